@@ -1,0 +1,3 @@
+from hippocampus.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""One module per use case: each sequences read, guard, commit and render."""

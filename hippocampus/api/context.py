@@ -1,0 +1,92 @@
+"""What every use case works with: the store, the host, the clock, and a way to reach the owner."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, date, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from hippocampus.core.errors import BadInputError
+from hippocampus.core.moments import day_of
+from hippocampus.core.settings import Settings
+from hippocampus.guards import consent
+from hippocampus.host.config import HostConfig, agent_workspace, state_dir
+from hippocampus.store.store import Store
+
+if TYPE_CHECKING:
+    from hippocampus.recall.encoders import Embedder
+
+
+class Console:
+    """Silent and unattended. The command line has one that talks."""
+
+    def notify(self, message: str) -> None:
+        import logging
+
+        logging.getLogger("hippocampus").info(message)
+
+    def confirm(self, question: str) -> bool | None:
+        """None when there is nobody to ask."""
+        return None
+
+    def ask(self, question: str) -> str | None:
+        return None
+
+    @contextmanager
+    def progress(self, label: str, total: int | None) -> Iterator[Callable[[int], None]]:
+        yield lambda done: None
+
+
+class Context:
+    def __init__(self, workspace: Path | None = None, console: Console | None = None) -> None:
+        chosen = workspace or os.environ.get("WORKSPACE") or agent_workspace()
+        self.store = Store(Path(chosen).expanduser().absolute())
+        self.layout = self.store.layout
+        self.console = console or Console()
+        self._embedders: dict[tuple[Path, Path], Embedder] = {}
+
+    def now(self) -> datetime:
+        return datetime.now(UTC)
+
+    def today(self) -> date:
+        return day_of(self.now())
+
+    def settings(self) -> Settings:
+        return self.store.settings()
+
+    def consent(self) -> consent.Consent:
+        return consent.read(self.layout)
+
+    def host(self) -> HostConfig:
+        settings = self.settings()
+        agent = os.environ.get("AGENT_ID") or settings.agent
+        return HostConfig(state_dir(settings.state_dir), agent)
+
+    def has_host(self) -> bool:
+        """A standalone store looks at a host only when it is pointed at one."""
+        wanted = not self.settings().standalone or bool(os.environ.get("OPENCLAW_STATE_DIR"))
+        return wanted and self.host().exists()
+
+    def owners(self) -> list[str]:
+        return list(dict.fromkeys([*self.settings().owners, *self.host().owners()]))
+
+    def others_can_reach(self) -> list[str]:
+        return self.host().others_can_reach(self.owners()) if self.has_host() else []
+
+    def require_store(self) -> None:
+        if not self.layout.index.exists() and not self.layout.home.exists():
+            raise BadInputError(
+                f"There is no store in {self.layout.workspace}. Run `hippocampus install`, "
+                "or set WORKSPACE to the folder that has one."
+            )
+
+    def embedder(self) -> "Embedder | None":
+        from hippocampus.recall import model_files
+        from hippocampus.recall.encoders import Embedder
+
+        settings = self.settings()
+        root = model_files.models_dir(settings.models_dir)
+        if not (found := model_files.locate(settings.embedding_model, root)):
+            return None
+        return self._embedders.setdefault(found, Embedder(*found))

@@ -1,0 +1,48 @@
+"""The daily job."""
+
+from dataclasses import dataclass, field
+
+from hippocampus.api import jobs, search_cache
+from hippocampus.api.context import Context
+from hippocampus.api.writing import changing
+from hippocampus.core.scores import BACKGROUND, decayed
+from hippocampus.core.text import count
+from hippocampus.store import events
+from hippocampus.store.mending import as_date
+
+
+@dataclass
+class Decayed:
+    decayed: int = 0
+    total: int = 0
+    # Under 0.2: reported, never deleted for it.
+    low_importance: list[str] = field(default_factory=list)
+
+    def summary(self) -> str:
+        text = f"{self.decayed:,} of {count(self.total, 'memory', 'memories')} faded."
+        if low := self.low_importance:
+            text += (
+                f" {len(low):,} under {BACKGROUND}: {', '.join(low[:10])}{'…' * (len(low) > 10)}"
+            )
+        return text
+
+
+def decay(context: Context) -> Decayed:
+    report = Decayed()
+    with jobs.recorded(context, "decay"):
+        with changing(context) as transaction:
+            index, today = transaction.index, transaction.today
+            last_run = as_date(index.header.get("decayLastRun"))
+            for memory in index.active():
+                before = decayed(
+                    memory.strength, memory.last_accessed, last_run or memory.last_accessed
+                )
+                report.total += 1
+                report.decayed += memory.importance < before
+                if memory.importance < BACKGROUND and not (memory.standing or memory.pinned):
+                    report.low_importance.append(memory.id)
+            index.header["decayLastRun"] = today.isoformat()
+        search_cache.update(context)
+        counts = {"decayed": report.decayed, "low_importance": len(report.low_importance)}
+        events.log(context.layout, "decay", counts, context.now())
+    return report

@@ -1,0 +1,64 @@
+"""Commits what a decider proposed, and runs the rule decider."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from hippocampus.api.context import Context
+from hippocampus.api.writing import changing
+from hippocampus.encode.proposal import Proposal, Signal
+from hippocampus.encode.reconcile import Changes, Reconciler
+from hippocampus.encode.rules import decider as rules
+from hippocampus.encode.rules.meaning import Meaning
+from hippocampus.store.store import Transaction
+
+_SIGNALS_PER_COMMIT = 20_000
+
+
+@dataclass
+class Outcome:
+    changes: Changes = field(default_factory=Changes)
+    decided: int = 0
+    # Signals in a language that the rules do not know. They stay searchable in the journal.
+    unreadable: int = 0
+    model_calls: int = 0
+    failure: str = ""
+
+
+def settle(
+    context: Context,
+    transaction: Transaction,
+    proposals: Sequence[Proposal],
+    settled: Sequence[Signal],
+    outcome: Outcome,
+) -> None:
+    """Applies the proposals whose turns still wait: another run may have got there first."""
+    waiting = transaction.state.waiting
+    due = [proposal for proposal in proposals if proposal.turn.ref in waiting]
+    if due:
+        meaning = Meaning(context.embedder())
+        reconciler = Reconciler(transaction.index, meaning, transaction.today, outcome.changes)
+        for proposal in sorted(due, key=lambda proposal: proposal.turn.timestamp):
+            reconciler.apply(proposal)
+        transaction.index.header["lastProcessedMessageId"] = due[-1].turn.id
+    for signal in settled:
+        item = waiting.get(signal.turn.ref)
+        if item and signal.continues_at is None:
+            del waiting[signal.turn.ref]
+            outcome.decided += 1
+        elif item and signal.continues_at:
+            item.offset, item.failures = max(item.offset, signal.continues_at), 0
+
+
+def by_rules(context: Context, signals: Sequence[Signal], outcome: Outcome) -> None:
+    meaning = Meaning(context.embedder())
+    with context.console.progress("Encoding", len(signals)) as advance:
+        for start in range(0, len(signals), _SIGNALS_PER_COMMIT):
+            batch, proposals = signals[start : start + _SIGNALS_PER_COMMIT], []
+            for signal in batch:
+                proposals += rules.decide(signal, meaning)
+                advance(1)
+            unreadable = sum(map(rules.is_unreadable, batch))
+            with changing(context) as transaction:
+                settle(context, transaction, proposals, batch, outcome)
+                transaction.state.unreadable += unreadable
+            outcome.unreadable += unreadable

@@ -1,0 +1,154 @@
+"""The encoding job: read what is new, decide, commit, and bring the caches up to date."""
+
+from dataclasses import dataclass, field
+
+from hippocampus.api import deciders, deciding, ingest, jobs, model_run, pending, search_cache
+from hippocampus.api.context import Context
+from hippocampus.api.deciding import Outcome
+from hippocampus.api.writing import changing
+from hippocampus.core.text import count
+from hippocampus.store import events
+from hippocampus.store.state import Waiting
+
+
+@dataclass
+class Encoded:
+    decider: str = "none"
+    turns_read: int = 0
+    signals_decided: int = 0
+    new: int = 0
+    reinforced: int = 0
+    superseded: int = 0
+    total: int = 0
+    waiting: int = 0
+    set_aside: int = 0
+    model_calls: int = 0
+    new_ids: list[str] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+
+    def summary(self) -> str:
+        text = (
+            f"Read {count(self.turns_read, 'new turn')}: {count(self.new, 'new memory', 'new memories')}, "
+            f"{self.reinforced:,} reinforced, {self.superseded:,} superseded, {self.total:,} in all."
+        )
+        if self.waiting:
+            text += f" {count(self.waiting, 'signal')} still waiting."
+        if self.set_aside:
+            text += (
+                f" {count(self.set_aside, 'signal')} set aside: see `hippocampus status`, "
+                "and retry with `hippocampus encode --replay`."
+            )
+        return text
+
+
+def encode(
+    context: Context,
+    *,
+    whole: bool = False,
+    no_llm: bool = False,
+    limit: int | None = None,
+    replay: bool = False,
+    stop_before_deciding: bool = False,
+    read_host: bool = True,
+) -> Encoded:
+    report, outcome = Encoded(), Outcome()
+    with jobs.recorded(context, "encode") as run:
+        if not may_capture(context):
+            return report
+        _adopt_index(context)
+        ingest.adopt_legacy_signals(context)
+        if read_host:
+            intake = ingest.read_sources(context, whole=whole)
+            _explain_strangers(context, intake)
+            report.turns_read, report.errors = intake.added, intake.failures
+        if replay:
+            with changing(context) as transaction:
+                for ref in transaction.state.set_aside():
+                    transaction.state.waiting[ref] = Waiting(transaction.state.waiting[ref].offset)
+        if not stop_before_deciding:
+            report.decider = _decide(context, outcome, no_llm=no_llm, limit=limit)
+        _finish(context, report, outcome, limit=limit if stop_before_deciding else None)
+        run.error = " ".join(report.errors)
+    return report
+
+
+def apply_answer(context: Context, answer: str) -> Encoded:
+    context.require_store()
+    context.consent().require("capture")
+    report, outcome = Encoded("agent"), Outcome()
+    pending.apply(context, answer, outcome)
+    _finish(context, report, outcome)
+    return report
+
+
+def may_capture(context: Context) -> bool:
+    consent = context.consent()
+    if not consent.allows("capture"):
+        remedy = "consent grant capture" if consent.scopes else "install"
+        context.console.notify(
+            f"Nothing was read: there is no consent to capture. `hippocampus {remedy}` gives it."
+        )
+    return consent.allows("capture")
+
+
+def _adopt_index(context: Context) -> None:
+    """Opens the index if it changed behind our back: it may need repair, or not be ours at all."""
+    if not context.store.is_index_as_written():
+        with changing(context) as transaction:
+            transaction.state.total = len(transaction.index.active())
+
+
+def _decide(context: Context, outcome: Outcome, *, no_llm: bool, limit: int | None) -> str:
+    if not context.store.state().pending():
+        return "none"
+    with changing(context) as transaction:
+        signals = pending.waiting_signals(context)
+        # A turn that was deleted from the journal by hand no longer waits.
+        for ref in set(transaction.state.pending()) - {signal.turn.ref for signal in signals}:
+            del transaction.state.waiting[ref]
+        deciding.settle(context, transaction, [], [s for s in signals if not s.text], outcome)
+    signals = [signal for signal in signals if signal.text]
+    signals = signals if limit is None else signals[max(len(signals) - limit, 0) :]
+    decider = deciders.RULES if no_llm else deciders.choose(context.settings(), context.host())
+    if decider.provider and not context.consent().allows_provider(decider.provider):
+        context.console.notify(
+            f"There is no consent to send text to {decider.provider}, so the local rules decided. "
+            "`hippocampus consent grant model` gives it."
+        )
+        decider = deciders.RULES
+    if decider.model:
+        model_run.run(context, decider.model, decider.provider, signals, outcome)
+    elif decider is deciders.RULES:
+        deciding.by_rules(context, signals, outcome)
+    return decider.name
+
+
+def _explain_strangers(context: Context, intake: ingest.Intake) -> None:
+    if intake.strangers and not context.owners():
+        context.console.notify(
+            "No owner is known, so the messages of these senders were left out: "
+            f"{', '.join(sorted(intake.strangers)[:8])}. If one is you, run "
+            "`hippocampus install --owner CHANNEL:ID`."
+        )
+
+
+def _finish(
+    context: Context, report: Encoded, outcome: Outcome, *, limit: int | None = None
+) -> None:
+    pending.write_files(context, limit=limit)
+    search_cache.update(context)
+    state, changes = context.store.state(), outcome.changes
+    report.signals_decided, report.model_calls = outcome.decided, outcome.model_calls
+    report.new_ids = [memory.id for memory in changes.new]
+    report.new, report.reinforced = len(changes.new), changes.reinforced
+    report.superseded, report.total = changes.superseded, state.total
+    report.waiting, report.set_aside = len(state.pending()), len(state.set_aside())
+    if outcome.failure:
+        report.errors.append(f"The decider failed: {outcome.failure}. Its signals are kept.")
+    if outcome.unreadable:
+        context.console.notify(
+            f"{count(outcome.unreadable, 'message')} in a language that the rules do not know "
+            "can be searched, but gave no memories. A model decider reads any language."
+        )
+    counts = {"new": report.new, "reinforced": report.reinforced, "total": report.total}
+    events.log(context.layout, "encoding", counts, context.now())

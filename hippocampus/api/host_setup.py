@@ -1,0 +1,107 @@
+"""What has to change in the host, as steps that can be shown or taken."""
+
+import sys
+from dataclasses import dataclass, field
+
+from hippocampus.api.context import Context
+from hippocampus.core.errors import HippocampusError
+from hippocampus.core.settings import Settings
+from hippocampus.host import cron, memory_search, plugin_setup, skill
+from hippocampus.host.config import CORE_FILE, HostConfig
+from hippocampus.host.openclaw import HostError, OpenClaw, Step
+
+# A cold start fits, and a reply is never held up for longer.
+_RECALL_DEADLINE_MS = 1500
+
+
+@dataclass
+class Applied:
+    done: list[str] = field(default_factory=list)
+    failed: list[str] = field(default_factory=list)
+
+
+def take(context: Context, steps: list[Step], applied: Applied, *, dry_run: bool) -> None:
+    """One step's failure does not stop the others."""
+    for step in steps:
+        try:
+            if not dry_run:
+                context.console.notify(f"- {step.description}")
+                step.apply()
+            applied.done.append(step.description)
+        except (HippocampusError, OSError) as error:
+            applied.failed.append(
+                f"Could not {step.description}: {error}\n  To finish it: {step.by_hand}"
+            )
+
+
+def job_steps(
+    context: Context, host: OpenClaw, agent: str, wanted: list[cron.Job], applied: Applied
+) -> list[Step]:
+    try:
+        return cron.plan(host, agent, wanted, cron.our_jobs(host, agent))
+    except HostError as error:
+        by_hand = [step.by_hand for step in cron.plan(host, agent, wanted, [])]
+        again = "install" if wanted else "uninstall"
+        applied.failed.append(
+            "\n  ".join(
+                [
+                    f"Could not list the host's jobs: {error}",
+                    f"Start the gateway and run `hippocampus {again}` again{', or:' * bool(by_hand)}",
+                    *by_hand,
+                ]
+            )
+        )
+        return []
+
+
+def jobs(context: Context, settings: Settings) -> list[cron.Job]:
+    workspace = context.layout.workspace
+    command = [*_command(), "--workspace", str(workspace)]
+    guide = (
+        skill.folder(workspace) / "agentdir" / "AGENTS.md" if settings.decider == "agent" else None
+    )
+    return [
+        cron.Job(cron.ENCODING, "0 */3 * * *", [*command, "encode"], guide),
+        cron.Job(cron.DECAY, "0 3 * * *", [*command, "decay"]),
+    ]
+
+
+def prompt_steps(
+    context: Context, host: OpenClaw, config: HostConfig, settings: Settings
+) -> list[Step]:
+    """The plugin, and the host's memory search if nobody but the owner could use it."""
+    owners = list(dict.fromkeys([*settings.owners, *config.owners()]))
+    reasons = config.others_can_reach(owners)
+    share = settings.share_core or not reasons
+    if not share:
+        withheld = f"{CORE_FILE} is kept out of the host's memory search"
+        if not host.is_modern:
+            withheld += (
+                ", and this host cannot tell a plugin who is speaking, so the core is not loaded"
+            )
+        context.console.notify(
+            f"Others can reach this agent ({'; '.join(reasons)}). {withheld}. --share-core overrides that."
+        )
+    entry = {
+        "command": _command(),
+        "workspace": str(context.layout.workspace),
+        "owners": list(settings.owners),
+        "deadlineMs": _RECALL_DEADLINE_MS,
+    }
+    return plugin_setup.plan(host, config, entry) + memory_search.plan(host, config, share=share)
+
+
+def removal_steps(
+    context: Context, host: OpenClaw, config: HostConfig, applied: Applied
+) -> list[Step]:
+    return [
+        *job_steps(context, host, config.agent, [], applied),
+        *plugin_setup.plan_removal(host, config),
+        *memory_search.plan(host, config, share=False),
+        *skill.plan_removal(context.layout.workspace),
+    ]
+
+
+def _command() -> list[str]:
+    # -P: the working directory may hold a folder of our name.
+    return [sys.executable, "-P", "-m", "hippocampus"]

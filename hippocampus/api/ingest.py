@@ -1,0 +1,141 @@
+"""From the sources, through the guards, into the journal."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from datetime import UTC, tzinfo
+from itertools import islice
+from pathlib import Path
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from msgspec.structs import replace
+
+from hippocampus.api.context import Context
+from hippocampus.api.writing import changing
+from hippocampus.core.errors import BadInputError
+from hippocampus.core.turn import Turn
+from hippocampus.encode.signals import is_signal
+from hippocampus.guards.admission import Gate
+from hippocampus.sources import chat_file, legacy_pending, transcripts
+from hippocampus.sources.events import Interpreter, Reading
+from hippocampus.store.state import Waiting
+from hippocampus.store.store import Transaction
+
+_TURNS_PER_COMMIT = 10_000
+
+
+@dataclass
+class Intake:
+    added: int = 0
+    already_known: int = 0
+    left_out: Counter[str] = field(default_factory=Counter)
+    # Transcripts that could not be read.
+    failures: list[str] = field(default_factory=list)
+    strangers: set[str] = field(default_factory=set)
+
+
+def import_file(context: Context, path: Path) -> Intake:
+    context.require_store()
+    context.consent().require("capture")
+    if not path.is_file():
+        raise BadInputError(f"{path} is not a file. Give the path of a JSONL or JSON chat.")
+    # Read through once first, so that a bad line imports nothing rather than half.
+    total = sum(1 for _ in chat_file.read(path))
+    if not total:
+        raise BadInputError(f"{path} holds no turns. Each line is {chat_file.SHAPE}.")
+    intake, turns = Intake(), chat_file.read(path)
+    with context.console.progress("Importing", total) as advance, context.store.locked():
+        gate = gate_for(context)
+        while chunk := list(islice(turns, _TURNS_PER_COMMIT)):
+            with changing(context) as transaction:
+                admit(transaction, gate, chunk, intake)
+            advance(len(chunk))
+    return intake
+
+
+def read_sources(context: Context, *, whole: bool = False, wait: bool = True) -> Intake:
+    """Everything new in the host's transcripts. The caller has checked `capture`."""
+    intake = Intake()
+    if not context.has_host():
+        return intake
+    with context.store.locked(wait=wait), context.console.progress("Reading", None) as advance:
+        gate = gate_for(context)
+        readings = transcripts.read(
+            context.host().agent_dir,
+            {} if whole else context.store.state().cursors,
+            Interpreter(context.owners(), _zone(context)),
+            notify=context.console.notify,
+            failures=intake.failures,
+        )
+        for group in _grouped(readings):
+            with changing(context) as transaction:
+                for reading in group:
+                    admit(transaction, gate, reading.turns, intake)
+                    transaction.state.cursors[reading.name] = reading.cursor
+                    advance(len(reading.turns))
+    return intake
+
+
+def adopt_legacy_signals(context: Context) -> None:
+    """Before their files are overwritten with ours."""
+    with context.store.locked():
+        if turns := list(legacy_pending.read(context.layout, context.now())):
+            with changing(context) as transaction:
+                admit(transaction, gate_for(context), turns, Intake())
+                transaction.write(context.layout.pending, None)
+
+
+def admit(
+    transaction: Transaction, gate: Gate, turns: Iterable[Turn], intake: Intake
+) -> list[Turn]:
+    """The turns that are new to the journal. Those that are signals now wait for a decider."""
+    known: dict[str, set[str]] = {}
+    added = []
+    for offered in turns:
+        turn = gate.admit(offered)
+        if isinstance(turn, str):
+            intake.left_out[turn] += 1
+            intake.strangers |= (
+                {offered.speaker} if offered.voice == "guest" and offered.speaker else set()
+            )
+            continue
+        day = str(turn.day)
+        if day not in known:
+            known[day] = {stored.ref for stored in transaction.journal_day(day)}
+        if turn.ref in known[day]:
+            intake.already_known += 1
+            continue
+        known[day].add(turn.ref)
+        added.append(replace(turn, entered=transaction.today))
+        transaction.journal_day(day).append(added[-1])
+        if is_signal(turn):
+            transaction.state.waiting[turn.ref] = Waiting()
+    transaction.state.carried = gate.carried()
+    intake.added += len(added)
+    return added
+
+
+def gate_for(context: Context) -> Gate:
+    return Gate(context.consent(), context.store.state().carried)
+
+
+def _grouped(readings: Iterable[Reading]) -> Iterator[list[Reading]]:
+    group: list[Reading] = []
+    turns = 0
+    for reading in readings:
+        group.append(reading)
+        turns += len(reading.turns)
+        if turns >= _TURNS_PER_COMMIT:
+            yield group
+            group, turns = [], 0
+    if group:
+        yield group
+
+
+def _zone(context: Context) -> tzinfo:
+    name = context.host().timezone()
+    try:
+        return ZoneInfo(name) if name else UTC
+    except (ZoneInfoNotFoundError, ValueError):
+        context.console.notify(f"The host's time zone {name!r} is unknown, so dates count in UTC.")
+        return UTC

@@ -1,0 +1,78 @@
+"""What the plugin adds to one of the owner's turns. Being shown never strengthens a memory."""
+
+from datetime import datetime, timedelta
+
+import msgspec
+from msgspec import Struct
+
+from hippocampus.api import core
+from hippocampus.api.context import Context
+from hippocampus.api.recall import Recaller
+from hippocampus.core.terms import terms
+from hippocampus.core.text import shorten
+from hippocampus.core.turn import day_in
+from hippocampus.recall.results import Options
+from hippocampus.sources.envelope import bare_text
+from hippocampus.store import files, journal
+from hippocampus.store.parsing import parse_record
+from hippocampus.views import turn_block
+
+# A turn must not wait for indexing: what is left is found by its words meanwhile.
+EMBEDDED_PER_TURN = 48
+_CONSIDERED = 12
+
+
+class Request(Struct):
+    prompt: str
+    conversation: str = ""
+    # The channel, conversation and session that the turn is in.
+    place: list[str] = []
+
+
+class Added(Struct):
+    id: str
+    confidence: float
+    content: str = ""
+
+
+class Injection(Struct):
+    at: datetime
+    added: list[Added]
+
+
+def block_for(context: Context, recaller: Recaller, request: Request) -> str:
+    settings, prompt = context.settings(), bare_text(request.prompt)
+    chosen = []
+    if terms(prompt) and not prompt.startswith("/") and settings.inject_results:
+        results = recaller.recall(prompt, Options(top=_CONSIDERED), peek=True).results
+        known = f"{request.conversation}\n{prompt}\n{core.text(context)}"
+        just_now = context.now() - timedelta(seconds=30)
+        # The host may already have written this very message down, less any secret in it.
+        earlier = [
+            r
+            for r in results
+            if r.said < just_now or set(terms(r.content)) - {"redact"} - set(terms(prompt))
+        ]
+        chosen = turn_block.choose(
+            earlier, known=known, limit=settings.inject_results, chars=settings.inject_chars
+        )
+    # Ids only: the text is looked up when it is asked for, so an erasure has nothing to find here.
+    record = Injection(context.now(), [Added(result.id, result.confidence) for result in chosen])
+    files.save(context.layout.last_injection, msgspec.json.encode(record))
+    return turn_block.render(chosen)
+
+
+def last(context: Context) -> Injection | None:
+    context.require_store()
+    data = files.read_bytes(context.layout.last_injection)
+    if data is None:
+        return None
+    record = parse_record(data, context.layout.last_injection, Injection)
+    texts = {memory.id: memory.content for memory in context.store.index(context.today()).memories}
+    for added in record.added:
+        if added.id not in texts and "/" in added.id:
+            texts |= {
+                turn.ref: turn.text for turn in journal.read_day(context.layout, day_in(added.id))
+            }
+        added.content = shorten(texts.get(added.id, "(erased since)"), 600)
+    return record

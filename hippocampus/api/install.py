@@ -1,0 +1,281 @@
+"""Install and uninstall. Running either twice changes nothing."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+
+from hippocampus.api import agreement, deciders, encoding, host_setup
+from hippocampus.api.context import Context
+from hippocampus.api.host_setup import Applied
+from hippocampus.api.writing import changing
+from hippocampus.core.errors import BadInputError
+from hippocampus.core.memory import DOMAINS
+from hippocampus.core.settings import Settings
+from hippocampus.core.text import count
+from hippocampus.guards.consent import Consent, Retention
+from hippocampus.host import skill
+from hippocampus.host.config import HostConfig
+from hippocampus.host.openclaw import OpenClaw, Step
+from hippocampus.recall import model_files
+from hippocampus.store import config, files
+
+SAMPLE_CHAT = skill.SHIPPED / "examples" / "sample-chat.jsonl"
+_SHOWN = 8
+
+
+@dataclass(frozen=True)
+class InstallOptions:
+    yes: bool = False
+    standalone: bool = False
+    cron: bool = True
+    dry_run: bool = False
+    signals: int | None = 100
+    strict: bool = False
+    retention_days: int | None = None
+    expire_standing: bool = False
+    # Settings given on the command line.
+    settings: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass
+class Installed:
+    workspace: str
+    standalone: bool
+    capturing: bool = False
+    steps: Applied = field(default_factory=Applied)
+    remembered: list[str] = field(default_factory=list)
+    encoded: encoding.Encoded | None = None
+
+
+def install(context: Context, options: InstallOptions) -> Installed:
+    context.store.index(context.today())  # Stops here if the index is another tool's, or corrupt.
+    found = context.host()
+    host = (
+        None if options.standalone else OpenClaw.find(found.state, context.settings().host_command)
+    )
+    host_config = None if options.standalone or not (host or found.exists()) else found
+    if not host_config and not options.standalone:
+        context.console.notify(
+            "No OpenClaw was found on this machine, so this store is standalone."
+        )
+    changes = _settings(context, options, host, host_config)
+    settings = config.validate(msgspec.structs.asdict(context.settings()) | changes, "install")
+    provider = deciders.choose(settings, found).provider
+    wanted = _wanted_consent(context, options)
+    context.console.notify(agreement.terms(context, host_config, provider, wanted))
+    agreed = options.yes or options.dry_run or _agrees(context, wanted, provider)
+
+    report = Installed(str(context.layout.workspace), standalone=host_config is None)
+    host_setup.take(context, _store_steps(context, changes), report.steps, dry_run=options.dry_run)
+    if agreed is not None and not options.dry_run:
+        agreement.record(context, wanted, provider, agreed=agreed)
+    report.capturing = context.consent().allows("capture")
+    if not agreed:
+        context.console.notify(
+            "You have not agreed to this, so it was not set up. Run install at a terminal, or with --yes."
+        )
+        return report
+    if not options.dry_run:
+        _fetch_models(context, settings)
+    if host_config:
+        _set_up_host(context, host, host_config, settings, options, report.steps)
+    if report.capturing and not options.dry_run:
+        _first_encode(context, options, report)
+    return report
+
+
+def uninstall(context: Context, *, dry_run: bool = False) -> Applied:
+    """Takes our jobs, plugin and skill out of the host. The memories stay."""
+    applied, found = Applied(), context.host()
+    host = OpenClaw.find(found.state, context.settings().host_command)
+    if host and not context.settings().standalone:
+        steps = host_setup.removal_steps(context, host, found, applied)
+    else:
+        steps = skill.plan_removal(context.layout.workspace)
+    host_setup.take(context, steps, applied, dry_run=dry_run)
+    return applied
+
+
+def _settings(
+    context: Context, options: InstallOptions, host: OpenClaw | None, host_config: HostConfig | None
+) -> dict[str, Any]:
+    changes = options.settings | {"standalone": host_config is None}
+    for owner in changes.get("owners", ()):
+        _check_owner(owner)
+    if not host_config:
+        return changes
+    changes |= {
+        "agent": host_config.agent,
+        "state_dir": str(host_config.state),
+        "host_command": host.binary if host else "",
+        "models_dir": str(model_files.models_dir(context.settings().models_dir)),
+    }
+    if not changes.get("owners") and not context.settings().owners:
+        # One worked out from an allow-list is written down: the list may grow.
+        changes["owners"] = (
+            [] if host_config.get("commands.ownerAllowFrom") else host_config.owners()
+        )
+        if not host_config.owners() and host_config.get("channels"):
+            changes["owners"] = _ask_for_owner(context, options)
+    return changes
+
+
+def _ask_for_owner(context: Context, options: InstallOptions) -> list[str]:
+    question = "Which chat account is yours? Give it as CHANNEL:ID, such as telegram:12345"
+    if not options.yes and not options.dry_run and (answer := context.console.ask(question)):
+        return [_check_owner(answer.strip())]
+    context.console.notify(
+        "The host's config does not say who its owner is, so only the local command line and "
+        "Control UI are captured. Run `hippocampus install --owner CHANNEL:ID` to add your chats."
+    )
+    return []
+
+
+def _check_owner(owner: str) -> str:
+    if not re.fullmatch(r"[\w-]+:[^\s*]+", owner):
+        raise BadInputError(
+            f"{owner!r} is not an owner. Give it as CHANNEL:ID, such as telegram:12345."
+        )
+    return owner
+
+
+def _wanted_consent(context: Context, options: InstallOptions) -> Consent:
+    consent = context.consent()
+    if options.strict and not consent.strict:
+        consent.strict, consent.retention = (
+            True,
+            Retention(min(consent.retention.days, 90), keep_standing=False),
+        )
+    consent.retention.days = options.retention_days or consent.retention.days
+    consent.retention.keep_standing &= not options.expire_standing
+    return consent
+
+
+def _agrees(context: Context, wanted: Consent, provider: str) -> bool | None:
+    if agreement.needs_asking(wanted, provider):
+        return context.console.confirm("Do you agree?")
+    return True
+
+
+def _store_steps(context: Context, changes: dict[str, Any]) -> list[Step]:
+    layout = context.layout
+    new_config = config.updated(layout.config, changes)
+    is_whole = context.store.is_index_as_written() and all(
+        (layout.memory / d).is_dir() for d in DOMAINS
+    )
+    if is_whole and new_config == files.read_bytes(layout.config):
+        return []
+
+    def create() -> None:
+        owners_before = context.settings().owners
+        for domain in DOMAINS:
+            files.make_folder(layout.memory / domain)
+        with changing(context) as transaction:
+            transaction.state.total = len(transaction.index.active())
+            transaction.write(layout.config, new_config)
+            transaction.write(layout.memory / ".gitignore", _with_our_ignores(context))
+            if tuple(changes.get("owners", owners_before)) != owners_before:
+                transaction.state.cursors.clear()  # Turns that were a stranger's may be the owner's.
+
+    return [Step(f"set up the store in {layout.memory}", "hippocampus install", create)]
+
+
+def _with_our_ignores(context: Context) -> bytes:
+    present = files.read_bytes(context.layout.memory / ".gitignore") or b""
+    ours = (skill.SHIPPED / "memory" / "gitignore").read_bytes().splitlines()
+    missing = [line for line in ours if line not in present.splitlines()]
+    return b"\n".join([*present.splitlines(), *missing, b""]) if missing else present
+
+
+def _fetch_models(context: Context, settings: Settings) -> None:
+    root = model_files.models_dir(settings.models_dir)
+    for name, without in (
+        (settings.embedding_model, "search matches words only"),
+        (settings.rerank_model, "--deep changes nothing"),
+    ):
+        if name and not model_files.locate(name, root):
+            context.console.notify(f"- fetch the local model {name}")
+            try:
+                model_files.fetch(name, root)
+            except model_files.FetchError as error:
+                context.console.notify(
+                    f"{error} Until `hippocampus install` can fetch it, {without}."
+                )
+
+
+def _set_up_host(
+    context: Context,
+    host: OpenClaw | None,
+    host_config: HostConfig,
+    settings: Settings,
+    options: InstallOptions,
+    applied: Applied,
+) -> None:
+    workspace = context.layout.workspace
+    steps = skill.plan(workspace)
+    if host:
+        wanted = host_setup.jobs(context, settings)
+        steps += (
+            host_setup.job_steps(context, host, host_config.agent, wanted, applied)
+            if options.cron
+            else []
+        )
+        steps += host_setup.prompt_steps(context, host, host_config, settings)
+    else:
+        context.console.notify(
+            "The `openclaw` command is not on PATH, so no job or plugin was set up. Its transcripts "
+            "are read whenever you run `hippocampus encode`; add it to PATH and install again for the rest."
+        )
+    for step in skill.plan_load_core_removal(workspace):
+        question = (
+            f"It shows your memories to anyone who talks to the agent. May I {step.description}?"
+        )
+        if options.yes or options.dry_run or context.console.confirm(question):
+            steps.append(step)
+    host_setup.take(context, steps, applied, dry_run=options.dry_run)
+
+
+def _first_encode(context: Context, options: InstallOptions, report: Installed) -> None:
+    is_first = "encode" not in context.store.state().jobs or options.signals is None
+    if not is_first and not report.steps.done:
+        return
+    report.encoded = encoding.encode(
+        context,
+        whole=options.signals is None,
+        limit=options.signals,
+        read_host=not report.standalone,
+    )
+    new = set(report.encoded.new_ids)
+    memories = [m for m in context.store.index(context.today()).active() if m.id in new]
+    report.remembered = [m.content for m in sorted(memories, key=lambda m: -m.importance)[:_SHOWN]]
+
+
+def summary(report: Installed, *, dry_run: bool, command: str) -> str:
+    if dry_run:
+        return "\n".join(f"Would {step}" for step in report.steps.done) or "Nothing would change."
+    if not report.capturing:
+        return f"The store in {report.workspace} captures nothing."
+    if not report.encoded:
+        return f"Already installed in {report.workspace}; nothing changed."
+    encoded = report.encoded
+    lines = [
+        f"Installed in {report.workspace}.",
+        f"Remembered {count(encoded.new, 'fact')} so far{':' if report.remembered else '.'}",
+    ]
+    lines += [f"  - {content}" for content in report.remembered]
+    unread = encoded.waiting + encoded.set_aside
+    lines.append(
+        f"{count(unread, 'message')} of your history still to read; each `encode` takes more."
+        if unread
+        else "None of your history is left unread."
+    )
+    if report.standalone and not encoded.total:
+        lines += [
+            "Try it on the sample chat:",
+            f"  {command} import '{SAMPLE_CHAT}'",
+            f"  {command} encode",
+            f'  {command} recall "where do I live?"',
+        ]
+    return "\n".join(lines)

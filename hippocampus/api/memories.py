@@ -1,0 +1,142 @@
+"""The owner's own hand on the memories: remember, list, edit, pin, history."""
+
+import uuid
+from dataclasses import replace
+
+import msgspec
+
+from hippocampus.api import ingest, search_cache
+from hippocampus.api.context import Context
+from hippocampus.api.writing import changing
+from hippocampus.core import speech
+from hippocampus.core.errors import BadInputError, RefusedError
+from hippocampus.core.memory import Domain, Memory, Source
+from hippocampus.core.terms import terms
+from hippocampus.core.text import clean, one_line, sentences
+from hippocampus.core.turn import Turn, turn_key
+from hippocampus.encode.proposal import MAX_FACT_CHARS, Fact, Proposal
+from hippocampus.encode.reconcile import Changes, Reconciler, keywords_of, supersede
+from hippocampus.encode.rules import extract
+from hippocampus.encode.rules.meaning import Meaning
+from hippocampus.encode.rules.wording import OWNER
+from hippocampus.guards import secrets
+from hippocampus.store.store import Transaction
+
+MAX_REMEMBER_CHARS = 10_000
+COMMAND_SESSION = "command-line"
+_EMBEDDED_AFTER_A_CHANGE = 64
+
+
+def remember(context: Context, text: str, domain: Domain | None = None) -> list[Memory]:
+    """The memories that now hold the text: new ones, or those that it restated."""
+    context.require_store()
+    context.consent().require("capture")
+    text = _usable(text, MAX_REMEMBER_CHARS)
+    meaning = Meaning(context.embedder())
+    message = extract.Message(OWNER, context.today(), meaning)
+    facts = [
+        replace(fact, domain=domain or fact.domain)
+        for sentence in sentences(text)
+        for fact in _whole_facts(sentence, message)
+    ]
+    if not facts:
+        raise BadInputError('There is no fact in that. Try `hippocampus remember "I keep bees"`.')
+    with changing(context) as transaction:
+        turn = _journal(context, transaction, text)
+        reconciler = Reconciler(transaction.index, meaning, transaction.today, Changes())
+        held = [reconciler.apply(Proposal(turn, fact)) for fact in facts]
+    search_cache.update(context, embed_at_most=_EMBEDDED_AFTER_A_CHANGE)
+    return list({memory.id: memory for memory in held if memory}.values())
+
+
+def listing(context: Context, *, every_status: bool = False) -> list[Memory]:
+    context.require_store()
+    index = context.store.index(context.today())
+    return index.memories if every_status else index.active()
+
+
+def get(context: Context, memory_id: str) -> Memory:
+    context.require_store()
+    return context.store.index(context.today()).get(memory_id)
+
+
+def edit(context: Context, memory_id: str, text: str) -> Memory:
+    """The corrected memory. The old wording stays as its history."""
+    context.require_store()
+    text = one_line(_usable(text, MAX_FACT_CHARS))
+    with changing(context) as transaction:
+        old = transaction.index.get(memory_id)
+        if old.status == "superseded":
+            raise BadInputError(f"{old.id} is history. Edit its successor, {old.superseded_by}.")
+        if old.content == text:
+            return old
+        new = msgspec.structs.replace(
+            old,
+            id=transaction.index.new_id(),
+            content=text,
+            keywords=keywords_of(text, old.speaker),
+            status="active",
+            last_accessed=transaction.today,
+            confirmed=transaction.today,
+            event_date=None,
+            until=None,
+            sources=[Source(f"edit of {old.id}", COMMAND_SESSION, transaction.now, text)],
+        )
+        transaction.index.memories.append(new)
+        supersede(old, new)
+    search_cache.update(context, embed_at_most=_EMBEDDED_AFTER_A_CHANGE)
+    return new
+
+
+def set_pinned(context: Context, memory_id: str, *, pinned: bool) -> Memory:
+    """Unpinning also lets a standing fact fade: it is the owner's way to take one out of the core."""
+    context.require_store()
+    with changing(context) as transaction:
+        memory = transaction.index.get(memory_id)
+        if pinned and memory.status != "active":
+            raise BadInputError(
+                f"{memory.id} is {memory.status}, and only an active memory can be pinned."
+            )
+        memory.standing = memory.standing and (pinned or memory.pinned)
+        memory.pinned = pinned
+    return memory
+
+
+def history(context: Context, memory_id: str) -> list[Memory]:
+    """Every version of the fact, oldest first."""
+    context.require_store()
+    index = context.store.index(context.today())
+    linked = {index.get(memory_id).id}
+    links = [{m.id, m.superseded_by} for m in index.memories if m.superseded_by]
+    while more := {end for link in links if link & linked for end in link} - linked:
+        linked |= more
+    return sorted((m for m in index.memories if m.id in linked), key=lambda m: m.last_said)
+
+
+def _usable(text: str, limit: int) -> str:
+    if len(text) > limit:
+        raise BadInputError(f"That is over {limit:,} characters. Say it in shorter facts.")
+    text = clean(text)
+    if not terms(text):
+        raise BadInputError("That text says nothing. Give the fact in a sentence.")
+    if secrets.find(text):
+        raise RefusedError(
+            "That holds a secret, so it was not stored. Keep it in a password manager."
+        )
+    return text
+
+
+def _whole_facts(sentence: str, message: extract.Message) -> list[Fact]:
+    return extract.explicit_facts(speech.remembered(sentence) or sentence, sentence, message)
+
+
+def _journal(context: Context, transaction: Transaction, text: str) -> Turn:
+    message_id, now = uuid.uuid4().hex[:12], transaction.now
+    offered = Turn(turn_key(message_id, now), message_id, COMMAND_SESSION, now, "owner", text)
+    intake = ingest.Intake()
+    admitted = ingest.admit(transaction, ingest.gate_for(context), [offered], intake)
+    if not admitted or admitted[0].text != text:
+        reason = next(iter(intake.left_out), "partly sensitive")
+        raise RefusedError(f"That was not stored ({reason}). See `hippocampus consent show`.")
+    transaction.state.waiting.pop(admitted[0].ref, None)
+    return admitted[0]

@@ -1,0 +1,130 @@
+"""Has a language model decide, batch by batch. No lock is held while it is called."""
+
+import time
+from collections.abc import Sequence
+from datetime import timedelta
+
+from hippocampus.api import deciding
+from hippocampus.api.context import Context
+from hippocampus.api.deciding import Outcome
+from hippocampus.api.writing import changing
+from hippocampus.core.errors import ModelError
+from hippocampus.core.memory import Index, Memory
+from hippocampus.encode import checks, prompt, reply
+from hippocampus.encode.checks import Verdict
+from hippocampus.encode.models import Model
+from hippocampus.encode.neighbours import Neighbours
+from hippocampus.encode.proposal import Proposal, Signal
+from hippocampus.encode.rules import decider as rules
+from hippocampus.encode.rules.claims import claim_of, topic_words
+from hippocampus.encode.rules.meaning import Meaning
+from hippocampus.encode.signals import next_batch
+from hippocampus.host.cron import TIMEOUT_SECONDS
+from hippocampus.store.state import Usage
+from hippocampus.store.store import Transaction
+
+FAILURES_BEFORE_SETTING_ASIDE = 6
+_FAILURES_IN_A_ROW = 3
+_LONGEST_PAUSE = 30.0
+_MEMORIES_PER_SIGNAL, _MEMORIES_PER_BATCH = 4, 30
+_USAGE_KEPT = timedelta(days=90)
+
+
+def run(
+    context: Context, model: Model, provider: str, signals: Sequence[Signal], outcome: Outcome
+) -> None:
+    settings = context.settings()
+    deadline = time.monotonic() + TIMEOUT_SECONDS / 2
+    failures = 0
+    with context.console.progress("Encoding", len(signals)) as advance:
+        while failures < _FAILURES_IN_A_ROW and time.monotonic() < deadline:
+            with changing(context) as transaction:
+                waiting = transaction.state.waiting
+                batch = next_batch(
+                    signals, waiting, count=settings.batch_signals, chars=settings.batch_chars
+                )
+                if not batch or not _reserve_call(context, transaction, provider):
+                    return
+                memories = nearby_memories(context.store.index(transaction.today), batch)
+            outcome.model_calls += 1
+            verdict, tokens, pause = _ask(model, batch, memories)
+            with changing(context) as transaction:
+                usage = transaction.state.usage.setdefault(transaction.today, Usage())
+                usage.tokens += tokens
+                usage.failed += bool(verdict.unsettled)
+                apply_verdict(context, transaction, verdict, outcome)
+            advance(len(verdict.settled))
+            failures = 0 if verdict.settled else failures + 1
+            if 0 < failures < _FAILURES_IN_A_ROW:
+                time.sleep(min(pause * failures, _LONGEST_PAUSE))
+
+
+def nearby_memories(index: Index, batch: Sequence[Signal]) -> list[Memory]:
+    neighbours = Neighbours(index.active())
+    found: dict[str, Memory] = {}
+    for signal in batch:
+        stated = rules.decide(signal, Meaning(None))
+        topics = [word for p in stated for word in topic_words(claim_of(p.fact.content))]
+        cues = " ".join([signal.text, *topics])
+        for memory in neighbours.of(cues, signal.turn.speaker, _MEMORIES_PER_SIGNAL):
+            found.setdefault(memory.id, memory)
+    return list(found.values())[:_MEMORIES_PER_BATCH]
+
+
+def apply_verdict(
+    context: Context, transaction: Transaction, verdict: Verdict, outcome: Outcome
+) -> None:
+    present = {memory.id for memory in transaction.index.memories} if verdict.proposals else set()
+    proposals = [p for p in verdict.proposals if p.target is None or p.target in present]
+    proposals += _overlooked_requests(verdict)
+    deciding.settle(context, transaction, proposals, verdict.settled, outcome)
+    outcome.failure = "; ".join(dict.fromkeys(verdict.refusals)) if verdict.unsettled else ""
+    for signal in verdict.unsettled:
+        if item := transaction.state.waiting.get(signal.turn.ref):
+            item.failures += 1
+            if item.failures >= FAILURES_BEFORE_SETTING_ASIDE:
+                item.set_aside = outcome.failure
+
+
+def _overlooked_requests(verdict: Verdict) -> list[Proposal]:
+    """When the owner says "remember", a model does not get to skip it."""
+    covered = {proposal.turn.ref for proposal in verdict.proposals}
+    return [
+        proposal
+        for signal in verdict.settled
+        if signal.turn.ref not in covered
+        for proposal in rules.decide(signal, Meaning(None))
+        if proposal.fact.kind == "explicit"
+    ]
+
+
+def _reserve_call(context: Context, transaction: Transaction, provider: str) -> bool:
+    """Counted before it is made, so that a failed or killed call counts too."""
+    consent = context.consent()
+    if not (consent.allows_provider(provider) and consent.allows("capture")):
+        context.console.notify("Consent was withdrawn, so nothing more was sent to the model.")
+        return False
+    state, cap = transaction.state, context.settings().daily_calls
+    state.usage = {
+        day: u for day, u in state.usage.items() if transaction.today - day < _USAGE_KEPT
+    }
+    usage = state.usage.setdefault(transaction.today, Usage())
+    if usage.calls >= cap:
+        context.console.notify(
+            f"Today's cap of {cap} model calls is reached. The rest waits until tomorrow; "
+            "`hippocampus encode --no-llm` or a higher `daily_calls` would do it now."
+        )
+        return False
+    usage.calls += 1
+    return True
+
+
+def _ask(model: Model, batch: list[Signal], memories: list[Memory]) -> tuple[Verdict, int, float]:
+    """The verdict, the tokens spent, and how long to pause before trying again."""
+    tokens = 0
+    try:
+        answer = model.ask(prompt.INSTRUCTIONS, prompt.task(batch, memories), len(batch))
+        tokens = answer.tokens
+        return checks.judge(reply.parse(answer.text), batch, memories), tokens, 0.0
+    except ModelError as error:
+        return Verdict(unsettled=batch, refusals=[str(error)]), tokens, error.retry_after

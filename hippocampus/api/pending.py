@@ -1,0 +1,136 @@
+"""The work in progress as files, and the agent as decider.
+
+`signals.jsonl` lists the waiting signals. `pending-memories.json` is the batch that the agent
+answers with `encode --apply`.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import orjson
+
+from hippocampus.api import ingest, model_run
+from hippocampus.api.context import Context
+from hippocampus.api.deciding import Outcome
+from hippocampus.api.writing import changing
+from hippocampus.core.errors import BadInputError, ModelError
+from hippocampus.core.memory import Memory
+from hippocampus.core.scores import SCORES
+from hippocampus.encode import checks, prompt, reply
+from hippocampus.encode import signals as signal_source
+from hippocampus.encode.proposal import Signal
+from hippocampus.encode.rules import decider as rules
+from hippocampus.encode.rules.meaning import Meaning
+from hippocampus.store import files
+from hippocampus.store.index_file import FORMAT
+from hippocampus.store.parsing import dump_json, parse_json
+
+
+@dataclass(frozen=True)
+class Batch:
+    signals: int
+    waiting: int
+    text: str
+
+
+def waiting_signals(context: Context, limit: int | None = None) -> list[Signal]:
+    """In the order they were said; with a limit, the latest ones."""
+    found = signal_source.load(context.layout, context.store.state().pending())
+    return found if limit is None else found[max(len(found) - limit, 0) :]
+
+
+def write_files(context: Context, *, limit: int | None = None, size: int | None = None) -> Batch:
+    """Both files, from the journal as it is now."""
+    settings = context.settings()
+    with changing(context) as transaction:
+        waiting = waiting_signals(context, limit)
+        batch = signal_source.next_batch(
+            (signal for signal in waiting if signal.text),
+            transaction.state.waiting,
+            count=size or settings.batch_signals,
+            chars=settings.batch_chars,
+        )
+        memories = (
+            model_run.nearby_memories(context.store.index(transaction.today), batch)
+            if batch
+            else []
+        )
+        transaction.write(context.layout.signals, b"".join(map(_signal_line, waiting)))
+        transaction.write(context.layout.pending, _batch_file(batch, memories))
+    text = f"{prompt.INSTRUCTIONS}\n{prompt.task(batch, memories)}" if batch else ""
+    return Batch(len(batch), len(waiting), text)
+
+
+def next_for_agent(context: Context, size: int) -> Batch:
+    """Whatever the agent reads goes to its model."""
+    context.require_store()
+    context.consent().require("capture")
+    context.consent().require("model")
+    ingest.adopt_legacy_signals(context)
+    return write_files(context, size=size)
+
+
+def apply(context: Context, answer: str, outcome: Outcome) -> None:
+    """The agent's answer passes the same checks as any model's."""
+    try:
+        parsed = reply.parse(answer)
+    except ModelError as error:
+        raise BadInputError(
+            f"Nothing was applied: {error}. `hippocampus summarize-pending` shows the shape."
+        ) from error
+    with changing(context) as transaction:
+        batch, memories = _current_batch(context)
+        model_run.apply_verdict(
+            context, transaction, checks.judge(parsed, batch, memories), outcome
+        )
+
+
+def _current_batch(context: Context) -> tuple[list[Signal], list[Memory]]:
+    path = context.layout.pending
+    document = parse_json(files.read_bytes(path) or b"{}", path)
+    waiting = {signal.turn.ref: signal for signal in waiting_signals(context)}
+    known = {memory.id: memory for memory in context.store.index(context.today()).memories}
+    chars = context.settings().batch_chars
+    try:
+        batch = [
+            signal_source.part_of(waiting[item["turn"]], item["offset"], chars)
+            for item in document["pending"]
+        ]
+        return batch, [known[item["id"]] for item in document["memories"]]
+    except (KeyError, TypeError) as error:
+        raise BadInputError(
+            "That batch is no longer waiting. Run `hippocampus summarize-pending` for the next."
+        ) from error
+
+
+def _signal_line(signal: Signal) -> bytes:
+    turn = signal.turn
+    record = {
+        "id": turn.id,
+        "timestamp": turn.timestamp.isoformat(),
+        "role": turn.role,
+        "text": turn.text,
+    }
+    return orjson.dumps(record) + b"\n"
+
+
+def _batch_file(batch: Sequence[Signal], memories: Sequence[Memory]) -> bytes:
+    pending = []
+    for number, signal in enumerate(batch, 1):
+        kinds = [proposal.fact.kind for proposal in rules.decide(signal, Meaning(None))]
+        kind = max(kinds, key=SCORES.__getitem__, default="knowledge")
+        pending.append(
+            {
+                "signal": number,
+                "id": signal.turn.id,
+                "turn": signal.turn.ref,
+                "offset": signal.offset,
+                "raw_text": signal.text,
+                "role": signal.turn.role,
+                "score": SCORES[kind],
+                "reason": kind,
+                "created": signal.turn.day,
+            }
+        )
+    known = [{"memory": n, "id": m.id, "fact": m.content} for n, m in enumerate(memories, 1)]
+    return dump_json({"hippocampusFormat": FORMAT, "pending": pending, "memories": known})

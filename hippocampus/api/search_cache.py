@@ -1,0 +1,42 @@
+"""Keeps the search cache current for writers, and repairs it for anyone."""
+
+import sqlite3
+from collections.abc import Callable
+from contextlib import closing
+from typing import TypeVar
+
+from hippocampus.api.context import Context
+from hippocampus.recall import sync
+from hippocampus.recall.cache import Cache, is_damage
+
+T = TypeVar("T")
+
+# About five minutes of work on two cores. A longer history is finished by the following runs.
+_EMBEDDED_PER_RUN = 100_000
+
+
+def update(context: Context, *, embed_at_most: int = _EMBEDDED_PER_RUN) -> None:
+    with closing(Cache(context.layout.search)) as cache:
+        repairing(context, cache, lambda: refresh(context, cache, embed_at_most, wait=True))
+
+
+def refresh(context: Context, cache: Cache, embed_at_most: int, *, wait: bool) -> int:
+    """How many documents can still only be found by their words."""
+    sync.sync_text(cache, context.store, context.today(), wait=wait)
+    embedder = context.embedder()
+    if not embedder or not (missing := sync.unembedded(cache, embedder, wait=wait)):
+        return 0
+    with context.console.progress("Indexing", min(missing, embed_at_most)) as advance:
+        sync.embed(cache, embedder, embed_at_most, advance, wait=wait)
+    return max(missing - embed_at_most, 0)
+
+
+def repairing(context: Context, cache: Cache, work: Callable[[], T]) -> T:
+    try:
+        return work()
+    except sqlite3.DatabaseError as error:
+        if not is_damage(error):
+            raise
+    context.console.notify("The search cache was damaged, and is being rebuilt.")
+    cache.reset()
+    return work()

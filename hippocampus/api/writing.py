@@ -1,0 +1,28 @@
+"""The single writer: commit, then render, under the one lock."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from hippocampus.api import core
+from hippocampus.api.context import Context
+from hippocampus.core.text import count
+from hippocampus.store.store import Transaction
+
+_REPAIRS_SHOWN = 20
+
+
+@contextmanager
+def changing(context: Context, *, wait: bool = True) -> Iterator[Transaction]:
+    with context.store.locked(wait=wait):
+        with context.store.transaction(context.now()) as transaction:
+            yield transaction
+        if transaction.opened_index:
+            _report_repairs(context, transaction.index.repairs)
+            core.write_views(context, transaction.index)
+
+
+def _report_repairs(context: Context, repairs: list[str]) -> None:
+    if repairs:
+        more = [f"and {len(repairs) - _REPAIRS_SHOWN:,} more"] * (len(repairs) > _REPAIRS_SHOWN)
+        heading = f"Made {count(len(repairs), 'repair')} to the index; the original is in {context.layout.backups}:"
+        context.console.notify("\n  ".join([heading, *repairs[:_REPAIRS_SHOWN], *more]))

@@ -1,0 +1,146 @@
+"""The scheduled jobs, and the steps of them that 3.9.0's scripts name."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from hippocampus.api import core, encoding, ingest, pending, upkeep
+from hippocampus.api import decay as decaying
+from hippocampus.cli.options import Json, Threshold
+from hippocampus.cli.terminal import context, report
+from hippocampus.core.errors import HippocampusError
+from hippocampus.core.scores import CORE
+from hippocampus.core.text import count
+from hippocampus.store.parsing import decode
+
+Limit = Annotated[int | None, Option(min=0, metavar="N", help="Only the latest N signals.")]
+
+
+def encode(
+    whole: Annotated[
+        bool, Option("--whole", help="Read every source again from its start.")
+    ] = False,
+    no_llm: Annotated[bool, Option("--no-llm", help="Decide with the local rules.")] = False,
+    limit: Limit = None,
+    replay: Annotated[bool, Option("--replay", help="Retry signals that were set aside.")] = False,
+    no_spawn: Annotated[bool, Option("--no-spawn", help="Stop before the decider.")] = False,
+    apply: Annotated[
+        Path | None,
+        Option(
+            exists=True,
+            dir_okay=False,
+            allow_dash=True,
+            help="Apply the agent's decisions from this file, or - for stdin.",
+        ),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Turn new conversation into memories."""
+    if apply:
+        data = sys.stdin.buffer.read() if str(apply) == "-" else apply.read_bytes()
+        encoded = encoding.apply_answer(context(), decode(data, apply))
+    else:
+        encoded = encoding.encode(
+            context(),
+            whole=whole,
+            no_llm=no_llm,
+            limit=limit,
+            replay=replay,
+            stop_before_deciding=no_spawn,
+        )
+    _finish(encoded, encoded.summary(), as_json=as_json)
+
+
+def preprocess(
+    full: Annotated[bool, Option("--full", help="Read every source again from its start.")] = False,
+    limit: Limit = None,
+    as_json: Json = False,
+) -> None:
+    """Read new turns and write the waiting ones to memory/signals.jsonl."""
+    encoded = encoding.encode(context(), whole=full, limit=limit, stop_before_deciding=True)
+    text = (
+        f"Read {count(encoded.turns_read, 'new turn')}; {count(encoded.waiting, 'signal')} waiting."
+    )
+    _finish(encoded, text, as_json=as_json)
+
+
+def summarize_pending(
+    batch_size: Annotated[
+        int, Option(envvar="BATCH_SIZE", min=1, max=200, help="Signals in the batch.")
+    ] = 30,
+    as_json: Json = False,
+) -> None:
+    """Print the next batch for the agent to decide."""
+    batch = pending.next_for_agent(context(), batch_size)
+    footer = f"\n{batch.signals} of {batch.waiting} waiting. Give the reply to `hippocampus encode --apply -`."
+    report(
+        batch, batch.text + footer if batch.signals else "No signals are waiting.", as_json=as_json
+    )
+
+
+def import_chat(
+    file: Annotated[Path, Argument(help="JSONL turns, or a JSON array of them.")],
+    as_json: Json = False,
+) -> None:
+    """Add a chat file to the journal; the next encode makes memories of it."""
+    intake = ingest.import_file(context(), file)
+    left_out = "".join(f", {number:,} left out ({why})" for why, number in intake.left_out.items())
+    text = (
+        f"Imported {count(intake.added, 'turn')}, {intake.already_known:,} already known{left_out}."
+    )
+    report(intake, text + " Now run `hippocampus encode`." * bool(intake.added), as_json=as_json)
+
+
+def decay(as_json: Json = False) -> None:
+    """Fade memories by the days since they were last used."""
+    decayed = decaying.decay(context())
+    report(decayed, decayed.summary(), as_json=as_json)
+
+
+def load_core(
+    threshold: Threshold = CORE,
+    place: Annotated[list[str] | None, Option(hidden=True)] = None,
+    unknown_sender: Annotated[bool, Option("--unknown-sender", hidden=True)] = False,
+    as_json: Json = False,
+) -> None:
+    """Print the core memories."""
+    loaded = core.load(context(), threshold, places=place or [], unknown_sender=unknown_sender)
+    data = {
+        "memories": [memory.as_json() for memory in loaded.memories],
+        "left_out": loaded.left_out,
+    }
+    report(data, loaded.text, as_json=as_json)
+
+
+def sync_core(threshold: Threshold = CORE, as_json: Json = False) -> None:
+    """Rewrite HIPPOCAMPUS_CORE.md."""
+    current = context()
+    written = core.sync(current, threshold)
+    data = {
+        "path": str(current.layout.core_file),
+        "memories": len(written.memories),
+        "left_out": written.left_out,
+    }
+    report(
+        data,
+        f"Wrote {count(len(written.memories), 'memory', 'memories')} to {data['path']}.",
+        as_json=as_json,
+    )
+
+
+def log_event(
+    event: Annotated[str, Argument(help="The event's name.")],
+    fields: Annotated[
+        list[str] | None, Argument(metavar="KEY=VALUE...", help="Its fields.")
+    ] = None,
+) -> None:
+    """Append an event to memory/brain-events.jsonl."""
+    upkeep.log_event(context(), event, fields or [])
+
+
+def _finish(encoded: encoding.Encoded, text: str, *, as_json: bool) -> None:
+    report(encoded, text, as_json=as_json)
+    if encoded.errors:
+        raise HippocampusError("\n".join(encoded.errors))

@@ -1,0 +1,32 @@
+"""The entry point. `load-core` and `recall` are answered before the CLI library is imported,
+which would cost more than their work."""
+
+import os
+import sys
+
+
+def main() -> None:
+    args = sys.argv[1:]
+    if args[:1] == ["--workspace"] and len(args) > 2:
+        os.environ["WORKSPACE"], args = args[1], args[2:]
+    if args[:1] == ["load-core"] and _print_cached_core(args[1:]):
+        return
+    from hippocampus.cli.running import run
+
+    sys.exit(run(args))
+
+
+def _print_cached_core(flags: list[str]) -> bool:
+    if "THRESHOLD" in os.environ or not all(flag.startswith("--place=") for flag in flags):
+        return False
+    from hippocampus.store.freshness import fresh_core
+
+    workspace = os.environ.get("WORKSPACE")
+    if not workspace:
+        from hippocampus.cli.running import default_workspace
+
+        workspace = default_workspace()
+    core = fresh_core(os.path.expanduser(workspace)) if workspace else None
+    if core is not None:
+        sys.stdout.buffer.write(core)
+    return core is not None

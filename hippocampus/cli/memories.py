@@ -1,0 +1,123 @@
+"""Commands that read or change single memories."""
+
+from enum import StrEnum
+from typing import Annotated, cast
+
+from typer import Argument, Option
+
+from hippocampus.api import injection, memories
+from hippocampus.cli.options import Json, MemoryId
+from hippocampus.cli.terminal import context, report
+from hippocampus.core.memory import Domain, Memory
+from hippocampus.core.scores import band
+from hippocampus.core.text import one_line
+
+
+class DomainChoice(StrEnum):
+    user = "user"
+    self = "self"
+    relationship = "relationship"
+    world = "world"
+
+
+def remember(
+    text: Annotated[list[str], Argument(help="The fact, in a sentence.")],
+    domain: Annotated[
+        DomainChoice | None, Option(case_sensitive=False, help="File it here.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Store a fact now. Example: hippocampus remember "I keep bees" """
+    held = memories.remember(
+        context(), " ".join(text), cast("Domain", domain.value) if domain else None
+    )
+    report_memories(held, as_json=as_json)
+
+
+def list_memories(
+    every: Annotated[bool, Option("--all", help="Include every status.")] = False,
+    as_json: Json = False,
+) -> None:
+    """List the active memories."""
+    report_memories(memories.listing(context(), every_status=every), as_json=as_json)
+
+
+def show(memory_id: MemoryId, as_json: Json = False) -> None:
+    """Show a memory with its sources."""
+    memory = memories.get(context(), memory_id)
+    lines = [
+        line(memory),
+        f"  {memory.domain}, {memory.category}; {band(memory.importance)} band; said {memory.times_reinforced} time(s)",
+        f"  first said {memory.created}, last used {memory.last_accessed}",
+    ]
+    for source in memory.sources:
+        when = f"{source.timestamp:%Y-%m-%d} " if source.timestamp else ""
+        lines.append(
+            f"  {when}message {source.message} in {source.session}: {one_line(source.quote)}"
+        )
+    report(memory.as_json(), "\n".join(lines), as_json=as_json)
+
+
+def edit(
+    memory_id: MemoryId,
+    text: Annotated[list[str], Argument(help="The memory as it should read.")],
+    as_json: Json = False,
+) -> None:
+    """Correct a memory; the old wording stays in its history."""
+    _report_one(memories.edit(context(), memory_id, " ".join(text)), as_json=as_json)
+
+
+def pin(memory_id: MemoryId, as_json: Json = False) -> None:
+    """Keep a memory in the core, whatever its importance."""
+    _report_one(memories.set_pinned(context(), memory_id, pinned=True), as_json=as_json)
+
+
+def unpin(memory_id: MemoryId, as_json: Json = False) -> None:
+    """Let a pinned or standing memory fade like any other."""
+    _report_one(memories.set_pinned(context(), memory_id, pinned=False), as_json=as_json)
+
+
+def history(memory_id: MemoryId, as_json: Json = False) -> None:
+    """Show every version of a fact, oldest first."""
+    versions = memories.history(context(), memory_id)
+    text = "\n".join(f"{memory.last_said:%Y-%m-%d}  {line(memory)}" for memory in versions)
+    report([memory.as_json() for memory in versions], text, as_json=as_json)
+
+
+def why(
+    last: Annotated[bool, Option("--last", help="What was added to the latest turn.")] = True,
+    as_json: Json = False,
+) -> None:
+    """Show what was added to the agent's prompt on the owner's latest turn."""
+    record = injection.last(context())
+    text = "The plugin has not handled a turn yet."
+    if record:
+        lines = [
+            f"  {a.id} (confidence {a.confidence:.2f}): {one_line(a.content)}" for a in record.added
+        ]
+        text = "\n".join([f"Added at {record.at:%Y-%m-%d %H:%M} UTC:", *(lines or ["  nothing"])])
+    report(record, text, as_json=as_json)
+
+
+def line(memory: Memory) -> str:
+    marks = {
+        "pinned": memory.pinned,
+        "standing": memory.standing,
+        "agent's words": memory.voice == "agent",
+    }
+    labels = (
+        [memory.status] if memory.status != "active" else [name for name, on in marks.items() if on]
+    )
+    suffix = f"  [{', '.join(labels)}]" if labels else ""
+    return f"{memory.id}  {memory.importance:.2f}  {one_line(memory.content)}{suffix}"
+
+
+def report_memories(found: list[Memory], *, as_json: bool) -> None:
+    if as_json:
+        report([memory.as_json() for memory in found], "", as_json=True)
+    else:
+        report(None, "\n".join(map(line, found)) or "No memories.", as_json=False)
+
+
+def _report_one(memory: Memory, *, as_json: bool) -> None:
+    report(memory.as_json(), line(memory), as_json=as_json)

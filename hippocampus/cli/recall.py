@@ -1,0 +1,117 @@
+"""`recall`, on argparse: it starts in a third of the time that the other commands take."""
+
+import argparse
+import sys
+from datetime import date
+
+from hippocampus.api.context import Context
+from hippocampus.api.recall import Recaller
+from hippocampus.cli import terminal
+from hippocampus.core.errors import BadInputError, HippocampusError
+from hippocampus.core.moments import day_of, parse_moment
+from hippocampus.core.text import one_line
+from hippocampus.recall.results import Answer, Options, Result
+
+SUMMARY = "Search memories and past conversations."
+_VERDICTS = {
+    "found": "found",
+    "uncertain": "uncertain: these may be related, but none is a sure answer",
+    "no_record": "no_record: nothing that is stored answers this",
+}
+
+
+def _day(text: str) -> date:
+    try:
+        return day_of(parse_moment(text))
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from error
+
+
+def parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "hippocampus recall",
+        description=f'{SUMMARY} Example: hippocampus recall "who is my dentist?"',
+        allow_abbrev=False,
+    )
+    add = parser.add_argument
+    add("query", nargs="*", help="what to look for, in plain words")
+    add("--top", type=int, default=Options.top, metavar="N", help="at most this many results (5)")
+    add(
+        "--chars",
+        type=int,
+        default=Options.chars,
+        metavar="N",
+        help="at most this much text (12000)",
+    )
+    add(
+        "--min-score",
+        type=float,
+        default=0.0,
+        metavar="X",
+        help="leave out results of lower confidence",
+    )
+    add("--domain", type=str.lower, help="only memories of user, self, relationship or world")
+    add("--since", type=_day, metavar="DATE", help="only what was said on or after this day")
+    add("--until", type=_day, metavar="DATE", help="only what was said on or before this day")
+    add("--as-of", type=_day, metavar="DATE", help="answer as things stood on this day")
+    add("--deep", action="store_true", help="rerank with the cross-encoder: slower, better")
+    add("--peek", action="store_true", help="do not reset the decay clock of what is found")
+    add("--batch", action="store_true", help="answer one query for each line of stdin")
+    add("--hook", action="store_true", help="with --batch: the plugin's requests and answers")
+    add("--json", action="store_true", help="print JSON")
+    return parser
+
+
+def recall(argv: list[str]) -> None:
+    args = parser().parse_intermixed_args(argv)
+    query = " ".join(args.query).strip()
+    if args.batch == bool(query):
+        raise BadInputError(
+            'Give either a query, as in `hippocampus recall "my dentist"`, or --batch.'
+        )
+    context = terminal.context()
+    if args.hook:
+        _serve_plugin(context)
+        return
+    options = Options(**{name: getattr(args, name) for name in Options.__dataclass_fields__})
+    recaller = Recaller(context)
+    for line in sys.stdin if args.batch else [query]:
+        answer = recaller.recall(line, options, peek=args.peek)
+        terminal.report(answer, "" if args.json else _as_text(answer), as_json=args.json)
+
+
+def _serve_plugin(context: Context) -> None:
+    """Every request gets one line, even a failed one, or later answers would go astray."""
+    from hippocampus.api import injection
+    from hippocampus.store.parsing import parse_record
+
+    recaller = Recaller(context, embed_at_most=injection.EMBEDDED_PER_TURN)
+    for line in sys.stdin:
+        try:
+            request = parse_record(line.encode(), "The plugin's request", injection.Request)
+            block = injection.block_for(context, recaller, request)
+        except HippocampusError as error:
+            context.console.notify(str(error))
+            block = ""
+        terminal.report({"context": block}, "", as_json=True)
+
+
+def _as_text(answer: Answer) -> str:
+    shown = answer.results if answer.status != "no_record" else []
+    return "\n".join([_VERDICTS[answer.status], *map(_line, shown)])
+
+
+def _line(result: Result) -> str:
+    who = result.speaker or {"agent": "the agent"}.get(result.voice, "the owner")
+    source = result.id if result.kind == "memory" else f"message {result.sources[0].message}"
+    labels = [
+        f"{result.said:%Y-%m-%d}",
+        source,
+        f"said by {who}",
+        f"confidence {result.confidence:.2f}",
+    ]
+    if result.status != "active":
+        labels.append(
+            result.status.upper() + (f" by {result.superseded_by}" if result.superseded_by else "")
+        )
+    return f"- {one_line(result.content)}\n    {' · '.join(labels)}"

@@ -1,0 +1,154 @@
+"""Commands that set the store up and look after it."""
+
+import shlex
+import shutil
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+from typer import Argument, Option
+
+from hippocampus.api import install as installing
+from hippocampus.api import upkeep
+from hippocampus.api.host_setup import Applied
+from hippocampus.cli.options import DryRun, Json
+from hippocampus.cli.terminal import context, report
+from hippocampus.core.errors import BadInputError, HippocampusError
+from hippocampus.core.text import count
+from hippocampus.host import skill
+from hippocampus.store.config import setting_name
+
+
+def install(
+    yes: Annotated[
+        bool, Option("--yes", "-y", help="Agree to capture, model and sensitive.")
+    ] = False,
+    standalone: Annotated[
+        bool, Option("--standalone", help="Make a store and touch no host.")
+    ] = False,
+    owner: Annotated[
+        list[str] | None, Option(metavar="CHANNEL:ID", help="Your chat account; repeatable.")
+    ] = None,
+    cron: Annotated[bool, Option("--with-cron/--no-cron", help="Schedule the jobs.")] = True,
+    share_core: Annotated[
+        bool | None,
+        Option(
+            "--share-core/--no-share-core",
+            help="Let the host search the core file even though others can reach it.",
+        ),
+    ] = None,
+    decider: Annotated[str | None, Option(help="auto, rules, litellm, host or agent.")] = None,
+    model: Annotated[str | None, Option(help="A litellm model, such as openai/gpt-5-mini.")] = None,
+    api_base: Annotated[str | None, Option(metavar="URL", help="That model's server.")] = None,
+    strict: Annotated[
+        bool, Option("--strict", help="Keep nothing over 90 days, then erase it.")
+    ] = False,
+    retention_days: Annotated[
+        int | None, Option(min=1, max=36_500, metavar="N", help="Keep things this long.")
+    ] = None,
+    expire_standing: Annotated[
+        bool, Option("--expire-standing", help="Let standing and pinned facts expire too.")
+    ] = False,
+    signals: Annotated[
+        int, Option(min=0, metavar="N", help="Encode the latest N signals now.")
+    ] = 100,
+    whole: Annotated[bool, Option("--whole", help="Encode the whole history now.")] = False,
+    with_agent: Annotated[
+        bool, Option("--with-agent", help="Print a background agent's config.")
+    ] = False,
+    dry_run: DryRun = False,
+    as_json: Json = False,
+) -> None:
+    """Set up the store and, where there is an OpenClaw, the skill, jobs and plugin."""
+    given = {
+        "owners": owner,
+        "share_core": share_core,
+        "decider": decider,
+        "model": model,
+        "api_base": api_base,
+    }
+    options = installing.InstallOptions(
+        yes=yes,
+        standalone=standalone,
+        cron=cron,
+        dry_run=dry_run,
+        signals=None if whole else signals,
+        strict=strict,
+        retention_days=retention_days,
+        expire_standing=expire_standing,
+        settings={name: value for name, value in given.items() if value is not None},
+    )
+    current = context()
+    installed = installing.install(current, options)
+    text = installing.summary(installed, dry_run=dry_run, command=_own_command())
+    if with_agent:
+        text += f"\nA background agent, for the host's list of agents:\n{_agent_config(current.layout.workspace)}"
+    report(installed, text, as_json=as_json)
+    for error in installed.encoded.errors if installed.encoded else ():
+        current.console.notify(error)
+    _raise_failures(installed.steps)
+
+
+def uninstall(dry_run: DryRun = False, as_json: Json = False) -> None:
+    """Remove the jobs, plugin and skill from the host. The memories stay."""
+    current = context()
+    applied = installing.uninstall(current, dry_run=dry_run)
+    lines = [f"Would {step}" for step in applied.done] if dry_run else []
+    report(
+        applied,
+        "\n".join([*lines, f"Your memories stay in {current.layout.memory}."]),
+        as_json=as_json,
+    )
+    _raise_failures(applied)
+
+
+def status(as_json: Json = False) -> None:
+    """Show what is stored, what is waiting and how the jobs last ended."""
+    found = upkeep.status(context())
+    report(found, found.summary(), as_json=as_json)
+
+
+def config(
+    name: Annotated[str | None, Argument(help="A setting; leave out to list them all.")] = None,
+    value: Annotated[str | None, Argument(help="Its new value.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Show or change a setting. Example: hippocampus config daily_calls 20"""
+    settings = upkeep.configure(context(), {name: value} if name and value is not None else {})
+    if name and setting_name(name) not in settings:
+        raise BadInputError(f"There is no setting {name!r}. `hippocampus config` lists them.")
+    shown = {key: held for key, held in settings.items() if not name or key == setting_name(name)}
+    text = "\n".join(f"{key} = {msgspec.json.encode(held).decode()}" for key, held in shown.items())
+    report(shown, text, as_json=as_json)
+
+
+def repair(
+    restore: Annotated[bool, Option("--restore", help="Go back to the last good copy.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Mend the index, keeping a backup of it."""
+    total = upkeep.repair(context(), restore=restore)
+    report(
+        {"memories": total},
+        f"The index is whole: {count(total, 'memory', 'memories')}.",
+        as_json=as_json,
+    )
+
+
+def _own_command() -> str:
+    beside_python = shutil.which("hippocampus", path=Path(sys.executable).parent)
+    if beside_python and beside_python != shutil.which("hippocampus"):
+        return shlex.quote(beside_python)
+    return "hippocampus"
+
+
+def _agent_config(workspace: Path) -> str:
+    folder = skill.folder(workspace) / "agentdir"
+    entry = {"id": "hippocampus", "agentDir": str(folder), "workspace": str(workspace)}
+    return msgspec.json.format(msgspec.json.encode(entry)).decode()
+
+
+def _raise_failures(applied: Applied) -> None:
+    if applied.failed:
+        raise HippocampusError("\n".join(applied.failed))

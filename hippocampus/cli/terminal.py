@@ -1,0 +1,71 @@
+"""Data goes to stdout; notices, questions and progress go to stderr."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+
+import msgspec
+
+from hippocampus.api.context import Console, Context
+from hippocampus.core.text import clean
+
+# A bar for less than this would only flicker.
+_PROGRESS_AFTER_SECONDS = 0.7
+
+
+class Terminal(Console):
+    def notify(self, message: str) -> None:
+        print(message, file=sys.stderr, flush=True)
+
+    def confirm(self, question: str) -> bool | None:
+        answer = self.ask(f"{question} [y/N]")
+        return None if answer is None else answer.strip().lower() in ("y", "yes")
+
+    def ask(self, question: str) -> str | None:
+        if not is_attended():
+            return None
+        print(f"{question} ", end="", file=sys.stderr, flush=True)
+        return sys.stdin.readline().strip()
+
+    @contextmanager
+    def progress(self, label: str, total: int | None) -> Iterator[Callable[[int], None]]:
+        started, done = time.monotonic(), 0
+        show: Callable[[int], None] | None = None
+
+        def advance(amount: int) -> None:
+            nonlocal done, show
+            done += amount
+            if not show and time.monotonic() - started > _PROGRESS_AFTER_SECONDS:
+                show = stack.enter_context(_bar(label, total))
+            if show:
+                show(done)
+
+        with ExitStack() as stack:
+            yield advance if sys.stderr.isatty() else lambda amount: None
+
+
+@contextmanager
+def _bar(label: str, total: int | None) -> Iterator[Callable[[int], None]]:
+    import rich.console
+    import rich.progress
+
+    with rich.progress.Progress(console=rich.console.Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(label, total=total)
+        yield lambda done: bar.update(task, completed=done)
+
+
+def is_attended() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty()
+
+
+def context() -> Context:
+    return Context(console=Terminal())
+
+
+def report(data: object, text: str, *, as_json: bool) -> None:
+    """A hand-edited memory may hold escape codes, which `clean` keeps from the terminal."""
+    if as_json:
+        print(msgspec.json.encode(data).decode(), flush=True)
+    elif text:
+        print(clean(text), flush=True)

@@ -1,0 +1,1 @@
+"""Pure domain types and rules: no disk, clock or model."""

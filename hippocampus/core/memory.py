@@ -1,0 +1,107 @@
+"""A memory, its sources, and the index that holds them."""
+
+import re
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
+
+from hippocampus.core.errors import BadInputError
+from hippocampus.core.moments import start_of
+from hippocampus.core.scores import decayed
+
+Domain = Literal["user", "self", "relationship", "world"]
+Status = Literal["active", "superseded", "archived", "proposed"]
+DOMAINS: tuple[Domain, ...] = ("user", "self", "relationship", "world")
+_NUMBERED_ID = re.compile(r"mem_(\d{1,15})")
+
+
+class Source(Struct, frozen=True, omit_defaults=True):
+    """The words that a memory rests on. `turn` is their place in the journal."""
+
+    message: str
+    session: str
+    timestamp: datetime | None = None
+    quote: str = ""
+    turn: str = ""
+
+
+class Memory(Struct, kw_only=True, rename="camel", omit_defaults=True):
+    id: str
+    domain: Domain
+    category: str
+    content: str
+    importance: float
+    created: date
+    last_accessed: date
+    times_reinforced: int
+    keywords: list[str]
+    strength: float
+    status: Status
+    sources: list[Source]
+    # The day it entered the store or the owner last restated it: retention counts from here.
+    confirmed: date
+    voice: Literal["owner", "guest", "agent"] = "owner"
+    speaker: str | None = None
+    standing: bool = False
+    pinned: bool = False
+    sensitive: bool = False
+    event_date: date | None = None
+    # The last day of a plan.
+    until: date | None = None
+    superseded_by: str | None = None
+    superseded_at: datetime | None = None
+    # Fields of other tools and of hand edits, written back beside ours.
+    unknown: dict[str, Any] = {}
+
+    def importance_on(self, today: date) -> float:
+        return decayed(self.strength, self.last_accessed, today)
+
+    @property
+    def first_said(self) -> datetime:
+        return min(self._moments())
+
+    @property
+    def last_said(self) -> datetime:
+        return max(self._moments())
+
+    def _moments(self) -> list[datetime]:
+        return [s.timestamp for s in self.sources if s.timestamp] or [start_of(self.created)]
+
+    def as_json(self) -> dict[str, Any]:
+        record: dict[str, Any] = msgspec.to_builtins(self)
+        for name, value in record.pop("unknown", {}).items():
+            record.setdefault(name, value)
+        return record
+
+
+@dataclass
+class Index:
+    memories: list[Memory] = field(default_factory=list)
+    next_id: int = 1
+    # Every top-level field but the memories, unknown ones included.
+    header: dict[str, Any] = field(default_factory=dict)
+    # What was mended while reading; the first write saves a backup and reports these.
+    repairs: list[str] = field(default_factory=list)
+
+    def new_id(self) -> str:
+        self.next_id += 1
+        return f"mem_{self.next_id - 1:03d}"
+
+    def reserve(self, memory_id: str) -> None:
+        if numbered := _NUMBERED_ID.fullmatch(memory_id):
+            self.next_id = max(self.next_id, int(numbered[1]) + 1)
+
+    def get(self, memory_id: str) -> Memory:
+        wanted = memory_id.strip()
+        for memory in self.memories:
+            if memory.id == wanted:
+                return memory
+        raise BadInputError(
+            f"No memory has the id {wanted[:40]!r}. `hippocampus list --all` shows the ids."
+        )
+
+    def active(self) -> list[Memory]:
+        return [memory for memory in self.memories if memory.status == "active"]

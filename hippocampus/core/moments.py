@@ -1,0 +1,60 @@
+"""Times as people and programs write them. Days are UTC days, so no time zone moves a score."""
+
+import re
+from datetime import UTC, date, datetime
+
+_EPOCH = re.compile(r"\d{9,19}(\.\d+)?")
+_NUMERIC_DATE = re.compile(r"(\d{1,2})[/.-](\d{1,2})[/.-]\d{2,4}\b")
+# Past the year 5000 as seconds, so a larger number counts thousandths, millionths and so on.
+_MAX_EPOCH_SECONDS = 1e11
+
+
+def day_of(moment: datetime) -> date:
+    return moment.astimezone(UTC).date()
+
+
+def start_of(day: date) -> datetime:
+    return datetime(day.year, day.month, day.day, tzinfo=UTC)
+
+
+def parse_moment(value: object) -> datetime:
+    """An ISO, epoch or spelled-out time; UTC unless it says otherwise. Raises ValueError."""
+    text = str(value).strip()
+    if _EPOCH.fullmatch(text):
+        seconds = float(text)
+        while seconds > _MAX_EPOCH_SECONDS:
+            seconds /= 1000
+        return datetime.fromtimestamp(seconds, UTC)
+    try:
+        moment = datetime.fromisoformat(text.upper())
+    except ValueError:
+        moment = _parse_spelled_out(text)
+    if not 1900 <= moment.year <= 5000:
+        raise ValueError(f"the year {moment.year} is out of range")
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def _parse_spelled_out(text: str) -> datetime:
+    from dateutil import parser
+
+    advice = "write it like 2026-03-09T14:30:00Z"
+    numeric = _NUMERIC_DATE.match(text)
+    if numeric and int(numeric[1]) != int(numeric[2]) and max(map(int, numeric.groups())) <= 12:
+        raise ValueError(f"{text!r} could be day or month first; {advice}")
+
+    def utc_only(name: str | None, offset: int | None) -> int:
+        if name and offset is None:
+            raise ValueError(name)
+        return offset or 0
+
+    try:
+        # Two readings that fill gaps differently agree only if the date is complete.
+        first, second = (
+            parser.parse(text[:80], default=start_of(filler), tzinfos=utc_only)
+            for filler in (date(2001, 1, 1), date(2002, 3, 2))
+        )
+    except (ValueError, OverflowError) as error:
+        raise ValueError(f"{text[:40]!r} is not a time; {advice}") from error
+    if first != second:
+        raise ValueError(f"{text[:40]!r} is not a whole date; {advice}")
+    return first

@@ -1,0 +1,37 @@
+"""Sorts a text by the example that it is closest to in meaning."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+Vectors = NDArray[np.float32]
+# Texts in, unit vectors out.
+Embed = Callable[[Sequence[str]], Vectors]
+
+
+class Prototypes:
+    """`examples` gives each label its examples, separated by semicolons."""
+
+    def __init__(self, embed: Embed | None, examples: Mapping[str, str], *, floor: float) -> None:
+        self._embed = embed
+        self._floor = floor
+        self._examples = [
+            (label, example.strip())
+            for label, listed in examples.items()
+            for example in listed.split(";")
+        ]
+
+    @cached_property
+    def _vectors(self) -> Vectors:
+        assert self._embed
+        return self._embed([example for _, example in self._examples])
+
+    def label(self, text: str) -> str | None:
+        """None when no example is close, or when there is no model."""
+        if not self._embed:
+            return None
+        closeness = self._vectors @ self._embed([text])[0]
+        best = int(closeness.argmax())
+        return self._examples[best][0] if closeness[best] >= self._floor else None

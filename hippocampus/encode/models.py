@@ -1,0 +1,136 @@
+"""The two ways to reach a language model. Each makes exactly one request for each call."""
+
+import os
+from dataclasses import dataclass
+from typing import Any, Protocol
+from urllib.parse import urlsplit
+
+import msgspec
+
+from hippocampus.core.errors import ModelError
+from hippocampus.core.settings import Settings
+from hippocampus.encode.prompt import Decision
+from hippocampus.host.openclaw import HostError, OpenClaw
+
+_MAX_REPLY_TOKENS = 4096
+_TOKENS_PER_SIGNAL = 400
+_LOCAL_HOSTS = ("127.0.0.1", "localhost", "::1")
+_REMEDIES = {
+    401: "check the API key (`api_key_env`)",
+    403: "check the API key (`api_key_env`)",
+    404: "check `model` and `api_base`",
+    400: "check `model`, or lower `batch_chars`",
+}
+
+
+@dataclass(frozen=True)
+class Answer:
+    text: str
+    tokens: int = 0
+
+
+class Model(Protocol):
+    def ask(self, instructions: str, task: str, signals: int) -> Answer: ...
+
+
+def litellm_provider(settings: Settings) -> str:
+    """Who receives the text, as the consent record names them."""
+    name = settings.model.partition("/")[0]
+    server = urlsplit(settings.api_base).hostname
+    return f"{name} at {server}" if server else name
+
+
+def host_provider(host_model: str) -> str:
+    return f"{host_model.partition('/')[0] or 'the default provider'} through OpenClaw"
+
+
+class LiteLLM:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._send_schema = True
+
+    def ask(self, instructions: str, task: str, signals: int) -> Answer:
+        # Without these it fetches a price list and reads `.env` as it is imported.
+        os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"
+        os.environ["LITELLM_MODE"] = "PRODUCTION"
+        import litellm
+        import openai
+
+        litellm.suppress_debug_info = True
+        settings = self._settings
+        try:
+            response: Any = litellm.completion(
+                model=settings.model,
+                messages=[
+                    {"role": "system", "content": instructions},
+                    {"role": "user", "content": task},
+                ],
+                api_base=settings.api_base or None,
+                api_key=self._key(),
+                response_format=_response_format(signals) if self._send_schema else None,
+                max_tokens=min(_MAX_REPLY_TOKENS, _TOKENS_PER_SIGNAL * signals + len(task) // 2),
+                temperature=0,
+                timeout=settings.model_timeout,
+                drop_params=True,
+                num_retries=0,
+                max_retries=0,
+            )
+        except openai.OpenAIError as error:
+            status = getattr(error, "status_code", None)
+            self._send_schema = self._send_schema and status != 400  # It may not take one.
+            remedy = _REMEDIES.get(status or 0, "it will be tried again")
+            # A provider's message can repeat the prompt, so only its kind is reported.
+            raise ModelError(
+                f"{settings.model} gave {type(error).__name__} ({status}): {remedy}",
+                retry_after=_retry_after(error, status),
+            ) from None
+        text = response.choices[0].message.content if response.choices else ""
+        return Answer(text or "", getattr(getattr(response, "usage", None), "total_tokens", 0))
+
+    def _key(self) -> str | None:
+        if self._settings.api_key_env:
+            if not (key := os.environ.get(self._settings.api_key_env)):
+                raise ModelError(f"the variable {self._settings.api_key_env} is not set")
+            return key
+        # A local server needs no key, but the client insists on one.
+        return "none" if urlsplit(self._settings.api_base).hostname in _LOCAL_HOSTS else None
+
+
+class HostModel:
+    def __init__(self, host: OpenClaw, model: str, timeout: float) -> None:
+        self._host = host
+        self._model = ["--model", model] if model else []
+        self._timeout = timeout
+
+    def ask(self, instructions: str, task: str, signals: int) -> Answer:
+        command = ["infer", "model", "run", "--prompt", f"{instructions}\n{task}", *self._model]
+        try:
+            result = self._host.json(*command, timeout=self._timeout)
+        except HostError as error:
+            # As above: the host passes on the provider's message.
+            cause = str(error).partition(" failed: ")[0]
+            raise ModelError(
+                f"{cause} gave no answer; try `openclaw infer model run --prompt hi`", retry_after=1
+            ) from None
+        return Answer("".join(output.get("text") or "" for output in result.get("outputs", [])))
+
+
+def _response_format(signals: int) -> dict[str, Any]:
+    decision = msgspec.json.schema(Decision)["$defs"]["Decision"]
+    decision["properties"]["signal"] = {"type": "integer", "enum": list(range(1, signals + 1))}
+    decision |= {"required": ["signal", "action", "quote", "fact"], "additionalProperties": False}
+    schema = {
+        "type": "object",
+        "properties": {"decisions": {"type": "array", "items": decision}},
+        "required": ["decisions"],
+        "additionalProperties": False,
+    }
+    return {"type": "json_schema", "json_schema": {"name": "decisions", "schema": schema}}
+
+
+def _retry_after(error: Exception, status: int | None) -> float:
+    headers = getattr(error, "litellm_response_headers", None) or {}
+    asked = str(headers.get("retry-after", ""))
+    if asked.isdigit():
+        return float(asked)
+    return 1.0 if status == 429 or (status or 0) >= 500 else 0.0

@@ -1,0 +1,177 @@
+"""Applies proposals to the index. Time is when things were said, not when they were read."""
+
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+
+from hippocampus.core.memory import Index, Memory, Source
+from hippocampus.core.scores import CATEGORIES, SCORES, reinforced
+from hippocampus.core.terms import FUNCTION_WORDS
+from hippocampus.core.text import shorten, words
+from hippocampus.encode.neighbours import Neighbours
+from hippocampus.encode.proposal import MAX_QUOTE_CHARS, Proposal
+from hippocampus.encode.rules import claims
+from hippocampus.encode.rules.claims import Claim, claim_of
+from hippocampus.encode.rules.meaning import Meaning
+from hippocampus.encode.rules.relations import Relation, relation
+
+_CANDIDATES = 16
+_KEYWORDS = 8
+# The first and the latest are kept, so that a daily remark does not grow without end.
+_MAX_SOURCES = 20
+# "Sorry, I meant..." is about something just said.
+_CORRECTION_WINDOW = timedelta(minutes=30)
+
+
+@dataclass
+class Changes:
+    new: list[Memory] = field(default_factory=list)
+    reinforced: int = 0
+    superseded: int = 0
+
+
+class Reconciler:
+    def __init__(self, index: Index, meaning: Meaning, today: date, changes: Changes) -> None:
+        self._index = index
+        self._meaning = meaning
+        self._today = today
+        self._changes = changes
+        self._neighbours = Neighbours(index.memories)
+
+    def apply(self, proposal: Proposal) -> Memory | None:
+        """The memory that now holds the fact; None if the agent only repeated one."""
+        turn, fact = proposal.turn, proposal.fact
+        claim = claim_of(fact.content, turn.speaker)
+        cues = " ".join([fact.content, *claims.topic_words(claim)])
+        nearby = self._neighbours.of(cues, turn.speaker, _CANDIDATES)
+        if turn.voice == "agent" and any(self._is_echo(claim, memory) for memory in nearby):
+            return None
+        related = [
+            (memory, found)
+            for memory in nearby
+            if memory.voice == turn.voice and (found := self._relation(proposal, claim, memory))
+        ]
+        if proposal.target:
+            target = self._index.get(proposal.target)
+            if target.status == "active" and all(memory is not target for memory, _ in related):
+                related.append((target, "same" if proposal.action == "reinforce" else "replaces"))
+        for memory, found in related:
+            if found in ("same", "refines") and _still_covers(memory, proposal):
+                self._restate(memory, proposal, reword=found == "refines")
+                break
+        else:
+            memory = self._create(proposal, claim)
+        if memory.status == "active":
+            self._settle_rivals(memory, [pair for pair in related if pair[0] is not memory])
+        return memory
+
+    def _relation(self, proposal: Proposal, claim: Claim, memory: Memory) -> Relation | None:
+        known, said = claim_of(memory.content, memory.speaker), proposal.turn.timestamp
+        if said < memory.last_said:
+            found = relation(claim, known, self._meaning, corrects=False)
+            return "same" if found == "refines" else found
+        corrects = proposal.fact.corrects and said - memory.last_said < _CORRECTION_WINDOW
+        same_turn = any(source.turn == proposal.turn.ref for source in memory.sources)
+        found = relation(known, claim, self._meaning, corrects=corrects and not same_turn)
+        # Two things said in one breath are both meant, unless the second takes the first back.
+        if same_turn and found in ("replaces", "may_replace") and known.positive == claim.positive:
+            return found if claim.marks_change or claim.slot else None
+        return found
+
+    def _is_echo(self, claim: Claim, memory: Memory) -> bool:
+        known = claim_of(memory.content, memory.speaker).everything
+        return len(known & claim.everything) * 5 >= 3 * min(len(known), len(claim.everything)) > 0
+
+    def _create(self, proposal: Proposal, claim: Claim) -> Memory:
+        turn, fact = proposal.turn, proposal.fact
+        assert turn.voice != "system"
+        standing = fact.standing or claims.is_standing(claim, self._meaning)
+        memory = Memory(
+            id=self._index.new_id(),
+            domain="world" if turn.voice == "guest" else fact.domain,
+            category="safety" if claims.is_safety_fact(fact.content) else CATEGORIES[fact.kind],
+            content=fact.content,
+            importance=SCORES[fact.kind],
+            created=turn.day,
+            last_accessed=min(turn.day, self._today),
+            times_reinforced=1,
+            keywords=keywords_of(fact.content, turn.speaker),
+            strength=SCORES[fact.kind],
+            status="active",
+            sources=[_source(proposal)],
+            confirmed=self._today,
+            voice=turn.voice,
+            speaker=turn.speaker,
+            standing=standing and turn.voice == "owner",
+            event_date=fact.event_date,
+            until=fact.until,
+        )
+        memory.importance = memory.importance_on(self._today)
+        self._index.memories.append(memory)
+        self._neighbours.add(memory)
+        self._changes.new.append(memory)
+        return memory
+
+    def _restate(self, memory: Memory, proposal: Proposal, *, reword: bool) -> None:
+        turn, fact = proposal.turn, proposal.fact
+        if reword and memory.status == "active":
+            memory.content, memory.keywords = fact.content, keywords_of(fact.content, turn.speaker)
+            self._neighbours.add(memory)
+        if any(
+            source.turn.partition(".")[0] == turn.ref.partition(".")[0] for source in memory.sources
+        ):
+            return
+        sources = sorted(
+            [*memory.sources, _source(proposal)], key=lambda s: s.timestamp or memory.first_said
+        )
+        memory.sources = sources[:1] + sources[1:][1 - _MAX_SOURCES :]
+        memory.created = min(memory.created, turn.day)
+        if memory.status == "superseded" or turn.voice != "owner":
+            return
+        memory.status = "active"
+        memory.strength = reinforced(memory.strength, SCORES[fact.kind])
+        memory.last_accessed = max(memory.last_accessed, min(turn.day, self._today))
+        memory.importance = memory.importance_on(self._today)
+        memory.confirmed = self._today
+        memory.times_reinforced += 1
+        memory.standing = memory.standing or fact.standing
+        self._changes.reinforced += 1
+
+    def _settle_rivals(self, memory: Memory, related: list[tuple[Memory, Relation]]) -> None:
+        live = [
+            (rival, found) for rival, found in related if rival.status in ("active", "archived")
+        ]
+        certain = [rival for rival, found in live if found == "replaces"]
+        possible = [rival for rival, found in live if found == "may_replace"]
+        # With two sisters on record, "my sister moved" cannot be placed.
+        for rival in certain or (possible if len(possible) == 1 else []):
+            if memory.status == "active":
+                earlier, later = sorted((rival, memory), key=lambda one: one.last_said)
+                supersede(earlier, later)
+                self._changes.superseded += 1
+
+
+def supersede(earlier: Memory, later: Memory) -> None:
+    earlier.status, earlier.superseded_by = "superseded", later.id
+    earlier.superseded_at = later.last_said
+    later.standing = later.standing or earlier.standing
+    later.pinned, earlier.pinned = later.pinned or earlier.pinned, False
+
+
+def keywords_of(content: str, speaker: str | None = None) -> list[str]:
+    said = (word.partition("'")[0] for word in words(content))
+    own = [word for word in said if len(word) > 2 and word not in FUNCTION_WORDS]
+    topics = claims.topic_words(claim_of(content, speaker))
+    return list(dict.fromkeys([*own[:_KEYWORDS], *topics]))
+
+
+def _still_covers(memory: Memory, proposal: Proposal) -> bool:
+    """History takes a statement only from the time when it was true; saying it again is new."""
+    if memory.status == "superseded":
+        return memory.superseded_at is not None and proposal.turn.timestamp < memory.superseded_at
+    return True
+
+
+def _source(proposal: Proposal) -> Source:
+    turn = proposal.turn
+    quote = shorten(proposal.fact.quote, MAX_QUOTE_CHARS)
+    return Source(turn.id, turn.session, turn.timestamp, quote, turn.ref)

@@ -1,0 +1,48 @@
+"""Reads a model's reply, however it is wrapped, and salvages one that was cut short."""
+
+import json
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from hippocampus.core.errors import ModelError
+
+MAX_REPLY_CHARS = 500_000
+_THINKING = re.compile(
+    r"\A.*</(?:think|thinking|reasoning)>|<(?:think|thinking|reasoning)>.*", re.S
+)
+_LIST = re.compile(r'"decisions"\s*:\s*\[|\[(?=\s*\{)|(?=\{\s*"(?:signal|action)")')
+_BETWEEN = re.compile(r"[\s,]*")
+
+
+@dataclass(frozen=True)
+class Parsed:
+    items: list[Any]
+    # False if the list broke off, so that a signal's absence from it means nothing.
+    complete: bool
+
+
+def parse(reply: str) -> Parsed:
+    text = reply[:MAX_REPLY_CHARS].strip()
+    if not text.startswith(("{", "[", "```")):
+        text = _THINKING.sub("", text)
+    start = _LIST.search(text)
+    if not start:
+        if re.fullmatch(r"(?:```\w*)?\s*\[\s*\]\s*(?:```)?", text.strip()):
+            return Parsed([], complete=True)
+        raise ModelError("the reply held no list of decisions")
+    decoder = json.JSONDecoder(strict=False)
+    items, position = [], start.end()
+    while True:
+        position = _BETWEEN.match(text, position).end()  # type: ignore[union-attr]
+        if text.startswith("]", position):
+            return Parsed(items, complete=True)
+        try:
+            item, position = decoder.raw_decode(text, position)
+        except (ValueError, RecursionError):
+            break
+        items.append(item)
+    if not items:
+        raise ModelError("the reply was cut short before its first decision")
+    # Bare objects have no closing bracket: they are whole unless another one had begun.
+    return Parsed(items, complete=not start[0] and not text.startswith("{", position))

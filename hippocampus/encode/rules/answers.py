@@ -1,0 +1,106 @@
+"""Reads a short answer together with its question, as the statement that the two make."""
+
+import re
+
+from hippocampus.core.speech import is_question
+from hippocampus.core.terms import terms
+from hippocampus.core.text import sentences
+from hippocampus.encode.rules import clauses
+from hippocampus.encode.rules import lexicon as lex
+
+_MAX_WORDS = 7
+_YES = re.compile(r"(?:yes|yeah|yep|yup|correct|right|indeed|I (?:am|do|have)$)\b", re.I)
+_NO = re.compile(
+    r"(?:no|nope|nah|never|I (?:am|do|have) not$)\b(?! idea| clue| thanks| mind)", re.I
+)
+_NO_ANSWER = re.compile(
+    r"(?:no|not|nope|none|nothing|nobody|never|yes|yeah|ok|okay|sure|thanks?|dunno|idk|maybe|skip"
+    r"|pass|whatever|why|what|how|hmm+|later|good question|guess|bye|hi|hello|secret|either|any\w*"
+    r"|do not|does not|can not|forget|rather not|let)\b",
+    re.IGNORECASE,
+)
+# The question is about the task in hand, so its answer lasts no longer.
+_ABOUT_THE_TASK = re.compile(
+    r"\b(?:mind|question|thoughts?|take|opinion|today|this|that|these|it|mean|think|want|need|next)\b",
+    re.IGNORECASE,
+)
+_PREPOSITIONS = {("where", "live"): "in", ("where", "work"): "at", ("what", "do"): "as"}
+
+
+def statement(question_turn: str, answer: str) -> str | None:
+    asked = [sentence for sentence in sentences(question_turn[-600:]) if is_question(sentence)]
+    if not asked or is_question(answer) or len(answer.split()) > _MAX_WORDS + 2:
+        return None
+    question = clauses.trim(clauses.spell_out(asked[-1]).rstrip("?! ").rpartition(", ")[2])
+    reply = clauses.spell_out(answer).rstrip(".! ")
+    if _ABOUT_THE_TASK.search(question):
+        return None
+    if polar := re.fullmatch(r"(?i)(are|do|have) you ((?:(?! or ).)+)", question):
+        return _yes_or_no(polar[1].lower(), _as_mine(polar[2]), reply)
+    reply = re.sub(
+        r"(?i)^(?:it|that|he|she|they|(?:his|her|its) name) (?:is|are) (?:called )?",
+        "",
+        clauses.trim(reply),
+    )
+    if not terms(reply) or _NO_ANSWER.match(reply) or _is_own_sentence(reply):
+        return None
+    return _completed(question, reply)
+
+
+def _is_own_sentence(reply: str) -> bool:
+    said = [lex.bare(word) for word in reply.split()]
+    commands = len(said) > 1 and said[1] in ("me", "the", "it", "a") and lex.verb(said[0])
+    return bool(commands) or not {"i", "we", "you", "is", "are"}.isdisjoint(said)
+
+
+def _as_mine(text: str) -> str:
+    return re.sub(r"\byour\b", "my", text)
+
+
+def _yes_or_no(auxiliary: str, rest: str, reply: str) -> str | None:
+    auxiliary = "am" if auxiliary == "are" else auxiliary
+    if _NO.match(reply):
+        return f"I {auxiliary} not {rest.removeprefix('still ')}"
+    if _YES.match(reply) and not re.search(r"\bany\b|\b(?:but|not)\b", f"{rest} {reply}"):
+        return f"I {rest}" if auxiliary == "do" else f"I {auxiliary} {rest}"
+    return None
+
+
+def _completed(question: str, reply: str) -> str | None:
+    def asks(pattern: str) -> re.Match[str] | None:
+        return re.fullmatch(pattern, question, re.IGNORECASE)
+
+    if asks(r"what (?:should|shall|do|can) I call you"):
+        return f"Call me {reply}"
+    if asks(r"how old are you"):
+        return f"I am {reply.removesuffix(' years old')} years old"
+    if found := asks(r"(?:wh\w+|how \w+)(?: \w+)? (is|are) your (.+?)( called| named)?"):
+        return f"My {found[2]} {found[1]}{found[3] or ''} {reply}"
+    if found := asks(r"wh\w+ (is|are) (the .+ your .+)"):
+        return f"{_as_mine(found[2])} {found[1]} {reply}"
+    if found := asks(r"(wh\w+)(?: \w+){0,3}? are you (.+)"):
+        return f"I am {_joined(_as_mine(found[2]), 'in' * (found[2] == 'based'), reply)}"
+    found = asks(
+        r"(wh\w+|how(?: many| much)?)((?: \w+){0,3}?) (do you|does your [\w ]+?) (\w+(?: \w+){0,4})"
+    )
+    if not found:
+        return None
+    word, topic, predicate = found[1].lower(), found[2].strip(), _as_mine(found[4])
+    verb, _, rest = predicate.partition(" ")
+    preposition = _PREPOSITIONS.get((word, verb), "at" if topic == "time" else "")
+    if preposition == "as":
+        verb, rest = "work", ""
+    if word == "how many":
+        reply = f"{reply} {topic}"
+    elif topic and not preposition and rest.rpartition(" ")[2] not in lex.PREPOSITIONS:
+        reply = f"{reply} as my {re.sub(r'^(?:kind|sort|type) of ', '', topic)}"
+    subject = "I" if found[3].lower() == "do you" else f"My {found[3][10:]}"
+    verb = verb if subject == "I" else lex.third_person(verb)
+    return f"{subject} {_joined(f'{verb} {rest}'.strip(), preposition, reply)}"
+
+
+def _joined(predicate: str, preposition: str, reply: str) -> str:
+    first, last = lex.bare(reply.split()[0]), predicate.split()[-1]
+    if first in lex.PREPOSITIONS:
+        return f"{predicate.removesuffix(f' {first}')} {reply[0].lower()}{reply[1:]}"
+    return " ".join(filter(None, [predicate, "" if last in ("in", "at") else preposition, reply]))

@@ -1,0 +1,273 @@
+"""A memory's content, taken apart so that two memories can be compared.
+
+It works from the text alone, so it also serves what a model wrote or the owner edited.
+"""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+from hippocampus.core.dates import NUMBERS
+from hippocampus.core.terms import terms
+from hippocampus.encode.rules import clauses, worth
+from hippocampus.encode.rules import lexicon as lex
+from hippocampus.encode.rules.clauses import Clause
+from hippocampus.encode.rules.lexicon import bare
+from hippocampus.encode.rules.meaning import Meaning
+
+Terms = frozenset[str]
+
+_SYNONYMS = {
+    term: terms(first)[0]
+    for first, *others in map(
+        str.split,
+        """short brief concise terse succinct,long lengthy detailed verbose,answer reply response
+        respond,mother mom mum,father dad,child kid,film movie,flat apartment,allergy allergic,
+        name called named,car vehicle,big large,small little,phone mobile,bike bicycle""".split(
+            ","
+        ),
+    )
+    for term in terms(" ".join(others))
+} | {terms(word)[0]: str(number) for number, word in enumerate(NUMBERS.split())}
+# Words that add emphasis or framing, but no fact.
+_LIGHT = frozenset(
+    terms(
+        """agent user keep want like love prefer enjoy fan huge absolutely actually always usually
+        definitely totally quite much lot now anymore longer currently nowadays recently finally
+        generally mostly pretty best well never way instead get make thing kind sort truly ever"""
+    )
+)
+_CALENDAR = frozenset(terms(" ".join(lex.CALENDAR)))
+_WHEN = re.compile(
+    r"\b(?:(?:on|in|the|week|weekend|of|\w+day) )*\d{4}-\d\d-\d\d|\bin (?:[A-Z]\w+ )?\d{4}\b"
+)
+_FILLER = re.compile(
+    r"\b(?:any ?more|these days|at all|as well|after all|for (?:years|ages)|a big)\b"
+)
+_CEASING = lex.word_set("stop quit leave sell cancel drop abandon lose ditch finish resign outgrow")
+_CHANGE = re.compile(
+    r"\b(?:now|nowadays|these days|instead|switch\w*|chang\w+|new|moved|upgraded|resched\w+|became)\b"
+)
+_ADDITION = re.compile(r"\b(?:also|too|as well|another|other|second|additional)\b")
+_REPLACED = re.compile(
+    r"(?:\b(?:instead of|rather than)|, not) (.+)|\b(?:switch|mov|chang|migrat|upgrad)\w+\b.*? from (.+?) to\b"
+    r"|\bto .+ from (.+)|\bprefers .+? (?:to|over) (.+)|\breplaced (.+?) with\b"
+)
+# Things of which one has a single current value, however the sentence is worded.
+_SLOTS = {
+    "home": r"(?:(?:live|reside|settle|be based|be located) (?:\w+ )?(?:in|at|on|near)|(?:move|relocate|emigrate)(?: house| back| from .+?)? to) (.+)",
+    "employer": r"(?:(?:work|be employed)(?: \w+| as [\w ]+?)? (?:at|for|by)|(?:start|get|take|accept|have|land) (?:[\w ]*?(?:job|position|role|work|working) )?(?:at|with|for)(?= \D)|join) (.+)",
+    "occupation": r"(?:work|(?:start|get|take|have) [\w ]*?job|be promoted) (?:\w+ )?(?:as|to) (.+?)(?: at .+)?",
+    "age": r"(?:be|turn) (\d+|[a-z-]+(?= years old))(?: years old)?(?: now| on .+)?",
+    "diet": r"(?:be|become|go|turn) (?:an? )?(vegan|vegetarian|pescatarian|pescetarian)\b.*",
+    "marriage": r"(?:be|get) (married|single|divorced|engaged|widowed|separated)\b.*",
+    "car": r"drive (an? .+)",
+    "form of address": r"want the agent to (?:call|address) them (.+)",
+}
+# The words that people ask for each with, whichever words they said it in.
+_TOPIC_WORDS = {
+    "home": ("live", "home"),
+    "employer": ("work", "job", "employer"),
+    "occupation": ("work", "job"),
+    "age": ("age", "old"),
+    "diet": ("diet",),
+    "marriage": ("married",),
+    "car": ("car",),
+    "form of address": ("name",),
+}
+_SAFETY = re.compile(
+    r"allerg|intoleran|anaphyla|epi-?pen|diagnosed|diabet|epilep|asthma|c(?:o)?eliac|pacemaker|过敏|過敏|アレルギー|alérgic|аллерг",
+    re.I,
+)
+
+
+@dataclass(frozen=True)
+class Claim:
+    text: str
+    # Empty for the speaker.
+    subject: Terms
+    verb: str
+    positive: bool
+    # What is said of the subject, in order, without dates of events.
+    value: tuple[str, ...]
+    names: Terms
+    # Numbers, weekdays and dates.
+    figures: Terms
+    slot: tuple[str, Terms] | None = None
+    replaces: Terms = frozenset()
+    when: str = ""
+    # A thing that happened, which nothing later makes untrue.
+    is_event: bool = False
+    ceases: bool = False
+    clause: Clause | None = None
+
+    @property
+    def everything(self) -> Terms:
+        verb = () if self.verb in ("be", "have", "like", "") else _terms(self.verb)
+        return self.subject | {*verb, *self.value}
+
+    @property
+    def marks_change(self) -> bool:
+        return bool(_CHANGE.search(self.text))
+
+    @property
+    def marks_addition(self) -> bool:
+        return bool(_ADDITION.search(self.text))
+
+
+def canonical_terms(text: str) -> list[str]:
+    return [_SYNONYMS.get(term, term) for term in terms(text)]
+
+
+def _terms(text: str) -> tuple[str, ...]:
+    return tuple(term for term in canonical_terms(text) if term not in _LIGHT)
+
+
+def topic_words(claim: Claim) -> tuple[str, ...]:
+    return _TOPIC_WORDS[claim.slot[0]] if claim.slot else ()
+
+
+@lru_cache(maxsize=20_000)
+def claim_of(content: str, speaker: str | None = None) -> Claim:
+    text = clauses.spell_out(content).rstrip(". ")
+    if speaker and text.startswith(speaker):
+        text = "User" + text[len(speaker) :]
+    text = re.sub(r"^The user\b", "User", text)
+    clause = clauses.parse(re.sub(r"^User(?= (?!and ))", "she", re.sub(r"^User's ", "my ", text)))
+    if not clause or not lex.is_english(text):
+        negated = re.search(r"(?i)\b(?:not|no|nicht|kein\w*|pas|non|não|не)\b|[不没]|ない", text)
+        value = _terms(text)
+        return Claim(text, frozenset(), "", not negated, value, frozenset(), _figures(value))
+    rest = " ".join(clause.rest)
+    verb, positive, ceases = _predicate(clause)
+    when = " ".join(_WHEN.findall(rest))
+    is_past = clause.aspect in ("past", "perfect") and "been" not in clause.verb_words
+    replaced = _REPLACED.search(text)
+    undated = _WHEN.sub("", rest) if is_past else rest
+    value = _terms(_FILLER.sub("", re.sub(r"^(?:up|out of) ", "", undated)))
+    if ceases:
+        value = tuple(term for term in value if term not in ("use", "job"))
+    slot = _slot(clause, rest)
+    return Claim(
+        text=text,
+        subject=frozenset(_terms(" ".join(clause.subject).replace("my ", ""))),
+        verb=verb,
+        positive=positive,
+        value=value,
+        names=frozenset(_terms(" ".join(worth.names_in(tuple(undated.split()))))),
+        figures=_figures(value),
+        slot=slot,
+        replaces=frozenset(_terms(_WHEN.sub("", replaced[replaced.lastindex or 0])))
+        if replaced
+        else frozenset(),
+        when=when,
+        is_event=is_past and not (slot or ceases or verb in ("decide", "like", "use")),
+        ceases=ceases,
+        clause=clause,
+    )
+
+
+def _figures(value: tuple[str, ...]) -> Terms:
+    return frozenset(term for term in value if term[0].isdigit() or term in _CALENDAR)
+
+
+def _predicate(clause: Clause) -> tuple[str, bool, bool]:
+    """The verb's class, whether it is affirmed, and whether it says that something has ended."""
+    tail = clause.tail
+    ended = clause.aspect in ("past", "perfect") or clause.lemma == "quit"
+    if not clause.negated and (
+        (ended and clause.lemma in _CEASING)
+        or (ended and clause.lemma == "give" and tail.startswith("up "))
+        or (ended and clause.lemma == "move" and re.match(r"(?:out|away) ", tail))
+        or (clause.aspect == "past" and clause.lemma == "use" and tail.startswith("to "))
+    ):
+        return "", False, True
+    forbids = re.match(r"the agent (?:not to|to never|to stop)\b", tail)
+    if worth.is_liking(clause) or tail.startswith("the agent "):
+        return "like", clause.negated == bool(clause.lemma in worth.DISLIKING or forbids), False
+    same_verbs = {"own": "have", "keep": "have", "get": "have", "choose": "decide", "become": "be",
+                  "switch": "use", "migrate": "use", "settle": "decide", "agree": "decide"}  # fmt: skip
+    verb = same_verbs.get(clause.lemma, clause.lemma)
+    if (
+        clause.subject != ("she",)
+        and verb in ("move", "change", "reschedule")
+        and tail.startswith(("to ", "from "))
+    ):
+        verb = "be"
+    return verb, not clause.negated, False
+
+
+def _slot(clause: Clause, rest: str) -> tuple[str, Terms] | None:
+    if clause.negated or clause.aspect in ("future", "modal"):
+        return None
+    said = f"{clause.lemma} {_WHEN.sub('', rest).strip()}"
+    is_change = clause.lemma not in ("live", "reside", "work", "drive", "be", "have")
+    is_planned = clause.aspect == "progressive" and is_change
+    if is_planned or (clause.aspect == "past" and not is_change and "promoted" not in rest):
+        return None
+    for name, pattern in _SLOTS.items():
+        found = re.fullmatch(pattern, said, re.IGNORECASE)
+        if not found:
+            continue
+        names = worth.names_in(tuple(found[1].split()))
+        is_person = (
+            clause.subject == ("she",)
+            or bare(clause.subject[-1]) in lex.FAMILY | lex.SEVERAL
+            or bool(worth.names_in(clause.subject[-1:]))
+        )
+        # "Joined a choir" and "works at night" name no employer.
+        vague = (
+            name == "employer"
+            and not names
+            and (is_change or not re.match(r"(?:an?|the) ", found[1]))
+        )
+        if (
+            is_person
+            and not vague
+            and not (name == "home" and found[1].startswith(("a ", "an ")) and not names)
+        ):
+            return name, frozenset(_terms(" ".join(names) or found[1]))
+    return None
+
+
+def is_safety_fact(content: str) -> bool:
+    return bool(_SAFETY.search(content))
+
+
+def is_standing(claim: Claim, meaning: Meaning) -> bool:
+    """Who the owner is, close family, home, job, and what keeps them safe."""
+    clause = claim.clause
+    if is_safety_fact(claim.text):
+        return True
+    if not clause or claim.is_event or claim.verb == "like" or clause.aspect == "future":
+        return False
+    said = {bare(token).removesuffix("'s") for token in clause.subject}
+    if clause.subject == ("she",):
+        is_a = clause.lemma == "be" and re.match(r"(?:an? (?!bit|little)|from )", clause.tail)
+        has_family = claim.verb == "have" and not lex.FAMILY.isdisjoint(clause.tail.split()[:3])
+        works = clause.lemma in ("work", "live") and not clause.tail.startswith(("on ", "out"))
+        if (claim.slot and claim.slot[0] != "car") or (
+            claim.positive and (is_a or has_family or works)
+        ):
+            return True
+    elif clause.head != "my":
+        return False
+    elif said & lex.FAMILY:
+        return bool(claim.slot) or (
+            clause.aspect == "present" and clause.lemma in ("be", "have", "turn")
+        )
+    elif said <= {
+        "my",
+        "name",
+        "full",
+        "first",
+        "last",
+        "surname",
+        "birthday",
+        "job",
+        "address",
+        "pronouns",
+    }:
+        return True
+    described = " ".join(clause.subject[1:]) or f"{bare(clause.verbs[-1])} {clause.tail}"
+    return not claim.when and meaning.is_standing(described)

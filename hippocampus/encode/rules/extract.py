@@ -1,0 +1,291 @@
+"""Finds the facts in a person's message."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import date
+
+from hippocampus.core import dates, speech
+from hippocampus.core.memory import Domain
+from hippocampus.core.scores import Kind
+from hippocampus.core.terms import terms
+from hippocampus.core.text import one_line, shorten
+from hippocampus.encode.proposal import MAX_FACT_CHARS, Fact
+from hippocampus.encode.rules import answers, clauses, worth
+from hippocampus.encode.rules import lexicon as lex
+from hippocampus.encode.rules.clauses import Clause
+from hippocampus.encode.rules.lexicon import bare
+from hippocampus.encode.rules.meaning import Meaning
+from hippocampus.encode.rules.wording import OWNER, in_third_person
+from hippocampus.guards.secrets import REDACTED
+
+_MAX_SENTENCE_CHARS = 2000
+_CORRECTS = re.compile(
+    r"\b(?:I meant?|correction|my (?:mistake|bad)|scratch that|oops|typo)\b|^(?:no|sorry|actually|wait)\b",
+    re.I,
+)
+_SUPPOSES = re.compile(
+    r"(?:even |only )?(?:if|unless|in case|assuming|had I|were I|I wish)\b", re.I
+)
+_FRONTED = re.compile(r"((?:[^\s,:]+ ){0,11}?[^\s,:]+)(?:[,:] +| (?=I |we ))(?=\S)")
+_FROM_NOW_ON = re.compile(
+    r",? ?\b(?:from (?:now|here) on|going forward|in (?:the )?future|by default|at all times"
+    r"|as a rule|every time|ever again)\b,? ?",
+    re.IGNORECASE,
+)
+_REQUEST = re.compile(
+    r"(?:please |(?:can|could|would|will) you |you (?:should|must|can|need to) "
+    r"|I (?:want|need|would like|expect|would prefer|prefer) you to |make sure (?:to|you) )+",
+    re.IGNORECASE,
+)
+_MANNER = re.compile(
+    r"I (?:\w+ ){0,2}?(?:like|love|prefer|hate|dislike|appreciate|rather) (?:it )?(?:\w+ )?"
+    r"(?:when |if |that |for )?(?:you \w+|your (?:answers|replies|responses|messages))",
+    re.IGNORECASE,
+)
+_BOND = re.compile(
+    r"I (?:\w+ ){0,2}?(?:trust|rely on|confide in|count on) you\b|we .*\btogether\b"
+    r"|you (?:\w+ )?(?:helped|got|talked|supported) me (?:through|cope|get through)\b",
+    re.IGNORECASE,
+)
+_INCEPTIVE = lex.word_set("be have start begin leave fly move turn arrive go get need want meet")
+
+
+@dataclass
+class Message:
+    """What is needed to read one message, and what its earlier clauses established."""
+
+    name: str
+    today: date
+    meaning: Meaning
+    # Who or what "she" and "it" stand for.
+    person: str = ""
+    thing: str = ""
+
+
+def facts(text: str, message: Message, *, question: str = "") -> list[Fact]:
+    own = speech.own_sentences(text)
+    found: list[Fact] = []
+    if own and (answer := answers.statement(question, own[0])):
+        found += _in_sentence(answer, own[0], message, explicit=False)
+    for position, sentence in enumerate(own):
+        after, before = own[position + 1 : position + 2], own[max(position - 1, 0) : position]
+        pointed_at = any(map(speech.asks_to_remember_neighbour, before)) or (
+            position == len(own) - 2 and speech.asks_to_remember_neighbour(after[0])
+        )
+        if speech.asks_to_remember_neighbour(sentence):
+            continue
+        if wanted := speech.remembered(sentence) or (sentence if pointed_at else None):
+            found += explicit_facts(wanted.rstrip("?"), sentence, message)
+        elif lex.is_english(sentence):
+            found += _in_sentence(sentence[:_MAX_SENTENCE_CHARS], sentence, message, explicit=False)
+    corrects = bool(own and _CORRECTS.search(own[0]))
+    return [replace(fact, corrects=corrects) for fact in found if REDACTED not in fact.content]
+
+
+def explicit_facts(text: str, quote: str, message: Message) -> list[Fact]:
+    """What the owner asked to have remembered is kept whole, even where grammar fails."""
+    if not terms(text.replace(REDACTED, "")):
+        return []
+    if lex.is_english(text):
+        parts = [
+            part
+            for piece in clauses.split(clauses.spell_out(text))
+            if (part := clauses.trim(piece))
+        ]
+        if found := list(_in_sentence(text, quote, message, explicit=True)):
+            if len(found) == len(parts):
+                return found
+        text = clauses.trim(clauses.spell_out(text)) or text
+        if found or re.search(r"\b(?:I|[Mm]y|[Ww]e|[Oo]ur|me)\b", text) or text.startswith("to "):
+            text = f"I asked for a reminder {text}" if text.startswith("to ") else text
+            return [_fact(text, "explicit", "user", quote, message, None)]
+        return [_fact(text, "explicit", "world", quote, message, None)]
+    content = one_line(text).rstrip(".。!！")
+    content = content if message.name == OWNER else f"{message.name}: {content}"
+    return [Fact(shorten(content, MAX_FACT_CHARS), quote, "explicit", "user")]
+
+
+def _in_sentence(sentence: str, quote: str, message: Message, *, explicit: bool) -> Iterator[Fact]:
+    spelled = clauses.spell_out(sentence)
+    if order := _instruction(clauses.trim(spelled.rstrip("?")), explicit=explicit):
+        fact = _fact(order, "explicit" if explicit else "preference", "user", quote, message, None)
+        yield replace(fact, standing=True)
+        return
+    pieces = clauses.split(spelled)
+    if speech.is_question(spelled) and not re.match(r"(?i)did I (?:mention|tell you)", spelled):
+        pieces.pop()
+    for piece in pieces:
+        text = clauses.trim(piece.rstrip("?"))
+        if _SUPPOSES.match(text) and not explicit:
+            return
+        if text and (fact := _in_clause(text, quote, message, explicit=explicit)):
+            yield fact
+
+
+def _in_clause(text: str, quote: str, message: Message, *, explicit: bool) -> Fact | None:
+    if order := _instruction(text, explicit=explicit) or (text if _MANNER.match(text) else None):
+        fact = _fact(order, "explicit" if explicit else "preference", "user", quote, message, None)
+        return replace(fact, standing=True)
+    if _BOND.match(text) and len(terms(text)) > 1:
+        return _fact(text, "emotion", "relationship", quote, message, clauses.parse(text))
+    clause = _statement(text, message)
+    if not clause:
+        return None
+    _note_referents(clause, message)
+    kind = worth.kind_of(clause, message.today, message.meaning)
+    if explicit and clause.head not in lex.POINTERS:
+        kind = "explicit"
+    if not kind:
+        return None
+    is_personal = re.search(r"(?i)\b(?:I|my|we|our|me)\b", str(clause))
+    return _fact(str(clause), kind, "user" if is_personal else "world", quote, message, clause)
+
+
+def _instruction(text: str, *, explicit: bool) -> str | None:
+    """A lasting order to the agent, as "I want you to ..."; None for an errand."""
+    order = _FROM_NOW_ON.sub(" ", text).strip()
+    lasting = explicit or order != text
+    condition = re.match(r"(?i)(?:when(?:ever)?|before|after) (?:I|you|\w+ing) [^,]+, ", order)
+    if condition:
+        order = f"{order[condition.end() :]} {condition[0][0].lower()}{condition[0][1:-2]}"
+    if request := _REQUEST.match(order):
+        order = order[request.end() :]
+    opening = re.match(
+        r"(?i)(?:to (?=always|never))?(always |never |do not ever |do not |stop |only )?(\w+) (.+)",
+        order,
+    )
+    if not opening:
+        return None
+    adverb, verb, rest = (opening[1] or "").lower(), opening[2].lower(), opening[3]
+    form = lex.verb(verb)
+    if not form or form[1] != ("gerund" if adverb == "stop " else "base") or not terms(rest):
+        return None
+    if (
+        verb in ("mind", "worry", "give", "say")
+        and not lasting
+        and rest.split()[0] in ("up", "about", "never", "the", "that")
+    ):
+        return None
+    if (
+        not adverb
+        and clauses.parse(order)
+        and lex.can_be(verb, "NOUN")
+        and not request
+        and " me " not in order
+    ):
+        return None
+    about_manner = re.match(
+        r"(?:call|address|refer to)(?:ing)? me (?!at|on|in|when|back|later|if)", f"{verb} {rest}"
+    ) or re.search(
+        r"\b(?:your|the) (?:answers|replies|responses)\b|\b(?:whenever|when you|without asking)\b|\bwith me$",
+        rest,
+    )
+    about_style = adverb in ("do not ", "stop ") and form[0] in (
+        "use",
+        "apologize",
+        "apologise",
+        "ask",
+        "call",
+    )
+    is_local = re.search(r"\b(?:this|that|it|here|today|for now)\b", rest)
+    general = (about_manner or about_style or condition) and not is_local
+    if not (lasting or general or adverb in ("always ", "never ", "do not ever ")):
+        return None
+    lead = {"do not ": "not to ", "do not ever ": "to never "}.get(adverb, f"to {adverb}")
+    return f"I want you {lead}{verb} {rest}"
+
+
+def _statement(text: str, message: Message) -> Clause | None:
+    """The clause, with what led up to it dropped and what it points to filled in."""
+    text = _with_referents(_with_subject(text), message)
+    fronted = _FRONTED.match(text)
+    if (
+        fronted
+        and not re.match(r"(?i)(?:I|we|my|our|the)\b", text)
+        and not fronted[1].endswith(" and")
+    ):
+        lead, rest = fronted[1], clauses.trim(text[fronted.end() :])
+        if re.search(
+            r"(?i)\b(?:if|whether|unless)\b|^(?:wh(?!en I\b|ile)|how|maybe|perhaps)", lead
+        ):
+            return None
+        said = [bare(token) for token in lead.split()]
+        is_time = said[0] in ("every", "on", "when", "whenever", "now", "nowadays", "these") or any(
+            m.start <= 6 for m in dates.mentions(lead, message.today)
+        )
+        has_comma = text[len(lead)] != " "
+        if not (has_comma or is_time or all(map(lex.is_adverb, said))):
+            return clauses.parse(text)
+        clause = _statement(rest, message)
+        if clause and is_time:
+            return replace(clause, rest=(*clause.rest, *(lead[0].lower() + lead[1:]).split()))
+        return clause
+    return clauses.parse(text)
+
+
+def _with_subject(text: str) -> str:
+    """Chat drops "I": "just adopted a puppy", "allergic to nuts"."""
+    said = [bare(token) for token in text.split()]
+    if said[:2] == ["allergic", "to"]:
+        return f"I am {text[0].lower()}{text[1:]}"
+    first = 1 if said[:1] and said[0] in ("just", "recently", "finally") else 0
+    found = lex.verb(said[first]) if len(said) > first + 2 else None
+    opens_object = found and said[first + 1] in ("a", "an", "my", "our", "to", "married", "engaged")
+    if found and found[1] == "past" and opens_object and said[first] not in lex.AUXILIARIES:
+        return f"I {text[0].lower()}{text[1:]}"
+    return text
+
+
+def _with_referents(text: str, message: Message) -> str:
+    word, _, rest = text.partition(" ")
+    if word.lower() in ("he", "she") and message.person:
+        return f"{message.person} {rest}"
+    if word.lower() in ("his", "her") and message.person:
+        return f"{message.person}'s {rest}"
+    if word.lower() == "it" and message.thing and re.match(r"is (?:called|named|on|at|due) ", rest):
+        return f"{message.thing} {rest}"
+    return text
+
+
+def _note_referents(clause: Clause, message: Message) -> None:
+    subject = " ".join(clause.subject)
+    acquired = re.match(
+        r"(?:an?|my) ((?:\w+ ){0,2}?\w+)(?:$| (?:called|named|last|yesterday|in)\b)", clause.tail
+    )
+    if clause.head in ("my", "our"):
+        message.person = message.thing = re.sub(r"'s \w+$", "", subject)
+    elif clause.head == "i" and acquired and clause.lemma != "be":
+        message.person = message.thing = f"My {acquired[1]}"
+    elif clause.head == "the":
+        message.thing = subject
+
+
+def _fact(
+    text: str, kind: Kind, domain: Domain, quote: str, message: Message, clause: Clause | None
+) -> Fact:
+    dated, span = dates.resolve(text, message.today, _tense(text, clause))
+    content = shorten(in_third_person(dated, message.name), MAX_FACT_CHARS)
+    is_plan = span and span.last >= message.today and _tense(text, clause) == "future"
+    return Fact(
+        content[0].upper() + content[1:] if content.split()[0].isalpha() else content,
+        quote,
+        kind,
+        domain,
+        event_date=span.first if span else None,
+        until=span.last if span and is_plan else None,
+    )
+
+
+def _tense(text: str, clause: Clause | None) -> dates.Tense | None:
+    """Which way a date without a year points; None if it comes round again and again."""
+    if worth.HABITUAL.search(text):
+        return None
+    if not clause:
+        return "future"
+    if clause.lemma in ("decide", "plan", "agree", "book", "schedule") or " scheduled " in text:
+        return "future"
+    if clause.aspect in ("past", "perfect") or " since " in text:
+        return "past"
+    is_habit = clause.aspect == "present" and clause.head in ("i", "we")
+    return None if is_habit and clause.lemma not in _INCEPTIVE else "future"

@@ -1,0 +1,1 @@
+"""What may come in, what may go out, and how long it stays."""

@@ -1,0 +1,1 @@
+"""Everything that knows OpenClaw's config, command line, cron and plugin."""

@@ -1,0 +1,161 @@
+"""What the host's own configuration says: the workspace, the owner, and who else gets in."""
+
+import json
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from hippocampus.core.errors import BadInputError
+from hippocampus.store import files
+from hippocampus.store.parsing import decode, parse_json
+
+CORE_FILE = "HIPPOCAMPUS_CORE.md"
+
+
+def state_dir(remembered: str = "") -> Path:
+    chosen = os.environ.get("OPENCLAW_STATE_DIR") or remembered or "~/.openclaw"
+    return Path(chosen).expanduser().absolute()
+
+
+class HostConfig:
+    def __init__(self, state: Path, agent: str) -> None:
+        self.state = state
+        self.agent = agent
+        self.path = Path(os.environ.get("OPENCLAW_CONFIG_PATH") or state / "openclaw.json")
+        self.agent_dir = state / "agents" / agent
+
+    @cached_property
+    def _document(self) -> Any:
+        text = decode(files.read_bytes(self.path) or b"{}", self.path)
+        try:
+            return json.loads(text)
+        except ValueError:
+            import json5  # The host's format, but a hundred times slower to read.
+
+        try:
+            return json5.loads(text)
+        except ValueError as error:
+            raise BadInputError(
+                f"{self.path} is not valid JSON5 ({error}). `openclaw doctor` can mend it."
+            ) from error
+
+    def get(self, dotted: str) -> Any:
+        return _at(self._document, dotted)
+
+    def exists(self) -> bool:
+        return self.path.exists() or (self.state / "agents").is_dir()
+
+    def workspace(self) -> Path:
+        own, shared = self._agent_entry().get("workspace"), self.get("agents.defaults.workspace")
+        if own:
+            return Path(own).expanduser()
+        if self.agent == "main" or self._agent_entry().get("default"):
+            return Path(shared).expanduser() if shared else self.state / "workspace"
+        if shared and self.get("agents.entries"):
+            return Path(shared).expanduser() / self.agent
+        return self.state / f"workspace-{self.agent}"
+
+    def model(self) -> str:
+        chosen = self._agent_entry().get("model") or self.get("agents.defaults.model") or ""
+        return str(chosen.get("primary", "") if isinstance(chosen, dict) else chosen)
+
+    def timezone(self) -> str:
+        return str(self.get("agents.defaults.userTimezone") or "")
+
+    def owners(self) -> list[str]:
+        """The declared owners, or else the one person whom a channel lets in."""
+        declared = [str(owner) for owner in self.get("commands.ownerAllowFrom") or []]
+        if named := [owner for owner in declared if not owner.endswith("*")]:
+            return named
+        senders = {name: self._senders(name) for name in self._channels()}
+        return [
+            f"{name}:{ids[0]}" for name, ids in senders.items() if len(ids) == 1 and ids != ["*"]
+        ]
+
+    def others_in_direct_chats(self, owners: list[str]) -> list[str]:
+        """Why someone other than the owner can message the agent; empty if nobody can."""
+        reasons = []
+        for name in self._channels():
+            policies = {
+                _at(account, key)
+                for account in self._accounts(name)
+                for key in ("dmPolicy", "dm.policy")
+            }
+            others = [s for s in self._senders(name) if not is_owner(owners, name, s)]
+            if "open" in policies or "*" in others:
+                reasons.append(f"anyone can message it on {name}")
+            elif others and policies - {None} != {"disabled"}:
+                reasons.append(f"{len(others)} other sender(s) may message it on {name}")
+        return reasons
+
+    def others_can_reach(self, owners: list[str]) -> list[str]:
+        reasons = self.others_in_direct_chats(owners)
+        if "$include" in self._document or '"$include"' in json.dumps(self.get("channels")):
+            reasons.append("its channels are set in included files, which were not checked")
+        for name in self._channels():
+            if any(map(_joins_groups, self._accounts(name))):
+                reasons.append(f"it takes part in groups on {name}")
+        return reasons
+
+    def _agent_entry(self) -> dict[str, Any]:
+        listed = {entry.get("id"): entry for entry in self.get("agents.list") or []}
+        entry: dict[str, Any] = (listed | (self.get("agents.entries") or {})).get(self.agent, {})
+        return entry
+
+    def _channels(self) -> dict[str, dict[str, Any]]:
+        return {
+            name: channel
+            for name, channel in (self.get("channels") or {}).items()
+            if isinstance(channel, dict)
+            and name not in ("defaults", "modelByChannel")
+            and channel.get("enabled") is not False
+        }
+
+    def _accounts(self, name: str) -> list[dict[str, Any]]:
+        channel = self._channels()[name]
+        return [channel, *(channel.get("accounts") or {}).values()]
+
+    def _senders(self, name: str) -> list[str]:
+        listed = [
+            sender
+            for account in self._accounts(name)
+            for key in ("allowFrom", "dm.allowFrom")
+            for sender in _at(account, key) or []
+        ]
+        return sorted({str(s).removeprefix(f"{name}:") for s in [*listed, *self._paired(name)]})
+
+    def _paired(self, name: str) -> Iterator[str]:
+        """Pairing approvals, which 2026.2 keeps in files and 2026.9 in its state database."""
+        for path in (self.state / "credentials").glob(f"{name}-*allowFrom.json"):
+            yield from _at(parse_json(path.read_bytes(), path), "allowFrom") or []
+        database = self.state / "state" / "openclaw.sqlite"
+        if database.exists():
+            table = "channel_pairing_allow_entries"
+            with closing(sqlite3.connect(f"{database.as_uri()}?mode=ro", uri=True)) as db:
+                if db.execute("select 1 from sqlite_master where name = ?", [table]).fetchone():
+                    rows = db.execute(f"select entry from {table} where channel_key = ?", [name])
+                    yield from (entry for (entry,) in rows)
+
+
+def agent_workspace() -> Path:
+    return HostConfig(state_dir(), os.environ.get("AGENT_ID") or "main").workspace()
+
+
+def is_owner(owners: list[str], channel: str, sender: str) -> bool:
+    return not {sender.lower(), f"{channel}:{sender}".lower()}.isdisjoint(map(str.lower, owners))
+
+
+def _joins_groups(account: dict[str, Any]) -> bool:
+    policy = account.get("groupPolicy")
+    listed = any(account.get(key) for key in ("groups", "guilds", "channels", "groupAllowFrom"))
+    return policy == "open" or (listed and policy != "disabled")
+
+
+def _at(node: Any, dotted: str) -> Any:
+    for key in dotted.split("."):
+        node = node.get(key) if isinstance(node, dict) else None
+    return node

@@ -1,0 +1,84 @@
+"""Puts the plugin where the host loads it, and tells it which stores there are."""
+
+import shutil
+from pathlib import Path
+from typing import Any
+
+from hippocampus.host.config import HostConfig
+from hippocampus.host.openclaw import OpenClaw, Step
+from hippocampus.store import files
+from hippocampus.store.parsing import dump_json, parse_json
+
+_SHIPPED = Path(__file__).parent / "plugin"
+_ENTRY = "plugins.entries.hippocampus"
+_ACCESS = f"{_ENTRY}.hooks.allowConversationAccess"
+_SETTINGS = "agents.json"
+
+
+def folder(config: HostConfig, *, modern: bool) -> Path:
+    # 2026.2 loads whatever is in `extensions`; 2026.9 wants a folder to be linked.
+    return config.state / ("hippocampus/plugin" if modern else "extensions/hippocampus")
+
+
+def is_enabled(config: HostConfig, *, modern: bool) -> bool:
+    allowed = config.get(_ACCESS) is True or not modern
+    return config.get(f"{_ENTRY}.enabled") is True and allowed
+
+
+def plan(host: OpenClaw, config: HostConfig, entry: dict[str, Any]) -> list[Step]:
+    """`entry` is what the plugin needs to serve this agent: see `index.js`."""
+    target = folder(config, modern=host.is_modern)
+    contents = {target / path.name: path.read_bytes() for path in sorted(_SHIPPED.glob("*.js*"))}
+    agents = _agents(target) | {config.agent: entry}
+    contents[target / _SETTINGS] = dump_json({"legacy": not host.is_modern, "agents": agents})
+    steps = copy_step(f"write the plugin to {target}", contents)
+    if not host.is_modern:
+        if not is_enabled(config, modern=False):
+            enable = ["plugins", "enable", "hippocampus"]
+            steps.append(host.step("enable the plugin (restart the gateway to load it)", enable))
+        return steps
+    linked = str(target) in (config.get("plugins.load.paths") or [])
+    if not linked or config.get(f"{_ENTRY}.enabled") is not True:
+        link = ["plugins", "install", "--link", str(target), "--force"]
+        steps.append(host.step("enable the plugin", link))
+    if config.get(_ACCESS) is not True:
+        steps.append(host.step("let the plugin add to prompts", ["config", "set", _ACCESS, "true"]))
+    return steps
+
+
+def plan_removal(host: OpenClaw, config: HostConfig) -> list[Step]:
+    target = folder(config, modern=host.is_modern)
+    if others := {name: e for name, e in _agents(target).items() if name != config.agent}:
+        settings = dump_json({"legacy": not host.is_modern, "agents": others})
+        return copy_step("turn the plugin off for this agent", {target / _SETTINGS: settings})
+    steps = []
+    if (config.get(_ENTRY) or {}).get("enabled"):
+        command = ["plugins", "uninstall", "hippocampus", "--force"]
+        legacy = ["config", "unset", _ENTRY]
+        steps.append(host.step("unload the plugin", command if host.is_modern else legacy))
+    return steps + removal_step(target)
+
+
+def copy_step(description: str, contents: dict[Path, bytes]) -> list[Step]:
+    stale = {path: data for path, data in contents.items() if files.read_bytes(path) != data}
+
+    def copy() -> None:
+        for path, data in stale.items():
+            files.save(path, data)
+            if data.startswith(b"#!"):
+                path.chmod(0o700)
+
+    return [Step(description, "hippocampus install", copy)] if stale else []
+
+
+def removal_step(target: Path) -> list[Step]:
+    def remove() -> None:
+        if target.exists():  # The host may have removed it meanwhile.
+            shutil.rmtree(target)
+
+    return [Step(f"delete {target}", f"rm -r '{target}'", remove)] if target.exists() else []
+
+
+def _agents(target: Path) -> dict[str, Any]:
+    data = files.read_bytes(target / _SETTINGS)
+    return dict(parse_json(data, target / _SETTINGS)["agents"]) if data else {}

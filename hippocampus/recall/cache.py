@@ -1,0 +1,139 @@
+"""The search cache's database. The files are the truth; deleting this loses nothing."""
+
+import os
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from hippocampus.store import files
+
+# Raise it when the tables, terms or passages change: the cache then rebuilds itself.
+_VERSION = 1
+_SCHEMA = """
+create table if not exists stamps (name text primary key, stamp text not null) without rowid;
+create table if not exists documents (
+    id integer primary key autoincrement,
+    origin text not null,       -- the file that it came from
+    key text not null unique,
+    session text,               -- turns only
+    said real not null,
+    previous integer,           -- the turn before it in its session
+    embedded integer not null default 0,
+    terms text not null,
+    body blob not null
+);
+create index if not exists by_origin on documents (origin);
+create index if not exists by_session on documents (session, said) where session is not null;
+create index if not exists by_previous on documents (previous) where previous is not null;
+create index if not exists by_time on documents (said);
+create index if not exists unembedded on documents (id) where not embedded;
+create table if not exists citations (
+    turn text not null, memory integer not null, primary key (turn, memory)
+) without rowid;
+create index if not exists by_memory on citations (memory);
+create table if not exists speakers (name text primary key) without rowid;
+create table if not exists totals (documents integer not null, terms integer not null);
+insert into totals select 0, 0 where not exists (select * from totals);
+create virtual table if not exists words using fts5(
+    terms, content=documents, content_rowid=id, tokenize=ascii
+);
+create virtual table if not exists frequencies using fts5vocab(words, row);
+create table if not exists vectors (document integer primary key, data blob not null);
+create table if not exists codes (id integer primary key, documents blob not null, bits blob not null);
+"""
+
+
+class Cache:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._open()
+
+    def _open(self) -> None:
+        files.make_folder(self.path.parent)
+        os.close(os.open(self.path, os.O_CREAT | os.O_RDWR, 0o600))
+        self._inode = self.path.stat().st_ino
+        self.db = sqlite3.connect(self.path, isolation_level=None, timeout=60)
+        try:
+            version = self.value("pragma user_version")
+        except sqlite3.DatabaseError as error:
+            if not is_damage(error):
+                raise
+            version = None
+        if version not in (0, _VERSION):
+            self.reset()
+        elif not version:
+            self._create()
+        self.db.execute("pragma synchronous = normal")
+        self.db.execute("pragma secure_delete = on")
+        self.db.execute("pragma temp_store = memory")
+
+    def _create(self) -> None:
+        import filelock
+
+        # Switching to WAL does not wait for a busy database, so first openers take turns.
+        with filelock.FileLock(self.path.with_suffix(".lock"), mode=0o600):
+            self.db.execute("pragma journal_mode = wal")
+            self.db.executescript(
+                f"begin immediate; {_SCHEMA} pragma user_version = {_VERSION}; commit;"
+            )
+
+    def reset(self) -> None:
+        self.db.close()
+        remove(self.path)
+        self._open()
+
+    def reopen_if_replaced(self) -> None:
+        if not self.path.exists() or self.path.stat().st_ino != self._inode:
+            self.db.close()
+            self._open()
+
+    def close(self) -> None:
+        self.db.close()
+
+    def value(self, query: str, *parameters: object) -> Any:
+        row = self.db.execute(query, parameters).fetchone()
+        return row[0] if row else None
+
+    def among(self, query: str, values: Iterable[object]) -> list[Any]:
+        """Runs a query whose `?` stands for a list."""
+        listed = query.replace("?", "(select value from json_each(?))")
+        return self.db.execute(listed, [orjson.dumps(list(values)).decode()]).fetchall()
+
+    def stamps(self) -> dict[str, str]:
+        return dict(self.db.execute("select name, stamp from stamps"))
+
+    def set_stamp(self, name: str, stamp: str) -> None:
+        self.db.execute("insert or replace into stamps values (?, ?)", (name, stamp))
+
+    @contextmanager
+    def writing(self, *, wait: bool) -> Iterator[bool]:
+        """Yields False, rather than wait, while another process is bringing the cache up to date."""
+        self.db.execute(f"pragma busy_timeout = {600_000 if wait else 250}")
+        try:
+            self.db.execute("begin immediate")
+        except sqlite3.OperationalError as error:
+            if wait or not error.sqlite_errorname.startswith("SQLITE_BUSY"):
+                raise
+            yield False
+            return
+        with self.db:
+            yield True
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        self.db.execute("begin")
+        with self.db:
+            yield
+
+
+def is_damage(error: sqlite3.DatabaseError) -> bool:
+    return getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
+
+
+def remove(path: Path) -> None:
+    for suffix in ("", "-wal", "-shm"):
+        Path(f"{path}{suffix}").unlink(missing_ok=True)

@@ -1,0 +1,103 @@
+"""What the search cache holds for a memory or a turn."""
+
+import re
+from datetime import date, datetime
+from typing import Literal
+
+from msgspec import Struct
+
+from hippocampus.core import dates
+from hippocampus.core.memory import Memory, Source
+from hippocampus.core.speech import is_question
+from hippocampus.core.terms import terms
+from hippocampus.core.text import sentences
+from hippocampus.core.turn import Turn
+
+# People say several things in one message, each worth a vector. The agent says one at length.
+_PASSAGE_CHARS = {"person": 140, "agent": 500}
+_MAX_PASSAGES = {"person": 32, "agent": 4}
+_TIME_HINT = re.compile(r"\d|\b(?:last|next|this|ago|yesterday|tomorrow|today|tonight)\b", re.I)
+
+
+class Document(Struct, omit_defaults=True):
+    kind: Literal["memory", "turn"]
+    # A memory's id or a turn's place in the journal.
+    id: str
+    content: str
+    said: datetime
+    voice: str
+    sources: list[Source]
+    speaker: str | None = None
+    status: str = "active"
+    domain: str | None = None
+    keywords: list[str] = []
+    strength: float = 0.0
+    last_accessed: date | None = None
+    superseded_by: str | None = None
+    superseded_at: datetime | None = None
+    # The days that its words are about, as against the day on which it was said.
+    about: tuple[date, date] | None = None
+    only_asks: bool = False
+    sensitive: bool = False
+
+    def terms(self) -> list[str]:
+        own = terms(self.content)
+        return own + [term for term in terms(" ".join(self.keywords)) if term not in own]
+
+    def passages(self) -> list[str]:
+        if self.kind == "memory":
+            quotes = [source.quote for source in self.sources[-1:] if source.quote]
+            return list(dict.fromkeys([self.content, *quotes]))
+        who = "agent" if self.voice == "agent" else "person"
+        found = passages(self.content, _PASSAGE_CHARS[who])[: _MAX_PASSAGES[who]]
+        return [f"{self.speaker}: {passage}" if self.speaker else passage for passage in found]
+
+
+def passages(text: str, chars: int) -> list[str]:
+    """Whole sentences, joined until they reach about `chars`."""
+    found = [""]
+    for sentence in sentences(text):
+        for start in range(0, len(sentence), 4 * chars):
+            piece = sentence[start : start + 4 * chars]
+            if len(found[-1]) > chars // 3 and len(found[-1]) + len(piece) > chars:
+                found.append("")
+            found[-1] = f"{found[-1]} {piece}".lstrip()
+    return found
+
+
+def of_memory(memory: Memory) -> Document:
+    return Document(
+        kind="memory",
+        id=memory.id,
+        content=memory.content,
+        said=memory.last_said,
+        voice=memory.voice,
+        sources=memory.sources,
+        speaker=memory.speaker,
+        status=memory.status,
+        domain=memory.domain,
+        keywords=memory.keywords,
+        strength=memory.strength,
+        last_accessed=memory.last_accessed,
+        superseded_by=memory.superseded_by,
+        superseded_at=memory.superseded_at,
+        about=(memory.event_date, memory.until or memory.event_date) if memory.event_date else None,
+        sensitive=memory.sensitive,
+    )
+
+
+def of_turn(turn: Turn) -> Document:
+    by_person = turn.voice != "agent"
+    dated = by_person and _TIME_HINT.search(turn.text)
+    mention = next(dates.mentions(turn.text[:2000], turn.timestamp.date()), None) if dated else None
+    return Document(
+        kind="turn",
+        id=turn.ref,
+        content=turn.text,
+        said=turn.timestamp,
+        voice=turn.voice,
+        sources=[Source(turn.id, turn.session, turn.timestamp)],
+        speaker=turn.speaker,
+        about=(mention.span.first, mention.span.last) if mention else None,
+        only_asks=len(turn.text) < 200 and all(map(is_question, sentences(turn.text))),
+    )

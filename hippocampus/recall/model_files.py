@@ -1,0 +1,83 @@
+"""Where local models are kept. Only `fetch` uses the network."""
+
+import os
+import re
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from hippocampus.core.errors import HippocampusError
+from hippocampus.store import files
+
+WEIGHTS, TOKENIZER = "model.onnx", "tokenizer.json"
+_ONNX_NAMES = ("onnx/model_quantized.onnx", "onnx/model.onnx", WEIGHTS)
+
+
+class FetchError(HippocampusError):
+    """A model could not be had."""
+
+
+def models_dir(remembered: str = "") -> Path:
+    """`remembered` is the folder that `install` used: a gateway may run with another HOME."""
+    if chosen := os.environ.get("HIPPOCAMPUS_MODELS"):
+        return Path(chosen).expanduser()
+    if remembered and Path(remembered).is_dir():
+        return Path(remembered)
+    usual = {"darwin": "~/Library/Caches", "win32": os.environ.get("LOCALAPPDATA", "~")}
+    cache = os.environ.get("XDG_CACHE_HOME") or usual.get(sys.platform, "~/.cache")
+    return Path(cache).expanduser() / "hippocampus" / "models"
+
+
+def locate(name: str, root: Path) -> tuple[Path, Path] | None:
+    """The weights and tokenizer of a fetched model, or of one in a folder that `name` gives."""
+    for folder in (_folder(name, root), Path(name).expanduser()) if name else ():
+        for weights in _ONNX_NAMES:
+            if (folder / weights).is_file() and (folder / TOKENIZER).is_file():
+                return folder / weights, folder / TOKENIZER
+    return None
+
+
+def fetch(name: str, root: Path) -> None:
+    if not name or locate(name, root):
+        return
+    files.make_folder(root)
+    with tempfile.TemporaryDirectory(dir=root) as scratch:
+        staged = Path(scratch, "model")
+        staged.mkdir()
+        try:
+            _stage(name, staged)
+        except (OSError, ValueError, KeyError) as error:
+            raise FetchError(
+                f"The model {name} could not be fetched ({type(error).__name__})."
+            ) from error
+        try:
+            staged.rename(_folder(name, root))
+        except OSError:
+            if not locate(name, root):  # Otherwise another install got there first.
+                raise
+
+
+def _stage(name: str, staged: Path) -> None:
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    from huggingface_hub import hf_hub_download
+
+    def get(filename: str) -> Path:
+        if Path(name).expanduser().is_dir():
+            return Path(name).expanduser() / filename
+        return Path(hf_hub_download(name, filename))
+
+    shutil.copyfile(get(TOKENIZER), staged / TOKENIZER)
+    try:
+        shutil.copyfile(get(_ONNX_NAMES[0]), staged / WEIGHTS)
+    except Exception as missing:  # The hub's errors share no narrower base across its versions.
+        from hippocampus.recall.bert_graph import convert
+
+        try:
+            convert(get("config.json"), get("model.safetensors"), staged / WEIGHTS)
+        except (OSError, ValueError, KeyError) as error:
+            raise error from missing
+
+
+def _folder(name: str, root: Path) -> Path:
+    return root / re.sub(r"[^\w.-]+", "--", name)

@@ -1,0 +1,51 @@
+"""A question, taken apart: its terms, whom it names, and the time that it asks about."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date
+
+from hippocampus.core import dates
+from hippocampus.core.terms import terms
+from hippocampus.core.text import clean, one_line, words
+
+MAX_QUERY_CHARS = 2_000
+_MAX_TERMS = 32
+# Words about the asking, not about what is asked for.
+_ASKING = frozenset(
+    terms("tell remind remember recall know mention say kind type sort thing many much give us")
+)
+_ASKS_WHEN = re.compile(
+    r"(?i)\bwhen (?:d\w+|is|was|were|will|has|are|am)\b|\bhow long\b|\bwh\w+ (?:date|day|month|year)\b"
+)
+
+
+@dataclass(frozen=True)
+class Query:
+    text: str
+    terms: tuple[str, ...]
+    # Terms that were written as names or identifiers.
+    names: frozenset[str]
+    speakers: frozenset[str]
+    span: dates.Span | None
+    asks_when: bool
+
+
+def parse(text: str, today: date, speakers: Iterable[str]) -> Query:
+    text = one_line(clean(text))[:MAX_QUERY_CHARS]
+    said = [word.removesuffix("'s") for word in words(text)]
+    named = [name for name in speakers if not set(words(name)[:1]).isdisjoint(said)]
+    mention = next(dates.mentions(text, today), None)
+    undated = text[: mention.start] + text[mention.end :] if mention else text
+    # Where a speaker's name is in a text, it is mostly someone else addressing them.
+    skipped = _ASKING | set(terms(" ".join(named)))
+    wanted = [term for term in terms(undated) if term not in skipped] or terms(text)
+    return Query(
+        text=text,
+        terms=tuple(dict.fromkeys(wanted))[:_MAX_TERMS],
+        names=frozenset(terms(" ".join(re.findall(r"(?<=\w )[A-Z]\w+|\w*\d\w*", undated))))
+        - skipped,
+        speakers=frozenset(named),
+        span=mention.span if mention else None,
+        asks_when=bool(_ASKS_WHEN.search(text)),
+    )

@@ -1,0 +1,129 @@
+"""Scores candidates. One set of hand-chosen weights serves every store.
+
+A turn is scored with its surroundings, because an answer seldom repeats the question's words.
+A memory is scored as the turn that it was made of, or better if it matches better itself.
+"""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import date
+
+from hippocampus.core.moments import day_of
+from hippocampus.core.scores import decayed
+from hippocampus.recall.candidates import DATE_SLACK, Candidate, Pool
+from hippocampus.recall.documents import Document
+
+
+@dataclass
+class Weights:
+    words: float = 1.0
+    meaning: float = 1.6
+    # What a term that the turn lacks is worth when it is one or two turns before or after.
+    before: tuple[float, float] = (0.6, 0.4)
+    after: tuple[float, float] = (0.35, 0.25)
+    meaning_nearby: float = 0.4
+    session: float = 0.4
+    speaker: float = 0.5
+    date: float = 0.8
+    says_when: float = 0.25
+    substance: float = 0.1
+    stated_fact: float = 0.1
+    agent: float = -0.35
+    only_asks: float = -0.25
+    importance: float = 0.02
+
+
+WEIGHTS = Weights()
+
+
+def importance_of(document: Document, today: date) -> float:
+    return decayed(document.strength, document.last_accessed or today, today)
+
+
+class Surroundings:
+    """Which candidates are next to which, and which memories were made of which turn."""
+
+    def __init__(self, pool: Pool) -> None:
+        self._rows = pool.candidates
+        self.by_id = {candidate.document.id: candidate for candidate in pool.candidates.values()}
+        self._next = {c.previous: c for c in pool.candidates.values() if c.previous}
+        self.made_of: dict[str, list[Candidate]] = defaultdict(list)
+        for candidate in pool.candidates.values():
+            for source in candidate.document.sources if candidate.session is None else ():
+                self.made_of[source.turn].append(candidate)
+
+    def before(self, turn: Candidate | None) -> Candidate | None:
+        return self._rows.get(turn.previous or 0) if turn else None
+
+    def after(self, turn: Candidate | None) -> Candidate | None:
+        return self._next.get(turn.row) if turn else None
+
+    def turn_of(self, candidate: Candidate) -> Candidate | None:
+        if candidate.session is not None:
+            return candidate
+        sources = candidate.document.sources
+        return self.by_id.get(sources[-1].turn) if sources else None
+
+
+def score(pool: Pool, around: Surroundings, today: date) -> None:
+    candidates = list(pool.candidates.values())
+    best_words = max((sum(c.matches.values()) for c in candidates), default=0.0)
+    # A match on one common word of a long question must not count as a full match.
+    scale = max(best_words, 0.5 * sum(pool.idf.values()), 1e-9)
+    for candidate in candidates:
+        candidate.score = _relevance(candidate, around, scale)
+    sessions: dict[tuple[str | None, date], float] = defaultdict(float)
+    for candidate in candidates:
+        key = (candidate.session, day_of(candidate.document.said))
+        sessions[key] = max(sessions[key], candidate.score)
+    for candidate in candidates:
+        turn = around.turn_of(candidate)
+        nearby = sessions[turn.session, day_of(turn.document.said)] if turn else candidate.score
+        candidate.score += WEIGHTS.session * nearby + _fit(candidate, turn, pool, around)
+        candidate.score += WEIGHTS.importance * importance_of(candidate.document, today)
+
+
+def _relevance(candidate: Candidate, around: Surroundings, scale: float) -> float:
+    turn = around.turn_of(candidate)
+    before, after = around.before(turn), around.after(turn)
+    neighbours = zip(
+        (before, around.before(before), after, around.after(after)),
+        (*WEIGHTS.before, *WEIGHTS.after),
+        strict=True,
+    )
+    matches = dict(candidate.matches)
+    for neighbour, weight in neighbours:
+        for term, value in neighbour.matches.items() if neighbour else ():
+            matches[term] = max(matches.get(term, 0.0), weight * value)
+    nearby = max((n.cosine for n in (before, after) if n), default=0.0)
+    # Never below a share of its own, so that a lone turn is not punished for being alone.
+    nearby = max(nearby, 0.6 * candidate.cosine)
+    meaning = WEIGHTS.meaning * candidate.cosine + WEIGHTS.meaning_nearby * nearby
+    return WEIGHTS.words * sum(matches.values()) / scale + meaning
+
+
+def _fit(candidate: Candidate, turn: Candidate | None, pool: Pool, around: Surroundings) -> float:
+    """Who said it, when, and whether it states anything."""
+    document, query = candidate.document, pool.query
+    is_fact = document.kind == "memory" or document.id in around.made_of
+    return (
+        WEIGHTS.speaker * (document.speaker in query.speakers)
+        + WEIGHTS.date * date_fit(document, pool)
+        + WEIGHTS.says_when * (query.asks_when and document.about is not None)
+        + WEIGHTS.substance * math.log(min((turn or candidate).length, 30) + 3)
+        + WEIGHTS.stated_fact * is_fact
+        + WEIGHTS.agent * (document.voice == "agent" and document.kind == "turn")
+        + WEIGHTS.only_asks * document.only_asks
+    )
+
+
+def date_fit(document: Document, pool: Pool) -> float:
+    span, said = pool.query.span, document.said.date()
+    if not span:
+        return 0.0
+    is_about = document.about and document.about[0] <= span.last and span.first <= document.about[1]
+    if span.first <= said <= span.last or is_about:
+        return 0.5 if span.unit == "year" else 1.0
+    # People tell of a thing in the days after it.
+    return 0.6 if span.last < said <= span.last + DATE_SLACK else 0.0

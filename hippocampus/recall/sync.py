@@ -1,0 +1,184 @@
+"""Brings the cache in line with the files, touching only what changed."""
+
+import os
+from collections.abc import Callable, Iterable
+from datetime import date
+
+import msgspec
+import numpy as np
+
+from hippocampus.recall import documents, vectors
+from hippocampus.recall.cache import Cache
+from hippocampus.recall.documents import Document
+from hippocampus.recall.encoders import Embedder
+from hippocampus.store import journal
+from hippocampus.store.freshness import stamp
+from hippocampus.store.store import Store
+
+_INDEX = "index"
+_FILE = "file:"
+_MODEL = "model"
+_EMBED_AT_ONCE = 256
+_DECODER = msgspec.json.Decoder(Document)
+
+
+def sync_text(cache: Cache, store: Store, today: date, *, wait: bool) -> None:
+    if not _stale(cache, store):
+        return
+    # The files are read inside the write transaction, so that text read before an erasure
+    # cannot be written after that erasure has cleaned the cache.
+    with cache.writing(wait=wait) as acquired:
+        relink: dict[str, float] = {}
+        removed: list[int] = []
+        for origin, current in sorted(_stale(cache, store).items()) if acquired else ():
+            if origin == _INDEX:
+                found = map(documents.of_memory, store.index(today).memories)
+            else:
+                found = map(documents.of_turn, journal.read_day(store.layout, origin))
+            removed += _replace(cache, origin, found, relink)
+            cache.set_stamp(_FILE + origin, current)
+        if removed:
+            vectors.drop(cache, removed)
+        for session, since in relink.items():
+            _relink(cache, session, since)
+
+
+def unembedded(cache: Cache, embedder: Embedder, *, wait: bool) -> int:
+    """How many documents have no vectors; all of them, if the model has changed."""
+    if cache.value("select stamp from stamps where name = ?", _MODEL) != embedder.identity:
+        with cache.writing(wait=wait) as acquired:
+            if acquired:
+                vectors.drop_all(cache)
+                cache.set_stamp(_MODEL, embedder.identity)
+    return int(cache.value("select count(*) from documents where not embedded"))
+
+
+def has_vectors_of(cache: Cache, embedder: Embedder) -> bool:
+    return bool(cache.value("select stamp from stamps where name = ?", _MODEL) == embedder.identity)
+
+
+def embed(
+    cache: Cache, embedder: Embedder, limit: int, advance: Callable[[int], None], *, wait: bool
+) -> None:
+    """Newest first, in small transactions, so that an interrupted run keeps its work."""
+    select = "select id, body from documents where not embedded order by id desc limit ?"
+    while limit > 0 and (rows := cache.db.execute(select, [min(limit, _EMBED_AT_ONCE)]).fetchall()):
+        passages = {document: _DECODER.decode(body).passages() for document, body in rows}
+        matrix = embedder([text for texts in passages.values() for text in texts])
+        ends = np.cumsum([len(texts) for texts in passages.values()])
+        found = dict(zip(passages, np.split(matrix, ends[:-1]), strict=True))
+        with cache.writing(wait=wait) as acquired:
+            if not acquired or not has_vectors_of(cache, embedder):
+                return
+            wanted = cache.among("select id from documents where not embedded and id in ?", found)
+            vectors.store(cache, {document: found[document] for (document,) in wanted})
+        limit -= len(rows)
+        advance(len(rows))
+
+
+def _stale(cache: Cache, store: Store) -> dict[str, str]:
+    known = {name[len(_FILE) :]: s for name, s in cache.stamps().items() if name.startswith(_FILE)}
+    folder = str(store.layout.journal)
+    current = dict.fromkeys(known, "-") | {_INDEX: stamp(store.layout.index)}
+    for name in os.listdir(folder) if os.path.isdir(folder) else ():
+        if name.endswith(".jsonl") and len(name) == len("2026-01-01.jsonl"):
+            current[name[:10]] = stamp(f"{folder}/{name}")
+    return {origin: now for origin, now in current.items() if known.get(origin) != now}
+
+
+def _replace(
+    cache: Cache, origin: str, found: Iterable[Document], relink: dict[str, float]
+) -> list[int]:
+    """Makes the cache hold exactly these documents for a file; returns the rows that went."""
+    select = "select key, id, body from documents where origin = ?"
+    present = {key: (row, body) for key, row, body in cache.db.execute(select, [origin])}
+    removed, added = [], []
+    for document in {document.id: document for document in found}.values():
+        body = msgspec.json.encode(document)
+        row, old_body = present.pop(document.id, (None, None))
+        if old_body == body:
+            continue
+        old = _DECODER.decode(old_body) if old_body else None
+        if row and old and document.kind == "memory" and _reads_the_same(old, document):
+            update = "update documents set body = ?, said = ? where id = ?"
+            cache.db.execute(update, (body, document.said.timestamp(), row))
+            _cite(cache, row, document)
+        else:
+            removed += [row] if row else []
+            added.append((document, body))
+    removed += [row for row, _ in present.values()]
+    _delete(cache, removed, relink)
+    _insert(cache, origin, added, relink)
+    return removed
+
+
+def _reads_the_same(old: Document, new: Document) -> bool:
+    return (old.passages(), old.keywords, old.speaker) == (
+        new.passages(),
+        new.keywords,
+        new.speaker,
+    )
+
+
+def _delete(cache: Cache, rows: list[int], relink: dict[str, float]) -> None:
+    gone = cache.among("select id, terms, session, said from documents where id in ?", rows)
+    for row, terms, session, said in gone:
+        cache.db.execute(
+            "insert into words (words, rowid, terms) values ('delete', ?, ?)", (row, terms)
+        )
+        if session is not None:
+            relink[session] = min(said, relink.get(session, said))
+    cache.among("delete from documents where id in ?", rows)
+    cache.among("delete from citations where memory in ?", rows)
+    _count(cache, -len(gone), -sum(len(terms.split()) for _, terms, _, _ in gone))
+
+
+def _insert(
+    cache: Cache, origin: str, added: list[tuple[Document, bytes]], relink: dict[str, float]
+) -> None:
+    insert = (
+        "insert into documents (origin, key, session, said, terms, body) values (?, ?, ?, ?, ?, ?)"
+    )
+    indexed, total = [], 0
+    for document, body in added:
+        terms, said = document.terms(), document.said.timestamp()
+        session = document.sources[0].session if document.kind == "turn" else None
+        padded = f" {' '.join(terms)} "
+        row = cache.db.execute(insert, (origin, document.id, session, said, padded, body)).lastrowid
+        indexed.append((row, padded))
+        total += len(terms)
+        if session is not None:
+            relink[session] = min(said, relink.get(session, said))
+        elif row:
+            _cite(cache, row, document)
+    cache.db.executemany("insert into words (rowid, terms) values (?, ?)", indexed)
+    speakers = {(document.speaker,) for document, _ in added if document.speaker}
+    cache.db.executemany("insert or ignore into speakers values (?)", speakers)
+    _count(cache, len(added), total)
+
+
+def _cite(cache: Cache, row: int, memory: Document) -> None:
+    cache.db.execute("delete from citations where memory = ?", [row])
+    cited = {(source.turn, row) for source in memory.sources if source.turn}
+    cache.db.executemany("insert into citations values (?, ?)", cited)
+
+
+def _count(cache: Cache, rows: int, terms: int) -> None:
+    cache.db.execute(
+        "update totals set documents = documents + ?, terms = terms + ?", (rows, terms)
+    )
+
+
+def _relink(cache: Cache, session: str, since: float) -> None:
+    where = "from documents where session = ? and said"
+    before = cache.value(
+        f"select id {where} < ? order by said desc, id desc limit 1", session, since
+    )
+    later = [
+        row
+        for (row,) in cache.db.execute(
+            f"select id {where} >= ? order by said, id", (session, since)
+        )
+    ]
+    links = zip([before, *later], later, strict=False)
+    cache.db.executemany("update documents set previous = ? where id = ?", links)

@@ -1,0 +1,116 @@
+"""Our own chat format: JSONL turns, or a JSON array of them."""
+
+import io
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from hippocampus.core.errors import BadInputError
+from hippocampus.core.moments import parse_moment
+from hippocampus.core.text import clean, one_line
+from hippocampus.core.turn import Turn, Voice, turn_key
+from hippocampus.sources.envelope import unwrap, without_injected
+from hippocampus.sources.events import text_of
+from hippocampus.store.parsing import decode, parse_json, without_comments
+
+MAX_LINE_CHARS = 16 * 2**20
+MAX_ARRAY_BYTES = 256 * 2**20
+SHAPE = '{"id", "session", "timestamp", "role": "user" or "assistant", "text"}'
+_VOICES: dict[str, Voice] = {
+    "user": "owner",
+    "human": "owner",
+    "assistant": "agent",
+    "agent": "agent",
+    "system": "system",
+    "tool": "system",
+}
+
+
+def read(path: Path) -> Iterator[Turn]:
+    for place, record in _records(path):
+        try:
+            turn = _turn(record)
+        except ValueError as error:
+            raise BadInputError(f"{path}, {place}: {error}. A turn is {SHAPE}.") from error
+        if turn:
+            yield turn
+
+
+def _records(path: Path) -> Iterator[tuple[str, Any]]:
+    with path.open("rb") as raw:
+        encoding = json.detect_encoding(raw.read(4))
+        raw.seek(0)
+        lines = io.TextIOWrapper(raw, encoding)
+        number, first = 0, True
+        try:
+            while line := lines.readline(MAX_LINE_CHARS):
+                number += 1
+                bare = line.strip().lstrip("\ufeff")
+                if not bare or bare.startswith(("//", "#")):
+                    continue
+                if first and (bare.startswith(("[", "/*")) or bare == "{"):
+                    yield from _whole_file(path)
+                    return
+                if len(line) == MAX_LINE_CHARS:
+                    raise BadInputError(f"{path}, line {number}: over 16 MiB. Split that turn.")
+                first = False
+                yield f"line {number}", parse_json(bare, path, first_line=number)
+        except UnicodeDecodeError as error:
+            decode(path.read_bytes(), path)  # Raises, naming the line.
+            raise BadInputError(f"{path} is not UTF-8 or UTF-16 text.") from error
+
+
+def _whole_file(path: Path) -> Iterator[tuple[str, Any]]:
+    """An array, or turns printed one after another over several lines each."""
+    if path.stat().st_size > MAX_ARRAY_BYTES:
+        raise BadInputError(f"{path} is a JSON array of over 256 MiB. Save it as JSONL.")
+    text = without_comments(decode(path.read_bytes(), path))
+    if not text.lstrip().startswith("["):
+        text = "[" + text.replace("}\r\n{", "},\n{").replace("}\n{", "},\n{") + "]"
+    for number, record in enumerate(parse_json(text, path), 1):
+        yield f"entry {number}", record
+
+
+def _turn(record: object) -> Turn | None:
+    if not isinstance(record, dict):
+        raise ValueError("this is not a JSON object")
+    fields = {name.strip().lower(): value for name, value in record.items()}
+    fields.setdefault("text", fields.get("content"))
+    if missing := [name for name in ("role", "timestamp", "text") if fields.get(name) is None]:
+        raise ValueError(f'"{missing[0]}" is missing')
+    role = str(fields["role"]).strip().lower()
+    if role not in _VOICES:
+        raise ValueError(f"the role {role[:20]!r} is unknown")
+    if _VOICES[role] == "system":
+        return None
+    voice, text = _spoken(_VOICES[role], fields["text"])
+    said = parse_moment(fields["timestamp"])
+    session = _label(fields.get("session")) or "imported"
+    message_id = _label(fields.get("id")) or f"{role}@{said.timestamp():.3f}"
+    return Turn(
+        key=turn_key(message_id, said, scope=session),
+        id=message_id,
+        session=session,
+        timestamp=said,
+        voice=voice,
+        text=text,
+        speaker=(_label(fields.get("speaker")) or None) if voice == "owner" else None,
+    )
+
+
+def _spoken(voice: Voice, content: object) -> tuple[Voice, str]:
+    try:
+        text = clean(str(content) if isinstance(content, int | float) else text_of(content))
+    except (TypeError, KeyError) as error:
+        raise ValueError('"text" is not text') from error
+    if voice == "agent":
+        return voice, without_injected(text)
+    parts = unwrap(text)
+    if text and any(part.is_automated for part in parts):
+        return "system", ""
+    return voice, "\n\n".join(part.text for part in parts)
+
+
+def _label(value: object) -> str:
+    return "" if value is None else one_line(clean(str(value)))[:200]

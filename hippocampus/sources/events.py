@@ -1,0 +1,180 @@
+"""Turns a transcript event of either host generation into a turn, and says whose words it holds."""
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, tzinfo
+from typing import Any, NamedTuple
+
+from hippocampus.core.errors import HippocampusError
+from hippocampus.core.moments import parse_moment
+from hippocampus.core.text import clean
+from hippocampus.core.turn import Turn, Voice, turn_key
+from hippocampus.sources.envelope import Unwrapped, unwrap, without_injected
+from hippocampus.store.state import Cursor
+
+LATEST_TRANSCRIPT_VERSION = 4
+_UNATTENDED = re.compile(r"^agent:[^:]+:(?:.*:)?(?:cron|subagent|hook|acp|heartbeat)(?::|$)")
+_SHARED = re.compile(r"^agent:[^:]+:.*\b(?:group|channel|room):")
+_SILENT_REPLIES = frozenset({"NO_REPLY", "HEARTBEAT_OK", "ANNOUNCE_SKIP"})
+_REPLY_TAG = re.compile(r"\[\[\s*reply_to[^\]]*\]\]")
+
+
+class UnknownFormatError(HippocampusError):
+    def __init__(self, where: object, what: str) -> None:
+        super().__init__(
+            f"{where} is not in a transcript format that this release knows: {what}. "
+            "Upgrade hippocampus, or bring the chats in with `hippocampus import`."
+        )
+
+
+class Reading(NamedTuple):
+    """New turns of one conversation, and the cursor to keep once they are stored."""
+
+    name: str
+    turns: list[Turn]
+    cursor: Cursor
+
+
+class Speaker(NamedTuple):
+    voice: Voice
+    sender: str | None = None
+    group: bool = False
+
+
+@dataclass(frozen=True)
+class Conversation:
+    session: str
+    key: str = ""
+    channel: str = ""
+    chat_type: str = ""
+    spawned: bool = False
+
+    @property
+    def is_unattended(self) -> bool:
+        return self.spawned or bool(_UNATTENDED.search(self.key))
+
+    @property
+    def is_group(self) -> bool:
+        return self.chat_type in ("group", "channel") or bool(_SHARED.search(self.key))
+
+
+class Interpreter:
+    def __init__(self, owners: list[str], zone: tzinfo = UTC) -> None:
+        self._owners = [_channel_and_id(owner.lower()) for owner in owners]
+        self._zone = zone
+
+    def turn(self, event: Any, conversation: Conversation, where: object) -> Turn | None:
+        """None for whatever is not speech: tool output, summaries, the host's bookkeeping."""
+        if not isinstance(event, dict) or "type" not in event:
+            raise UnknownFormatError(where, "an event has no type")
+        if event["type"] == "session" and event.get("version", 1) not in range(
+            LATEST_TRANSCRIPT_VERSION + 1
+        ):
+            raise UnknownFormatError(where, f"its version is {event['version']}")
+        if event["type"] != "message":
+            return None
+        try:
+            return self._message(event, conversation)
+        except (KeyError, TypeError, ValueError, AttributeError) as error:
+            raise UnknownFormatError(where, f"a message has another shape ({error!r})") from error
+
+    def _message(self, event: dict[str, Any], conversation: Conversation) -> Turn | None:
+        message = event["message"]
+        if message["role"] not in ("user", "assistant"):
+            return None
+        marks = message.get("__openclaw") or {}
+        channel = (marks.get("transport") or {}).get("channel") or conversation.channel
+        text = text_of(message["content"])
+        if message["role"] == "assistant":
+            text = _REPLY_TAG.sub("", without_injected(text)).strip()
+            if not text or text in _SILENT_REPLIES or _is_hosts_own(message, marks):
+                return None
+            speaker = Speaker("agent")
+        else:
+            parts = unwrap(text)
+            text = "\n\n".join(part.text for part in parts)
+            speaker = self._speaker(message, marks, parts, conversation, channel)
+        said = parse_moment(event.get("timestamp") or message["timestamp"])
+        return Turn(
+            key=turn_key(str(event["id"]), said),
+            id=str(event["id"]),
+            session=conversation.session,
+            timestamp=said.astimezone(self._zone),
+            voice=speaker.voice,
+            text="" if speaker.voice == "system" else text,
+            speaker=clean(speaker.sender or "unknown") if speaker.voice == "guest" else None,
+            group=conversation.is_group or speaker.group,
+            channel=channel or None,
+            conversation=conversation.key or None,
+        )
+
+    def _speaker(
+        self,
+        message: dict[str, Any],
+        marks: dict[str, Any],
+        parts: list[Unwrapped],
+        conversation: Conversation,
+        channel: str,
+    ) -> Speaker:
+        if (message.get("provenance") or {}).get("kind", "external_user") != "external_user":
+            return Speaker("system")
+        if sender := marks.get("senderId"):
+            owner = marks.get("senderIsOwner") is True or self._is_owner(channel, str(sender))
+            return Speaker("owner" if owner else "guest", f"{channel}:{sender}")
+        if marks.get("senderIsOwner") is False or any(part.is_automated for part in parts):
+            return Speaker("system")
+        if marks.get("senderIsOwner") is True:
+            return Speaker("owner")
+        # Joined messages are the owner's only if every one of them is.
+        speakers = [self._from_envelope(part, conversation, channel) for part in parts]
+        return next((speaker for speaker in speakers if speaker.voice != "owner"), speakers[0])
+
+    def _from_envelope(self, part: Unwrapped, conversation: Conversation, channel: str) -> Speaker:
+        """2026.2 has no owner flag: only the envelope names the sender."""
+        if not part.blocks:  # The local command line or the Control UI.
+            return Speaker("guest" if conversation.is_group else "owner")
+        info, sender = part.blocks.get("Conversation info", {}), part.blocks.get("Sender", {})
+        group = conversation.is_group or any(key.startswith(("group_", "is_group")) for key in info)
+        if info.get("sender_id"):
+            names = [info["sender_id"]]
+        elif group or "Conversation info" not in part.blocks:
+            names = [sender.get(key) for key in ("id", "username", "tag", "e164")]
+            # Anyone can take any display name, except on IRC, where it is the identity.
+            names += [f"{sender.get('name')}!"]
+        else:
+            label = str(info.get("conversation_label", ""))
+            names = [label.rpartition(" id:")[2]]
+        known = [str(name) for name in names if name]
+        # Direct chats of all channels share a session, whose channel is only the latest one.
+        owner = any(self._is_owner(channel if group else "", name) for name in known)
+        forwarded = "Forwarded message context" in part.blocks
+        who = f"{channel}:{known[0].rstrip('!')}".lstrip(":") if known else None
+        return Speaker("owner" if owner and not forwarded else "guest", who, group)
+
+    def _is_owner(self, channel: str, sender: str) -> bool:
+        sender = sender.lower().lstrip("@")
+        nick, bang, address = sender.partition("!")
+        for owner_channel, owner in self._owners:
+            if channel and owner_channel and channel.lower() != owner_channel:
+                continue
+            by_nick = owner_channel == "irc" and bang and nick == owner.partition("!")[0]
+            if sender == owner or (by_nick and not (address and "!" in owner)):
+                return True
+        return False
+
+
+def text_of(content: Any) -> str:
+    if isinstance(content, str):
+        return content
+    return "\n".join(part["text"] for part in content if part["type"] == "text")
+
+
+def _is_hosts_own(message: dict[str, Any], marks: dict[str, Any]) -> bool:
+    """The host's notices, and a sub-agent's report, arrive as the agent's words."""
+    announced = str(marks.get("runId", "")).startswith("announce:")
+    return announced or message.get("provider") == "openclaw"
+
+
+def _channel_and_id(owner: str) -> tuple[str, str]:
+    channel, colon, sender = owner.partition(":")
+    return (channel, sender.lstrip("@")) if colon else ("", owner)

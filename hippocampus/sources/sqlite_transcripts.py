@@ -1,0 +1,95 @@
+"""Transcripts of OpenClaw 2026.9: one SQLite database, read while the host writes to it."""
+
+import sqlite3
+from collections.abc import Iterator, Mapping
+from contextlib import closing
+from pathlib import Path
+
+import zstandard
+
+from hippocampus.core.errors import HippocampusError
+from hippocampus.sources.events import Conversation, Interpreter, Reading, UnknownFormatError
+from hippocampus.store.parsing import parse_json
+from hippocampus.store.state import Cursor
+
+MAX_EVENT_BYTES = 256 * 2**20
+_ROWS_PER_READING = 5_000
+_BUSY_SECONDS = 5
+
+_CONVERSATIONS = """
+    select w.session_id, w.session_key, coalesce(w.channel, ''), coalesce(w.chat_type, ''),
+           w.spawned_by is not null, coalesce(r.generation, ''),
+           (select max(seq) from transcript_events e where e.session_id = w.session_id)
+    from session_windows w left join transcript_rewrite_watermarks r using (session_id)
+"""
+_EVENTS = """
+    select seq, event_json, event_zstd from transcript_events
+    where session_id = ? and seq > ? order by seq
+"""
+
+
+def read(path: Path, cursors: Mapping[str, Cursor], interpreter: Interpreter) -> Iterator[Reading]:
+    uri = f"{path.absolute().as_uri()}?mode=ro"
+    try:
+        with closing(sqlite3.connect(uri, uri=True, timeout=_BUSY_SECONDS)) as db:
+            db.execute("begin")  # One snapshot, so that a generation belongs to its rows.
+            for *window, generation, last in db.execute(_CONVERSATIONS).fetchall():
+                conversation = Conversation(*window)
+                cursor = cursors.get(conversation.session)
+                if last is None or conversation.is_unattended or cursor == Cursor(generation, last):
+                    continue
+                intact = cursor and cursor.generation == generation and cursor.position < last
+                start = Cursor(generation, cursor.position if cursor and intact else -1)
+                yield from _read_conversation(db, conversation, start, interpreter, path)
+    except sqlite3.DatabaseError as error:
+        if error.sqlite_errorname in ("SQLITE_ERROR", "SQLITE_NOTADB"):
+            raise UnknownFormatError(path, str(error)) from error
+        raise HippocampusError(
+            f"{path} could not be read ({error}). Nothing is lost: the next run tries again. "
+            "It needs SQLite 3.37 or later."
+        ) from error
+
+
+def _read_conversation(
+    db: sqlite3.Connection,
+    conversation: Conversation,
+    start: Cursor,
+    interpreter: Interpreter,
+    path: Path,
+) -> Iterator[Reading]:
+    undone = _undone(db, conversation.session, start.position)
+    rows = db.execute(_EVENTS, (conversation.session, start.position))
+    while page := rows.fetchmany(_ROWS_PER_READING):
+        turns = []
+        for seq, plain, compressed in page:
+            where = f"{path} (session {conversation.session}, event {seq})"
+            event = parse_json(plain or _decompress(compressed, where), where)
+            turn = interpreter.turn(event, conversation, where)
+            if turn and seq not in undone:
+                turns.append(turn)
+        yield Reading(conversation.session, turns, Cursor(start.generation, page[-1][0]))
+
+
+def _undone(db: sqlite3.Connection, session: str, after: int) -> set[int]:
+    """Events that the live branch has passed by. Rows beyond its end may just be new."""
+    table = "session_transcript_active_events"
+    if not db.execute("select 1 from sqlite_master where name = ?", [table]).fetchone():
+        return set()
+    query = f"select event_seq from {table} where session_id = ? and event_seq > ?"
+    active = {seq for (seq,) in db.execute(query, (session, after))}
+    return set(range(after + 1, max(active, default=after))) - active
+
+
+def _decompress(frame: bytes | None, where: str) -> bytes:
+    if frame is None:
+        raise UnknownFormatError(where, "an event has no content")
+    try:
+        with zstandard.ZstdDecompressor().stream_reader(frame) as reader:
+            data = b""
+            while len(data) <= MAX_EVENT_BYTES and (more := reader.read(len(data) + 2**16)):
+                data += more
+    except zstandard.ZstdError as error:
+        raise UnknownFormatError(where, str(error)) from error
+    if len(data) > MAX_EVENT_BYTES:
+        raise UnknownFormatError(where, f"an event is over {MAX_EVENT_BYTES >> 20} MiB")
+    return data

@@ -1,0 +1,1 @@
+"""The files, the lock and the atomic commit."""

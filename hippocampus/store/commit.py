@@ -1,0 +1,69 @@
+"""Several files change together or not at all.
+
+New contents are staged and synced, then a manifest names them. Writing the manifest is the commit:
+whoever next takes the lock finishes the renames if it is there, and discards the staged files if
+it is not.
+"""
+
+import errno
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+import orjson
+
+from hippocampus.store import files
+from hippocampus.store.layout import Layout
+
+_MANIFEST = "manifest.json"
+
+
+def commit(layout: Layout, changes: Mapping[Path, bytes | None]) -> None:
+    """Replace each file with its bytes, or delete it for None. The caller holds the lock."""
+    if not changes:
+        return
+    try:
+        manifest = {
+            path.relative_to(layout.workspace).as_posix(): (
+                None if data is None else files.write_temp(layout.staging, data).name
+            )
+            for path, data in changes.items()
+        }
+        files.save(layout.staging / _MANIFEST, orjson.dumps(manifest))
+    finally:
+        recover(layout)
+
+
+def is_unfinished(layout: Layout) -> bool:
+    return (layout.staging / _MANIFEST).exists()
+
+
+def recover(layout: Layout) -> None:
+    """Finish a commit that has its manifest, and drop what was staged without one."""
+    if not layout.staging.is_dir():
+        return
+    manifest = layout.staging / _MANIFEST
+    if manifest.exists():
+        folders = set()
+        for name, staged in orjson.loads(manifest.read_bytes()).items():
+            target = (layout.workspace / name).resolve()
+            folders.add(target.parent)
+            files.make_folder(target.parent)
+            if staged is None:
+                target.unlink(missing_ok=True)
+            elif (layout.staging / staged).exists():
+                _move(layout.staging / staged, target)
+        for folder in folders:
+            files.sync_folder(folder)
+        manifest.unlink()
+    for leftover in layout.staging.iterdir():
+        leftover.unlink()
+
+
+def _move(staged: Path, target: Path) -> None:
+    try:
+        os.replace(staged, target)
+    except OSError as error:
+        if error.errno != errno.EXDEV:
+            raise
+        files.save(target, staged.read_bytes())

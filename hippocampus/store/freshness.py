@@ -1,0 +1,38 @@
+"""Whether the rendered core is still current.
+
+`load-core` answers from here alone, so this imports nothing that Python has not already loaded.
+"""
+
+import os
+import time
+
+INDEX = "memory/index.json"
+CONFIG = "memory/hippocampus/config.toml"
+CONSENT = "memory/hippocampus/consent.json"
+TOUCHES = "memory/hippocampus/touches"
+RENDERED_CORE = "memory/hippocampus/cache/core.txt"
+
+
+def stamp(path: "str | os.PathLike[str]") -> str:
+    """Changes whenever the file does, whether it was replaced or edited in place."""
+    try:
+        stat = os.stat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return "-"
+    return f"{stat.st_ino}:{stat.st_size}:{stat.st_mtime_ns}:{stat.st_ctime_ns}"
+
+
+def core_stamp(workspace: str) -> str:
+    inputs = (INDEX, CONFIG, CONSENT, TOUCHES)
+    today = str(int(time.time() // 86_400))
+    return " ".join([today, *(stamp(os.path.join(workspace, name)) for name in inputs)])
+
+
+def fresh_core(workspace: str) -> bytes | None:
+    """The rendered core, or None if anything it was made from has changed."""
+    try:
+        with open(os.path.join(workspace, RENDERED_CORE), "rb") as file:
+            made_from, body = file.readline(), file.read()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return body if made_from == f"{core_stamp(workspace)}\n".encode() else None

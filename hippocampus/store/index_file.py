@@ -1,0 +1,104 @@
+"""`memory/index.json`: a superset of the version 1 that sibling skills read."""
+
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from hippocampus.core.errors import BadInputError
+from hippocampus.core.memory import Index, Memory
+from hippocampus.core.scores import DAILY_DECAY
+from hippocampus.store import mending
+from hippocampus.store.parsing import parse_json
+
+FORMAT = 1
+# The importance as we last wrote it. Where the two differ, someone edited `importance` by hand.
+_WRITTEN = "importanceWritten"
+_EMPTY_HEADER = {
+    "version": 1,
+    "lastUpdated": None,
+    "lastProcessedMessageId": None,
+    "decayLastRun": None,
+}
+
+
+class ForeignIndexError(BadInputError):
+    """The file belongs to another tool, or to a later release."""
+
+
+class CorruptIndexError(BadInputError):
+    """The file cannot be read."""
+
+
+def parse(data: bytes | None, path: Path, today: date) -> Index:
+    if data is None:
+        return Index(header=dict(_EMPTY_HEADER))
+    header = _document(data, path)
+    records = header.pop("memories")
+    index = Index(header=_EMPTY_HEADER | header)
+    if isinstance(header.get("nextId"), int):
+        index.next_id = header["nextId"]
+    for record in records:
+        if isinstance(record, dict):
+            index.reserve(str(record.get("id")))
+    decayed_on = mending.as_date(header.get("decayLastRun"))
+    for number, record in enumerate(records, 1):
+        memory = _ours(record, today) or mending.mend(record, number, index, today, decayed_on)
+        if memory:
+            memory.importance = memory.importance_on(today)
+            index.memories.append(memory)
+    mending.make_ids_unique(index)
+    return index
+
+
+def document(index: Index, today: date) -> dict[str, Any]:
+    records = []
+    for memory in index.memories:
+        memory.importance = memory.importance_on(today)
+        records.append(memory.as_json() | {_WRITTEN: memory.importance})
+    ours = {"hippocampusFormat": FORMAT, "nextId": index.next_id, "memories": records}
+    return index.header | ours
+
+
+def _document(data: bytes, path: Path) -> dict[str, Any]:
+    try:
+        found = parse_json(data, path)
+    except BadInputError as error:
+        raise CorruptIndexError(str(error)) from error
+    ours = isinstance(found, dict) and "hippocampusFormat" in found
+    if ours and found["hippocampusFormat"] != FORMAT:
+        raise ForeignIndexError(
+            f"{path} was written by a later hippocampus. It was left as it is: upgrade to read it."
+        )
+    if isinstance(found, dict) and isinstance(records := found.get("memories"), list):
+        if ours or not records or any(map(mending.content_of, records)):
+            return found
+    elif ours:
+        raise CorruptIndexError(f'{path}: "memories" is missing or is not a list.')
+    raise ForeignIndexError(
+        f'{path} is in another tool\'s format (it has no list of "memories" with content), and '
+        "was left as it is. Move it away, or set WORKSPACE to another folder."
+    )
+
+
+def _ours(record: object, today: date) -> Memory | None:
+    """The quick path, for a record that is still in the shape that we write."""
+    if not isinstance(record, dict) or "unknown" in record:
+        return None
+    try:
+        memory = msgspec.convert(record, Memory)
+    except msgspec.ValidationError:
+        return None
+    if not (0 <= memory.strength <= 1 and 0 <= memory.importance <= 1 and memory.content.strip()):
+        return None
+    if any(s.timestamp and not s.timestamp.tzinfo for s in memory.sources):
+        return None
+    if record.get(_WRITTEN, memory.importance) != memory.importance:
+        age = max((today - memory.last_accessed).days, 0)
+        memory.strength = round(memory.importance / DAILY_DECAY ** min(age, 3650), 4)
+        if memory.strength > 1:
+            memory.strength, memory.last_accessed = memory.importance, today
+    if strangers := record.keys() - mending.FIELDS - {_WRITTEN}:
+        memory.unknown = {name: record[name] for name in record if name in strangers}
+    return memory

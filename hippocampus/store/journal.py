@@ -1,0 +1,44 @@
+"""Admitted turns, one file for each day on which they were said."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import msgspec
+
+from hippocampus.core.errors import BadInputError
+from hippocampus.core.turn import Turn
+from hippocampus.store import files
+from hippocampus.store.layout import Layout
+from hippocampus.store.parsing import decode
+
+_DECODER = msgspec.json.Decoder(Turn)
+_ENCODER = msgspec.json.Encoder()
+
+
+def path_of(layout: Layout, day: str) -> Path:
+    return layout.journal / f"{day}.jsonl"
+
+
+def days(layout: Layout) -> list[str]:
+    return sorted(path.stem for path in layout.journal.glob("????-??-??.jsonl"))
+
+
+def read_day(layout: Layout, day: str) -> list[Turn]:
+    path = path_of(layout, day)
+    lines = decode(files.read_bytes(path) or b"", path).split("\n")
+    turns = []
+    for number, line in enumerate(lines, 1):
+        try:
+            if line.strip():
+                turns.append(_DECODER.decode(line))
+        except msgspec.DecodeError as error:
+            # A last line without its newline was torn by whatever copied the file.
+            if number < len(lines):
+                raise BadInputError(
+                    f"{path}, line {number}: not a turn ({error}). Mend or delete that line."
+                ) from error
+    return turns
+
+
+def dump(turns: Iterable[Turn]) -> bytes | None:
+    return _ENCODER.encode_lines(sorted(turns, key=lambda turn: turn.timestamp)) or None

@@ -1,0 +1,62 @@
+"""Where everything lives, and the registry that classes each file."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from hippocampus.store import freshness
+
+FileClass = Literal["source", "cache"]
+
+
+@dataclass(frozen=True)
+class Entry:
+    path: Path
+    file_class: FileClass
+
+    def files(self) -> Iterator[Path]:
+        found = self.path.rglob("*") if self.path.is_dir() else [self.path]
+        return (path for path in sorted(found) if path.is_file())
+
+
+class Layout:
+    def __init__(self, workspace: Path) -> None:
+        self.workspace = workspace
+        self.memory = workspace / "memory"
+        self.home = self.memory / "hippocampus"
+        self.lock = self.home / "lock"
+        self.registry: list[Entry] = []
+
+        self.index = self._source(workspace / freshness.INDEX)
+        self.config = self._source(workspace / freshness.CONFIG)
+        self.consent = self._source(workspace / freshness.CONSENT)
+        self.touches = self._source(workspace / freshness.TOUCHES)
+        self.state = self._source(self.home / "state.json")
+        self.journal = self._source(self.home / "journal")
+        self.backups = self._source(self.home / "backups")
+        self.staging = self._source(self.home / "staging")
+        self.events = self._source(self.memory / "brain-events.jsonl")
+        self.last_good = self.backups / "index.last-good.json"
+
+        self.signals = self._cache(self.memory / "signals.jsonl")
+        self.pending = self._cache(self.memory / "pending-memories.json")
+        self.cache = self._cache(self.home / "cache")
+        self.core_file = self._cache(workspace / "HIPPOCAMPUS_CORE.md")
+        self.rendered_core = workspace / freshness.RENDERED_CORE
+        self.index_stamp = self.cache / "index-stamp"
+        self.last_injection = self.cache / "last-injection.json"
+        self.search = self.cache / "search.sqlite"
+
+    def files(self, file_class: FileClass | None = None) -> Iterator[Path]:
+        for entry in self.registry:
+            if file_class in (None, entry.file_class):
+                yield from entry.files()
+
+    def _source(self, path: Path) -> Path:
+        self.registry.append(Entry(path, "source"))
+        return path
+
+    def _cache(self, path: Path) -> Path:
+        self.registry.append(Entry(path, "cache"))
+        return path

@@ -1,0 +1,183 @@
+"""Reads records that the 3.9.0 shell skill, a model or a person left in the index."""
+
+import math
+import re
+from datetime import date
+from typing import Any
+
+import msgspec
+
+from hippocampus.core.memory import DOMAINS, Index, Memory
+from hippocampus.core.moments import day_of, parse_moment
+from hippocampus.core.scores import CATEGORIES, DAILY_DECAY, SCORES
+from hippocampus.core.text import clean, fold
+
+_TYPES = {info.encode_name: info.type for info in msgspec.structs.fields(Memory)}
+FIELDS = frozenset(_TYPES) - {"unknown"}
+_SPELLINGS = {name.lower(): name for name in FIELDS}
+_CONTENT_FIELDS = ("content", "text", "raw_text")
+_WORDED_IMPORTANCE = {"critical": 0.9, "high": 0.85, "medium": 0.6, "low": 0.3}
+_FRESH_SCORES = {category: SCORES[kind] for kind, category in CATEGORIES.items()}
+# 3.9.0 rounds to three places, so nothing can be recovered from a value this small.
+_WORN_OUT = 0.0025
+
+
+def as_date(value: object) -> date | None:
+    try:
+        return day_of(parse_moment(value))
+    except ValueError:
+        return None
+
+
+def content_of(record: object) -> str:
+    if isinstance(record, str):
+        return clean(record)
+    if not isinstance(record, dict):
+        return ""
+    lowered = {name.strip().lower(): value for name, value in record.items()}
+    texts = (lowered.get(name) for name in _CONTENT_FIELDS)
+    return next((clean(text) for text in texts if isinstance(text, str) and text.strip()), "")
+
+
+def mend(
+    record: object, number: int, index: Index, today: date, decayed_on: date | None
+) -> Memory | None:
+    """A whole memory from whatever is there. Each change is listed in `index.repairs`."""
+    content = content_of(record)
+    if not content:
+        index.header.setdefault("unreadable", []).append(record)
+        index.repairs.append(f'entry {number}: has no content; kept under "unreadable"')
+        return None
+    given = {
+        _SPELLINGS.get(name.strip().lower().replace("_", ""), name): value
+        for name, value in (record.items() if isinstance(record, dict) else ())
+        if name != "importanceWritten"
+    }
+    fields = _version_1_fields(given, index, today) | {"content": content}
+    mended = [name for name, value in fields.items() if given.get(name) != value]
+    fields |= {"status": "active", "sources": [], "confirmed": today}
+    for name in given.keys() & FIELDS - {*_VERSION_1, "strength"}:
+        try:
+            fields[name] = _added_field(name, given[name])
+        except (msgspec.ValidationError, ValueError, TypeError):
+            mended.append(name)
+    if mended:
+        index.repairs.append(f"{fields['id']}: mended {', '.join(sorted(mended))}")
+    memory = msgspec.convert(fields | {"strength": 0.0}, Memory)
+    memory.strength = _fraction(given.get("strength")) or _strength(memory, decayed_on)
+    if "strength" not in given and memory.importance_on(decayed_on or today) > (
+        memory.importance + 0.01
+    ):
+        index.repairs.append(f"{memory.id}: importance restored from its dates")
+    memory.unknown = {name: value for name, value in given.items() if name not in FIELDS}
+    return memory
+
+
+_VERSION_1 = (
+    "id", "domain", "category", "content", "importance", "created", "lastAccessed",
+    "timesReinforced", "keywords",
+)  # fmt: skip
+
+
+def _version_1_fields(given: dict[str, Any], index: Index, today: date) -> dict[str, Any]:
+    domain = str(given.get("domain")).strip().lower()
+    category = clean(str(given.get("category") or "facts"))
+    accessed = as_date(given.get("lastAccessed"))
+    created = as_date(given.get("created")) or accessed or today
+    keywords = given.get("keywords")
+    if not isinstance(keywords, list):
+        keywords = re.split("[,;]", str(keywords or ""))
+    importances = (_fraction(given.get("importance")), _fraction(given.get("score")))
+    times = _number(given.get("timesReinforced"))
+    return {
+        "id": clean(str(given.get("id") or "")) or index.new_id(),
+        "domain": domain if domain in DOMAINS else "user",
+        "category": category,
+        "importance": next((n for n in importances if n is not None), _fresh_score(category)),
+        "created": created.isoformat(),
+        "lastAccessed": (accessed or created).isoformat(),
+        "timesReinforced": 1 if times is None else int(min(times, 1e9)),
+        "keywords": [word for keyword in keywords if (word := clean(str(keyword)))],
+    }
+
+
+def _added_field(name: str, value: Any) -> Any:
+    if name == "sources":
+        value = [
+            source | {"timestamp": parse_moment(source["timestamp"])}
+            if isinstance(source, dict) and source.get("timestamp")
+            else source
+            for source in value
+        ]
+    elif name in ("confirmed", "eventDate", "until") and value:
+        value = day_of(parse_moment(value))
+    elif name == "supersededAt" and value:
+        value = parse_moment(value)
+    elif name in ("status", "voice"):
+        value = str(value).strip().lower()
+    return msgspec.convert(value, _TYPES[name], strict=False)
+
+
+def _number(value: object) -> float | None:
+    try:
+        number = float(str(value).replace(",", "."))
+    except ValueError:
+        return None
+    return max(number, 0.0) if math.isfinite(number) else None
+
+
+def _fraction(value: object) -> float | None:
+    text = str(value).strip().lower()
+    number = _number(text.removesuffix("%"))
+    if number is None:
+        return _WORDED_IMPORTANCE.get(text)
+    return min(number / 100 if text.endswith("%") else number, 1.0)
+
+
+def _fresh_score(category: str) -> float:
+    return _FRESH_SCORES.get(category, SCORES["fact"])
+
+
+def _strength(memory: Memory, decayed_on: date | None) -> float:
+    """Undoes 3.9.0's decay, whose every daily run applied the whole age again."""
+    if decayed_on is None or decayed_on <= memory.created:
+        return memory.importance
+    fresh = _fresh_score(memory.category)
+    if memory.importance <= _WORN_OUT:
+        return fresh
+    idle = max((decayed_on - memory.last_accessed).days, 0)
+    strength = memory.importance / _compounded(idle)
+    if strength > 1.02:  # It did not run daily: take the age off once.
+        strength = max(fresh, memory.importance / DAILY_DECAY ** min(idle, 3650))
+    elif strength < SCORES["knowledge"]:  # It may have been worn down before its last access.
+        earlier = max((memory.last_accessed - memory.created).days, 0)
+        strength = min(fresh, strength / _compounded(earlier))
+    return round(min(strength, 1.0), 3)
+
+
+def _compounded(days: int) -> float:
+    return DAILY_DECAY ** min(days * (days + 1) / 2, 3650)
+
+
+def make_ids_unique(index: Index) -> None:
+    """A repeated id with the same content is one memory; with other content it gets a new id."""
+    if len({memory.id for memory in index.memories}) == len(index.memories):
+        return
+    seen: dict[tuple[str, str], Memory] = {}
+    taken: set[str] = set()
+    for memory in index.memories:
+        twin = seen.setdefault((memory.id, fold(memory.content)), memory)
+        if twin is not memory:
+            twin.strength = max(twin.strength, memory.strength)
+            twin.importance = max(twin.importance, memory.importance)
+            twin.last_accessed = max(twin.last_accessed, memory.last_accessed)
+            twin.times_reinforced = max(twin.times_reinforced, memory.times_reinforced)
+            twin.keywords = list(dict.fromkeys(twin.keywords + memory.keywords))
+            twin.sources = list(dict.fromkeys(twin.sources + memory.sources))
+            twin.unknown = memory.unknown | twin.unknown
+            index.repairs.append(f"{memory.id}: merged with its copy")
+        elif memory.id in taken:
+            repeated, memory.id = memory.id, index.new_id()
+            index.repairs.append(f"{repeated}: a second memory with this id is now {memory.id}")
+        taken.add(memory.id)
+    index.memories = list(seen.values())

@@ -1,0 +1,59 @@
+"""Where the work stands. It holds ids, counts and times, never content."""
+
+from datetime import date, datetime
+from typing import Literal
+
+from msgspec import Struct
+
+# What a session's last turn means for its next, which may only be read by a later run:
+# the prompt was turned away and so is the reply; or the agent has just asked for a secret.
+Carried = Literal["muted", "off_record", "secret_asked"]
+
+
+class Cursor(Struct, frozen=True):
+    """How far a conversation was read. A new `generation` means that the host rewrote it."""
+
+    generation: str
+    position: int
+    # For a file: its size and times when read, so that an unchanged one is not opened.
+    stamp: str = ""
+
+
+class Waiting(Struct, omit_defaults=True):
+    """A turn that no decider has finished with."""
+
+    # Characters already decided: a long turn reaches a model in several parts.
+    offset: int = 0
+    failures: int = 0
+    # Why it was set aside; empty while it is still being tried.
+    set_aside: str = ""
+
+
+class Usage(Struct):
+    calls: int = 0
+    failed: int = 0
+    tokens: int = 0
+
+
+class JobRun(Struct, omit_defaults=True):
+    at: datetime
+    failures_in_a_row: int = 0
+    error: str = ""
+
+
+class State(Struct, omit_defaults=True):
+    cursors: dict[str, Cursor] = {}
+    waiting: dict[str, Waiting] = {}
+    carried: dict[str, Carried] = {}
+    usage: dict[date, Usage] = {}
+    jobs: dict[str, JobRun] = {}
+    # Kept so that a run with nothing new need not open the index.
+    total: int = 0
+    # Signals that the rules passed over because of their language.
+    unreadable: int = 0
+
+    def pending(self) -> list[str]:
+        return [ref for ref, waiting in self.waiting.items() if not waiting.set_aside]
+
+    def set_aside(self) -> dict[str, str]:
+        return {ref: item.set_aside for ref, item in self.waiting.items() if item.set_aside}

@@ -1,0 +1,173 @@
+"""The store: lock-free reads, and the single writer."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, date, datetime
+from functools import cached_property
+from pathlib import Path
+
+import msgspec
+
+from hippocampus.core.errors import BadInputError, BusyError, HippocampusError
+from hippocampus.core.memory import Index
+from hippocampus.core.moments import day_of
+from hippocampus.core.settings import Settings
+from hippocampus.core.turn import Turn
+from hippocampus.store import commit, config, files, index_file, journal, touches
+from hippocampus.store.freshness import stamp
+from hippocampus.store.layout import Layout
+from hippocampus.store.parsing import dump_json, parse_record
+from hippocampus.store.state import State
+
+LOCK_SECONDS = 300
+
+
+class Store:
+    def __init__(self, workspace: Path) -> None:
+        self.layout = Layout(workspace)
+        self._holder = threading.local()
+
+    def settings(self) -> Settings:
+        return config.read(self.layout.config)
+
+    def state(self) -> State:
+        data = files.read_bytes(self.layout.state)
+        try:
+            return parse_record(data, self.layout.state, State) if data else State()
+        except BadInputError as error:
+            raise BadInputError(f"{error} Run `hippocampus repair` to rebuild it.") from error
+
+    def index(self, today: date) -> Index:
+        # Listed first: a writer may fold these in and delete them while the index is read.
+        touched = touches.listed(self.layout)
+        index = self.parse_index(files.read_bytes(self.layout.index), today)
+        touches.fold_in(index, touched, today)
+        return index
+
+    def parse_index(self, data: bytes | None, today: date) -> Index:
+        has_copy = self.layout.last_good.exists()
+        try:
+            if data is None and has_copy:
+                raise index_file.CorruptIndexError(f"{self.layout.index} is missing.")
+            return index_file.parse(data, self.layout.index, today)
+        except index_file.CorruptIndexError as error:
+            remedy = "Mend it by hand, or move it away to start afresh."
+            if has_copy:
+                remedy = (
+                    "Mend it by hand, or run `hippocampus repair --restore` to go back to the "
+                    f"last good copy, {self.layout.last_good}."
+                )
+            raise index_file.CorruptIndexError(f"{error} Nothing was changed. {remedy}") from error
+
+    @contextmanager
+    def locked(self, *, wait: bool = True) -> Iterator[None]:
+        """Holds the one lock, having finished any commit that a crash cut short."""
+        if getattr(self._holder, "held", False):
+            yield
+            return
+        import filelock
+
+        files.make_folder(self.layout.home)
+        lock = filelock.FileLock(self.layout.lock, mode=0o600)
+        try:
+            lock.acquire(timeout=LOCK_SECONDS if wait else 0, poll_interval=0.02)
+        except filelock.Timeout as error:
+            raise BusyError(
+                f"Another hippocampus process holds {self.layout.lock}. Try again when it ends."
+            ) from error
+        self._holder.held = True
+        try:
+            commit.recover(self.layout)
+            yield
+        finally:
+            self._holder.held = False
+            lock.release()
+
+    @contextmanager
+    def transaction(self, now: datetime, *, wait: bool = True) -> Iterator["Transaction"]:
+        """What the block changes is committed together, or not at all if it raises."""
+        with self.locked(wait=wait):
+            transaction = Transaction(self, now)
+            yield transaction
+            commit.commit(self.layout, transaction.changes())
+            if transaction.opened_index:
+                files.save(self.layout.index_stamp, stamp(self.layout.index).encode())
+
+    def is_index_as_written(self) -> bool:
+        """Known without opening it, so that a run with nothing new costs the same at any size."""
+        return files.read_bytes(self.layout.index_stamp) == stamp(self.layout.index).encode()
+
+
+class Transaction:
+    """Opens each file on first use, and writes back those that changed."""
+
+    def __init__(self, store: Store, now: datetime) -> None:
+        self.store = store
+        self.layout = store.layout
+        self.now = now
+        self.today = day_of(now)
+        self._writes: dict[Path, bytes | None] = {}
+        self._days: dict[str, list[Turn]] = {}
+        self._index_stamp = ""
+        self._index_bytes: bytes | None = None
+
+    @cached_property
+    def index(self) -> Index:
+        self._index_stamp = stamp(self.layout.index)
+        self._index_bytes = files.read_bytes(self.layout.index)
+        index = self.store.parse_index(self._index_bytes, self.today)
+        touched = touches.listed(self.layout)
+        touches.fold_in(index, touched, self.today)
+        self._writes |= dict.fromkeys(touched)
+        if self._index_bytes and (index.repairs or "hippocampusFormat" not in index.header):
+            self.back_up(self._index_bytes, "before-repair")
+        return index
+
+    @property
+    def opened_index(self) -> bool:
+        return "index" in self.__dict__
+
+    @cached_property
+    def state(self) -> State:
+        return self.store.state()
+
+    def journal_day(self, day: str) -> list[Turn]:
+        if day not in self._days:
+            self._days[day] = journal.read_day(self.layout, day)
+        return self._days[day]
+
+    def read(self, path: Path) -> bytes | None:
+        return self._writes[path] if path in self._writes else files.read_bytes(path)
+
+    def write(self, path: Path, data: bytes | None) -> None:
+        """None deletes the file."""
+        self._writes[path] = data
+
+    def back_up(self, data: bytes, label: str) -> None:
+        moment = self.now.astimezone(UTC).strftime("%Y%m%dT%H%M%S")
+        self.write(self.layout.backups / f"index.{label}.{moment}.json", data)
+
+    def changes(self) -> dict[Path, bytes | None]:
+        writes = {
+            journal.path_of(self.layout, day): journal.dump(turns)
+            for day, turns in self._days.items()
+        }
+        if self.opened_index:
+            writes[self.layout.index] = writes[self.layout.last_good] = self._dump_index()
+            self.state.total = len(self.index.active())
+        if "state" in self.__dict__:
+            writes[self.layout.state] = msgspec.json.encode(self.state) + b"\n"
+        writes |= self._writes
+        return {path: data for path, data in writes.items() if data != files.read_bytes(path)}
+
+    def _dump_index(self) -> bytes:
+        if stamp(self.layout.index) != self._index_stamp:
+            raise HippocampusError(
+                f"{self.layout.index} was edited while this command ran, so nothing was saved. "
+                "Run the command again."
+            )
+        document = index_file.document(self.index, self.today)
+        if (data := dump_json(document)) == self._index_bytes:
+            return data
+        return dump_json(document | {"lastUpdated": self.now.astimezone(UTC)})

@@ -1,0 +1,26 @@
+"""Finds the Python that has hippocampus installed, and runs a command with it."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+SKILL = Path(__file__).resolve().parent.parent
+
+
+def interpreter() -> str:
+    pointer = SKILL / ".interpreter"
+    recorded = [Path(pointer.read_text("utf-8").strip())] if pointer.exists() else []
+    own = [SKILL / ".venv/bin/python", SKILL / ".venv/Scripts/python.exe"]
+    return next((str(path) for path in recorded + own if path.exists()), sys.executable)
+
+
+def run(*command: str) -> None:
+    argv = [interpreter(), "-P", "-m", "hippocampus", *command, *sys.argv[1:]]
+    if os.name == "nt":  # Its exec does not wait for the new program.
+        sys.exit(subprocess.call(argv))
+    os.execv(argv[0], argv)
+
+
+if __name__ == "__main__":
+    run()
