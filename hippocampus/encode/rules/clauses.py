@@ -64,7 +64,7 @@ _LEAD_IN = re.compile(
         (?:\ that(?=\ (?:I|my|we)\b))?\b[\s,:!.]+)+""",
     re.VERBOSE | re.IGNORECASE,
 )
-_OBJECT_PRONOUNS = lex.word_set("I we you he she they it me us")
+_OBJECT_PRONOUNS = lex.word_set("i we you he she they it me us")
 
 
 @dataclass(frozen=True)
