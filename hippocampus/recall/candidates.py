@@ -16,7 +16,7 @@ from hippocampus.recall.vectors import VectorSearch
 _BY_WORDS, _BY_BITS, _BY_MEANING, _BY_DATE, _WITH_NEIGHBOURS = 80, 300, 60, 60, 30
 # FTS5 scores every match, so the commonest terms of a question only help to score, not to find.
 _POSTINGS_BUDGET = 6_000
-_K1, _B = 1.2, 0.5
+_K1, _B = 1.2, 0.75
 DATE_SLACK = timedelta(days=7)
 _DECODER = msgspec.json.Decoder(Document)
 
@@ -134,7 +134,8 @@ class Pool:
                 self.add_keys(missing)
 
     def _by_words(self, window: Window, limit: int) -> list[int]:
-        chosen, postings = [], 0
+        chosen: list[str] = []
+        postings = 0
         for term in sorted(
             filter(self.frequency.get, self.frequency), key=self.frequency.__getitem__
         ):

@@ -18,19 +18,19 @@ from hippocampus.recall.documents import Document
 @dataclass
 class Weights:
     words: float = 1.0
-    meaning: float = 1.6
+    meaning: float = 2.0
     # What a term that the turn lacks is worth when it is one or two turns before or after.
     before: tuple[float, float] = (0.6, 0.4)
     after: tuple[float, float] = (0.35, 0.25)
-    meaning_nearby: float = 0.4
+    meaning_nearby: float = 1.0
     session: float = 0.4
     speaker: float = 0.5
     date: float = 0.8
     says_when: float = 0.25
     substance: float = 0.1
     stated_fact: float = 0.1
-    agent: float = -0.35
-    only_asks: float = -0.25
+    lecture: float = -0.8
+    only_asks: float = -0.6
     importance: float = 0.02
 
 
@@ -94,13 +94,21 @@ def _relevance(candidate: Candidate, around: Surroundings, scale: float) -> floa
     )
     matches = dict(candidate.matches)
     for neighbour, weight in neighbours:
-        for term, value in neighbour.matches.items() if neighbour else ():
-            matches[term] = max(matches.get(term, 0.0), weight * value)
+        if neighbour:
+            share = weight * (1 - _lecture(neighbour) / 2)
+            for term, value in neighbour.matches.items():
+                matches[term] = max(matches.get(term, 0.0), share * value)
     nearby = max((n.cosine for n in (before, after) if n), default=0.0)
     # Never below a share of its own, so that a lone turn is not punished for being alone.
     nearby = max(nearby, 0.6 * candidate.cosine)
     meaning = WEIGHTS.meaning * candidate.cosine + WEIGHTS.meaning_nearby * nearby
     return WEIGHTS.words * sum(matches.values()) / scale + meaning
+
+
+def _lecture(candidate: Candidate) -> float:
+    """Up to 1 for a long answer of the agent's: it matches many questions, and is about nobody."""
+    is_agents = candidate.session is not None and candidate.document.voice == "agent"
+    return is_agents * min(0.25 + candidate.length / 80, 1.0)
 
 
 def _fit(candidate: Candidate, turn: Candidate | None, pool: Pool, around: Surroundings) -> float:
@@ -113,7 +121,7 @@ def _fit(candidate: Candidate, turn: Candidate | None, pool: Pool, around: Surro
         + WEIGHTS.says_when * (query.asks_when and document.about is not None)
         + WEIGHTS.substance * math.log(min((turn or candidate).length, 30) + 3)
         + WEIGHTS.stated_fact * is_fact
-        + WEIGHTS.agent * (document.voice == "agent" and document.kind == "turn")
+        + WEIGHTS.lecture * _lecture(candidate)
         + WEIGHTS.only_asks * document.only_asks
     )
 

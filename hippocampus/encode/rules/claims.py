@@ -62,7 +62,7 @@ _SLOTS = {
     "diet": r"(?:be|become|go|turn) (?:an? )?(vegan|vegetarian|pescatarian|pescetarian)\b.*",
     "marriage": r"(?:be|get) (married|single|divorced|engaged|widowed|separated)\b.*",
     "car": r"drive (an? .+)",
-    "form of address": r"want the agent to (?:call|address) them (.+)",
+    "form of address": r"(?:want the agent to (?:call|address) them|go by) (.+)",
 }
 # The words that people ask for each with, whichever words they said it in.
 _TOPIC_WORDS = {
@@ -244,6 +244,7 @@ def is_standing(claim: Claim, meaning: Meaning) -> bool:
     said = {bare(token).removesuffix("'s") for token in clause.subject}
     if clause.subject == ("she",):
         is_a = clause.lemma == "be" and re.match(r"(?:an? (?!bit|little)|from )", clause.tail)
+        is_a = is_a or (clause.lemma == "be" and claim.names == frozenset(claim.value))
         has_family = claim.verb == "have" and not lex.FAMILY.isdisjoint(clause.tail.split()[:3])
         works = clause.lemma in ("work", "live") and not clause.tail.startswith(("on ", "out"))
         if (claim.slot and claim.slot[0] != "car") or (

@@ -26,7 +26,7 @@ _CONTRACTIONS = [
         r"\b(I|we|you|he|she|they)'d\b": r"\1 would",
         r"'s (got|been)\b": r" has \1",
         r"\b(he|she|it|that|there|here|what|who|where|when|how)'s\b": r"\1 is",
-        r"(?<=\w)'s (?=(?:an?|the|not|called|named|on|in|at|allergic)\b)": " is ",
+        r"(?<=\w)'s (?=(?:an?|the|not|called|named|on|in|at|allergic|\d+)\b)": " is ",
         r"\b(my(?: \w+)? name)'s\b": r"\1 is",
         r"\bgonna\b": "going to",
         r"\bwanna\b": "want to",
@@ -48,17 +48,20 @@ _BOUNDARY = re.compile(
       | \s+(?=(?:can|could|would)\ you\b) | :\s+(?={_SUBJECT})""",
     re.VERBOSE | re.IGNORECASE,
 )
+_ROLE = re.compile(r"(?i:as|being) (an? [\w -]{3,40}?),? (?=I )")
+_RELATIVE = re.compile(r"\b((?i:my|our)(?: [\w']+){1,3}), who ([^,?]+),?")
+_PARTNER = re.compile(r"(?i:my|our) \w+(?: [A-Z]\w+)?|[A-Z]\w+")
 _AND = re.compile(r",?\s+(?:and|but)\s+|,\s+", re.IGNORECASE)
 _AFTERTHOUGHT = re.compile(
     r"(?:[\s,]+(?:by the way|btw|fyi|lol|haha|actually|though|tho|just so you know|you know"
-    r"|to be honest|tbh|if that helps|please|thanks|obviously|unfortunately|sadly)|[\s.,!…:;])+$",
+    r"|to be honest|tbh|I guess|if that helps|please|thanks|obviously|unfortunately|sadly)|[\s.,!…:;])+$",
     re.IGNORECASE,
 )
 # Words that lead up to a statement and add nothing to it.
 _LEAD_IN = re.compile(
     r"""(?:(?:oh|ah|um|hmm+|well|so|and|but|also|plus|yes|yeah|yep|no(?=,|\ I\b)|nope|ok|okay|hey|hi
         |hello|wow|haha|lol|btw|fyi|ps|anyway|sorry|oops|wait|actually|honestly|personally|correction
-        |update|by\ the\ way|just\ so\ you\ know|as|since|because|given(?:\ that)?|now\ that
+        |update|by\ the\ way|just\ so\ you\ know|(?:as|since)(?=\ (?:I|we|my|our)\b)|because|given(?:\ that)?|now\ that
         |I\ meant?(?:\ to\ say)?|(?:it\ )?turns\ out|did\ I\ (?:mention|tell\ you)
         |I\ (?:should|forgot\ to|wanted\ to)\ (?:mention|say|add|tell\ you)|you\ should\ know)
         (?:\ that(?=\ (?:I|my|we)\b))?\b[\s,:!.]+)+""",
@@ -109,7 +112,18 @@ def trim(text: str) -> str:
 
 
 def split(sentence: str) -> list[str]:
-    return [part for piece in _BOUNDARY.split(sentence) for part in _coordinated(piece)]
+    """What is said in passing comes first, as clauses of its own."""
+    asides = []
+    if role := _ROLE.match(sentence):
+        asides, sentence = [f"I am {role[1]}"], sentence[role.end() :]
+    if relative := _RELATIVE.search(sentence):
+        asides.append(f"{relative[1]} {relative[2]}")
+        sentence = sentence[: relative.end(1)] + sentence[relative.end() :]
+    pieces = _BOUNDARY.split(sentence)
+    # "My wife and I" is one subject.
+    if pieces[1:] and sentence.startswith(f"{pieces[0]} and I ") and _PARTNER.fullmatch(pieces[0]):
+        pieces[:2] = [f"{pieces[0]} and {pieces[1]}"]
+    return asides + [part for piece in pieces for part in _coordinated(piece)]
 
 
 def _coordinated(text: str) -> list[str]:
@@ -140,6 +154,8 @@ def _continues(first: Clause, tokens: list[str]) -> bool:
     if said[0] in lex.AUXILIARIES:
         return True
     if first.aspect in ("future", "modal") or first.tail.startswith("to ") or "you" in first.tail:
+        return False
+    if found[1] == "past" and first.aspect == "present" and first.head not in ("i", "we"):
         return False
     agrees = found[1] == "past" or (found[1] == "base") == (first.head in ("i", "we", "they"))
     takes_object = said[1] in lex.ARTICLES | lex.POSSESSIVES | lex.NUMBER_WORDS

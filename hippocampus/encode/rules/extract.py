@@ -40,12 +40,18 @@ _REQUEST = re.compile(
 )
 _MANNER = re.compile(
     r"I (?:\w+ ){0,2}?(?:like|love|prefer|hate|dislike|appreciate|rather) (?:it )?(?:\w+ )?"
-    r"(?:when |if |that |for )?(?:you \w+|your (?:answers|replies|responses|messages))",
+    r"(?:(?:when|if|that|for|(?<=rather)|(?<=prefer)) ?you \w+|your (?:answers|replies|responses))",
     re.IGNORECASE,
 )
 _BOND = re.compile(
     r"I (?:\w+ ){0,2}?(?:trust|rely on|confide in|count on) you\b|we .*\btogether\b"
     r"|you (?:\w+ )?(?:helped|got|talked|supported) me (?:through|cope|get through)\b",
+    re.IGNORECASE,
+)
+# What follows these is asserted, unlike what follows "I think" or "I wonder".
+_RECALLING = re.compile(
+    r"^.{0,80}?\b(?:think(?:ing|s)? (?:about|of)|remind(?:s|ed)? me(?: of)?|reali[sz]ed?|found out"
+    r"|learn(?:ed|t)|admit|confess)(?: how much| how| that| when)? (?=(?:I|we|my) )",
     re.IGNORECASE,
 )
 _INCEPTIVE = lex.word_set("be have start begin leave fly move turn arrive go get need want meet")
@@ -119,8 +125,8 @@ def _in_sentence(sentence: str, quote: str, message: Message, *, explicit: bool)
         text = clauses.trim(piece.rstrip("?"))
         if _SUPPOSES.match(text) and not explicit:
             return
-        if text and (fact := _in_clause(text, quote, message, explicit=explicit)):
-            yield fact
+        if text and (stated := _in_clause(text, quote, message, explicit=explicit)):
+            yield stated
 
 
 def _in_clause(text: str, quote: str, message: Message, *, explicit: bool) -> Fact | None:
@@ -129,7 +135,7 @@ def _in_clause(text: str, quote: str, message: Message, *, explicit: bool) -> Fa
         return replace(fact, standing=True)
     if _BOND.match(text) and len(terms(text)) > 1:
         return _fact(text, "emotion", "relationship", quote, message, clauses.parse(text))
-    clause = _statement(text, message)
+    clause = _statement(_RECALLING.sub("", text), message)
     if not clause:
         return None
     _note_referents(clause, message)
@@ -152,14 +158,18 @@ def _instruction(text: str, *, explicit: bool) -> str | None:
     if request := _REQUEST.match(order):
         order = order[request.end() :]
     opening = re.match(
-        r"(?i)(?:to (?=always|never))?(always |never |do not ever |do not |stop |only )?(\w+) (.+)",
+        r"(?i)(?:to (?=always|never))?(always |never |do not ever |do not |stop |only )?(\w+) ?(.*)",
         order,
     )
     if not opening:
         return None
     adverb, verb, rest = (opening[1] or "").lower(), opening[2].lower(), opening[3]
-    form = lex.verb(verb)
-    if not form or form[1] != ("gerund" if adverb == "stop " else "base") or not terms(rest):
+    form = None if rest.startswith(("you ", "I ", "we ")) else lex.verb(verb)
+    if adverb in ("always ", "never ") and not lex.is_known(verb):
+        form = (verb, "base")  # "cc", "bcc", "rebase"
+    if not form or form[1] != ("gerund" if adverb == "stop " else "base"):
+        return None
+    if not terms(rest) and adverb != "stop ":
         return None
     if (
         verb in ("mind", "worry", "give", "say")
@@ -167,12 +177,13 @@ def _instruction(text: str, *, explicit: bool) -> str | None:
         and rest.split()[0] in ("up", "about", "never", "the", "that")
     ):
         return None
+    # "Ticket 12 is closed" only starts like an order.
+    statement = clauses.parse(order) if lex.can_be(verb, "NOUN") and not adverb else None
     if (
-        not adverb
-        and clauses.parse(order)
-        and lex.can_be(verb, "NOUN")
+        statement
         and not request
         and " me " not in order
+        and (order == text or statement.lemma == "be")
     ):
         return None
     about_manner = re.match(
@@ -181,19 +192,15 @@ def _instruction(text: str, *, explicit: bool) -> str | None:
         r"\b(?:your|the) (?:answers|replies|responses)\b|\b(?:whenever|when you|without asking)\b|\bwith me$",
         rest,
     )
-    about_style = adverb in ("do not ", "stop ") and form[0] in (
-        "use",
-        "apologize",
-        "apologise",
-        "ask",
-        "call",
+    about_style = adverb in ("do not ", "stop ") and form[0].startswith(
+        ("use", "apologi", "ask", "call")
     )
     is_local = re.search(r"\b(?:this|that|it|here|today|for now)\b", rest)
     general = (about_manner or about_style or condition) and not is_local
     if not (lasting or general or adverb in ("always ", "never ", "do not ever ")):
         return None
     lead = {"do not ": "not to ", "do not ever ": "to never "}.get(adverb, f"to {adverb}")
-    return f"I want you {lead}{verb} {rest}"
+    return f"I want you {lead}{verb} {rest}".strip()
 
 
 def _statement(text: str, message: Message) -> Clause | None:
@@ -229,6 +236,10 @@ def _with_subject(text: str) -> str:
     said = [bare(token) for token in text.split()]
     if said[:2] == ["allergic", "to"]:
         return f"I am {text[0].lower()}{text[1:]}"
+    if re.match(r"(?i:let's) (?:use|go with|stick with|switch to|call it|name it) [A-Z]", text):
+        return f"We decided to {text.partition(' ')[2]}"
+    if said[:1] == ["been"]:
+        return f"I have {text[0].lower()}{text[1:]}"
     first = 1 if said[:1] and said[0] in ("just", "recently", "finally") else 0
     found = lex.verb(said[first]) if len(said) > first + 2 else None
     opens_object = found and said[first + 1] in ("a", "an", "my", "our", "to", "married", "engaged")

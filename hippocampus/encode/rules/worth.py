@@ -42,11 +42,14 @@ _THIS_MOMENT = re.compile(
 _TODAY = re.compile(r"\b(?:today|tonight|this (?:morning|afternoon|evening))\b")
 HABITUAL = re.compile(
     r"\b(?:always|never|usually|often|every|each|daily|weekly|monthly|yearly|normally|generally"
-    r"|birthday|anniversary|born|\w+days|mornings|evenings|nights|weekends)\b",
+    r"|birthday|anniversary|born|\w+days|mornings|evenings|nights|weekends"
+    r"|(?:per|a) (?:day|week|month|year)(?! ago))\b",
     re.IGNORECASE,
 )
 _HORIZON = re.compile(r"\b(?:some ?day|one day|eventually|long.term|to (?:become|retire))\b")
 _UNSURE = re.compile(r"\b(?:maybe|perhaps|probably|possibly|hopefully|hypothetically|supposedly)\b")
+_ABOUT_THIS_TALK = re.compile(r"\byour?\b|\b(?:our|this|the) (?:chat|conversation|discussion)\b")
+_VAGUE = re.compile(r"(?:\w+ )?(?:some|a few|a couple of|a bunch of|something|anything)\b")
 _CONDITION = re.compile(r"\b(?:if|unless)\b")
 _TALK = word_set(
     "question point request apology apologies bad mistake fault guess thought thoughts pleasure "
@@ -130,7 +133,7 @@ def _points_elsewhere(clause: Clause) -> bool:
 
 def _about_speaker(clause: Clause, today: date, meaning: Meaning) -> Kind | None:
     tail = clause.tail
-    if _points_elsewhere(clause) or re.search(r"\byour?\b", tail):
+    if _points_elsewhere(clause) or _ABOUT_THIS_TALK.search(tail):
         return None
     if not terms(tail):
         habit = not tail and clause.lemma in (
@@ -181,22 +184,32 @@ def _lasts(clause: Clause, today: date, meaning: Meaning) -> bool:
             return False
     if HABITUAL.search(str(clause)) or _is_ahead(clause, today):
         return True
+    if clause.aspect == "present" and clause.lemma not in ("be", "have", "get", "keep", "find"):
+        return True  # The simple present of an action is a habit.
+    was_under_way = clause.aspect == "past" and clause.verbs[-1].endswith("ing")
+    if (was_under_way or _VAGUE.match(tail)) and not _is_specific(clause):
+        return False
     if _TODAY.search(tail) and not _is_specific(clause) and clause.aspect != "past":
         return False
     if clause.aspect != "present" and not (_is_specific(clause) or _is_dated(clause, today)):
         # A step in the task at hand works on things that both sides can see: "I ran the tests".
         if tail.startswith("the ") or (clause.negated and clause.aspect != "perfect"):
             return False
-    return not meaning.is_passing(_predicate(clause))
+    return not _is_passing(clause, meaning)
 
 
-def _predicate(clause: Clause) -> str:
-    return clause.tail if clause.lemma == "be" else f"{bare(clause.verbs[-1])} {clause.tail}"
+def _is_passing(clause: Clause, meaning: Meaning) -> bool:
+    """Judged without what it is about: "have a question about taxes" is no fact about taxes."""
+    said = clause.tail.split()
+    end = next((n for n, word in enumerate(said) if n > 1 and word in lex.PREPOSITIONS), len(said))
+    verb = [] if clause.lemma == "be" else [bare(clause.verbs[-1])]
+    return meaning.is_passing(" ".join(verb + said[:end]))
 
 
 def _about_theirs(clause: Clause, today: date, meaning: Meaning) -> Kind | None:
     subject = [bare(token) for token in clause.subject]
-    if subject[-1] in _TALK or re.search(r"\byour?\b", clause.tail) or _points_elsewhere(clause):
+    is_talk = subject[-1] in _TALK and not (len(subject) > 2 and _is_dated(clause, today))
+    if is_talk or re.search(r"\byour?\b", clause.tail) or _points_elsewhere(clause):
         return None
     if clause.aspect == "modal" and not ("can" in clause.verb_words and clause.lemma in _ABILITIES):
         return None
@@ -209,7 +222,7 @@ def _about_theirs(clause: Clause, today: date, meaning: Meaning) -> Kind | None:
     is_sure = _is_specific(clause) or _is_ahead(clause, today) or _FEELING.search(str(clause))
     if not is_sure and (_TODAY.search(clause.tail) or clause.tail in _PASSING_STATES):
         return None
-    return "fact" if is_sure or not meaning.is_passing(_predicate(clause)) else None
+    return "fact" if is_sure or not _is_passing(clause, meaning) else None
 
 
 def _about_the_world(clause: Clause, today: date, meaning: Meaning) -> Kind | None:
@@ -228,25 +241,30 @@ def _about_the_world(clause: Clause, today: date, meaning: Meaning) -> Kind | No
         r"(?:my|our) " if clause.lemma == "be" else "me ", clause.tail
     ):
         return "fact" if clause.aspect == "present" and len(subject) < 4 else None
-    is_named = (
-        bool(names_in(clause.subject[1:]))
-        or any(map(str.isdigit, " ".join(subject)))
+    return (
+        "fact"
+        if _is_particular(clause, today, meaning) and not _is_passing(clause, meaning)
+        else None
+    )
+
+
+def _is_particular(clause: Clause, today: date, meaning: Meaning) -> bool:
+    is_named = bool(
+        names_in(clause.subject[1:])
+        or any(map(str.isdigit, " ".join(clause.subject)))
         or (clause.subject[0][0].isupper() and not lex.is_known(clause.head.removesuffix("'s")))
     )
-    is_fixed = _has_number(clause) or _is_dated(clause, today) or HABITUAL.search(clause.tail)
+    is_dated = _is_dated(clause, today)
+    is_fixed = _has_number(clause) or is_dated or bool(HABITUAL.search(clause.tail))
+    if clause.aspect == "past" and not is_named and not is_dated:
+        return False
     if clause.head == "the":
-        is_fixed = is_fixed or (names_in(clause.rest) and clause.aspect == "present")
-    elif is_named and clause.aspect == "present":
-        is_fixed = (
-            is_fixed or clause.lemma != "be" or _is_specific(clause) or _says_who(clause, meaning)
-        )
-    else:
-        is_fixed = (is_named and _is_specific(clause)) or (
-            is_fixed and (is_named or clause.lemma == "be")
-        )
-    if not is_fixed or (clause.aspect == "past" and not is_named and not _is_dated(clause, today)):
-        return None
-    return None if meaning.is_passing(_predicate(clause)) else "fact"
+        return is_fixed or (clause.aspect == "present" and bool(names_in(clause.rest)))
+    if not is_named:
+        return is_fixed and clause.lemma == "be"
+    if is_fixed or _is_specific(clause):
+        return True
+    return clause.aspect == "present" and (clause.lemma != "be" or _says_who(clause, meaning))
 
 
 def _says_who(clause: Clause, meaning: Meaning) -> bool:
