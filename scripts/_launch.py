@@ -16,6 +16,11 @@ def interpreter() -> str:
 
 
 def run(*command: str) -> None:
+    # An agent's own copy of the skill serves that agent's store, not the main agent's.
+    workspace = SKILL.parent.parent
+    is_directed = os.environ.get("WORKSPACE") or os.environ.get("AGENT_ID")
+    if not is_directed and (workspace / "memory" / "hippocampus").is_dir():
+        os.environ["WORKSPACE"] = str(workspace)
     argv = [interpreter(), "-P", "-m", "hippocampus", *command, *sys.argv[1:]]
     if os.name == "nt":  # Its exec does not wait for the new program.
         sys.exit(subprocess.call(argv))

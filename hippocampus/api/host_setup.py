@@ -12,6 +12,8 @@ from hippocampus.host.openclaw import HostError, OpenClaw, Step
 
 # A cold start fits, and a reply is never held up for longer.
 _RECALL_DEADLINE_MS = 1500
+# Longer, because a turn without the core also costs the provider's prompt cache.
+_CORE_DEADLINE_MS = 5000
 
 
 @dataclass
@@ -42,15 +44,10 @@ def job_steps(
     except HostError as error:
         by_hand = [step.by_hand for step in cron.plan(host, agent, wanted, [])]
         again = "install" if wanted else "uninstall"
-        applied.failed.append(
-            "\n  ".join(
-                [
-                    f"Could not list the host's jobs: {error}",
-                    f"Start the gateway and run `hippocampus {again}` again{', or:' * bool(by_hand)}",
-                    *by_hand,
-                ]
-            )
-        )
+        remedy = f"Start the gateway and run `hippocampus {again}` again"
+        remedy += ", or:" if by_hand else "."
+        lines = [f"Could not list the host's jobs: {error}", remedy, *by_hand]
+        applied.failed.append("\n  ".join(lines))
         return []
 
 
@@ -70,8 +67,7 @@ def prompt_steps(
     context: Context, host: OpenClaw, config: HostConfig, settings: Settings
 ) -> list[Step]:
     """The plugin, and the host's memory search if nobody but the owner could use it."""
-    owners = list(dict.fromkeys([*settings.owners, *config.owners()]))
-    reasons = config.others_can_reach(owners)
+    reasons = config.others_can_reach(config.owners(settings.owners))
     share = settings.share_core or not reasons
     if not share:
         withheld = f"{CORE_FILE} is kept out of the host's memory search"
@@ -80,13 +76,15 @@ def prompt_steps(
                 ", and this host cannot tell a plugin who is speaking, so the core is not loaded"
             )
         context.console.notify(
-            f"Others can reach this agent ({'; '.join(reasons)}). {withheld}. --share-core overrides that."
+            f"Others can reach this agent ({'; '.join(reasons)}). {withheld}. "
+            "--share-core overrides that."
         )
     entry = {
         "command": _command(),
         "workspace": str(context.layout.workspace),
         "owners": list(settings.owners),
         "deadlineMs": _RECALL_DEADLINE_MS,
+        "coreDeadlineMs": _CORE_DEADLINE_MS,
     }
     return plugin_setup.plan(host, config, entry) + memory_search.plan(host, config, share=share)
 

@@ -1,6 +1,7 @@
 """Install and uninstall. Running either twice changes nothing."""
 
 import re
+import shlex
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -65,6 +66,8 @@ def install(context: Context, options: InstallOptions) -> Installed:
     provider = deciders.choose(settings, found).provider
     wanted = _wanted_consent(context, options)
     context.console.notify(agreement.terms(context, host_config, provider, wanted))
+    if host_config and (owners := host_config.owners(settings.owners)):
+        context.console.notify(f"Owner: {', '.join(owners)}. --owner CHANNEL:ID names another.")
     agreed = options.yes or options.dry_run or _agrees(context, wanted, provider)
 
     report = Installed(str(context.layout.workspace), standalone=host_config is None)
@@ -74,7 +77,8 @@ def install(context: Context, options: InstallOptions) -> Installed:
     report.capturing = context.consent().allows("capture")
     if not agreed:
         context.console.notify(
-            "You have not agreed to this, so it was not set up. Run install at a terminal, or with --yes."
+            "You have not agreed to this, so it was not set up. "
+            "Run install at a terminal, or with --yes."
         )
         return report
     if not options.dry_run:
@@ -114,9 +118,7 @@ def _settings(
     }
     if not changes.get("owners") and not context.settings().owners:
         # One worked out from an allow-list is written down: the list may grow.
-        changes["owners"] = (
-            [] if host_config.get("commands.ownerAllowFrom") else host_config.owners()
-        )
+        changes["owners"] = [] if host_config.declared_owners() else host_config.owners()
         if not host_config.owners() and host_config.get("channels"):
             changes["owners"] = _ask_for_owner(context, options)
     return changes
@@ -176,8 +178,9 @@ def _store_steps(context: Context, changes: dict[str, Any]) -> list[Step]:
             transaction.state.total = len(transaction.index.active())
             transaction.write(layout.config, new_config)
             transaction.write(layout.memory / ".gitignore", _with_our_ignores(context))
+            # Turns that were a stranger's may be the owner's.
             if tuple(changes.get("owners", owners_before)) != owners_before:
-                transaction.state.cursors.clear()  # Turns that were a stranger's may be the owner's.
+                transaction.state.cursors.clear()
 
     return [Step(f"set up the store in {layout.memory}", "hippocampus install", create)]
 
@@ -225,8 +228,9 @@ def _set_up_host(
         steps += host_setup.prompt_steps(context, host, host_config, settings)
     else:
         context.console.notify(
-            "The `openclaw` command is not on PATH, so no job or plugin was set up. Its transcripts "
-            "are read whenever you run `hippocampus encode`; add it to PATH and install again for the rest."
+            "The `openclaw` command is not on PATH, so no job or plugin was set up. "
+            "Its transcripts are read whenever you run `hippocampus encode`; "
+            "add it to PATH and install again for the rest."
         )
     for step in skill.plan_load_core_removal(workspace):
         question = (
@@ -274,7 +278,7 @@ def summary(report: Installed, *, dry_run: bool, command: str) -> str:
     if report.standalone and not encoded.total:
         lines += [
             "Try it on the sample chat:",
-            f"  {command} import '{SAMPLE_CHAT}'",
+            f"  {command} import {shlex.quote(str(SAMPLE_CHAT))}",
             f"  {command} encode",
             f'  {command} recall "where do I live?"',
         ]

@@ -83,7 +83,8 @@ def install(
     installed = installing.install(current, options)
     text = installing.summary(installed, dry_run=dry_run, command=_own_command())
     if with_agent:
-        text += f"\nA background agent, for the host's list of agents:\n{_agent_config(current.layout.workspace)}"
+        text += "\nA background agent, for the host's list of agents:\n"
+        text += _agent_config(current.layout.workspace)
     report(installed, text, as_json=as_json)
     for error in installed.encoded.errors if installed.encoded else ():
         current.console.notify(error)

@@ -3,7 +3,7 @@
 import json
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from functools import cached_property
 from pathlib import Path
@@ -29,18 +29,13 @@ class HostConfig:
         self.agent_dir = state / "agents" / agent
 
     @cached_property
-    def _document(self) -> Any:
+    def _document(self) -> dict[str, Any]:
         text = decode(files.read_bytes(self.path) or b"{}", self.path)
         try:
-            return json.loads(text)
-        except ValueError:
-            import json5  # The host's format, but a hundred times slower to read.
-
-        try:
-            return json5.loads(text)
+            return _parse_json5(text)
         except ValueError as error:
             raise BadInputError(
-                f"{self.path} is not valid JSON5 ({error}). `openclaw doctor` can mend it."
+                f"{self.path} is not a valid config ({error}). `openclaw doctor` can mend it."
             ) from error
 
     def get(self, dotted: str) -> Any:
@@ -66,11 +61,14 @@ class HostConfig:
     def timezone(self) -> str:
         return str(self.get("agents.defaults.userTimezone") or "")
 
-    def owners(self) -> list[str]:
-        """The declared owners, or else the one person whom a channel lets in."""
-        declared = [str(owner) for owner in self.get("commands.ownerAllowFrom") or []]
-        if named := [owner for owner in declared if not owner.endswith("*")]:
-            return named
+    def declared_owners(self) -> list[str]:
+        declared = map(str, self.get("commands.ownerAllowFrom") or [])
+        return [owner for owner in declared if not owner.endswith("*")]
+
+    def owners(self, told: Sequence[str] = ()) -> list[str]:
+        """Those we were `told` and the host's own; failing both, a channel's only sender."""
+        if named := [*told, *self.declared_owners()]:
+            return list(dict.fromkeys(named))
         senders = {name: self._senders(name) for name in self._channels()}
         return [
             f"{name}:{ids[0]}" for name, ids in senders.items() if len(ids) == 1 and ids != ["*"]
@@ -80,15 +78,11 @@ class HostConfig:
         """Why someone other than the owner can message the agent; empty if nobody can."""
         reasons = []
         for name in self._channels():
-            policies = {
-                _at(account, key)
-                for account in self._accounts(name)
-                for key in ("dmPolicy", "dm.policy")
-            }
+            policies = set(map(_dm_policy, self._accounts(name)))
             others = [s for s in self._senders(name) if not is_owner(owners, name, s)]
             if "open" in policies or "*" in others:
                 reasons.append(f"anyone can message it on {name}")
-            elif others and policies - {None} != {"disabled"}:
+            elif others and policies != {"disabled"}:
                 reasons.append(f"{len(others)} other sender(s) may message it on {name}")
         return reasons
 
@@ -96,8 +90,9 @@ class HostConfig:
         reasons = self.others_in_direct_chats(owners)
         if "$include" in self._document or '"$include"' in json.dumps(self.get("channels")):
             reasons.append("its channels are set in included files, which were not checked")
+        default_policy = self.get("channels.defaults.groupPolicy")
         for name in self._channels():
-            if any(map(_joins_groups, self._accounts(name))):
+            if any(_joins_groups(account, default_policy) for account in self._accounts(name)):
                 reasons.append(f"it takes part in groups on {name}")
         return reasons
 
@@ -116,8 +111,9 @@ class HostConfig:
         }
 
     def _accounts(self, name: str) -> list[dict[str, Any]]:
+        """An account takes from its channel whatever it does not set."""
         channel = self._channels()[name]
-        return [channel, *(channel.get("accounts") or {}).values()]
+        return [channel, *(channel | own for own in (channel.get("accounts") or {}).values())]
 
     def _senders(self, name: str) -> list[str]:
         listed = [
@@ -149,8 +145,24 @@ def is_owner(owners: list[str], channel: str, sender: str) -> bool:
     return not {sender.lower(), f"{channel}:{sender}".lower()}.isdisjoint(map(str.lower, owners))
 
 
-def _joins_groups(account: dict[str, Any]) -> bool:
-    policy = account.get("groupPolicy")
+def _parse_json5(text: str) -> dict[str, Any]:
+    try:
+        document = json.loads(text)
+    except ValueError:
+        import json5  # The host's format, but a hundred times slower to read.
+
+        document = json5.loads(text)
+    if not isinstance(document, dict):
+        raise ValueError("it is not an object")
+    return document
+
+
+def _dm_policy(account: dict[str, Any]) -> Any:
+    return account.get("dmPolicy") or _at(account, "dm.policy")
+
+
+def _joins_groups(account: dict[str, Any], default_policy: str | None) -> bool:
+    policy = account.get("groupPolicy") or default_policy
     listed = any(account.get(key) for key in ("groups", "guilds", "channels", "groupAllowFrom"))
     return policy == "open" or (listed and policy != "disabled")
 

@@ -51,7 +51,7 @@ def plan(
         else:
             steps.append(host.step(f"schedule {job.name} ({job.schedule})", _add(host, agent, job)))
     removals = [
-        host.step(f"remove the earlier job {job['name']}", ["cron", "rm", job["id"]])
+        host.step(f"remove the existing job {job['name']}", ["cron", "rm", job["id"]])
         for job in outdated
     ]
     return removals + steps

@@ -1,5 +1,6 @@
 """Puts the plugin where the host loads it, and tells it which stores there are."""
 
+import shlex
 import shutil
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ _SETTINGS = "agents.json"
 
 def folder(config: HostConfig, *, modern: bool) -> Path:
     # 2026.2 loads whatever is in `extensions`; 2026.9 wants a folder to be linked.
-    return config.state / ("hippocampus/plugin" if modern else "extensions/hippocampus")
+    return config.state / ("hippocampus-plugin" if modern else "extensions/hippocampus")
 
 
 def is_enabled(config: HostConfig, *, modern: bool) -> bool:
@@ -76,7 +77,8 @@ def removal_step(target: Path) -> list[Step]:
         if target.exists():  # The host may have removed it meanwhile.
             shutil.rmtree(target)
 
-    return [Step(f"delete {target}", f"rm -r '{target}'", remove)] if target.exists() else []
+    by_hand = shlex.join(["rm", "-r", str(target)])
+    return [Step(f"delete {target}", by_hand, remove)] if target.exists() else []
 
 
 def _agents(target: Path) -> dict[str, Any]:

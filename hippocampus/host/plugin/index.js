@@ -1,17 +1,16 @@
 // Adds memories to the owner's private turns, and keeps other people away from them.
 //
 // `install` writes agents.json beside this file:
-//   {legacy, agents: {ID: {command, workspace, owners, deadlineMs}}}
+//   {legacy, agents: {ID: {command, workspace, owners, deadlineMs, coreDeadlineMs}}}
 
 import { execFile } from "node:child_process";
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { promisify } from "node:util";
 
 import { isOwnersPrivateTurn, isOwnersRequest, isPrivateSession } from "./audience.js";
 import { WarmRecall } from "./warm.js";
 
 const OURS = /hippocampus|memory[\\/]+index\.json|signals\.jsonl|pending-memories|brain-dashboard/i;
-const CORE_DEADLINE_MS = 5000;
 const CONVERSATION_CHARS = 200_000;
 const PROMPT_CHARS = 4000;
 
@@ -19,7 +18,12 @@ const PROMPT_CHARS = 4000;
 const warm = new Map();
 const mayUseTools = new Map();
 
-const settings = () => JSON.parse(readFileSync(new URL("agents.json", import.meta.url), "utf8"));
+function settings() {
+  // After `uninstall` the host may keep this code loaded until it restarts.
+  const file = new URL("agents.json", import.meta.url);
+  return existsSync(file) ? JSON.parse(readFileSync(file, "utf8")) : { agents: {} };
+}
+
 const agentOf = (ctx) => settings().agents[ctx.agentId ?? "main"];
 const envOf = (agent) => ({ ...process.env, WORKSPACE: agent.workspace });
 
@@ -32,7 +36,7 @@ const conversationOf = (event) => (event.messages ?? []).map(textOf).join("\n");
 async function loadCore(agent, flags, warn) {
   const [program, ...args] = [...agent.command, "load-core", ...flags];
   try {
-    const options = { env: envOf(agent), timeout: CORE_DEADLINE_MS };
+    const options = { env: envOf(agent), timeout: agent.coreDeadlineMs, killSignal: "SIGKILL" };
     const core = (await promisify(execFile)(program, args, options)).stdout.trim();
     return core ? `<hippocampus>\n${core}\n</hippocampus>` : undefined;
   } catch (error) {

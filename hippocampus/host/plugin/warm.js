@@ -34,7 +34,7 @@ export class WarmRecall {
   }
 
   stop() {
-    this.#child?.kill();
+    this.#child?.kill("SIGKILL");
     this.#child = null;
     for (const answer of this.#waiting.splice(0)) answer(null);
   }

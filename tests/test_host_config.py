@@ -1,0 +1,126 @@
+import json
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from hippocampus.core.errors import BadInputError
+from hippocampus.host.config import HostConfig
+
+ADA = ["telegram:1001"]
+
+
+@pytest.fixture
+def configured(tmp_path, monkeypatch):
+    monkeypatch.delenv("OPENCLAW_CONFIG_PATH", raising=False)
+
+    def write(document, agent="main"):
+        text = document if isinstance(document, str) else json.dumps(document)
+        (tmp_path / "openclaw.json").write_text(text)
+        return HostConfig(tmp_path, agent)
+
+    return write
+
+
+def telegram(**settings):
+    return {"channels": {"telegram": {"allowFrom": ["1001"], **settings}}}
+
+
+def test_the_config_may_be_json5(configured):
+    config = configured("{agents: {defaults: {model: {primary: 'a/b',},},}, // mine\n}")
+
+    assert config.model() == "a/b"
+
+
+@pytest.mark.parametrize("text", ["{agents: ", "[]", "null"])
+def test_a_broken_config_is_named_with_its_remedy(configured, text):
+    with pytest.raises(BadInputError, match=r"openclaw\.json.*openclaw doctor"):
+        configured(text).others_can_reach(ADA)
+
+
+@pytest.mark.parametrize(
+    ("agents", "agent", "expected"),
+    [
+        ({}, "main", "workspace"),
+        ({}, "work", "workspace-work"),
+        ({"defaults": {"workspace": "/a"}}, "main", "/a"),
+        ({"list": [{"id": "work", "workspace": "/b"}]}, "work", "/b"),
+        ({"defaults": {"workspace": "/a"}, "list": [{"id": "w", "default": True}]}, "w", "/a"),
+        ({"defaults": {"workspace": "/a"}, "entries": {"work": {}}}, "work", "/a/work"),
+    ],
+)
+def test_each_agent_has_its_workspace(configured, tmp_path, agents, agent, expected):
+    assert configured({"agents": agents}, agent).workspace() == tmp_path / expected
+
+
+@pytest.mark.parametrize(
+    ("document", "owners"),
+    [
+        ({}, []),
+        (telegram(), ADA),
+        (telegram(allowFrom=[1001, "telegram:1001"]), ADA),
+        (telegram(allowFrom=["1001", "1002"]), []),
+        (telegram(allowFrom=["*"]), []),
+        (telegram(enabled=False), []),
+        (telegram() | {"commands": {"ownerAllowFrom": ["signal:7"]}}, ["signal:7"]),
+        (telegram() | {"commands": {"ownerAllowFrom": ["*"]}}, ADA),
+    ],
+)
+def test_the_owner_is_declared_or_a_channels_only_sender(configured, document, owners):
+    assert configured(document).owners() == owners
+
+
+def test_no_owner_is_guessed_once_one_was_named(configured):
+    assert configured(telegram()).owners(["signal:7"]) == ["signal:7"]
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        {},
+        telegram(),
+        telegram(groupPolicy="disabled", groups={"*": {}}),
+        telegram(enabled=False, dmPolicy="open"),
+        telegram(allowFrom=["1002"], dmPolicy="disabled"),
+    ],
+)
+def test_a_private_agent_is_reached_by_nobody_else(configured, document):
+    assert configured(document).others_can_reach(ADA) == []
+
+
+@pytest.mark.parametrize(
+    ("document", "reason"),
+    [
+        (telegram(dmPolicy="open"), "anyone"),
+        (telegram(dm={"policy": "open"}), "anyone"),
+        (telegram(allowFrom=["*"]), "anyone"),
+        (telegram(allowFrom=["1001", "1002"]), "1 other sender"),
+        (telegram(accounts={"second": {"allowFrom": ["1002"]}}), "1 other sender"),
+        (telegram(allowFrom=["1002"], accounts={"a": {"dmPolicy": "disabled"}, "b": {}}), "other"),
+        (telegram(groupPolicy="open"), "groups"),
+        (telegram(groups={"-500": {}}), "groups"),
+        ({"channels": {"defaults": {"groupPolicy": "open"}, "irc": {}}}, "groups"),
+        ({"channels": {"$include": "channels.json"}}, "included files"),
+        ({"$include": "more.json"}, "included files"),
+    ],
+)
+def test_each_way_in_for_others_is_named(configured, document, reason):
+    assert reason in " ".join(configured(document).others_can_reach(ADA))
+
+
+def test_a_sender_paired_on_2026_2_counts(configured, tmp_path):
+    (tmp_path / "credentials").mkdir()
+    (tmp_path / "credentials/telegram-allowFrom.json").write_text('{"allowFrom": ["1002"]}')
+
+    assert configured(telegram()).others_can_reach(ADA) != []
+
+
+def test_a_sender_paired_on_2026_9_counts(configured, tmp_path):
+    (tmp_path / "state").mkdir()
+    with closing(sqlite3.connect(tmp_path / "state/openclaw.sqlite")) as database:
+        database.executescript(
+            "create table channel_pairing_allow_entries (channel_key, entry);"
+            "insert into channel_pairing_allow_entries values ('telegram', '1002');"
+        )
+
+    assert configured(telegram()).others_can_reach(ADA) != []

@@ -1,0 +1,196 @@
+"""The shipped plugin under node, with a stand-in for the host."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from conftest import COMMAND, ROOT, absent
+
+DRIVER = Path(__file__).parent / "plugin_host.mjs"
+LOCAL = {"agentId": "main", "trigger": "user", "sessionKey": "agent:main:main"}
+OWNER = LOCAL | {"channel": "telegram", "senderId": "1001"}
+STRANGER = OWNER | {"senderId": "1002"}
+GROUP = {"sessionKey": "agent:main:telegram:group:-500"}
+SERVED = {"appendSystemContext": "<hippocampus>\ncore\n</hippocampus>", "prependContext": "re: hi"}
+
+# Answers "slow" only when the next question arrives, which is after any deadline.
+ECHO = """
+import json, sys
+if sys.argv[1] == "load-core":
+    print("core")
+    sys.exit()
+held = []
+for line in sys.stdin:
+    held.append(json.loads(line)["prompt"])
+    if held[-1] == "crash":
+        sys.exit(1)
+    while held and held[-1] != "slow":
+        prompt = held.pop(0)
+        answer = json.dumps({"context": f"re: {prompt}"})
+        print("oops" if prompt == "garble" else answer, flush=True)
+"""
+HUNG = "import signal, time; signal.signal(signal.SIGTERM, signal.SIG_IGN); time.sleep(120)"
+
+
+def python(code):
+    return [sys.executable, "-IS", "-c", code]
+
+
+def turn(ctx, prompt="hi", hook="before_prompt_build", **event):
+    return [hook, {"prompt": prompt, **event}, ctx]
+
+
+def tool_call(ctx, command="skills/hippocampus/scripts/hippocampus list"):
+    requester = {key: ctx[key] for key in ("channel", "senderId") if key in ctx}
+    event = {"toolName": "exec", "params": {"command": command}}
+    return ["before_tool_call", event, ctx | {"requester": requester}]
+
+
+class Plugin:
+    def __init__(self, folder, workspace):
+        self._folder = shutil.copytree(ROOT / "hippocampus/host/plugin", folder)
+        self._agent = {
+            "command": python(ECHO),
+            "workspace": str(workspace),
+            "owners": ["telegram:1001"],
+            "deadlineMs": 30_000,
+            "coreDeadlineMs": 30_000,
+        }
+        self.warnings = []
+
+    def fire(self, *calls, config=None, legacy=False, **agent):
+        settings = {"legacy": legacy, "agents": {"main": self._agent | agent}}
+        (self._folder / "agents.json").write_text(json.dumps(settings))
+        told = json.dumps({"config": config, "calls": calls}).encode()
+        printed = subprocess.check_output(["node", DRIVER, self._folder], input=told, timeout=100)
+        outcome = json.loads(printed)
+        self.warnings = outcome["warnings"]
+        return outcome["results"]
+
+
+@pytest.fixture
+def plugin(bare):
+    if not shutil.which("node"):
+        absent("node is not on PATH")
+    return Plugin(bare.folder / "plugin", bare.root)
+
+
+@pytest.mark.parametrize(
+    "ctx",
+    [
+        OWNER,
+        LOCAL,
+        OWNER | {"sessionKey": "agent:main:telegram:direct:1001"},
+        OWNER | {"channel": "webchat", "senderId": "control-ui"},
+    ],
+)
+def test_the_owners_private_turn_gets_the_core_and_a_recall(plugin, ctx):
+    assert plugin.fire(turn(ctx)) == [SERVED]
+
+
+@pytest.mark.parametrize(
+    "ctx",
+    [
+        STRANGER,
+        OWNER | GROUP,
+        OWNER | {"channel": "discord"},
+        OWNER | {"sessionKey": "agent:main:discord:channel:7"},
+        OWNER | {"sessionKey": None},
+        OWNER | {"agentId": "work"},
+        LOCAL | {"trigger": "heartbeat"},
+        LOCAL | {"trigger": "cron"},
+        LOCAL | {"sessionKey": "agent:main:subagent:7"},
+        LOCAL | {"inputProvenance": {"kind": "inter_session"}},
+        LOCAL | {"channel": "telegram", "sessionKey": "agent:main:telegram:direct:1002"},
+    ],
+)
+def test_any_other_turn_gets_nothing(plugin, ctx):
+    assert plugin.fire(turn(ctx)) == [{}]
+
+
+@pytest.mark.parametrize(("declared", "result"), [("telegram:1002", SERVED), ("*", {})])
+def test_the_hosts_own_owners_count_but_a_wildcard_does_not(plugin, declared, result):
+    config = {"commands": {"ownerAllowFrom": [declared]}}
+
+    assert plugin.fire(turn(STRANGER), config=config) == [result]
+
+
+def test_a_hung_command_does_not_hold_up_the_reply(plugin):
+    deadlines = {"deadlineMs": 50, "coreDeadlineMs": 200}
+
+    assert plugin.fire(*[turn(OWNER)] * 7, command=python(HUNG), **deadlines) == [{}] * 7
+
+
+def test_a_late_answer_never_goes_to_the_next_question(plugin):
+    slow, following = plugin.fire(turn(OWNER, "slow"), turn(OWNER), deadlineMs=2000)
+
+    assert "prependContext" not in slow
+    assert following == SERVED
+
+
+@pytest.mark.parametrize("fault", ["crash", "garble"])
+def test_recall_starts_afresh_after_a_fault(plugin, fault):
+    failed, following = plugin.fire(turn(OWNER, fault), turn(OWNER))
+
+    assert "prependContext" not in failed
+    assert following == SERVED
+    assert any("recall stopped" in warning for warning in plugin.warnings)
+
+
+def test_a_missing_command_is_logged_and_the_turn_goes_on(plugin, tmp_path):
+    assert plugin.fire(turn(OWNER), command=[str(tmp_path / "gone")]) == [{}]
+    assert any("ENOENT" in warning for warning in plugin.warnings)
+
+
+def test_a_plugin_still_loaded_after_uninstall_does_nothing(plugin):
+    assert plugin.fire(["uninstall"], turn(OWNER), tool_call(STRANGER)) == [{}, {}, {}]
+
+
+@pytest.mark.parametrize(
+    ("ctx", "blocked"),
+    [
+        (OWNER, False),
+        (LOCAL, False),
+        (LOCAL | {"trigger": "cron", "sessionKey": "agent:main:cron:1"}, False),
+        (STRANGER, True),
+        (OWNER | GROUP, True),
+        (LOCAL | {"sessionKey": "agent:main:subagent:7"}, True),
+    ],
+)
+def test_only_the_owner_and_jobs_may_use_our_commands_and_files(plugin, ctx, blocked):
+    calls = [tool_call(ctx), tool_call(ctx, "cat memory/index.json"), tool_call(ctx, "date")]
+
+    results = plugin.fire(turn(ctx), *calls)[1:]
+
+    assert [result.get("block", False) for result in results] == [blocked, blocked, False]
+
+
+def test_a_stranger_does_not_inherit_the_owners_leave_in_a_shared_conversation(plugin):
+    assert plugin.fire(turn(OWNER), turn(STRANGER), tool_call(LOCAL))[-1]["block"]
+
+
+def test_an_old_host_gets_the_core_once_and_never_in_a_group(plugin):
+    core, hook = SERVED["appendSystemContext"], "before_agent_start"
+    saved = [{"role": "user", "content": [{"type": "text", "text": f"{core}\n\nhi"}]}]
+
+    results = plugin.fire(
+        turn(LOCAL, hook=hook),
+        turn(LOCAL, hook=hook, messages=saved),
+        turn(LOCAL | GROUP, hook=hook),
+        legacy=True,
+    )
+
+    assert results == [{"prependContext": core}, {}, {}]
+
+
+def test_the_plugin_and_the_real_command_understand_each_other(plugin, ws):
+    ws.run("remember", "I am allergic to quince")
+    ws.chat("The boiler takes a Vaillant pressure valve.", days_ago=30)
+
+    [result] = plugin.fire(turn(OWNER, "Which pressure valve for the boiler?"), command=COMMAND)
+
+    assert "quince" in result["appendSystemContext"]
+    assert "Vaillant" in result["prependContext"]
