@@ -3,8 +3,11 @@
 import re
 from datetime import UTC, date, datetime
 
-_EPOCH = re.compile(r"\d{9,19}(\.\d+)?")
-_NUMERIC_DATE = re.compile(r"(\d{1,2})[/.-](\d{1,2})[/.-]\d{2,4}\b")
+# Twelve or fourteen digits that start with a year are a date and time run together.
+_EPOCH = re.compile(r"(?!(?:19|20)\d{10}(?:\d\d)?$)\d{9,19}(\.\d+)?")
+# JavaScript's "GMT+0100 (Central European Time)". dateutil would read it as an hour west.
+_NAMED_OFFSET = re.compile(r"(?:GMT|UTC) ?([+-][\d:]+)(?: \(.*\))?")
+_NUMERIC_DATE = re.compile(r"(?<![\d/.:-])(\d{1,2})[/.-](\d{1,2})[/.-]\d{2,4}\b")
 # Past the year 5000 as seconds, so a larger number counts thousandths, millionths and so on.
 _MAX_EPOCH_SECONDS = 1e11
 
@@ -26,9 +29,12 @@ def parse_moment(value: object) -> datetime:
             seconds /= 1000
         return datetime.fromtimestamp(seconds, UTC)
     try:
-        moment = datetime.fromisoformat(text.upper())
+        # Python takes any character for the "T", even a digit.
+        moment = (
+            _parse_spelled_out(text) if text.isdigit() else datetime.fromisoformat(text.upper())
+        )
     except ValueError:
-        moment = _parse_spelled_out(text)
+        moment = _parse_spelled_out(_NAMED_OFFSET.sub(r" \1", text[:100]))
     if not 1900 <= moment.year <= 5000:
         raise ValueError(f"the year {moment.year} is out of range")
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
@@ -38,7 +44,7 @@ def _parse_spelled_out(text: str) -> datetime:
     from dateutil import parser
 
     advice = "write it like 2026-03-09T14:30:00Z"
-    numeric = _NUMERIC_DATE.match(text)
+    numeric = _NUMERIC_DATE.search(text)
     if numeric and int(numeric[1]) != int(numeric[2]) and max(map(int, numeric.groups())) <= 12:
         raise ValueError(f"{text!r} could be day or month first; {advice}")
 
@@ -53,7 +59,8 @@ def _parse_spelled_out(text: str) -> datetime:
             parser.parse(text[:80], default=start_of(filler), tzinfos=utc_only)
             for filler in (date(2001, 1, 1), date(2002, 3, 2))
         )
-    except (ValueError, OverflowError) as error:
+        first.utcoffset()  # Raises for an offset of a day or more.
+    except (ValueError, ArithmeticError) as error:
         raise ValueError(f"{text[:40]!r} is not a time; {advice}") from error
     if first != second:
         raise ValueError(f"{text[:40]!r} is not a whole date; {advice}")

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -67,7 +68,7 @@ def _whole_file(path: Path) -> Iterator[tuple[str, Any]]:
         raise BadInputError(f"{path} is a JSON array of over 256 MiB. Save it as JSONL.")
     text = without_comments(decode(path.read_bytes(), path))
     if not text.lstrip().startswith("["):
-        text = "[" + text.replace("}\r\n{", "},\n{").replace("}\n{", "},\n{") + "]"
+        text = "[" + re.sub(r"}(?=\s*\n{)", "},", text) + "]"
     for number, record in enumerate(parse_json(text, path), 1):
         yield f"entry {number}", record
 

@@ -6,11 +6,14 @@ from typing import Any
 
 import orjson
 
+# A block that was cut short runs to the end; a tag that is only mentioned in a line does not.
 _INJECTED = re.compile(
-    r"<(hippocampus[\w-]*|relevant-memories)\b[^>\n]{0,200}>.*?(?:</\1>|\Z)"
+    r"<(hippocampus[\w-]*|relevant-memories)\b[^>\n]{0,200}>"
+    r"(?:(?:(?!<\1\b).)*?</\1>|\n.*)"
     r"|<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>.*?(?:<<<END_OPENCLAW_INTERNAL_CONTEXT>>>|\Z)",
     re.DOTALL,
 )
+_INJECTED_PREFIX = re.compile(rf"\s*+(?:{_INJECTED.pattern})", re.DOTALL)
 _PREFIX = re.compile(
     r"""\s*+(?:
         (?P<title>[A-Z][\w\ ]{0,60}?)\ (?:\(untrusted[^)\n]*\):|:?\ ?⟦openclaw:ctx⟧:?)\s*\n
@@ -57,10 +60,11 @@ def without_injected(text: str) -> str:
 
 def unwrap(text: str) -> list[Unwrapped]:
     """The message, or the several that the host joined while the agent was busy."""
-    first = _unwrap_one(without_injected(text))
+    parts = [first := _unwrap_one(text)]
     if first.text.startswith(_QUEUED) and not first.blocks:
-        return list(map(_unwrap_one, re.split(r"\n---\nQueued #\d+\n", first.text)[1:])) or [first]
-    return [first]
+        parts = list(map(_unwrap_one, re.split(r"\n---\nQueued #\d+\n", first.text)[1:])) or parts
+    # Only now: a tag in a sender's name, closed in their text, would cut out who they are.
+    return [Unwrapped(without_injected(part.text), part.blocks) for part in parts]
 
 
 def bare_text(text: str) -> str:
@@ -70,8 +74,10 @@ def bare_text(text: str) -> str:
 def _unwrap_one(text: str) -> Unwrapped:
     blocks: dict[str, dict[str, Any]] = {}
     position = 0
-    while prefix := _PREFIX.match(text, position):
+    while prefix := _PREFIX.match(text, position) or _INJECTED_PREFIX.match(text, position):
         position = prefix.end()
+        if prefix.re is _INJECTED_PREFIX:
+            continue
         if prefix["title"]:
             blocks.setdefault(prefix["title"], _fields(prefix["json"]))
         elif prefix["channel"]:

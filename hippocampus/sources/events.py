@@ -16,6 +16,7 @@ LATEST_TRANSCRIPT_VERSION = 4
 _UNATTENDED = re.compile(r"^agent:[^:]+:(?:.*:)?(?:cron|subagent|hook|acp|heartbeat)(?::|$)")
 _SHARED = re.compile(r"^agent:[^:]+:.*\b(?:group|channel|room):")
 _SILENT_REPLIES = frozenset({"NO_REPLY", "HEARTBEAT_OK", "ANNOUNCE_SKIP"})
+_NOT_A_PERSON = ("assistant", "toolResult", "custom")
 _REPLY_TAG = re.compile(r"\[\[\s*reply_to[^\]]*\]\]")
 
 
@@ -71,9 +72,12 @@ class Interpreter:
             LATEST_TRANSCRIPT_VERSION + 1
         ):
             raise UnknownFormatError(where, f"its version is {event['version']}")
-        if event["type"] != "message":
-            return None
         try:
+            if _is_from_a_sender(event):
+                if (event["type"], event["message"]["role"]) != ("message", "user"):
+                    raise UnknownFormatError(where, "a person's message has a new type or role")
+            elif event["type"] != "message":
+                return None
             return self._message(event, conversation)
         except (KeyError, TypeError, ValueError, AttributeError) as error:
             raise UnknownFormatError(where, f"a message has another shape ({error!r})") from error
@@ -166,7 +170,17 @@ class Interpreter:
 def text_of(content: Any) -> str:
     if isinstance(content, str):
         return content
+    if not isinstance(content, list):
+        raise TypeError("the content is neither text nor a list of parts")
     return "\n".join(part["text"] for part in content if part["type"] == "text")
+
+
+def _is_from_a_sender(event: dict[str, Any]) -> bool:
+    """New kinds of bookkeeping are passed over, but a person's words must not be."""
+    message = event.get("message")
+    if not isinstance(message, dict) or message.get("role") in _NOT_A_PERSON:
+        return False
+    return "senderId" in (message.get("__openclaw") or {})
 
 
 def _is_hosts_own(message: dict[str, Any], marks: dict[str, Any]) -> bool:

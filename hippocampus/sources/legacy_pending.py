@@ -2,35 +2,48 @@
 
 from collections.abc import Iterator
 from datetime import datetime
+from typing import Any
 
+from hippocampus.core.errors import BadInputError
 from hippocampus.core.moments import parse_moment
+from hippocampus.core.text import clean
 from hippocampus.core.turn import Turn, turn_key
 from hippocampus.sources.envelope import unwrap
 from hippocampus.store import files
 from hippocampus.store.layout import Layout
+from hippocampus.store.mending import as_date, content_of
 from hippocampus.store.parsing import parse_json
 
 SESSION = "hippocampus-3.9.0"
 
 
 def read(layout: Layout, now: datetime) -> Iterator[Turn]:
-    """Its signals file has each message's id and time; its pending list says which still wait."""
-    document = parse_json(files.read_bytes(layout.pending) or b"{}", layout.pending)
-    if not isinstance(document, dict) or "hippocampusFormat" in document:
+    """Its pending list says which messages still wait. A model has often rewritten that file."""
+    document = parse_json(
+        (files.read_bytes(layout.pending) or b"").strip() or b"{}", layout.pending
+    )
+    if isinstance(document, dict):
+        document = None if "hippocampusFormat" in document else document.get("pending")
+    if not isinstance(document, list):
         return
-    lines = (files.read_bytes(layout.signals) or b"").splitlines()
-    signals = [
-        parse_json(line, layout.signals, first_line=number)
-        for number, line in enumerate(lines, 1)
-        if line.strip()
-    ]
-    by_text = {signal.get("text"): signal for signal in signals}
-    for item in document.get("pending", []):
-        text = str(item.get("raw_text", ""))
+    by_text = {content_of(signal): signal for signal in _signals(layout)}
+    for number, entry in enumerate(document, 1):
+        text, item = content_of(entry), entry if isinstance(entry, dict) else {}
         signal = by_text.get(text, {})
-        said = parse_moment(signal.get("timestamp") or item.get("created") or now.isoformat())
-        message_id = str(signal.get("id") or item.get("id"))
+        times = (signal.get("timestamp"), item.get("created"))
+        said = next((parse_moment(time) for time in times if as_date(time)), now)
+        message_id = clean(str(signal.get("id") or item.get("id") or f"pending-{number}"))
         message = unwrap(text)[0]
         # It queued tool output as the agent's words, and never recorded who a sender was.
         if item.get("role", "user") == "user" and not message.is_automated and not message.blocks:
             yield Turn(turn_key(message_id, said), message_id, SESSION, said, "owner", message.text)
+
+
+def _signals(layout: Layout) -> Iterator[dict[str, Any]]:
+    for line in (files.read_bytes(layout.signals) or b"").splitlines():
+        try:
+            signal = parse_json(line, layout.signals)
+        except BadInputError:
+            continue  # A line only lends its id and time: the words are in the pending list.
+        if isinstance(signal, dict):
+            yield signal

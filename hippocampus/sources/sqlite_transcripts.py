@@ -28,19 +28,27 @@ _EVENTS = """
 """
 
 
-def read(path: Path, cursors: Mapping[str, Cursor], interpreter: Interpreter) -> Iterator[Reading]:
+def read(
+    path: Path, cursors: Mapping[str, Cursor], interpreter: Interpreter, failures: list[str]
+) -> Iterator[Reading]:
     uri = f"{path.absolute().as_uri()}?mode=ro"
     try:
         with closing(sqlite3.connect(uri, uri=True, timeout=_BUSY_SECONDS)) as db:
             db.execute("begin")  # One snapshot, so that a generation belongs to its rows.
-            for *window, generation, last in db.execute(_CONVERSATIONS).fetchall():
+            windows = db.execute(_CONVERSATIONS).fetchall()
+            if not windows and db.execute("select 1 from transcript_events").fetchone():
+                raise UnknownFormatError(path, "its events belong to no session")
+            for *window, generation, last in windows:
                 conversation = Conversation(*window)
                 cursor = cursors.get(conversation.session)
                 if last is None or conversation.is_unattended or cursor == Cursor(generation, last):
                     continue
                 intact = cursor and cursor.generation == generation and cursor.position < last
                 start = Cursor(generation, cursor.position if cursor and intact else -1)
-                yield from _read_conversation(db, conversation, start, interpreter, path)
+                try:
+                    yield from _read_conversation(db, conversation, start, interpreter, path)
+                except HippocampusError as error:
+                    failures.append(str(error))
     except sqlite3.DatabaseError as error:
         if error.sqlite_errorname in ("SQLITE_ERROR", "SQLITE_NOTADB"):
             raise UnknownFormatError(path, str(error)) from error

@@ -23,12 +23,19 @@ def read(
     failures: list[str],
 ) -> Iterator[Reading]:
     """One transcript that cannot be read is added to `failures`, and the others are still read."""
+    try:
+        listed = jsonl_transcripts.transcripts(agent_dir / "sessions")
+    except (HippocampusError, PermissionError) as error:
+        listed = []
+        failures.append(str(error))
     readers: list[Callable[[], Iterator[Reading]]] = [
         partial(jsonl_transcripts.read, path, talk, cursors.get(path.name), interpreter, notify)
-        for path, talk in jsonl_transcripts.transcripts(agent_dir / "sessions")
+        for path, talk in listed
     ]
     if (agent_dir / DATABASE).exists():
-        readers.append(partial(sqlite_transcripts.read, agent_dir / DATABASE, cursors, interpreter))
+        readers.append(
+            partial(sqlite_transcripts.read, agent_dir / DATABASE, cursors, interpreter, failures)
+        )
     elif stranger := _unknown_store(agent_dir, has_transcripts=bool(readers)):
         failures.append(str(UnknownFormatError(stranger, "no reader fits it")))
     for reader in readers:
@@ -47,5 +54,8 @@ def _unknown_store(agent_dir: Path, *, has_transcripts: bool) -> Path | None:
             return path
         expected = path.name.startswith(_NOT_TRANSCRIPTS) or (in_sessions and ".jsonl" in path.name)
         if path.is_file() and not expected and not has_transcripts:
+            return path
+        is_nested = path.is_dir() and path.parent.name not in (agent_dir.name, "agent", "qmd")
+        if is_nested and not expected and not has_transcripts and any(path.iterdir()):
             return path
     return None

@@ -40,6 +40,7 @@ def is_unfinished(layout: Layout) -> bool:
 
 def recover(layout: Layout) -> None:
     """Finish a commit that has its manifest, and drop what was staged without one."""
+    _drop_abandoned_saves(layout)
     if not layout.staging.is_dir():
         return
     manifest = layout.staging / _MANIFEST
@@ -58,6 +59,13 @@ def recover(layout: Layout) -> None:
         manifest.unlink()
     for leftover in layout.staging.iterdir():
         leftover.unlink()
+
+
+def _drop_abandoned_saves(layout: Layout) -> None:
+    """A killed process leaves its temp file, text and all. These are saved only under the lock."""
+    for path in (layout.core_file, layout.rendered_core, layout.index_stamp, layout.state):
+        for leftover in path.resolve().parent.glob(f"{files.TEMP_PREFIX}{path.name}*"):
+            leftover.unlink()
 
 
 def _move(staged: Path, target: Path) -> None:

@@ -27,6 +27,9 @@ def validate(values: Mapping[str, Any], where: object) -> Settings:
         named["owners"] = [owner.strip() for owner in owners.split(",") if owner.strip()]
     if isinstance(decider := named.get("decider"), str):
         named["decider"] = decider.strip().lower()
+    if isinstance(agent := named.get("agent"), str):
+        # A blank one would name no folder, and so read nothing without a word.
+        named["agent"] = agent.strip() or Settings().agent
     try:
         return msgspec.convert(named, Settings, strict=False)
     except msgspec.ValidationError as error:

@@ -14,9 +14,9 @@ def make_folder(folder: Path) -> None:
         folder.mkdir(mode=0o700, exist_ok=True)
 
 
-def write_temp(folder: Path, data: bytes) -> Path:
+def write_temp(folder: Path, data: bytes, label: str = "") -> Path:
     make_folder(folder)
-    descriptor, name = tempfile.mkstemp(prefix=TEMP_PREFIX, dir=folder)
+    descriptor, name = tempfile.mkstemp(prefix=TEMP_PREFIX + label[:100], dir=folder)
     try:
         with open(descriptor, "wb") as file:
             file.write(data)
@@ -42,7 +42,7 @@ def save(path: Path, data: bytes) -> None:
     if read_bytes(path) == data:
         return
     path = path.resolve()  # A file that the owner made a link stays one.
-    os.replace(write_temp(path.parent, data), path)
+    os.replace(write_temp(path.parent, data, path.name), path)
     sync_folder(path.parent)
 
 

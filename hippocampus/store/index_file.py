@@ -1,5 +1,6 @@
 """`memory/index.json`: a superset of the version 1 that sibling skills read."""
 
+import re
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -8,13 +9,11 @@ import msgspec
 
 from hippocampus.core.errors import BadInputError
 from hippocampus.core.memory import Index, Memory
-from hippocampus.core.scores import DAILY_DECAY
 from hippocampus.store import mending
 from hippocampus.store.parsing import parse_json
 
 FORMAT = 1
-# The importance as we last wrote it. Where the two differ, someone edited `importance` by hand.
-_WRITTEN = "importanceWritten"
+_NEXT_ID = re.compile(rb'\n  "nextId": (\d{1,18})')
 _EMPTY_HEADER = {
     "version": 1,
     "lastUpdated": None,
@@ -31,14 +30,14 @@ class CorruptIndexError(BadInputError):
     """The file cannot be read."""
 
 
-def parse(data: bytes | None, path: Path, today: date) -> Index:
+def parse(data: bytes | None, path: Path, today: date, next_id: int = 1) -> Index:
     if data is None:
         return Index(header=dict(_EMPTY_HEADER))
     header = _document(data, path)
     records = header.pop("memories")
     index = Index(header=_EMPTY_HEADER | header)
-    if isinstance(header.get("nextId"), int):
-        index.next_id = header["nextId"]
+    counter = header.get("nextId")
+    index.next_id = max(1, next_id, counter if isinstance(counter, int) else 1)
     for record in records:
         if isinstance(record, dict):
             index.reserve(str(record.get("id")))
@@ -52,11 +51,17 @@ def parse(data: bytes | None, path: Path, today: date) -> Index:
     return index
 
 
+def next_id_in(written: bytes) -> int:
+    """The counter of an index exactly as we wrote it, without parsing the rest."""
+    found = _NEXT_ID.search(written)
+    return int(found[1]) if found else 1
+
+
 def document(index: Index, today: date) -> dict[str, Any]:
     records = []
     for memory in index.memories:
         memory.importance = memory.importance_on(today)
-        records.append(memory.as_json() | {_WRITTEN: memory.importance})
+        records.append(memory.as_json() | {mending.WRITTEN: memory.importance})
     ours = {"hippocampusFormat": FORMAT, "nextId": index.next_id, "memories": records}
     return index.header | ours
 
@@ -94,11 +99,9 @@ def _ours(record: object, today: date) -> Memory | None:
         return None
     if any(s.timestamp and not s.timestamp.tzinfo for s in memory.sources):
         return None
-    if record.get(_WRITTEN, memory.importance) != memory.importance:
-        age = max((today - memory.last_accessed).days, 0)
-        memory.strength = round(memory.importance / DAILY_DECAY ** min(age, 3650), 4)
-        if memory.strength > 1:
-            memory.strength, memory.last_accessed = memory.importance, today
-    if strangers := record.keys() - mending.FIELDS - {_WRITTEN}:
+    if not memory.id.strip() or (memory.superseded_at and not memory.superseded_at.tzinfo):
+        return None
+    mending.honour_edited_importance(memory, record, today)
+    if strangers := record.keys() - mending.FIELDS - {mending.WRITTEN}:
         memory.unknown = {name: record[name] for name in record if name in strangers}
     return memory

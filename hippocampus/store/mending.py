@@ -12,6 +12,8 @@ from hippocampus.core.moments import day_of, parse_moment
 from hippocampus.core.scores import CATEGORIES, DAILY_DECAY, SCORES
 from hippocampus.core.text import clean, fold
 
+# The importance as we last wrote it. Where the two differ, someone edited `importance` by hand.
+WRITTEN = "importanceWritten"
 _TYPES = {info.encode_name: info.type for info in msgspec.structs.fields(Memory)}
 FIELDS = frozenset(_TYPES) - {"unknown"}
 _SPELLINGS = {name.lower(): name for name in FIELDS}
@@ -51,7 +53,6 @@ def mend(
     given = {
         _SPELLINGS.get(name.strip().lower().replace("_", ""), name): value
         for name, value in (record.items() if isinstance(record, dict) else ())
-        if name != "importanceWritten"
     }
     fields = _version_1_fields(given, index, today) | {"content": content}
     mended = [name for name, value in fields.items() if given.get(name) != value]
@@ -64,13 +65,27 @@ def mend(
     if mended:
         index.repairs.append(f"{fields['id']}: mended {', '.join(sorted(mended))}")
     memory = msgspec.convert(fields | {"strength": 0.0}, Memory)
-    memory.strength = _fraction(given.get("strength")) or _strength(memory, decayed_on)
-    if "strength" not in given and memory.importance_on(decayed_on or today) > (
-        memory.importance + 0.01
-    ):
-        index.repairs.append(f"{memory.id}: importance restored from its dates")
-    memory.unknown = {name: value for name, value in given.items() if name not in FIELDS}
+    if (strength := _fraction(given.get("strength"))) is not None:
+        memory.strength = strength
+        if _fraction(given.get("importance")) is not None:
+            honour_edited_importance(memory, given, today)
+    else:
+        memory.strength = _strength(memory, decayed_on)
+        if memory.importance_on(decayed_on or today) > memory.importance + 0.01:
+            index.repairs.append(f"{memory.id}: importance restored from its dates")
+    memory.unknown = {
+        name: value for name, value in given.items() if name not in FIELDS and name != WRITTEN
+    }
     return memory
+
+
+def honour_edited_importance(memory: Memory, record: dict[str, Any], today: date) -> None:
+    """Sets the strength that gives the edited importance today."""
+    if record.get(WRITTEN, memory.importance) != memory.importance:
+        age = max((today - memory.last_accessed).days, 0)
+        memory.strength = round(memory.importance / DAILY_DECAY ** min(age, 3650), 6)
+        if memory.strength > 1:
+            memory.strength, memory.last_accessed = memory.importance, today
 
 
 _VERSION_1 = (

@@ -13,6 +13,7 @@ T = TypeVar("T")
 
 _STRING = r'"(?:[^"\\\n]|\\.)*+"?'
 _COMMENT = re.compile(rf"({_STRING})|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*+(?:[\]}}]|\Z))")
 
 
@@ -41,12 +42,19 @@ def parse_json(data: bytes | str, name: object, *, first_line: int = 1) -> Any:
     except orjson.JSONDecodeError:
         text = decode(data, name) if isinstance(data, bytes) else data
     try:
-        return json.loads(without_comments(text), strict=False)
+        value = json.loads(without_comments(text), strict=False)
+        return _without_half_emoji(value) if _SURROGATE.search(text) else value
     except json.JSONDecodeError as error:
         place = f"line {error.lineno + first_line - 1}, column {error.colno}"
         raise BadInputError(f"{name}, {place}: not valid JSON ({error.msg}).") from error
     except (RecursionError, ValueError) as error:
         raise BadInputError(f"{name}: JSON nested too deeply, or a number too long.") from error
+
+
+def _without_half_emoji(value: Any) -> Any:
+    """JSON can spell a lone surrogate, but no file can hold one."""
+    spelled = json.dumps(value, ensure_ascii=False).encode("utf-16", "surrogatepass")
+    return json.loads(spelled.decode("utf-16", "replace"))
 
 
 def parse_record(data: bytes, name: object, shape: type[T]) -> T:

@@ -1,6 +1,7 @@
 """The store: lock-free reads, and the single writer."""
 
 import threading
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, date, datetime
@@ -50,7 +51,7 @@ class Store:
         try:
             if data is None and has_copy:
                 raise index_file.CorruptIndexError(f"{self.layout.index} is missing.")
-            return index_file.parse(data, self.layout.index, today)
+            return index_file.parse(data, self.layout.index, today, self._ids_used_before())
         except index_file.CorruptIndexError as error:
             remedy = "Mend it by hand, or move it away to start afresh."
             if has_copy:
@@ -59,6 +60,12 @@ class Store:
                     f"last good copy, {self.layout.last_good}."
                 )
             raise index_file.CorruptIndexError(f"{error} Nothing was changed. {remedy}") from error
+
+    def _ids_used_before(self) -> int:
+        """An edit or an older copy may have set the index's own counter back."""
+        if self.is_index_as_written():
+            return 0
+        return index_file.next_id_in(files.read_bytes(self.layout.last_good) or b"")
 
     @contextmanager
     def locked(self, *, wait: bool = True) -> Iterator[None]:
@@ -76,10 +83,13 @@ class Store:
             raise BusyError(
                 f"Another hippocampus process holds {self.layout.lock}. Try again when it ends."
             ) from error
-        self._holder.held = True
+        self._holder.held, self._holder.written = True, ""
         try:
             commit.recover(self.layout)
             yield
+            # Last of all, so that after a crash the next run also renders the views again.
+            if self._holder.written:
+                files.save(self.layout.index_stamp, self._holder.written.encode())
         finally:
             self._holder.held = False
             lock.release()
@@ -92,10 +102,12 @@ class Store:
             yield transaction
             commit.commit(self.layout, transaction.changes())
             if transaction.opened_index:
-                files.save(self.layout.index_stamp, stamp(self.layout.index).encode())
+                self._holder.written = stamp(self.layout.index)
 
     def is_index_as_written(self) -> bool:
         """Known without opening it, so that a run with nothing new costs the same at any size."""
+        if commit.is_unfinished(self.layout):
+            return False
         return files.read_bytes(self.layout.index_stamp) == stamp(self.layout.index).encode()
 
 
@@ -146,7 +158,8 @@ class Transaction:
 
     def back_up(self, data: bytes, label: str) -> None:
         moment = self.now.astimezone(UTC).strftime("%Y%m%dT%H%M%S")
-        self.write(self.layout.backups / f"index.{label}.{moment}.json", data)
+        name = f"index.{label}.{moment}.{zlib.crc32(data):08x}.json"
+        self.write(self.layout.backups / name, data)
 
     def changes(self) -> dict[Path, bytes | None]:
         writes = {

@@ -1,0 +1,144 @@
+import errno
+import itertools
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+
+import pytest
+from conftest import COMMAND
+from transcripts import JsonlHost
+
+from hippocampus.store.files import TEMP_PREFIX
+
+pytestmark = pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
+
+# Stops just before the index is renamed into place, or just after, and says so.
+PAUSED_ENCODE = """
+import os, signal, sys
+from hippocampus.cli.running import run
+
+def replace(source, target, real=os.replace):
+    is_index = os.path.basename(target) == "index.json"
+    if not is_index or sys.argv[1] == "after":
+        real(source, target)
+    if is_index:
+        print("paused", flush=True)
+        signal.pause()
+
+os.replace = replace
+run(["encode", "--no-llm"])
+"""
+
+
+@pytest.fixture
+def backlog(ws):
+    """One memory to reinforce and one to create: a turn decided twice shows in either."""
+    host = JsonlHost(ws.host)
+    ws.chat("I keep bees.", days_ago=2)
+    host.say("I keep bees.")
+    host.say("I love herring.")
+
+
+def assert_encoded_exactly_once(ws):
+    ws.run("encode", "--no-llm")
+    memories = ws.json("list", "--all")
+    assert [(m["timesReinforced"], len(m["sources"])) for m in memories] == [(2, 2), (1, 1)]
+    assert sum(len(day.read_bytes().splitlines()) for day in ws.home.glob("journal/*")) == 3
+    assert "herring" in (ws.root / "HIPPOCAMPUS_CORE.md").read_text()
+    assert list(ws.root.rglob(f"{TEMP_PREFIX}*")) == []
+
+
+def before_each_write(patch, action):
+    for name in ("replace", "fsync"):
+
+        def intercepted(*args, real=getattr(os, name)):
+            action()
+            return real(*args)
+
+        patch.setattr(os, name, intercepted)
+
+
+def test_a_crash_at_any_write_of_an_encode_neither_loses_nor_doubles(ws, backlog, monkeypatch):
+    # A copy of the folder is what a dead process leaves: unlike an exception, it runs no clean-up.
+    wrecks = []
+
+    def photograph():
+        wrecks.append(shutil.copytree(ws.root, ws.folder / f"wreck{len(wrecks)}"))
+
+    with monkeypatch.context() as patch:
+        before_each_write(patch, photograph)
+        ws.run("encode", "--no-llm")
+    assert len(wrecks) > 20
+
+    for wreck in wrecks:
+        shutil.rmtree(ws.root)
+        wreck.rename(ws.root)
+        assert len(ws.contents()) in (1, 2)
+        assert_encoded_exactly_once(ws)
+
+
+def test_a_full_disk_at_any_write_of_an_encode_neither_loses_nor_doubles(ws, backlog, monkeypatch):
+    start = shutil.copytree(ws.root, ws.folder / "start")
+    for room in itertools.count():
+        writes = itertools.count()
+
+        def fill_up(writes=writes, room=room):
+            if next(writes) >= room:
+                raise OSError(errno.ENOSPC, "No space left on device")
+
+        with monkeypatch.context() as patch:
+            before_each_write(patch, fill_up)
+            ran = ws.run("encode", "--no-llm", code=None)
+        assert_encoded_exactly_once(ws)
+        if ran.code == 0:
+            break
+        assert "disk space" in ran.err
+        shutil.rmtree(ws.root)
+        shutil.copytree(start, ws.root)
+    assert room > 20
+
+
+@pytest.mark.parametrize("moment", ["before", "after"])
+def test_kill_9_in_the_middle_of_a_commit_neither_loses_nor_doubles(ws, backlog, moment):
+    command = [sys.executable, "-c", PAUSED_ENCODE, moment]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as encoding:
+        said = encoding.stdout.readline()
+        encoding.kill()
+    assert (said, encoding.returncode) == (b"paused\n", -signal.SIGKILL)
+
+    assert_encoded_exactly_once(ws)
+
+
+def test_twenty_writers_lose_nothing_while_decay_runs(ws):
+    facts = [f"crate {n} holds apples" for n in range(20)]
+    writers = [
+        subprocess.Popen([*COMMAND, "remember", fact], stdout=subprocess.DEVNULL) for fact in facts
+    ]
+    for writer in writers:
+        ws.run("decay")
+        writer.wait()
+
+    assert [writer.returncode for writer in writers] == [0] * 20
+    memories = json.loads(ws.index.read_bytes())["memories"]
+    assert sorted(m["content"].lower().rstrip(".") for m in memories) == sorted(facts)
+    assert len({m["id"] for m in memories if m["status"] == "active"}) == 20
+
+
+def test_text_round_trips_in_a_locale_that_is_not_utf_8(ws):
+    text = "Моя кошка Žofka 🐈"
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+
+    def run(*args, typed=b""):
+        done = subprocess.run(
+            [*COMMAND, *args], input=typed, env=ascii_only, capture_output=True, check=True
+        )
+        return done.stdout
+
+    run("remember", text.encode())
+    answer = json.loads(run("recall", "--batch", "--json", typed=f"{text}\n".encode()))
+
+    assert text in answer["results"][0]["content"]
+    assert text.encode() in ws.index.read_bytes()
