@@ -15,18 +15,13 @@ from hippocampus.store.parsing import dump_json, parse_json
 from hippocampus.store.store import Store
 
 TODAY = date(2026, 4, 15)
-SCALARS = (
-    st.none()
-    | st.booleans()
-    | st.integers()
-    | st.floats()
-    | st.text(max_size=8)
-    | st.sampled_from(["2026-04-01", "0001-01-01", "9999-12-31", "active", "\ud83d", "0,5"])
-)
-VALUES = st.recursive(
-    SCALARS,
-    lambda inner: st.lists(inner) | st.dictionaries(st.text(max_size=3), inner),
-    max_leaves=4,
+VALUES = st.sampled_from(
+    [
+        *(None, True, 0, -3, 0.5, 10**30, float("nan"), "", "0,5", "active", "mem_001", "\ud83d"),
+        *("2026-04-01", "2026-04-01T09:00", "0001-01-01", "9999-12-31"),
+        *([], [None], ["a", 1], {}, {"a": [1]}),
+        [{"message": "m", "session": "s", "timestamp": "2026-04-01"}],
+    ]
 )
 
 

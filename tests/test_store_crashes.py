@@ -52,9 +52,9 @@ def assert_encoded_exactly_once(ws):
 
 
 def before_each_write(patch, action):
-    for name in ("replace", "fsync"):
+    for name, write in (("replace", os.replace), ("fsync", os.fsync)):
 
-        def intercepted(*args, real=getattr(os, name)):
+        def intercepted(*args, real=write):
             action()
             return real(*args)
 

@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-import orjson
+from hippocampus.core.errors import BadInputError
+from hippocampus.store.parsing import parse_json
 
 # A block that was cut short runs to the end; a tag that is only mentioned in a line does not.
 _INJECTED = re.compile(
@@ -19,8 +20,8 @@ _PREFIX = re.compile(
         (?P<title>[A-Z][\w\ ]{0,60}?)\ (?:\(untrusted[^)\n]*\):|:?\ ?⟦openclaw:ctx⟧:?)\s*\n
             ```json\n(?P<json>.*?)\n```
       | \[(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)\ \d{4}-\d\d-\d\d\ [^\]\n]*\]
-      | \[(?P<channel>Telegram|WhatsApp|Signal|Discord|Slack|iMessage|IRC|Matrix)\ (?P<label>[^\]\n]*?)
-            (?:\ \+\d+[smhd])?(?:\ [A-Z][a-z]{2})?\ \d{4}-\d\d-\d\d[^\]\n]*\]
+      | \[(?P<channel>Telegram|WhatsApp|Signal|Discord|Slack|iMessage|IRC|Matrix)
+            \ (?P<label>[^\]\n]*?)(?:\ \+\d+[smhd])?(?:\ [A-Z][a-z]{2})?\ \d{4}-\d\d-\d\d[^\]\n]*\]
       | System(?:\ \(untrusted\))?:\ \[\d{4}-[^\n]*
       | \[media\ attached[^\]\n]*\](?:\nTo\ send\ an\ image\ back[^\n]*)?
       | \[Chat\ messages\ since\ your\ last\ reply.*?\[Current\ message[^\]\n]*\]
@@ -88,7 +89,7 @@ def _unwrap_one(text: str) -> Unwrapped:
 def _fields(source: str) -> dict[str, Any]:
     """A block that cannot be read names nobody, so its sender counts as a stranger."""
     try:
-        fields = orjson.loads(source)
-    except orjson.JSONDecodeError:
+        fields = parse_json(source, "An envelope")
+    except BadInputError:
         return {}
     return fields if isinstance(fields, dict) else {}

@@ -50,9 +50,10 @@ def mend(
         index.header.setdefault("unreadable", []).append(record)
         index.repairs.append(f'entry {number}: has no content; kept under "unreadable"')
         return None
+    typed: dict[str, Any] = record if isinstance(record, dict) else {}
     given = {
         _SPELLINGS.get(name.strip().lower().replace("_", ""), name): value
-        for name, value in (record.items() if isinstance(record, dict) else ())
+        for name, value in typed.items()
     }
     fields = _version_1_fields(given, index, today) | {"content": content}
     mended = [name for name, value in fields.items() if given.get(name) != value]
@@ -171,7 +172,7 @@ def _strength(memory: Memory, decayed_on: date | None) -> float:
 
 
 def _compounded(days: int) -> float:
-    return DAILY_DECAY ** min(days * (days + 1) / 2, 3650)
+    return math.pow(DAILY_DECAY, min(days * (days + 1) / 2, 3650))
 
 
 def make_ids_unique(index: Index) -> None:
