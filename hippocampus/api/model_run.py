@@ -1,8 +1,9 @@
 """Has a language model decide, batch by batch. No lock is held while it is called."""
 
-import time
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from datetime import timedelta
+from time import monotonic, sleep
 
 from hippocampus.api import deciding
 from hippocampus.api.context import Context
@@ -12,7 +13,7 @@ from hippocampus.core.errors import ModelError
 from hippocampus.core.memory import Index, Memory
 from hippocampus.encode import checks, prompt, reply
 from hippocampus.encode.checks import Verdict
-from hippocampus.encode.models import Model
+from hippocampus.encode.models import Model, UnavailableError
 from hippocampus.encode.neighbours import Neighbours
 from hippocampus.encode.proposal import Proposal, Signal
 from hippocampus.encode.rules import decider as rules
@@ -30,33 +31,63 @@ _MEMORIES_PER_SIGNAL, _MEMORIES_PER_BATCH = 4, 30
 _USAGE_KEPT = timedelta(days=90)
 
 
+@dataclass(frozen=True)
+class _Question:
+    signals: list[Signal]
+    memories: list[Memory]
+    is_retry: bool
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    verdict: Verdict
+    tokens: int = 0
+    retry_after: float = 0.0
+    unavailable: bool = False
+
+
 def run(
     context: Context, model: Model, provider: str, signals: Sequence[Signal], outcome: Outcome
 ) -> None:
-    settings = context.settings()
-    deadline = time.monotonic() + TIMEOUT_SECONDS / 2
+    deadline = monotonic() + TIMEOUT_SECONDS / 2
     failures = 0
     with context.console.progress("Encoding", len(signals)) as advance:
-        while failures < _FAILURES_IN_A_ROW and time.monotonic() < deadline:
-            with changing(context) as transaction:
-                waiting = transaction.state.waiting
-                batch = next_batch(
-                    signals, waiting, count=settings.batch_signals, chars=settings.batch_chars
-                )
-                if not batch or not _reserve_call(context, transaction, provider):
-                    return
-                memories = nearby_memories(context.store.index(transaction.today), batch)
-            outcome.model_calls += 1
-            verdict, tokens, pause = _ask(model, batch, memories)
-            with changing(context) as transaction:
-                usage = transaction.state.usage.setdefault(transaction.today, Usage())
-                usage.tokens += tokens
-                usage.failed += bool(verdict.unsettled)
-                apply_verdict(context, transaction, verdict, outcome)
-            advance(len(verdict.settled))
-            failures = 0 if verdict.settled else failures + 1
-            if 0 < failures < _FAILURES_IN_A_ROW:
-                time.sleep(min(pause * failures, _LONGEST_PAUSE))
+        while monotonic() < deadline:
+            if not (question := _next_question(context, provider, signals)):
+                return
+            attempt = _ask(model, question)
+            _record(context, attempt, outcome)
+            advance(sum(signal.continues_at is None for signal in attempt.verdict.settled))
+            failures = 0 if attempt.verdict.settled else failures + 1
+            if failures == _FAILURES_IN_A_ROW or attempt.retry_after > _LONGEST_PAUSE:
+                return
+            if failures:
+                sleep(min(attempt.retry_after * failures, _LONGEST_PAUSE))
+
+
+def _next_question(context: Context, provider: str, signals: Sequence[Signal]) -> _Question | None:
+    settings = context.settings()
+    with changing(context) as transaction:
+        waiting = transaction.state.waiting
+        batch = next_batch(
+            signals, waiting, count=settings.batch_signals, chars=settings.batch_chars
+        )
+        if not batch or not _reserve_call(context, transaction, provider):
+            return None
+        memories = nearby_memories(context.store.index(transaction.today), batch)
+        return _Question(batch, memories, is_retry=waiting[batch[0].turn.ref].failures > 0)
+
+
+def _record(context: Context, attempt: _Attempt, outcome: Outcome) -> None:
+    outcome.model_calls += 1
+    with changing(context) as transaction:
+        usage = transaction.state.usage.setdefault(transaction.today, Usage())
+        usage.tokens += attempt.tokens
+        usage.failed += bool(attempt.verdict.unsettled)
+        if attempt.unavailable:
+            outcome.failure = attempt.verdict.refusals[0]
+        else:
+            apply_verdict(context, transaction, attempt.verdict, outcome)
 
 
 def nearby_memories(index: Index, batch: Sequence[Signal]) -> list[Memory]:
@@ -75,7 +106,12 @@ def apply_verdict(
     context: Context, transaction: Transaction, verdict: Verdict, outcome: Outcome
 ) -> None:
     present = {memory.id for memory in transaction.index.memories} if verdict.proposals else set()
-    proposals = [p for p in verdict.proposals if p.target is None or p.target in present]
+    # A memory may have gone during the call. What was to replace it still holds.
+    proposals = [
+        p if p.target in present else replace(p, action="create", target=None)
+        for p in verdict.proposals
+        if p.target in present or p.action != "reinforce"
+    ]
     proposals += _overlooked_requests(verdict)
     deciding.settle(context, transaction, proposals, verdict.settled, outcome)
     outcome.failure = "; ".join(dict.fromkeys(verdict.refusals)) if verdict.unsettled else ""
@@ -119,12 +155,13 @@ def _reserve_call(context: Context, transaction: Transaction, provider: str) -> 
     return True
 
 
-def _ask(model: Model, batch: list[Signal], memories: list[Memory]) -> tuple[Verdict, int, float]:
-    """The verdict, the tokens spent, and how long to pause before trying again."""
-    tokens = 0
+def _ask(model: Model, question: _Question) -> _Attempt:
+    batch, memories, tokens = question.signals, question.memories, 0
+    task = prompt.task(batch, memories, again=question.is_retry)
     try:
-        answer = model.ask(prompt.INSTRUCTIONS, prompt.task(batch, memories), len(batch))
+        answer = model.ask(prompt.INSTRUCTIONS, task, len(batch))
         tokens = answer.tokens
-        return checks.judge(reply.parse(answer.text), batch, memories), tokens, 0.0
+        return _Attempt(checks.judge(reply.parse(answer.text), batch, memories), tokens)
     except ModelError as error:
-        return Verdict(unsettled=batch, refusals=[str(error)]), tokens, error.retry_after
+        verdict = Verdict(unsettled=batch, refusals=[str(error)])
+        return _Attempt(verdict, tokens, error.retry_after, isinstance(error, UnavailableError))

@@ -4,12 +4,14 @@
 answers with `encode --apply`.
 """
 
+import hashlib
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import orjson
 
-from hippocampus.api import ingest, model_run
+from hippocampus.api import deciding, ingest, model_run
 from hippocampus.api.context import Context
 from hippocampus.api.deciding import Outcome
 from hippocampus.api.writing import changing
@@ -24,6 +26,8 @@ from hippocampus.encode.rules.meaning import Meaning
 from hippocampus.store import files
 from hippocampus.store.index_file import FORMAT
 from hippocampus.store.parsing import dump_json, parse_json
+
+_NOT_WAITING = "That batch is no longer waiting. Run `hippocampus summarize-pending` for the next."
 
 
 @dataclass(frozen=True)
@@ -57,7 +61,8 @@ def write_files(context: Context, *, limit: int | None = None, size: int | None 
         )
         transaction.write(context.layout.signals, b"".join(map(_signal_line, waiting)))
         transaction.write(context.layout.pending, _batch_file(batch, memories))
-    text = f"{prompt.INSTRUCTIONS}\n{prompt.task(batch, memories)}" if batch else ""
+    naming = f'Put "batch": "{_name_of(batch, memories)}" before "decisions".'
+    text = f"{prompt.INSTRUCTIONS}{naming}\n\n{prompt.task(batch, memories)}" if batch else ""
     return Batch(len(batch), len(waiting), text)
 
 
@@ -67,6 +72,9 @@ def next_for_agent(context: Context, size: int) -> Batch:
     context.consent().require("capture")
     context.consent().require("model")
     ingest.adopt_legacy_signals(context)
+    with changing(context) as transaction:
+        wordless = [signal for signal in waiting_signals(context) if not signal.text]
+        deciding.settle(context, transaction, [], wordless, Outcome())
     return write_files(context, size=size)
 
 
@@ -80,6 +88,9 @@ def apply(context: Context, answer: str, outcome: Outcome) -> None:
         ) from error
     with changing(context) as transaction:
         batch, memories = _current_batch(context)
+        named = re.search(r'"batch"\s*:\s*"(\w+)"', answer)
+        if not batch or (named and named[1] != _name_of(batch, memories)):
+            raise BadInputError(_NOT_WAITING)
         model_run.apply_verdict(
             context, transaction, checks.judge(parsed, batch, memories), outcome
         )
@@ -98,9 +109,13 @@ def _current_batch(context: Context) -> tuple[list[Signal], list[Memory]]:
         ]
         return batch, [known[item["id"]] for item in document["memories"]]
     except (KeyError, TypeError) as error:
-        raise BadInputError(
-            "That batch is no longer waiting. Run `hippocampus summarize-pending` for the next."
-        ) from error
+        raise BadInputError(_NOT_WAITING) from error
+
+
+def _name_of(batch: Sequence[Signal], memories: Sequence[Memory]) -> str:
+    """Numbers mean something else in another batch, so a late or repeated answer must show."""
+    parts = [*(signal.id for signal in batch), *(memory.id for memory in memories)]
+    return hashlib.sha256(" ".join(parts).encode()).hexdigest()[:8]
 
 
 def _signal_line(signal: Signal) -> bytes:
@@ -133,4 +148,5 @@ def _batch_file(batch: Sequence[Signal], memories: Sequence[Memory]) -> bytes:
             }
         )
     known = [{"memory": n, "id": m.id, "fact": m.content} for n, m in enumerate(memories, 1)]
-    return dump_json({"hippocampusFormat": FORMAT, "pending": pending, "memories": known})
+    header = {"hippocampusFormat": FORMAT, "batch": _name_of(batch, memories)}
+    return dump_json({**header, "pending": pending, "memories": known})

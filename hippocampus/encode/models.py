@@ -1,6 +1,7 @@
 """The two ways to reach a language model. Each makes exactly one request for each call."""
 
 import os
+import socket
 from dataclasses import dataclass
 from typing import Any, Protocol
 from urllib.parse import urlsplit
@@ -15,12 +16,17 @@ from hippocampus.host.openclaw import HostError, OpenClaw
 _MAX_REPLY_TOKENS = 4096
 _TOKENS_PER_SIGNAL = 400
 _LOCAL_HOSTS = ("127.0.0.1", "localhost", "::1")
+_NOT_ABOUT_THE_BATCH = (401, 402, 403, 404, 429)
 _REMEDIES = {
     401: "check the API key (`api_key_env`)",
     403: "check the API key (`api_key_env`)",
     404: "check `model` and `api_base`",
     400: "check `model`, or lower `batch_chars`",
 }
+
+
+class UnavailableError(ModelError):
+    """The model could not be used at all, which says nothing against the batch."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +53,7 @@ def host_provider(host_model: str) -> str:
 class LiteLLM:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._send_schema = True
+        self._plain = False
 
     def ask(self, instructions: str, task: str, signals: int) -> Answer:
         # Without these it fetches a price list and reads `.env` as it is imported.
@@ -67,30 +73,26 @@ class LiteLLM:
                 ],
                 api_base=settings.api_base or None,
                 api_key=self._key(),
-                response_format=_response_format(signals) if self._send_schema else None,
+                response_format=None if self._plain else _response_format(signals),
                 max_tokens=min(_MAX_REPLY_TOKENS, _TOKENS_PER_SIGNAL * signals + len(task) // 2),
-                temperature=0,
+                temperature=None if self._plain else 0,
                 timeout=settings.model_timeout,
-                drop_params=True,
+                # With this, litellm's OpenAI client repeats a request that got a 422.
+                drop_params=not settings.api_base,
                 num_retries=0,
                 max_retries=0,
             )
         except openai.OpenAIError as error:
-            status = getattr(error, "status_code", None)
-            self._send_schema = self._send_schema and status != 400  # It may not take one.
-            remedy = _REMEDIES.get(status or 0, "it will be tried again")
-            # A provider's message can repeat the prompt, so only its kind is reported.
-            raise ModelError(
-                f"{settings.model} gave {type(error).__name__} ({status}): {remedy}",
-                retry_after=_retry_after(error, status),
-            ) from None
+            if getattr(error, "status_code", None) in (400, 422):
+                self._plain = True  # It may take no schema, or no temperature.
+            raise _failure(settings.model, error) from None
         text = response.choices[0].message.content if response.choices else ""
         return Answer(text or "", getattr(getattr(response, "usage", None), "total_tokens", 0))
 
     def _key(self) -> str | None:
         if self._settings.api_key_env:
             if not (key := os.environ.get(self._settings.api_key_env)):
-                raise ModelError(f"the variable {self._settings.api_key_env} is not set")
+                raise UnavailableError(f"the variable {self._settings.api_key_env} is not set")
             return key
         # A local server needs no key, but the client insists on one.
         return "none" if urlsplit(self._settings.api_base).hostname in _LOCAL_HOSTS else None
@@ -112,7 +114,7 @@ class HostModel:
             raise ModelError(
                 f"{cause} gave no answer; try `openclaw infer model run --prompt hi`", retry_after=1
             ) from None
-        return Answer("".join(output.get("text") or "" for output in result.get("outputs", [])))
+        return Answer("".join(output.get("text") or "" for output in result.get("outputs") or []))
 
 
 def _response_format(signals: int) -> dict[str, Any]:
@@ -121,11 +123,31 @@ def _response_format(signals: int) -> dict[str, Any]:
     decision |= {"required": ["signal", "action", "quote", "fact"], "additionalProperties": False}
     schema = {
         "type": "object",
-        "properties": {"decisions": {"type": "array", "items": decision}},
+        "properties": {"decisions": {"type": "array", "items": decision, "minItems": signals}},
         "required": ["decisions"],
         "additionalProperties": False,
     }
     return {"type": "json_schema", "json_schema": {"name": "decisions", "schema": schema}}
+
+
+def _failure(model: str, error: Exception) -> ModelError:
+    """A provider's message can repeat the prompt, so only its kind is reported."""
+    if _never_connected(error):
+        return UnavailableError(f"{model} could not be reached: check `api_base`", retry_after=1)
+    status = getattr(error, "status_code", None)
+    remedy = _REMEDIES.get(status or 0, "it will be tried again")
+    kind = UnavailableError if status in _NOT_ABOUT_THE_BATCH else ModelError
+    return kind(
+        f"{model} gave {type(error).__name__} ({status}): {remedy}",
+        retry_after=_retry_after(error, status),
+    )
+
+
+def _never_connected(error: BaseException | None) -> bool:
+    """litellm reports this as a 500."""
+    while error and not isinstance(error, ConnectionRefusedError | socket.gaierror):
+        error = error.__context__
+    return error is not None
 
 
 def _retry_after(error: Exception, status: int | None) -> float:

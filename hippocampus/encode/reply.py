@@ -8,10 +8,12 @@ from typing import Any
 from hippocampus.core.errors import ModelError
 
 MAX_REPLY_CHARS = 500_000
+_TAG = "(?:think|thinking|reasoning)"
+# Some servers leave out the opening tag. A closing tag may also be text within a decision.
 _THINKING = re.compile(
-    r"\A.*</(?:think|thinking|reasoning)>|<(?:think|thinking|reasoning)>.*", re.S
+    rf"[^{{\[]*?<{_TAG}>.*?(?:</{_TAG}>|\Z)|.*?</{_TAG}>(?=\s*[\n{{\[`])", re.DOTALL
 )
-_LIST = re.compile(r'"decisions"\s*:\s*\[|\[(?=\s*\{)|(?=\{\s*"(?:signal|action)")')
+_LIST = re.compile(r'"decisions"\s*:\s*\[|\[(?=\s*\{)|(?=\{\s*"(?:signal|action|quote|fact)")')
 _BETWEEN = re.compile(r"[\s,]*")
 
 
@@ -24,8 +26,8 @@ class Parsed:
 
 def parse(reply: str) -> Parsed:
     text = reply[:MAX_REPLY_CHARS].strip()
-    if not text.startswith(("{", "[", "```")):
-        text = _THINKING.sub("", text)
+    if not text.startswith(("{", "[", "```")) and (thinking := _THINKING.match(text)):
+        text = text[thinking.end() :]
     start = _LIST.search(text)
     if not start:
         if re.fullmatch(r"(?:```\w*)?\s*\[\s*\]\s*(?:```)?", text.strip()):

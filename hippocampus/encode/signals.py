@@ -92,5 +92,6 @@ def part_of(signal: Signal, offset: int, chars: int) -> Signal:
     end = offset + chars
     if end >= len(signal.text):
         return replace(signal, text=signal.text[offset:], offset=offset)
-    end = max(signal.text.rfind("\n", offset, end) + 1, 0) or end
+    # At a sentence if there is one, else at a word.
+    end = signal.text.rfind("\n", offset, end) + 1 or signal.text.rfind(" ", offset, end) + 1 or end
     return replace(signal, text=signal.text[offset:end], offset=offset, continues_at=end)
