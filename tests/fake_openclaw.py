@@ -80,13 +80,14 @@ def main(args):
             _set(config, key, json.loads(value))
         case ["plugins", "install", "--link", folder, "--force"]:
             _set(config, "plugins.load.paths", [folder])
-            _set(config, "plugins.entries.hippocampus.enabled", True)
+            entry = config["plugins"].setdefault("entries", {}).setdefault("hippocampus", {})
+            entry.setdefault("enabled", True)
         case ["plugins", "enable", name]:
             _set(config, f"plugins.entries.{name}.enabled", True)
         case ["plugins", "uninstall", *_] | ["config", "unset", "plugins.entries.hippocampus"]:
             del config["plugins"]
-        case ["memory", "index", *_]:
-            print("Indexed.")
+        case ["memory", "index", *_] | ["plugins", "reload", "hippocampus"]:
+            print("Done.")
         case _:
             sys.exit(f"unknown command: {args}")
     _save(state / "fake.json", fake)

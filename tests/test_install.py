@@ -96,6 +96,22 @@ def test_a_second_install_changes_nothing(bare, host, version):
     assert snapshot(bare.folder) == before
 
 
+def test_a_change_of_owner_reloads_the_plugin(bare, host):
+    bare.run("install", "--yes")
+
+    again = bare.json("install", "--yes", "--owner", "telegram:7")
+
+    assert again["steps"]["done"][-1] == "reload the plugin"
+
+
+def test_a_plugin_that_an_earlier_uninstall_disabled_is_enabled_again(bare, host):
+    host.configure(plugins={"entries": {"hippocampus": {"enabled": False}}})
+
+    bare.run("install", "--yes")
+
+    assert host.config["plugins"]["entries"]["hippocampus"]["enabled"]
+
+
 def test_no_cron_schedules_nothing_but_sets_up_the_plugin(bare, host):
     bare.run("install", "--yes", "--no-cron")
 

@@ -49,6 +49,7 @@ def installed(host):
     patient = json.loads(settings.read_text())
     patient["agents"]["main"] |= {"deadlineMs": 14_000, "coreDeadlineMs": 14_000}
     settings.write_text(json.dumps(patient))
+    host.openclaw("plugins", "reload", "hippocampus", "--json")
     return stage
 
 

@@ -105,7 +105,7 @@ def uninstall(context: Context, *, dry_run: bool = False) -> Applied:
 def _settings(
     context: Context, options: InstallOptions, host: OpenClaw | None, host_config: HostConfig | None
 ) -> dict[str, Any]:
-    changes = options.settings | {"standalone": host_config is None}
+    changes: dict[str, Any] = options.settings | {"standalone": host_config is None}
     for owner in changes.get("owners", ()):
         _check_owner(owner)
     if not host_config:

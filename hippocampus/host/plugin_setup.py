@@ -21,11 +21,6 @@ def folder(config: HostConfig, *, modern: bool) -> Path:
     return config.state / ("hippocampus-plugin" if modern else "extensions/hippocampus")
 
 
-def is_enabled(config: HostConfig, *, modern: bool) -> bool:
-    allowed = config.get(_ACCESS) is True or not modern
-    return config.get(f"{_ENTRY}.enabled") is True and allowed
-
-
 def plan(host: OpenClaw, config: HostConfig, entry: dict[str, Any]) -> list[Step]:
     """`entry` is what the plugin needs to serve this agent: see `index.js`."""
     target = folder(config, modern=host.is_modern)
@@ -33,16 +28,17 @@ def plan(host: OpenClaw, config: HostConfig, entry: dict[str, Any]) -> list[Step
     agents = _agents(target) | {config.agent: entry}
     contents[target / _SETTINGS] = dump_json({"legacy": not host.is_modern, "agents": agents})
     steps = copy_step(f"write the plugin to {target}", contents)
-    if not host.is_modern:
-        if not is_enabled(config, modern=False):
-            enable = ["plugins", "enable", "hippocampus"]
-            steps.append(host.step("enable the plugin (restart the gateway to load it)", enable))
-        return steps
-    linked = str(target) in (config.get("plugins.load.paths") or [])
-    if not linked or config.get(f"{_ENTRY}.enabled") is not True:
+    enabled = config.get(f"{_ENTRY}.enabled")
+    if host.is_modern and str(target) not in (config.get("plugins.load.paths") or []):
         link = ["plugins", "install", "--link", str(target), "--force"]
-        steps.append(host.step("enable the plugin", link))
-    if config.get(_ACCESS) is not True:
+        steps.append(host.step("link the plugin", link))
+        # Linking enables it, unless an earlier uninstall left it marked as disabled.
+        enabled = enabled is not False
+    elif steps and enabled:
+        steps += _reload(host)
+    if not enabled:
+        steps.append(host.step("enable the plugin", ["plugins", "enable", "hippocampus"]))
+    if host.is_modern and config.get(_ACCESS) is not True:
         steps.append(host.step("let the plugin add to prompts", ["config", "set", _ACCESS, "true"]))
     return steps
 
@@ -51,9 +47,10 @@ def plan_removal(host: OpenClaw, config: HostConfig) -> list[Step]:
     target = folder(config, modern=host.is_modern)
     if others := {name: e for name, e in _agents(target).items() if name != config.agent}:
         settings = dump_json({"legacy": not host.is_modern, "agents": others})
-        return copy_step("turn the plugin off for this agent", {target / _SETTINGS: settings})
+        change = copy_step("turn the plugin off for this agent", {target / _SETTINGS: settings})
+        return change + _reload(host) if change else []
     steps = []
-    if (config.get(_ENTRY) or {}).get("enabled"):
+    if config.get(f"{_ENTRY}.enabled") or str(target) in (config.get("plugins.load.paths") or []):
         command = ["plugins", "uninstall", "hippocampus", "--force"]
         legacy = ["config", "unset", _ENTRY]
         steps.append(host.step("unload the plugin", command if host.is_modern else legacy))
@@ -79,6 +76,12 @@ def removal_step(target: Path) -> list[Step]:
 
     by_hand = shlex.join(["rm", "-r", str(target)])
     return [Step(f"delete {target}", by_hand, remove)] if target.exists() else []
+
+
+def _reload(host: OpenClaw) -> list[Step]:
+    """2026.9 runs a private copy of the plugin's folder, our settings included."""
+    command = ["plugins", "reload", "hippocampus"]
+    return [host.step("reload the plugin", command)] if host.is_modern else []
 
 
 def _agents(target: Path) -> dict[str, Any]:

@@ -102,6 +102,8 @@ export default {
       return allowed ? undefined : { block: true, blockReason };
     });
 
-    api.on("gateway_stop", () => warm.forEach((process) => process.stop()));
+    const stop = () => warm.forEach((recaller) => recaller.stop());
+    api.on("gateway_stop", stop);
+    api.lifecycle?.onDispose?.(stop);
   },
 };

@@ -46,7 +46,7 @@ export class WarmRecall {
       this.warn(`recall stopped: ${reason}`);
       this.stop();
     };
-    child.on("error", ended).on("close", ended);
+    child.on("error", ended).on("close", (code, signal) => ended(signal ?? `exit code ${code}`));
     child.stdin.on("error", ended);
     createInterface({ input: child.stderr }).on("line", this.warn);
     createInterface({ input: child.stdout }).on("line", (line) => {
