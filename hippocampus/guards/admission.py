@@ -1,65 +1,111 @@
 """The one way in. Every turn passes here before any of it is stored or sent."""
 
 from collections import defaultdict
+from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from hippocampus.core import requests
 from hippocampus.core.text import clean
 from hippocampus.core.turn import Turn, revision_of
-from hippocampus.guards import secrets
+from hippocampus.guards import secrets, sensitive
 from hippocampus.guards.consent import Consent
+from hippocampus.guards.sensitive import Sensitivity
 from hippocampus.store.state import Carried
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    reason: str
+    # The owner asked for it, so it stays out whatever is agreed to later.
+    for_good: bool = False
+    # Set when the turn asks to have something forgotten; empty for what was just said.
+    forget: str | None = None
 
 
 class Gate:
     """Takes each conversation's turns in order, since a reply shares the fate of its prompt."""
 
-    def __init__(self, consent: Consent, carried: dict[str, Carried]) -> None:
+    def __init__(
+        self, consent: Consent, carried: dict[str, Carried], sensitivity: Sensitivity, agent: str
+    ) -> None:
         self._consent = consent
         self._carried = dict(carried)
+        self._sensitivity = sensitivity
+        self._agent = agent
         self._secrets: dict[str, set[str]] = defaultdict(set)
         self._may_echo_secret: set[str] = set()
 
-    def admit(self, turn: Turn) -> Turn | str:
+    def admit(self, turn: Turn, *, erased: bool = False) -> Turn | LeftOut:
         """The turn as it may be kept, or the reason why it may not."""
         carried = self._carried.get(turn.session)
-        refusal = self._refusal(turn)
         if turn.voice != "agent":
             self._carried.pop(turn.session, None)
             self._may_echo_secret.discard(turn.session)
-            if refusal:
-                self._carried[turn.session] = "muted"
-        elif carried in ("muted", "off_record"):
-            refusal = "a reply to a turn that was left out"
-        if refusal:
-            return refusal
-        text = self._redact(turn, answers_secret=carried == "secret_asked")
-        return replace(turn, text=text, revision=revision_of(text)) if text else "empty"
+        # Also for a turn that is left out: a later one may repeat its secret.
+        text = self._redact(turn, carried)
+        left_out = LeftOut("erased") if erased else self._refusal(turn, text, carried)
+        if left_out:
+            if turn.voice != "agent":
+                self._carried.setdefault(turn.session, "muted")
+            return left_out
+        allowed = sensitive.without_biometrics(text)
+        if not self._consent.allowed_at("sensitive", turn.timestamp):
+            allowed = self._sensitivity.without(allowed)
+        if allowed != text and turn.voice != "agent":
+            self._carried[turn.session] = "muted"
+        if not allowed:
+            return LeftOut("sensitive" if text else "empty")
+        return replace(turn, text=allowed, revision=revision_of(text))
 
     def carried(self) -> dict[str, Carried]:
         """For the next run, which will not know the secret that a late reply may repeat."""
-        return self._carried | dict.fromkeys(self._may_echo_secret, "muted")
+        muted: dict[str, Carried] = dict.fromkeys(self._may_echo_secret, "muted")
+        return muted | {s: c for s, c in self._carried.items() if c != "secret_asked" or s not in muted}
 
-    def _refusal(self, turn: Turn) -> str | None:
+    def _refusal(self, turn: Turn, text: str, carried: Carried | None) -> LeftOut | None:
         if turn.voice == "system":
-            return "automation"
-        if not self._consent.allowed_at("capture", turn.timestamp):
-            return "said without consent to capture"
-        if turn.voice == "guest" and not self._consent.allowed_at("guests", turn.timestamp):
-            return "someone else's words"
+            return LeftOut("automation")
+        # Nothing can veto erasure, so this comes before any question of consent.
+        if turn.voice == "owner" and not turn.speaker:
+            topic = requests.to_forget(text)
+            if topic is not None:
+                self._carried[turn.session] = "withheld"
+                return LeftOut("a request to forget", for_good=True, forget=topic)
+        if refusal := self._unagreed(turn):
+            return LeftOut(refusal)
+        if turn.voice == "agent":
+            is_muted = carried in ("muted", "withheld", "off_record")
+            reason = "a reply to a turn that was left out"
+            return LeftOut(reason, for_good=carried != "muted") if is_muted else None
+        if requests.is_off_the_record(text) or carried == "off_record":
+            announces = requests.is_off_the_record(text) and requests.only_announces(text)
+            self._carried[turn.session] = "off_record" if announces else "withheld"
+            return LeftOut("off the record", for_good=True)
         return None
 
-    def _redact(self, turn: Turn, *, answers_secret: bool) -> str:
+    def _unagreed(self, turn: Turn) -> str | None:
+        consent, said = self._consent, turn.timestamp
+        if not consent.allowed_at("capture", said):
+            return "said without consent to capture"
+        if consent.resting_since or any(rest.covers(said) for rest in consent.rests):
+            return "said while resting"
+        if turn.voice == "guest" and not consent.allowed_at("guests", said):
+            return "someone else's words"
+        places = (self._agent, turn.channel, turn.conversation, turn.session)
+        return "from an excluded place" if consent.excludes("writing", places, said) else None
+
+    def _redact(self, turn: Turn, carried: Carried | None) -> str:
         text = clean(turn.text)
         found = secrets.find(text)
         if turn.voice != "agent":
-            found += secrets.in_answer(text) if answers_secret else []
+            found += secrets.in_answer(text) if carried == "secret_asked" else []
             if found:
                 self._may_echo_secret.add(turn.session)
-        elif secrets.asks_for_one(text):
+        elif carried is None and secrets.asks_for_one(text):
             self._carried[turn.session] = "secret_asked"
         known = self._secrets[turn.session]
         known.update(secret for secret in found if len(secret) > 3)
-        return (
-            secrets.redact(text, sorted(known, key=len, reverse=True)) if known or found else text
-        )
+        if not known and not found:
+            return text
+        return secrets.redact(text, sorted(known, key=len, reverse=True))

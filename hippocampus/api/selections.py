@@ -1,0 +1,101 @@
+"""The ways of saying what is to be erased."""
+
+from datetime import date
+
+from hippocampus.api import memories as memory_api
+from hippocampus.api.context import Context
+from hippocampus.core.errors import BadInputError
+from hippocampus.core.matching import most_terms, whole_words
+from hippocampus.core.memory import Memory
+from hippocampus.core.moments import day_of
+from hippocampus.core.terms import terms
+from hippocampus.core.text import clean
+from hippocampus.core.selection import Selection, of_turns
+from hippocampus.guards import sensitive
+from hippocampus.store import journal, notes
+
+_ABOUT_COSINE = 0.42
+
+
+def by_text(text: str) -> Selection:
+    if not any(character.isalnum() for character in clean(text)):
+        raise BadInputError("--match needs a word or a number. To erase everything, use --all.")
+    return Selection("match", whole_words(text))
+
+
+def by_id(context: Context, identifier: str) -> Selection:
+    """A memory with its history, a sealed note, or a message as recall names it."""
+    name = identifier.strip().removeprefix("note:")
+    for note in notes.intact(context.layout, notes.read_ledger(context.layout)):
+        if note.name == name:
+            ref = note.entry.source.turn
+            return Selection("id", most_terms(note.text), turn=lambda t: t.ref == ref, note=name, follows=True)
+    if not any(memory.id == name for memory in context.store.index(context.today()).memories):
+        refs = {
+            turn.ref
+            for day in journal.days(context.layout)
+            for turn in journal.read_day(context.layout, day)
+            if name in (turn.ref, turn.id)
+        }
+        if refs:
+            return of_turns("id", refs)
+    target = memory_api.get(context, name)
+    versions = [m for m in memory_api.history(context, name) if m.last_said <= target.last_said]
+    ids = {memory.id for memory in versions}
+    echoes = most_terms(*(_distinctive(memory) for memory in versions))
+    return Selection(
+        "id",
+        memory=lambda memory: memory.id in ids,
+        turn=lambda turn: turn.voice == "agent" and echoes(turn.text),
+        follows=True,
+    )
+
+
+def about(context: Context, topic: str) -> Selection:
+    """Whatever uses the topic's words, and the memories that are close to it in meaning."""
+    if not terms(topic):
+        raise BadInputError("--about needs a topic, such as `--about 'my old job'`.")
+    close: set[str] = set()
+    memories = context.store.index(context.today()).memories
+    if (embedder := context.embedder()) and memories:
+        cosines = embedder([memory.content for memory in memories]) @ embedder([topic])[0]
+        close = {m.id for m, cosine in zip(memories, cosines, strict=True) if cosine >= _ABOUT_COSINE}
+    return Selection("about", most_terms(topic), memory=lambda m: m.id in close, follows=True)
+
+
+def of_session(session: str) -> Selection:
+    return Selection(
+        "session",
+        turn=lambda turn: session in (turn.session, turn.conversation),
+        source=lambda source: source.session == session,
+        follows=True,
+    )
+
+
+def before(day: date) -> Selection:
+    return Selection(
+        "before",
+        memory=lambda memory: not memory.sources and memory.created < day,
+        turn=lambda turn: turn.day < day,
+        source=lambda source: source.timestamp is not None and day_of(source.timestamp) < day,
+    )
+
+
+def everything() -> Selection:
+    return Selection("all", lambda text: True)
+
+
+def admitted_by(context: Context, scope: str) -> Selection | None:
+    """None for the scopes that let text out rather than in."""
+    if scope == "sensitive":
+        holds = sensitive.Sensitivity(context.embedder()).holds
+        return Selection(scope, holds, memory=sensitive.is_sensitive, follows=True)
+    if scope == "guests":
+        return Selection(
+            scope, memory=lambda m: m.voice == "guest", turn=lambda t: t.voice == "guest", follows=True
+        )
+    return everything() if scope == "capture" else None
+
+
+def _distinctive(memory: Memory) -> str:
+    return memory.content.removeprefix("User wants the agent")

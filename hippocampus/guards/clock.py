@@ -1,0 +1,20 @@
+"""Whether the clock can be trusted with something that cannot be undone."""
+
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from itertools import pairwise
+
+_DRIFT = timedelta(hours=1)
+# The jobs run daily. A longer silence is a jump, or a shutdown, which looks just the same.
+LONGEST_SILENCE = timedelta(days=7)
+
+
+def fault(
+    now: datetime, last_checked: datetime, *, written: Iterable[datetime], active: Iterable[datetime]
+) -> str | None:
+    """`written` are times that must be past; `active` are times when conversations went on."""
+    if max([last_checked, *written]) - now > _DRIFT:
+        return "the clock has run backward"
+    moments = sorted([last_checked, *(m for m in active if last_checked < m < now), now])
+    silence = max(later - earlier for earlier, later in pairwise(moments))
+    return f"the clock has jumped {silence.days} days" if silence > LONGEST_SILENCE else None

@@ -1,0 +1,34 @@
+"""How long things are kept. Age counts from when they entered the store or were last restated."""
+
+from datetime import date
+
+from hippocampus.core.memory import Memory
+from hippocampus.core.moments import day_of
+from hippocampus.guards.consent import Consent
+
+WARNING_DAYS = 14
+
+
+def days_left(since: date, consent: Consent, today: date) -> int:
+    """Zero on the day that it expires. Days of rest do not count."""
+    rested = sum(
+        max((min(day_of(rest.end) if rest.end else today, today) - max(day_of(rest.start), since)).days, 0)
+        for rest in consent.rests
+    )
+    return consent.retention.days - ((today - since).days - rested)
+
+
+def memory_days_left(memory: Memory, consent: Consent, today: date) -> int | None:
+    """None for a memory that retention leaves alone."""
+    if not consent.strict and memory.status in ("archived", "superseded"):
+        return None
+    is_kept = consent.retention.keep_standing and not consent.strict
+    if is_kept and (memory.standing or memory.pinned):
+        return None
+    return days_left(memory.confirmed, consent, today)
+
+
+def expiring(memories: list[Memory], consent: Consent, today: date) -> list[tuple[Memory, int]]:
+    """Active memories that the owner should be warned of, with their days left."""
+    found = ((m, memory_days_left(m, consent, today)) for m in memories if m.status == "active")
+    return [(memory, left) for memory, left in found if left is not None and left <= WARNING_DAYS]

@@ -1,0 +1,34 @@
+"""The owner's own markdown under `memory/user/` and its siblings: read, never written."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from hippocampus.core.memory import DOMAINS
+from hippocampus.core.text import clean
+from hippocampus.store import files
+from hippocampus.store.layout import Layout
+
+MAX_NOTE_BYTES = 2**20
+
+
+class Paragraph(NamedTuple):
+    key: str
+    text: str
+
+
+def paths(layout: Layout) -> list[Path]:
+    found = (path for domain in DOMAINS for path in (layout.memory / domain).rglob("*.md"))
+    return sorted(path for path in found if path.is_file() and path.stat().st_size <= MAX_NOTE_BYTES)
+
+
+def paragraphs(path: Path) -> Iterator[Paragraph]:
+    data = files.read_bytes(path) or b""
+    text = clean(data.decode(json.detect_encoding(data), "replace"))
+    for block in re.split(r"\n\s*\n|\n(?=[-*] )", text):
+        if block.strip():
+            key = hashlib.blake2b(f"{path.name}\0{block}".encode(), digest_size=8).hexdigest()
+            yield Paragraph(key, block.strip())
