@@ -35,7 +35,7 @@ def terms(context: Context, host: HostConfig | None, provider: str, consent: Con
 
 
 def needs_asking(consent: Consent, provider: str) -> bool:
-    unanswered = any(not consent.allows(s) and not _was_revoked(consent, s) for s in DEFAULT_SCOPES)
+    unanswered = any(not consent.allows(s) and not consent.is_revoked(s) for s in DEFAULT_SCOPES)
     new_provider = consent.allows("model") and provider and not consent.allows_provider(provider)
     return unanswered or bool(new_provider)
 
@@ -47,7 +47,7 @@ def record(context: Context, wanted: Consent, provider: str, *, agreed: bool) ->
         for scope in DEFAULT_SCOPES:
             if not agreed:
                 consent.scopes.setdefault(scope, Grant(granted=False, at=transaction.now))
-            elif _was_revoked(consent, scope):
+            elif consent.is_revoked(scope):
                 context.console.notify(
                     f"`{scope}` stays revoked; `hippocampus consent grant {scope}` gives it again."
                 )
@@ -56,7 +56,3 @@ def record(context: Context, wanted: Consent, provider: str, *, agreed: bool) ->
         if agreed:
             consent.strict, consent.retention = wanted.strict, wanted.retention
         consents.write(transaction, consent)
-
-
-def _was_revoked(consent: Consent, scope: consents.Scope) -> bool:
-    return scope in consent.scopes and any(gap.end is None for gap in consent.scopes[scope].gaps)

@@ -39,7 +39,9 @@ def _changing(context: Context) -> Iterator[tuple[Transaction, Consent]]:
 
 def grant(context: Context, scope: Scope) -> str:
     """For `model`, the provider that text may now be sent to."""
-    provider = deciders.choose(context.settings(), context.host()).provider if scope == "model" else ""
+    provider = (
+        deciders.choose(context.settings(), context.host()).provider if scope == "model" else ""
+    )
     with _changing(context) as (transaction, consent):
         consent.grant(scope, transaction.now, provider)
     return provider
@@ -56,7 +58,11 @@ def exclude(context: Context, place: str, directions: list[Direction], *, undo: 
         raise BadInputError("Name an agent, a channel or a conversation, such as `telegram`.")
     with _changing(context) as (transaction, consent):
         for direction in directions:
-            standing = [e for e in consent.exclusions if (e.place, e.direction, e.during.end) == (place, direction, None)]
+            standing = [
+                e
+                for e in consent.exclusions
+                if (e.place, e.direction, e.during.end) == (place, direction, None)
+            ]
             for exclusion in standing if undo else ():
                 exclusion.during.end = transaction.now
             if not undo and not standing:
@@ -101,14 +107,22 @@ def wake(context: Context) -> int:
 def describe(consent: Consent) -> str:
     lines = []
     for scope, meaning in consents.MEANINGS.items():
-        state = "granted" if consent.allows(scope) else "revoked" if consent.is_revoked(scope) else "not given"
+        state = (
+            "granted"
+            if consent.allows(scope)
+            else "revoked"
+            if consent.is_revoked(scope)
+            else "not given"
+        )
         providers = consent.scopes[scope].providers if consent.allows(scope) else []
         lines.append(f"{scope:10}{state:10}{meaning}{': ' * bool(providers)}{', '.join(providers)}")
     retention = consent.retention
     then = "erased (strict)" if consent.strict else "archived"
     kept = "; standing and pinned facts stay" * retention.keep_standing
     lines.append(f"Kept for {retention.days} days, then {then}{kept}.")
-    lines += [f"Excluded from {e.direction}: {e.place}" for e in consent.exclusions if not e.during.end]
+    lines += [
+        f"Excluded from {e.direction}: {e.place}" for e in consent.exclusions if not e.during.end
+    ]
     if consent.resting_since:
         lines.append(f"Resting since {consent.resting_since:%Y-%m-%d}; `hippocampus wake` resumes.")
     return "\n".join([*lines, consent.unreadable]).strip()

@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hippocampus.core.errors import BadInputError
+from hippocampus.core.errors import BadInputError, RefusedError
 from hippocampus.core.moments import day_of
 from hippocampus.core.settings import Settings
 from hippocampus.guards import consent
@@ -50,7 +50,8 @@ class Context:
         return datetime.now(UTC)
 
     def today(self) -> date:
-        return day_of(self.now())
+        """The day that ages count to, which stands still during a rest."""
+        return day_of(self.consent().resting_since or self.now())
 
     def settings(self) -> Settings:
         return self.store.settings()
@@ -80,6 +81,21 @@ class Context:
                 f"There is no store in {self.layout.workspace}. Run `hippocampus install`, "
                 "or set WORKSPACE to the folder that has one."
             )
+
+    def is_capturing(self) -> bool:
+        agreed = self.consent()
+        return agreed.allows("capture") and not agreed.resting_since
+
+    def require_capture(self) -> None:
+        self.require_store()
+        self.consent().require("capture")
+        if self.consent().resting_since:
+            raise RefusedError("Memory is resting, so nothing was stored. Run `hippocampus wake`.")
+
+    def transcript_files(self) -> list[Path]:
+        folder = self.host().agent_dir
+        found = [*folder.glob("agent/*.sqlite*"), *folder.glob("sessions/*")]
+        return sorted(path for path in found if not path.name.endswith("-shm"))
 
     def embedder(self) -> "Embedder | None":
         from hippocampus.recall import model_files

@@ -7,8 +7,11 @@ from hippocampus.api.context import Context
 from hippocampus.core.errors import BusyError
 from hippocampus.core.memory import Index, Memory
 from hippocampus.core.scores import CORE
-from hippocampus.store import files, freshness
+from hippocampus.guards import retention, sensitive, visibility
+from hippocampus.store import files, freshness, notes
 from hippocampus.views import core_block
+
+_EXPIRING = "some memories expire soon. `hippocampus renew` lists them, and can keep them."
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,8 @@ def load(
     """`unknown_sender` is for a host that cannot say who is asking."""
     context.require_store()
     if unknown_sender and context.others_can_reach() and not context.settings().share_core:
+        return Core("", [], 0)
+    if context.consent().excludes("reading", [context.host().agent, *places]):
         return Core("", [], 0)
     try:
         with context.store.locked(wait=False):
@@ -53,20 +58,44 @@ def sync(context: Context, threshold: float = CORE) -> Core:
 def write_views(context: Context, index: Index, threshold: float = CORE) -> Core:
     """The caller holds the lock."""
     _save_rendered(context, index)
-    core = _render(context, index.memories, threshold)
+    if context.consent().excludes("reading", [context.host().agent]):
+        core = Core("", [], 0)
+    else:
+        # The host shows this file to whoever can reach the agent.
+        core = _render(
+            context, index.memories, threshold, discreet=bool(context.others_can_reach())
+        )
     files.save(context.layout.core_file, (core.text or "# Core memories\n\nNone yet.\n").encode())
     return core
 
 
-def _render(context: Context, memories: list[Memory], threshold: float) -> Core:
-    budget = context.settings().core_chars
-    chosen, left_out = core_block.select(
-        memories, context.today(), budget=budget, threshold=threshold
-    )
-    return Core(core_block.render(chosen, left_out), chosen, left_out)
+def _render(
+    context: Context, memories: list[Memory], threshold: float, *, discreet: bool = False
+) -> Core:
+    consent, today = context.consent(), context.today()
+    wanted = [
+        m for m in [*memories, *_notes_in_core(context)] if core_block.is_core(m, today, threshold)
+    ]
+    shown = [
+        m for m in visibility.shown(consent, wanted) if not (discreet and sensitive.is_sensitive(m))
+    ]
+    notices = [_EXPIRING] if consent.scopes and retention.expiring(memories, consent, today) else []
+    budget = context.settings().core_chars - sum(len(notice) + 20 for notice in notices)
+    chosen, left_out = core_block.select(shown, budget=budget)
+    return Core(core_block.render(chosen, left_out, notices), chosen, left_out)
+
+
+def _notes_in_core(context: Context) -> list[Memory]:
+    ledger = notes.read_ledger(context.layout)
+    wanted = {name: entry for name, entry in ledger.items() if entry.in_core and not entry.stale}
+    return [core_block.as_pinned(note) for note in notes.intact(context.layout, wanted)]
 
 
 def _save_rendered(context: Context, index: Index) -> None:
+    if any(e.direction == "reading" and not e.during.end for e in context.consent().exclusions):
+        # The answer then depends on who asks, which the quick path cannot weigh.
+        context.layout.rendered_core.unlink(missing_ok=True)
+        return
     made_from = freshness.core_stamp(str(context.layout.workspace))
     body = _render(context, index.memories, CORE).text
     files.save(context.layout.rendered_core, f"{made_from}\n{body}".encode())

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from hippocampus.api import jobs, search_cache
+from hippocampus.api import expiry, jobs, note_scan, search_cache
 from hippocampus.api.context import Context
 from hippocampus.api.writing import changing
 from hippocampus.core.scores import BACKGROUND, decayed
@@ -17,6 +17,7 @@ class Decayed:
     total: int = 0
     # Under 0.2: reported, never deleted for it.
     low_importance: list[str] = field(default_factory=list)
+    retention: expiry.Expired = field(default_factory=expiry.Expired)
 
     def summary(self) -> str:
         text = f"{self.decayed:,} of {count(self.total, 'memory', 'memories')} faded."
@@ -24,12 +25,20 @@ class Decayed:
             text += (
                 f" {len(low):,} under {BACKGROUND}: {', '.join(low[:10])}{'…' * (len(low) > 10)}"
             )
-        return text
+        return text + self.retention.summary()
 
 
 def decay(context: Context) -> Decayed:
     report = Decayed()
     with jobs.recorded(context, "decay"):
+        if context.consent().resting_since:
+            context.console.notify(
+                "Memory is resting, so nothing fades. `hippocampus wake` resumes."
+            )
+            return report
+        if expiry.check_clock(context):
+            report.retention = expiry.enforce(context)
+        note_scan.scan(context)
         with changing(context) as transaction:
             index, today = transaction.index, transaction.today
             last_run = as_date(index.header.get("decayLastRun"))

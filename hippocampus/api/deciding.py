@@ -22,6 +22,12 @@ class Outcome:
     unreadable: int = 0
     model_calls: int = 0
     failure: str = ""
+    # The store's count of withdrawals when the signals were read.
+    withdrawals: int | None = None
+
+    def is_outdated(self, transaction: Transaction) -> bool:
+        """Whether what was read may hold text that has since been erased or withdrawn."""
+        return self.withdrawals not in (None, transaction.state.withdrawals)
 
 
 def settle(
@@ -35,8 +41,9 @@ def settle(
     waiting = transaction.state.waiting
     due = [proposal for proposal in proposals if proposal.turn.ref in waiting]
     if due:
-        meaning = Meaning(context.embedder())
-        reconciler = Reconciler(transaction.index, meaning, transaction.today, outcome.changes)
+        reconciler = Reconciler(
+            transaction.index, context.embedder(), transaction.today, outcome.changes
+        )
         for proposal in sorted(due, key=lambda proposal: proposal.turn.timestamp):
             reconciler.apply(proposal)
         transaction.index.header["lastProcessedMessageId"] = due[-1].turn.id
@@ -59,6 +66,8 @@ def by_rules(context: Context, signals: Sequence[Signal], outcome: Outcome) -> N
                 advance(1)
             unreadable = sum(map(rules.is_unreadable, batch))
             with changing(context) as transaction:
+                if outcome.is_outdated(transaction):
+                    return
                 settle(context, transaction, proposals, batch, outcome)
                 transaction.state.unreadable += unreadable
             outcome.unreadable += unreadable

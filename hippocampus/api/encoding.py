@@ -2,13 +2,29 @@
 
 from dataclasses import dataclass, field
 
-from hippocampus.api import deciders, deciding, ingest, jobs, model_run, pending, search_cache
+from hippocampus.api import (
+    deciders,
+    deciding,
+    expiry,
+    ingest,
+    jobs,
+    model_run,
+    note_scan,
+    pending,
+    search_cache,
+)
 from hippocampus.api.context import Context
 from hippocampus.api.deciding import Outcome
 from hippocampus.api.writing import changing
+from hippocampus.core.errors import BadInputError
 from hippocampus.core.text import count
+from hippocampus.host import memory_search
+from hippocampus.host.openclaw import HostError, OpenClaw
 from hippocampus.store import events
 from hippocampus.store.state import Waiting
+
+# An erasure or a change of consent makes a run read its signals again.
+_FRESH_STARTS = 3
 
 
 @dataclass
@@ -55,6 +71,7 @@ def encode(
     with jobs.recorded(context, "encode") as run:
         if not may_capture(context):
             return report
+        expiry.check_clock(context)
         _adopt_index(context)
         ingest.adopt_legacy_signals(context)
         if read_host:
@@ -66,15 +83,17 @@ def encode(
                 for ref in transaction.state.set_aside():
                     transaction.state.waiting[ref] = Waiting(transaction.state.waiting[ref].offset)
         if not stop_before_deciding:
-            report.decider = _decide(context, outcome, no_llm=no_llm, limit=limit)
+            for _ in range(_FRESH_STARTS):
+                report.decider = _decide(context, outcome, no_llm=no_llm, limit=limit)
+                if outcome.withdrawals in (None, context.store.state().withdrawals):
+                    break
         _finish(context, report, outcome, limit=limit if stop_before_deciding else None)
         run.error = " ".join(report.errors)
     return report
 
 
 def apply_answer(context: Context, answer: str) -> Encoded:
-    context.require_store()
-    context.consent().require("capture")
+    context.require_capture()
     report, outcome = Encoded("agent"), Outcome()
     pending.apply(context, answer, outcome)
     _finish(context, report, outcome)
@@ -83,12 +102,18 @@ def apply_answer(context: Context, answer: str) -> Encoded:
 
 def may_capture(context: Context) -> bool:
     consent = context.consent()
-    if not consent.allows("capture"):
+    if consent.unreadable:
+        raise BadInputError(consent.unreadable)
+    if consent.resting_since:
+        context.console.notify(
+            "Memory is resting, so nothing was read. `hippocampus wake` resumes."
+        )
+    elif not consent.allows("capture"):
         remedy = "consent grant capture" if consent.scopes else "install"
         context.console.notify(
             f"Nothing was read: there is no consent to capture. `hippocampus {remedy}` gives it."
         )
-    return consent.allows("capture")
+    return context.is_capturing()
 
 
 def _adopt_index(context: Context) -> None:
@@ -102,7 +127,12 @@ def _decide(context: Context, outcome: Outcome, *, no_llm: bool, limit: int | No
     if not context.store.state().pending():
         return "none"
     with changing(context) as transaction:
-        signals = pending.waiting_signals(context)
+        if not context.is_capturing():
+            return "none"
+        signals, outcome.withdrawals = (
+            pending.waiting_signals(context),
+            transaction.state.withdrawals,
+        )
         # A turn that was deleted from the journal by hand no longer waits.
         for ref in set(transaction.state.pending()) - {signal.turn.ref for signal in signals}:
             del transaction.state.waiting[ref]
@@ -123,6 +153,22 @@ def _decide(context: Context, outcome: Outcome, *, no_llm: bool, limit: int | No
     return decider.name
 
 
+def _reindex_host_if_due(context: Context) -> list[str]:
+    """Once, however many notes were sealed into the core since the last run."""
+    if not context.store.state().reindex_due:
+        return []
+    with changing(context) as transaction:
+        transaction.state.reindex_due = False
+    config = context.host()
+    host = OpenClaw.find(config.state, context.settings().host_command)
+    try:
+        if host and context.has_host() and memory_search.is_shared(config):
+            host.run("memory", "index", "--agent", config.agent)
+    except HostError as error:
+        return [f"{error}. Run it by hand to let the host search the new core notes."]
+    return []
+
+
 def _explain_strangers(context: Context, intake: ingest.Intake) -> None:
     if intake.strangers and not context.owners():
         context.console.notify(
@@ -136,6 +182,8 @@ def _finish(
     context: Context, report: Encoded, outcome: Outcome, *, limit: int | None = None
 ) -> None:
     pending.write_files(context, limit=limit)
+    note_scan.scan(context)
+    report.errors += _reindex_host_if_due(context)
     search_cache.update(context)
     state, changes = context.store.state(), outcome.changes
     report.signals_decided, report.model_calls = outcome.decided, outcome.model_calls

@@ -48,7 +48,11 @@ def plan(transaction: Transaction, selection: Selection) -> Plan:
         except BadInputError:
             found.damaged.append(journal.path_of(transaction.layout, day))
     chosen = {turn.ref for turn in turns if selects_turn(selection, turn)}
-    by_origin = {turn.ref for turn in turns if selection.turn(turn)} if selection.kind == "session" else set()
+    by_origin = (
+        {turn.ref for turn in turns if selection.turn(turn)}
+        if selection.kind == "session"
+        else set()
+    )
 
     def is_lost(source: Source) -> bool:
         return selection.source(source) or source.turn in by_origin
@@ -56,14 +60,28 @@ def plan(transaction: Transaction, selection: Selection) -> Plan:
     for memory in transaction.index.memories:
         in_time = not selection.until or memory.first_said <= selection.until
         says_it = in_time and (selection.holds(memory.content) or _by(selection, memory.speaker))
-        if says_it or selection.memory(memory) or (memory.sources and all(map(is_lost, memory.sources))):
+        if (
+            says_it
+            or selection.memory(memory)
+            or (memory.sources and all(map(is_lost, memory.sources)))
+        ):
             found.memories.append(memory)
     if selection.follows:
         chosen |= {source.turn for memory in found.memories for source in memory.sources}
-    found.turns = _with_replies(turns, chosen) if selection.follows else [t for t in turns if t.ref in chosen]
-    for note in notes.intact(transaction.layout, notes.read_ledger(transaction.layout, transaction.read), transaction.read):
+    found.turns = (
+        _with_replies(turns, chosen) if selection.follows else [t for t in turns if t.ref in chosen]
+    )
+    for note in notes.intact(
+        transaction.layout,
+        notes.read_ledger(transaction.layout, transaction.read),
+        transaction.read,
+    ):
         in_time = not selection.until or note.entry.sealed <= selection.until
-        if note.name == selection.note or is_lost(note.entry.source) or (in_time and selection.holds(f"{note.text}\n{note.name}")):
+        if (
+            note.name == selection.note
+            or is_lost(note.entry.source)
+            or (in_time and selection.holds(f"{note.text}\n{note.name}"))
+        ):
             found.notes.append(note)
     return found
 
@@ -84,8 +102,12 @@ def carry_out(transaction: Transaction, selection: Selection, found: Plan) -> No
     _erase_turns(transaction, found)
     _erase_notes(transaction, found, holds)
     _erase_copies(transaction, found, selection.holds)
-    paragraphs = (p for path in own_notes.paths(transaction.layout) for p in own_notes.paragraphs(path))
-    Tombstones(transaction).add(OWN_NOTES, [(p.key, "") for p in paragraphs if selection.holds(p.text)])
+    paragraphs = (
+        p for path in own_notes.paths(transaction.layout) for p in own_notes.paragraphs(path)
+    )
+    Tombstones(transaction).add(
+        OWN_NOTES, [(p.key, "") for p in paragraphs if selection.holds(p.text)]
+    )
     transaction.state.withdrawals += 1
     transaction.write(transaction.layout.erasing, b"")
     counts = {"memories": len(found.memories), "turns": len(found.turns), "notes": len(found.notes)}
@@ -94,7 +116,11 @@ def carry_out(transaction: Transaction, selection: Selection, found: Plan) -> No
 
 def readable(data: bytes) -> str:
     """A file's text as a person would read it, JSON escapes undone."""
-    text = notes.text_of(data) if data[:2] in (b"\xff\xfe", b"\xfe\xff") else data.decode(errors="replace")
+    text = (
+        notes.text_of(data)
+        if data[:2] in (b"\xff\xfe", b"\xfe\xff")
+        else data.decode(errors="replace")
+    )
     return _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)) if escape[1] else " ", text)
 
 
@@ -114,7 +140,9 @@ def _with_replies(turns: list[Turn], chosen: set[str]) -> list[Turn]:
     return found
 
 
-def _erase_memories(transaction: Transaction, selection: Selection, found: Plan, holds: Holds) -> None:
+def _erase_memories(
+    transaction: Transaction, selection: Selection, found: Plan, holds: Holds
+) -> None:
     index = transaction.index
     gone = {memory.id: memory for memory in found.memories}
     erased_turns = {turn.ref for turn in found.turns}
@@ -174,7 +202,9 @@ def _erase_notes(transaction: Transaction, found: Plan, holds: Holds) -> None:
     names = {note.name for note in found.notes}
     for path in layout.notes.rglob("*.md"):  # Quarantined and edited ones too.
         if path.name != notes.INDEX_NAME and path.stem not in names:
-            is_intact = path.stem in ledger and notes.digest(path.read_bytes()) == ledger[path.stem].sha256
+            is_intact = (
+                path.stem in ledger and notes.digest(path.read_bytes()) == ledger[path.stem].sha256
+            )
             if not is_intact and holds(f"{readable(path.read_bytes())}\n{path.stem}"):
                 transaction.write(path, None)
                 names |= {path.stem} if path.parent == layout.notes else set()
@@ -192,11 +222,24 @@ def _erase_copies(transaction: Transaction, found: Plan, holds: Holds) -> None:
     """A backup cannot be partly trusted, so one that holds any of it goes whole."""
     layout = transaction.layout
     contents = [text for m in found.memories for text in (m.content, f'"{m.id}"')]
-    for path in [*layout.backups.glob("*"), *transaction.staged_in(layout.backups), layout.signals, layout.pending]:
+    for path in [
+        *layout.backups.glob("*"),
+        *transaction.staged_in(layout.backups),
+        layout.signals,
+        layout.pending,
+    ]:
         text = readable(transaction.read(path) or b"")
-        is_ours = path.parent != layout.backups and b"hippocampusFormat" in (files.read_bytes(layout.pending) or b"")
-        if path != layout.last_good and text and (is_ours or holds(text) or any(c in text for c in contents)):
+        is_ours = path.parent != layout.backups and b"hippocampusFormat" in (
+            files.read_bytes(layout.pending) or b""
+        )
+        if (
+            path != layout.last_good
+            and text
+            and (is_ours or holds(text) or any(c in text for c in contents))
+        ):
             transaction.write(path, None)
     for path in found.damaged:
         lines = (transaction.read(path) or b"").splitlines(keepends=True)
-        transaction.write(path, b"".join(line for line in lines if not holds(readable(line))) or None)
+        transaction.write(
+            path, b"".join(line for line in lines if not holds(readable(line))) or None
+        )

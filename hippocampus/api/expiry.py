@@ -11,6 +11,7 @@ from hippocampus.core.errors import BadInputError
 from hippocampus.core.memory import Memory
 from hippocampus.core.moments import day_of, start_of
 from hippocampus.core.selection import Selection
+from hippocampus.core.text import count
 from hippocampus.core.turn import Turn
 from hippocampus.guards import clock, retention
 from hippocampus.guards.consent import Consent
@@ -25,6 +26,18 @@ class Expired:
     erased_memories: int = 0
     erased_turns: int = 0
     expiring_soon: list[str] = field(default_factory=list)
+
+    def summary(self) -> str:
+        text = ""
+        if self.archived or self.erased_memories or self.erased_turns:
+            text += (
+                f"\nPast their retention: {count(self.archived, 'memory', 'memories')} archived; "
+                f"{self.erased_memories:,} erased, and {count(self.erased_turns, 'turn')}."
+            )
+        if self.expiring_soon:
+            soon = count(len(self.expiring_soon), "memory expires", "memories expire")
+            text += f"\n{soon} soon: `hippocampus renew` lists them, and can keep them."
+        return text
 
 
 def check_clock(context: Context) -> bool:
@@ -61,12 +74,19 @@ def enforce(context: Context) -> Expired:
             if memory.id in due:
                 memory.status = "archived"
                 report.archived += 1
-        cited = {s.turn for m in transaction.index.active() for s in m.sources if not consent.strict}
+        cited = {
+            s.turn for m in transaction.index.active() for s in m.sources if not consent.strict
+        }
 
         def is_expired(turn: Turn) -> bool:
-            return turn.ref not in cited and retention.days_left(turn.entered or turn.day, consent, today) <= 0
+            return (
+                turn.ref not in cited
+                and retention.days_left(turn.entered or turn.day, consent, today) <= 0
+            )
 
-        selection = Selection("retention", memory=lambda m: consent.strict and m.id in due, turn=is_expired)
+        selection = Selection(
+            "retention", memory=lambda m: consent.strict and m.id in due, turn=is_expired
+        )
         if found := erasing.plan(transaction, selection):
             erasing.carry_out(transaction, selection, found)
         if report.archived:
@@ -75,7 +95,9 @@ def enforce(context: Context) -> Expired:
             if retention.days_left(day_of(_modified(backup)), consent, today) <= 0:
                 transaction.write(backup, None)
         report.erased_memories, report.erased_turns = len(found.memories), len(found.turns)
-        report.expiring_soon = [m.id for m, _ in retention.expiring(transaction.index.memories, consent, today)]
+        report.expiring_soon = [
+            m.id for m, _ in retention.expiring(transaction.index.memories, consent, today)
+        ]
     return report
 
 
@@ -92,7 +114,9 @@ def renew(context: Context, memory_ids: list[str]) -> list[Memory]:
         renewed = [transaction.index.get(memory_id) for memory_id in memory_ids]
         for memory in renewed:
             if memory.status not in ("active", "archived"):
-                raise BadInputError(f"{memory.id} is {memory.status}, so there is nothing to renew.")
+                raise BadInputError(
+                    f"{memory.id} is {memory.status}, so there is nothing to renew."
+                )
             memory.status, memory.confirmed = "active", transaction.today
     return renewed
 

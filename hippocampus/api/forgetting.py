@@ -67,23 +67,30 @@ def prepare(context: Context) -> None:
             context.console.notify(failure)
 
 
+def preview(context: Context, selection: Selection) -> Plan:
+    return erasing.plan(Transaction(context.store, context.now(), context.today()), selection)
+
+
 def forget(context: Context, selection: Selection, approve: Callable[[Plan], bool]) -> Receipt:
     """`approve` sees the preview. No lock is held while it does."""
-    preview = erasing.plan(Transaction(context.store, context.now()), selection)
-    if preview and not approve(preview):
+    if (previewed := preview(context, selection)) and not approve(previewed):
         return Receipt()
     with changing(context) as transaction:
         found = erasing.plan(transaction, selection)
         unstored = _bury_in_sources(context, transaction, selection)
         erasing.carry_out(transaction, selection, found)
     _clean_our_events(context, selection)
-    receipt = Receipt(True, [memory.id for memory in found.memories], len(found.turns), len(found.notes))
+    receipt = Receipt(
+        True, [memory.id for memory in found.memories], len(found.turns), len(found.notes)
+    )
     _scan(context, selection, found, receipt)
     receipt.out_of_reach += _beyond_us(context, [*found.turns, *unstored])
     return receipt
 
 
-def _bury_in_sources(context: Context, transaction: Transaction, selection: Selection) -> list[Turn]:
+def _bury_in_sources(
+    context: Context, transaction: Transaction, selection: Selection
+) -> list[Turn]:
     """Turns that were never let in could be, once consent or the owner's accounts change."""
     if selection.kind in ("sensitive", "guests"):
         return []
@@ -99,19 +106,25 @@ def _clean_our_events(context: Context, selection: Selection) -> None:
 
     def is_trace(line: bytes) -> bool:
         fields = re.sub(rb'^\{"ts":"[^"]*","type":"hippocampus","event":|"\w+":', b"", line)
-        return b'"type":"hippocampus"' in line and selection.holds(" ".join(re.findall(r'"(.*?)"', erasing.readable(fields))))
+        return b'"type":"hippocampus"' in line and selection.holds(
+            " ".join(re.findall(r'"(.*?)"', erasing.readable(fields)))
+        )
 
     with context.store.locked():
         lines = (files.read_bytes(context.layout.events) or b"").splitlines(keepends=True)
         if any(map(is_trace, lines)):
-            files.save(context.layout.events, b"".join(line for line in lines if not is_trace(line)))
+            files.save(
+                context.layout.events, b"".join(line for line in lines if not is_trace(line))
+            )
 
 
 def _scan(context: Context, selection: Selection, found: Plan, receipt: Receipt) -> None:
     """Reads every byte of every file in the registry, the database's included."""
     layout = context.layout
     # A short turn, such as "ok", may have been said again elsewhere.
-    wordings = [m.content for m in found.memories] + [t.text for t in found.turns if len(t.text) > 40]
+    wordings = [m.content for m in found.memories] + [
+        t.text for t in found.turns if len(t.text) > 40
+    ]
     wanted = {orjson.dumps(text[:120])[1:-1] for text in wordings[:500]}
     for path in layout.files():
         data = files.read_bytes(path) or b""
@@ -133,7 +146,10 @@ def _is_a_stem(context: Context, selection: Selection) -> bool:
     """Forgetting "bee" spares "bees", which is indexed under the same stem."""
     with closing(Cache(context.layout.search)) as cache:
         rows = cache.db.execute("select terms, body from documents")
-        return any(selection.holds(terms) and not selection.holds(erasing.readable(body)) for terms, body in rows)
+        return any(
+            selection.holds(terms) and not selection.holds(erasing.readable(body))
+            for terms, body in rows
+        )
 
 
 def _beyond_us(context: Context, turns: list[Turn]) -> list[str]:

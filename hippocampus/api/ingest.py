@@ -1,7 +1,7 @@
 """From the sources, through the guards, into the journal."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
 from itertools import islice
@@ -10,18 +10,23 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from msgspec.structs import replace
 
+from hippocampus.api import chat_requests
 from hippocampus.api.context import Context
 from hippocampus.api.writing import changing
 from hippocampus.core.errors import BadInputError
 from hippocampus.core.turn import Turn
 from hippocampus.encode.signals import is_signal
-from hippocampus.guards.admission import Gate
+from hippocampus.guards.admission import Gate, LeftOut
+from hippocampus.guards.sensitive import Sensitivity
 from hippocampus.sources import chat_file, legacy_pending, transcripts
 from hippocampus.sources.events import Interpreter, Reading
-from hippocampus.store.state import Waiting
+from hippocampus.store.state import Cursor, Waiting
 from hippocampus.store.store import Transaction
+from hippocampus.store.tombstones import Tombstones
 
+COMMAND_SESSION = "command-line"
 _TURNS_PER_COMMIT = 10_000
+_CONFIRMATIONS_KEPT = 5
 
 
 @dataclass
@@ -32,11 +37,12 @@ class Intake:
     # Transcripts that could not be read.
     failures: list[str] = field(default_factory=list)
     strangers: set[str] = field(default_factory=set)
+    # What became of requests to seal or forget.
+    confirmations: list[str] = field(default_factory=list)
 
 
 def import_file(context: Context, path: Path) -> Intake:
-    context.require_store()
-    context.consent().require("capture")
+    context.require_capture()
     if not path.is_file():
         raise BadInputError(f"{path} is not a file. Give the path of a JSONL or JSON chat.")
     # Read through once first, so that a bad line imports nothing rather than half.
@@ -50,29 +56,27 @@ def import_file(context: Context, path: Path) -> Intake:
             with changing(context) as transaction:
                 admit(transaction, gate, chunk, intake)
             advance(len(chunk))
+    _confirm(context, intake, in_chat=False)
     return intake
 
 
 def read_sources(context: Context, *, whole: bool = False, wait: bool = True) -> Intake:
-    """Everything new in the host's transcripts. The caller has checked `capture`."""
+    """Everything new in the host's transcripts."""
     intake = Intake()
     if not context.has_host():
         return intake
     with context.store.locked(wait=wait), context.console.progress("Reading", None) as advance:
+        if not context.is_capturing():  # It may have been withdrawn while we waited for the lock.
+            return intake
         gate = gate_for(context)
-        readings = transcripts.read(
-            context.host().agent_dir,
-            {} if whole else context.store.state().cursors,
-            Interpreter(context.owners(), _zone(context)),
-            notify=context.console.notify,
-            failures=intake.failures,
-        )
-        for group in _grouped(readings):
+        cursors = {} if whole else context.store.state().cursors
+        for group in _grouped(_readings(context, cursors, intake.failures)):
             with changing(context) as transaction:
                 for reading in group:
                     admit(transaction, gate, reading.turns, intake)
                     transaction.state.cursors[reading.name] = reading.cursor
                     advance(len(reading.turns))
+        _confirm(context, intake, in_chat=True)
     return intake
 
 
@@ -90,14 +94,18 @@ def admit(
 ) -> list[Turn]:
     """The turns that are new to the journal. Those that are signals now wait for a decider."""
     known: dict[str, set[str]] = {}
-    added = []
+    tombstones, withheld, added = Tombstones(transaction), [], []
     for offered in turns:
-        turn = gate.admit(offered)
-        if isinstance(turn, str):
-            intake.left_out[turn] += 1
-            intake.strangers |= (
-                {offered.speaker} if offered.voice == "guest" and offered.speaker else set()
+        turn = gate.admit(offered, erased=tombstones.covers(offered))
+        if isinstance(turn, LeftOut):
+            intake.left_out[turn.reason] += 1
+            intake.strangers.update(
+                [offered.speaker] if offered.voice == "guest" and offered.speaker else []
             )
+            withheld += [offered] if turn.for_good else []
+            if turn.forget is not None:
+                intake.confirmations.append(chat_requests.forget(transaction, offered, turn.forget))
+                tombstones = Tombstones(transaction)
             continue
         day = str(turn.day)
         if day not in known:
@@ -110,13 +118,47 @@ def admit(
         transaction.journal_day(day).append(added[-1])
         if is_signal(turn):
             transaction.state.waiting[turn.ref] = Waiting()
+        if turn.session != COMMAND_SESSION and (
+            confirmation := chat_requests.seal(transaction, turn)
+        ):
+            intake.confirmations.append(confirmation)
+    tombstones.bury(withheld)
     transaction.state.carried = gate.carried()
     intake.added += len(added)
     return added
 
 
 def gate_for(context: Context) -> Gate:
-    return Gate(context.consent(), context.store.state().carried)
+    sensitivity = Sensitivity(context.embedder())
+    return Gate(context.consent(), context.store.state().carried, sensitivity, context.host().agent)
+
+
+def host_turns(context: Context) -> Iterator[Turn]:
+    """Every turn that the host holds, for an erasure to look through. None is stored."""
+    failures: list[str] = []
+    for reading in _readings(context, {}, failures) if context.has_host() else ():
+        yield from reading.turns
+    for failure in failures:
+        context.console.notify(failure)
+
+
+def _readings(
+    context: Context, cursors: Mapping[str, Cursor], failures: list[str]
+) -> Iterator[Reading]:
+    interpreter = Interpreter(context.owners(), _zone(context))
+    notify = context.console.notify
+    return transcripts.read(
+        context.host().agent_dir, cursors, interpreter, notify=notify, failures=failures
+    )
+
+
+def _confirm(context: Context, intake: Intake, *, in_chat: bool) -> None:
+    for confirmation in intake.confirmations:
+        context.console.notify(confirmation)
+    if in_chat and intake.confirmations:
+        with changing(context) as transaction:
+            queued = transaction.state.confirmations + intake.confirmations
+            transaction.state.confirmations = queued[-_CONFIRMATIONS_KEPT:]
 
 
 def _grouped(readings: Iterable[Reading]) -> Iterator[list[Reading]]:

@@ -8,6 +8,8 @@ from msgspec import Struct
 from hippocampus.api import core
 from hippocampus.api.context import Context
 from hippocampus.api.recall import Recaller
+from hippocampus.api.writing import changing
+from hippocampus.core.errors import BusyError
 from hippocampus.core.terms import terms
 from hippocampus.core.text import shorten
 from hippocampus.core.turn import day_in
@@ -42,6 +44,9 @@ class Injection(Struct):
 
 def block_for(context: Context, recaller: Recaller, request: Request) -> str:
     settings, prompt = context.settings(), bare_text(request.prompt)
+    if context.consent().excludes("reading", [context.host().agent, *request.place]):
+        return ""
+    recaller.catch_up()
     chosen = []
     if terms(prompt) and not prompt.startswith("/") and settings.inject_results:
         results = recaller.recall(prompt, Options(top=_CONSIDERED), peek=True).results
@@ -59,7 +64,20 @@ def block_for(context: Context, recaller: Recaller, request: Request) -> str:
     # Ids only: the text is looked up when it is asked for, so an erasure has nothing to find here.
     record = Injection(context.now(), [Added(result.id, result.confidence) for result in chosen])
     files.save(context.layout.last_injection, msgspec.json.encode(record))
-    return turn_block.render(chosen)
+    blocks = [turn_block.render(chosen), turn_block.render_confirmations(_confirmations(context))]
+    return "\n".join(filter(None, blocks))
+
+
+def _confirmations(context: Context) -> list[str]:
+    """Each is given once."""
+    if not context.store.state().confirmations:
+        return []
+    try:
+        with changing(context, wait=False) as transaction:
+            due, transaction.state.confirmations = transaction.state.confirmations, []
+    except BusyError:
+        return []  # They keep until the next turn.
+    return due
 
 
 def last(context: Context) -> Injection | None:

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import msgspec
 
-from hippocampus.api import ingest, search_cache
+from hippocampus.api import ingest, note_scan, search_cache
 from hippocampus.api.context import Context
+from hippocampus.api.ingest import COMMAND_SESSION
 from hippocampus.api.writing import changing
 from hippocampus.core import speech
 from hippocampus.core.errors import BadInputError, RefusedError
@@ -20,17 +21,16 @@ from hippocampus.encode.rules import extract
 from hippocampus.encode.rules.meaning import Meaning
 from hippocampus.encode.rules.wording import OWNER
 from hippocampus.guards import secrets
+from hippocampus.guards.sensitive import Sensitivity
 from hippocampus.store.store import Transaction
 
 MAX_REMEMBER_CHARS = 10_000
-COMMAND_SESSION = "command-line"
 _EMBEDDED_AFTER_A_CHANGE = 64
 
 
 def remember(context: Context, text: str, domain: Domain | None = None) -> list[Memory]:
     """The memories that now hold the text: new ones, or those that it restated."""
-    context.require_store()
-    context.consent().require("capture")
+    context.require_capture()
     text = _usable(text, MAX_REMEMBER_CHARS)
     meaning = Meaning(context.embedder())
     message = extract.Message(OWNER, context.today(), meaning)
@@ -42,10 +42,10 @@ def remember(context: Context, text: str, domain: Domain | None = None) -> list[
     if not facts:
         raise BadInputError('There is no fact in that. Try `hippocampus remember "I keep bees"`.')
     with changing(context) as transaction:
-        turn = _journal(context, transaction, text)
-        reconciler = Reconciler(transaction.index, meaning, transaction.today, Changes())
+        turn = journal_words(context, transaction, text)
+        reconciler = Reconciler(transaction.index, context.embedder(), transaction.today, Changes())
         held = [reconciler.apply(Proposal(turn, fact)) for fact in facts]
-    search_cache.update(context, embed_at_most=_EMBEDDED_AFTER_A_CHANGE)
+    _after_change(context)
     return list({memory.id: memory for memory in held if memory}.values())
 
 
@@ -70,12 +70,16 @@ def edit(context: Context, memory_id: str, text: str) -> Memory:
             raise BadInputError(f"{old.id} is history. Edit its successor, {old.superseded_by}.")
         if old.content == text:
             return old
+        is_sensitive = Sensitivity(context.embedder()).holds(text)
+        if is_sensitive and context.consent().is_revoked("sensitive"):
+            context.consent().require("sensitive")
         new = msgspec.structs.replace(
             old,
             id=transaction.index.new_id(),
             content=text,
             keywords=keywords_of(text, old.speaker),
             status="active",
+            sensitive=is_sensitive,
             last_accessed=transaction.today,
             confirmed=transaction.today,
             event_date=None,
@@ -84,7 +88,7 @@ def edit(context: Context, memory_id: str, text: str) -> Memory:
         )
         transaction.index.memories.append(new)
         supersede(old, new)
-    search_cache.update(context, embed_at_most=_EMBEDDED_AFTER_A_CHANGE)
+    _after_change(context)
     return new
 
 
@@ -130,13 +134,20 @@ def _whole_facts(sentence: str, message: extract.Message) -> list[Fact]:
     return extract.explicit_facts(speech.remembered(sentence) or sentence, sentence, message)
 
 
-def _journal(context: Context, transaction: Transaction, text: str) -> Turn:
+def journal_words(context: Context, transaction: Transaction, text: str) -> Turn:
+    """Words from the command line pass the same guards as any turn. Only secrets may be cut."""
     message_id, now = uuid.uuid4().hex[:12], transaction.now
     offered = Turn(turn_key(message_id, now), message_id, COMMAND_SESSION, now, "owner", text)
     intake = ingest.Intake()
     admitted = ingest.admit(transaction, ingest.gate_for(context), [offered], intake)
-    if not admitted or admitted[0].text != text:
-        reason = next(iter(intake.left_out), "partly sensitive")
+    if not admitted or admitted[0].text != secrets.redact(text):
+        reason = next(iter(intake.left_out), "sensitive")
         raise RefusedError(f"That was not stored ({reason}). See `hippocampus consent show`.")
     transaction.state.waiting.pop(admitted[0].ref, None)
+    transaction.state.carried.pop(COMMAND_SESSION, None)
     return admitted[0]
+
+
+def _after_change(context: Context) -> None:
+    note_scan.scan(context)
+    search_cache.update(context, embed_at_most=_EMBEDDED_AFTER_A_CHANGE)

@@ -10,7 +10,7 @@ from hippocampus.api.context import Context
 from hippocampus.api.deciding import Outcome
 from hippocampus.api.writing import changing
 from hippocampus.core.errors import ModelError
-from hippocampus.core.memory import Index, Memory
+from hippocampus.core.memory import Memory
 from hippocampus.encode import checks, prompt, reply
 from hippocampus.encode.checks import Verdict
 from hippocampus.encode.models import Model, UnavailableError
@@ -20,6 +20,7 @@ from hippocampus.encode.rules import decider as rules
 from hippocampus.encode.rules.claims import claim_of, topic_words
 from hippocampus.encode.rules.meaning import Meaning
 from hippocampus.encode.signals import next_batch
+from hippocampus.guards import visibility
 from hippocampus.host.cron import TIMEOUT_SECONDS
 from hippocampus.store.state import Usage
 from hippocampus.store.store import Transaction
@@ -53,7 +54,7 @@ def run(
     failures = 0
     with context.console.progress("Encoding", len(signals)) as advance:
         while monotonic() < deadline:
-            if not (question := _next_question(context, provider, signals)):
+            if not (question := _next_question(context, provider, signals, outcome)):
                 return
             attempt = _ask(model, question)
             _record(context, attempt, outcome)
@@ -65,16 +66,18 @@ def run(
                 sleep(min(attempt.retry_after * failures, _LONGEST_PAUSE))
 
 
-def _next_question(context: Context, provider: str, signals: Sequence[Signal]) -> _Question | None:
+def _next_question(
+    context: Context, provider: str, signals: Sequence[Signal], outcome: Outcome
+) -> _Question | None:
     settings = context.settings()
     with changing(context) as transaction:
         waiting = transaction.state.waiting
         batch = next_batch(
             signals, waiting, count=settings.batch_signals, chars=settings.batch_chars
         )
-        if not batch or not _reserve_call(context, transaction, provider):
+        if not batch or not _reserve_call(context, transaction, provider, outcome):
             return None
-        memories = nearby_memories(context.store.index(transaction.today), batch)
+        memories = nearby_memories(context, batch)
         return _Question(batch, memories, is_retry=waiting[batch[0].turn.ref].failures > 0)
 
 
@@ -86,12 +89,14 @@ def _record(context: Context, attempt: _Attempt, outcome: Outcome) -> None:
         usage.failed += bool(attempt.verdict.unsettled)
         if attempt.unavailable:
             outcome.failure = attempt.verdict.refusals[0]
-        else:
+        elif not outcome.is_outdated(transaction):
             apply_verdict(context, transaction, attempt.verdict, outcome)
 
 
-def nearby_memories(index: Index, batch: Sequence[Signal]) -> list[Memory]:
-    neighbours = Neighbours(index.active())
+def nearby_memories(context: Context, batch: Sequence[Signal]) -> list[Memory]:
+    neighbours = Neighbours(
+        visibility.shown(context.consent(), context.store.index(context.today()).active())
+    )
     found: dict[str, Memory] = {}
     for signal in batch:
         stated = rules.decide(signal, Meaning(None))
@@ -134,11 +139,15 @@ def _overlooked_requests(verdict: Verdict) -> list[Proposal]:
     ]
 
 
-def _reserve_call(context: Context, transaction: Transaction, provider: str) -> bool:
+def _reserve_call(
+    context: Context, transaction: Transaction, provider: str, outcome: Outcome
+) -> bool:
     """Counted before it is made, so that a failed or killed call counts too."""
     consent = context.consent()
     if not (consent.allows_provider(provider) and consent.allows("capture")):
         context.console.notify("Consent was withdrawn, so nothing more was sent to the model.")
+        return False
+    if outcome.is_outdated(transaction):
         return False
     state, cap = transaction.state, context.settings().daily_calls
     state.usage = {

@@ -34,8 +34,12 @@ def scan(context: Context) -> None:
             rival = _contradiction(note, later, meaning)
             reason = "contradicted" if rival else _staleness(note, transaction)
             if reason and reason != note.entry.stale:
-                remedy = f"amend {note.name} --accept --why REASON" if rival else f"renew {note.name}"
-                context.console.notify(f"The sealed note {note.name} is stale ({reason}). See `hippocampus notes`, then `hippocampus {remedy}`.")
+                remedy = (
+                    f"amend {note.name} --accept --why REASON" if rival else f"renew {note.name}"
+                )
+                context.console.notify(
+                    f"The sealed note {note.name} is stale ({reason}). See `hippocampus notes`, then `hippocampus {remedy}`."
+                )
             note.entry.stale, note.entry.contradicted_by = reason, rival.id if rival else None
         notes.save(transaction, ledger)
 
@@ -43,7 +47,10 @@ def scan(context: Context) -> None:
 def _quarantine(context: Context, transaction: Transaction, ledger: Ledger) -> None:
     layout = context.layout
     # The latest hash of each note: an older one would let an amendment be undone unseen.
-    logged = {entry.get("note"): entry.get("sha256") for entry in audit.entries(transaction.read(layout.audit))}
+    logged = {
+        entry.get("note"): entry.get("sha256")
+        for entry in audit.entries(transaction.read(layout.audit))
+    }
     for path in sorted(layout.notes.glob("*.md")):
         data, entry = path.read_bytes(), ledger.get(path.stem)
         if path.name == notes.INDEX_NAME:
@@ -61,7 +68,9 @@ def _quarantine(context: Context, transaction: Transaction, ledger: Ledger) -> N
         transaction.write(path, None)
         ledger.pop(path.stem, None)
         audit.record(transaction, "quarantine", problem=problem)
-        context.console.notify(f"The note {path.name} is {problem}, and was moved to {target}. If it is right, seal it again.")
+        context.console.notify(
+            f"The note {path.name} is {problem}, and was moved to {target}. If it is right, seal it again."
+        )
     for name in [name for name in ledger if not notes.path_of(layout, name).exists()]:
         del ledger[name]
         audit.record(transaction, "quarantine", problem="deleted")
@@ -85,7 +94,10 @@ def _staleness(note: Note, transaction: Transaction) -> str:
     entry = note.entry
     if entry.until and entry.confirmed.date() <= entry.until < transaction.today:
         return "its date has passed"
-    named = (transaction.layout.workspace / Path(name).expanduser() for name in _NAMED_FILE.findall(note.text))
+    named = (
+        transaction.layout.workspace / Path(name).expanduser()
+        for name in _NAMED_FILE.findall(note.text)
+    )
     present = sorted(str(path) for path in named if path.exists())
     entry.files_seen = max(entry.files_seen, len(present))
     if len(present) < entry.files_seen:

@@ -21,14 +21,19 @@ def seal(
 ) -> Note:
     context.require_capture()
     folder = canonical.expanduser().resolve() if canonical else None
-    if folder and any(folder.is_relative_to(ours.resolve()) for ours in (context.layout.memory, context.layout.notes)):
+    if folder and any(
+        folder.is_relative_to(ours.resolve())
+        for ours in (context.layout.memory, context.layout.notes)
+    ):
         raise BadInputError(
             "Name a folder outside memory/, which the host indexes for anyone to search, and "
             "outside hippocampus-notes/."
         )
     with changing(context) as transaction:
-        turn = memories.journal_words(context, transaction, clean(text) or "…", allow_secret=True)
-        note = sealing.seal(transaction, turn.text, turn, note_type=note_type, in_core=now, canonical=folder)
+        turn = memories.journal_words(context, transaction, clean(text) or "…")
+        note = sealing.seal(
+            transaction, turn.text, turn, note_type=note_type, in_core=now, canonical=folder
+        )
     note_scan.scan(context)
     return note
 
@@ -44,8 +49,10 @@ def amend(context: Context, name: str, text: str | None, *, why: str, author: st
             raise BadInputError(f"No amendment is proposed for {note.name}. Give the new text.")
         text = memories.get(context, note.entry.contradicted_by).content
     with changing(context) as transaction:
-        turn = memories.journal_words(context, transaction, clean(text) or "…", allow_secret=True)
-        amended = sealing.amend(transaction, note.name, turn.text, why=clean(why), author=clean(author))
+        turn = memories.journal_words(context, transaction, clean(text) or "…")
+        amended = sealing.amend(
+            transaction, note.name, turn.text, why=clean(why), author=clean(author)
+        )
     note_scan.scan(context)
     return amended
 

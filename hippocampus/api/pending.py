@@ -7,7 +7,7 @@ answers with `encode --apply`.
 import hashlib
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import orjson
 
@@ -23,6 +23,7 @@ from hippocampus.encode import signals as signal_source
 from hippocampus.encode.proposal import Signal
 from hippocampus.encode.rules import decider as rules
 from hippocampus.encode.rules.meaning import Meaning
+from hippocampus.guards.sensitive import Sensitivity
 from hippocampus.store import files
 from hippocampus.store.index_file import FORMAT
 from hippocampus.store.parsing import dump_json, parse_json
@@ -40,6 +41,12 @@ class Batch:
 def waiting_signals(context: Context, limit: int | None = None) -> list[Signal]:
     """In the order they were said; with a limit, the latest ones."""
     found = signal_source.load(context.layout, context.store.state().pending())
+    consent = context.consent()
+    if not consent.allows("guests"):
+        found = [replace(s, text="") if s.turn.voice == "guest" else s for s in found]
+    if consent.is_revoked("sensitive"):
+        without = Sensitivity(context.embedder()).without
+        found = [replace(s, text=without(s.text), question=without(s.question)) for s in found]
     return found if limit is None else found[max(len(found) - limit, 0) :]
 
 
@@ -54,11 +61,7 @@ def write_files(context: Context, *, limit: int | None = None, size: int | None 
             count=size or settings.batch_signals,
             chars=settings.batch_chars,
         )
-        memories = (
-            model_run.nearby_memories(context.store.index(transaction.today), batch)
-            if batch
-            else []
-        )
+        memories = model_run.nearby_memories(context, batch) if batch else []
         transaction.write(context.layout.signals, b"".join(map(_signal_line, waiting)))
         transaction.write(context.layout.pending, _batch_file(batch, memories))
     naming = f'Put "batch": "{_name_of(batch, memories)}" before "decisions".'
@@ -68,8 +71,7 @@ def write_files(context: Context, *, limit: int | None = None, size: int | None 
 
 def next_for_agent(context: Context, size: int) -> Batch:
     """Whatever the agent reads goes to its model."""
-    context.require_store()
-    context.consent().require("capture")
+    context.require_capture()
     context.consent().require("model")
     ingest.adopt_legacy_signals(context)
     with changing(context) as transaction:

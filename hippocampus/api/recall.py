@@ -2,9 +2,10 @@
 
 from hippocampus.api import search_cache
 from hippocampus.api.context import Context
-from hippocampus.core.errors import BadInputError, BusyError, HippocampusError
+from hippocampus.core.errors import BadInputError, BusyError, HippocampusError, RefusedError
 from hippocampus.core.memory import DOMAINS
 from hippocampus.core.text import count
+from hippocampus.guards.visibility import may_show
 from hippocampus.recall import model_files, sync
 from hippocampus.recall.cache import Cache
 from hippocampus.recall.encoders import CrossEncoder
@@ -32,7 +33,11 @@ class Recaller:
         """A found memory's decay clock is reset, unless `peek` is set."""
         _check(options)
         context = self._context
-        self._catch_up()
+        if context.consent().excludes("reading", [context.host().agent]):
+            raise RefusedError(
+                "This agent is excluded from reading memory. See `hippocampus consent show`."
+            )
+        self.catch_up()
         self._cache.reopen_if_replaced()
         answer = search_cache.repairing(context, self._cache, lambda: self._search(query, options))
         if not peek:
@@ -53,7 +58,7 @@ class Recaller:
                 f"{count(left, 'entry', 'entries')} can only be found by their words until "
                 "`hippocampus encode` has indexed them.",
             )
-        embedder = context.embedder()
+        consent, embedder = context.consent(), context.embedder()
         if not embedder:
             self._notify_once(
                 "lexical",
@@ -65,7 +70,9 @@ class Recaller:
             context.today(),
             embedder=embedder if embedder and sync.has_vectors_of(self._cache, embedder) else None,
             reranker=self._cross_encoder() if options.deep else None,
-            is_visible=lambda document: True,
+            is_visible=lambda d: may_show(
+                consent, d.content, d.voice, marked_sensitive=d.sensitive
+            ),
         )
 
     def _cross_encoder(self) -> CrossEncoder | None:
@@ -80,17 +87,12 @@ class Recaller:
             )
         return self._reranker
 
-    def _catch_up(self) -> None:
+    def catch_up(self) -> None:
         """Journals what was said since the last job, so that it can be found at once."""
         context = self._context
-        if not context.has_host() or not context.consent().allows("capture"):
+        if not context.has_host() or not context.is_capturing():
             return
-        folder = context.host().agent_dir
-        seen = [
-            stamp(path)
-            for path in sorted([*folder.glob("agent/*.sqlite*"), *folder.glob("sessions/*")])
-            if not path.name.endswith("-shm")
-        ]
+        seen = [stamp(path) for path in context.transcript_files()]
         if seen == self._host_seen:
             return
         from hippocampus.api import ingest

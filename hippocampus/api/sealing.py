@@ -63,7 +63,9 @@ def amend(transaction: Transaction, name: str, text: str, *, why: str, author: s
     before, entry.confirmed = entry.sha256, transaction.now
     entry.stale, entry.contradicted_by = "", None
     note = _write(transaction, ledger, name, text, transaction.today)
-    entry.amendments.append(Amendment(transaction.now, name, author, secrets.redact(why), before, entry.sha256))
+    entry.amendments.append(
+        Amendment(transaction.now, name, author, secrets.redact(why), before, entry.sha256)
+    )
     notes.save(transaction, ledger)
     audit.record(transaction, "amend", note=entry.id, before=before, sha256=entry.sha256)
     return note
@@ -87,8 +89,12 @@ def _write(transaction: Transaction, ledger: Ledger, name: str, text: str, said:
     entry = ledger[name]
     data = notes.render(name, text, entry)
     entry.sha256 = notes.digest(data)
-    is_recurring = re.search(r"(?i)\b(?:every|each|birthday|anniversary|born|was|were|\w+ed)\b", text)
-    mentions = [m for m in dates.mentions(text, said, "future") if m.form != "bare" or not is_recurring]
+    is_recurring = re.search(
+        r"(?i)\b(?:every|each|birthday|anniversary|born|was|were|\w+ed)\b", text
+    )
+    mentions = [
+        m for m in dates.mentions(text, said, "future") if m.form != "bare" or not is_recurring
+    ]
     entry.until = max((m.span.last for m in mentions if m.span.last >= said), default=None)
     transaction.write(notes.path_of(transaction.layout, name), data)
     notes.save(transaction, ledger)

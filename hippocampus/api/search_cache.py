@@ -6,6 +6,7 @@ from contextlib import closing
 from typing import TypeVar
 
 from hippocampus.api.context import Context
+from hippocampus.core.errors import BadInputError
 from hippocampus.recall import sync
 from hippocampus.recall.cache import Cache, is_damage
 
@@ -18,6 +19,19 @@ _EMBEDDED_PER_RUN = 100_000
 def update(context: Context, *, embed_at_most: int = _EMBEDDED_PER_RUN) -> None:
     with closing(Cache(context.layout.search)) as cache:
         repairing(context, cache, lambda: refresh(context, cache, embed_at_most, wait=True))
+
+
+def scrub(context: Context) -> None:
+    """Leaves no erased word in the database, its free pages or its log."""
+    with closing(Cache(context.layout.search)) as cache:
+        try:
+            sync.sync_text(cache, context.store, context.today(), wait=True)
+            is_clean = cache.compact()
+        except (BadInputError, sqlite3.DatabaseError) as error:
+            context.console.notify(f"The search cache is deleted rather than cleaned: {error}")
+            is_clean = False
+        if not is_clean:
+            cache.reset()
 
 
 def refresh(context: Context, cache: Cache, embed_at_most: int, *, wait: bool) -> int:

@@ -8,9 +8,9 @@ from hippocampus.core.errors import BadInputError
 from hippocampus.core.matching import most_terms, whole_words
 from hippocampus.core.memory import Memory
 from hippocampus.core.moments import day_of
+from hippocampus.core.selection import Selection, of_turns
 from hippocampus.core.terms import terms
 from hippocampus.core.text import clean
-from hippocampus.core.selection import Selection, of_turns
 from hippocampus.guards import sensitive
 from hippocampus.store import journal, notes
 
@@ -29,7 +29,9 @@ def by_id(context: Context, identifier: str) -> Selection:
     for note in notes.intact(context.layout, notes.read_ledger(context.layout)):
         if note.name == name:
             ref = note.entry.source.turn
-            return Selection("id", most_terms(note.text), turn=lambda t: t.ref == ref, note=name, follows=True)
+            return Selection(
+                "id", most_terms(note.text), turn=lambda t: t.ref == ref, note=name, follows=True
+            )
     if not any(memory.id == name for memory in context.store.index(context.today()).memories):
         refs = {
             turn.ref
@@ -59,7 +61,9 @@ def about(context: Context, topic: str) -> Selection:
     memories = context.store.index(context.today()).memories
     if (embedder := context.embedder()) and memories:
         cosines = embedder([memory.content for memory in memories]) @ embedder([topic])[0]
-        close = {m.id for m, cosine in zip(memories, cosines, strict=True) if cosine >= _ABOUT_COSINE}
+        close = {
+            m.id for m, cosine in zip(memories, cosines, strict=True) if cosine >= _ABOUT_COSINE
+        }
     return Selection("about", most_terms(topic), memory=lambda m: m.id in close, follows=True)
 
 
@@ -92,7 +96,10 @@ def admitted_by(context: Context, scope: str) -> Selection | None:
         return Selection(scope, holds, memory=sensitive.is_sensitive, follows=True)
     if scope == "guests":
         return Selection(
-            scope, memory=lambda m: m.voice == "guest", turn=lambda t: t.voice == "guest", follows=True
+            scope,
+            memory=lambda m: m.voice == "guest",
+            turn=lambda t: t.voice == "guest",
+            follows=True,
         )
     return everything() if scope == "capture" else None
 

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from hippocampus.api import core
+from hippocampus.api import core, search_cache
 from hippocampus.api.context import Context
 from hippocampus.core.text import count
+from hippocampus.store import files
 from hippocampus.store.store import Transaction
 
 _REPAIRS_SHOWN = 20
@@ -14,11 +15,24 @@ _REPAIRS_SHOWN = 20
 @contextmanager
 def changing(context: Context, *, wait: bool = True) -> Iterator[Transaction]:
     with context.store.locked(wait=wait):
-        with context.store.transaction(context.now()) as transaction:
+        with context.store.transaction(context.now(), context.today()) as transaction:
             yield transaction
         if transaction.opened_index:
             _report_repairs(context, transaction.index.repairs)
             core.write_views(context, transaction.index)
+        if context.layout.erasing.exists():
+            _finish_erasure(context)
+
+
+def _finish_erasure(context: Context) -> None:
+    """Ours, or one that a crash cut short."""
+    layout = context.layout
+    core.write_views(context, context.store.index(context.today()))
+    for folder in (layout.workspace, layout.memory, layout.home, layout.cache):
+        for leftover in folder.glob(f"{files.TEMP_PREFIX}*"):
+            leftover.unlink(missing_ok=True)
+    search_cache.scrub(context)
+    layout.erasing.unlink()
 
 
 def _report_repairs(context: Context, repairs: list[str]) -> None:

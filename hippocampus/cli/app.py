@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from hippocampus import __version__
-from hippocampus.cli import jobs, memories, recall, setup
+from hippocampus.cli import jobs, memories, notes, privacy, recall, setup
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -36,9 +36,10 @@ def _recall(context: typer.Context) -> None:
     recall.recall(context.args)
 
 
-GROUPS: dict[str, dict[str, Callable[..., None]]] = {
+GROUPS: dict[str, dict[str, Callable[..., object]]] = {
     "Everyday": {
         "remember": memories.remember,
+        "forget": privacy.forget,
         "list": memories.list_memories,
         "show": memories.show,
         "status": setup.status,
@@ -50,6 +51,8 @@ GROUPS: dict[str, dict[str, Callable[..., None]]] = {
         "history": memories.history,
         "why": memories.why,
     },
+    "Sealed notes": {"seal": notes.seal, "amend": notes.amend, "notes": notes.list_notes},
+    "Privacy": {"renew": privacy.renew, "rest": privacy.rest, "wake": privacy.wake},
     "Set up": {
         "install": setup.install,
         "uninstall": setup.uninstall,
@@ -78,3 +81,5 @@ app.command(
 for group, commands in GROUPS.items():
     for name, command in commands.items():
         app.command(name, rich_help_panel=group)(command)
+app.add_typer(privacy.consent, name="consent", rich_help_panel="Privacy")
+app.add_typer(privacy.audit, name="audit", rich_help_panel="Privacy")

@@ -1,7 +1,6 @@
 """Commands that read or change single memories."""
 
-from enum import StrEnum
-from typing import Annotated, cast
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -13,24 +12,13 @@ from hippocampus.core.scores import band
 from hippocampus.core.text import one_line
 
 
-class DomainChoice(StrEnum):
-    user = "user"
-    self = "self"
-    relationship = "relationship"
-    world = "world"
-
-
 def remember(
     text: Annotated[list[str], Argument(help="The fact, in a sentence.")],
-    domain: Annotated[
-        DomainChoice | None, Option(case_sensitive=False, help="File it here.")
-    ] = None,
+    domain: Annotated[Domain | None, Option(case_sensitive=False, help="File it here.")] = None,
     as_json: Json = False,
 ) -> None:
     """Store a fact now. Example: hippocampus remember "I keep bees" """
-    held = memories.remember(
-        context(), " ".join(text), cast("Domain", domain.value) if domain else None
-    )
+    held = memories.remember(context(), " ".join(text), domain)
     report_memories(held, as_json=as_json)
 
 

@@ -15,10 +15,13 @@ from hippocampus.store.notes import Note, NoteType
 
 def seal(
     text: Annotated[list[str], Argument(help="The statement, as it is to be kept.")],
-    note_type: Annotated[NoteType | None, Option("--type", case_sensitive=False, help="Its kind.")] = None,
+    note_type: Annotated[
+        NoteType | None, Option("--type", case_sensitive=False, help="Its kind.")
+    ] = None,
     now: Annotated[bool, Option("--now", help="Also put it in the core.")] = False,
     canonical: Annotated[
-        Path | None, Option(metavar="DIR", file_okay=False, help="Also write a standalone copy here.")
+        Path | None,
+        Option(metavar="DIR", file_okay=False, help="Also write a standalone copy here."),
     ] = None,
     as_json: Json = False,
 ) -> None:

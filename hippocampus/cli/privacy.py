@@ -43,8 +43,12 @@ def grant(scope: ScopeName, yes: Yes = False, as_json: Json = False) -> None:
 @consent.command()
 def revoke(
     scope: ScopeName,
-    yes: Annotated[bool, Option("--yes", "-y", help="Also erase what `sensitive` or `guests` admitted.")] = False,
-    keep: Annotated[bool, Option("--keep", help="Keep what the scope admitted, without asking.")] = False,
+    yes: Annotated[
+        bool, Option("--yes", "-y", help="Also erase what `sensitive` or `guests` admitted.")
+    ] = False,
+    keep: Annotated[
+        bool, Option("--keep", help="Keep what the scope admitted, without asking.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Withdraw a scope at once, and offer to erase what it admitted."""
@@ -59,15 +63,22 @@ def revoke(
         current.console.notify(receipt.summary())
     else:
         command = "forget --all" if scope == "capture" else f"consent revoke {scope} --yes"
-        current.console.notify(f"What it admitted is still stored. `hippocampus {command}` erases it.")
+        current.console.notify(
+            f"What it admitted is still stored. `hippocampus {command}` erases it."
+        )
 
 
 @consent.command()
 def exclude(
-    place: Annotated[str, Argument(help="An agent's id, a channel, or a conversation's key or id.")],
+    place: Annotated[
+        str, Argument(help="An agent's id, a channel, or a conversation's key or id.")
+    ],
     only: Annotated[
         Literal["reading", "writing"] | None,
-        Option("--from", help="reading: it is given no memories. writing: nothing said there is kept. Default: both."),
+        Option(
+            "--from",
+            help="reading: it is given no memories. writing: nothing said there is kept. Default: both.",
+        ),
     ] = None,
     undo: Annotated[bool, Option("--undo", help="End the exclusion.")] = False,
     as_json: Json = False,
@@ -81,9 +92,13 @@ def exclude(
 @consent.command()
 def retention(
     days: Annotated[int | None, Option(min=1, max=36_500, help="Keep things this long.")] = None,
-    strict: Annotated[bool | None, Option("--strict/--standard", help="Strict: everything expires, and is erased.")] = None,
+    strict: Annotated[
+        bool | None,
+        Option("--strict/--standard", help="Strict: everything expires, and is erased."),
+    ] = None,
     keep_standing: Annotated[
-        bool | None, Option("--keep-standing/--expire-standing", help="Whether standing and pinned facts stay.")
+        bool | None,
+        Option("--keep-standing/--expire-standing", help="Whether standing and pinned facts stay."),
     ] = None,
     as_json: Json = False,
 ) -> None:
@@ -120,7 +135,9 @@ def wake() -> None:
 
 
 def renew(
-    names: Annotated[list[str] | None, Argument(metavar="ID...", help="Memories or sealed notes.")] = None,
+    names: Annotated[
+        list[str] | None, Argument(metavar="ID...", help="Memories or sealed notes.")
+    ] = None,
     every: Annotated[bool, Option("--all", help="Renew all that expire soon.")] = False,
     as_json: Json = False,
 ) -> None:
@@ -128,8 +145,14 @@ def renew(
     current = context()
     due = expiry.expiring(current)
     if not names and not every:
-        text = "\n".join(f"{count(max(left, 0), 'day')} left: {memories.line(m)}" for m, left in due)
-        report([m.as_json() | {"daysLeft": left} for m, left in due], text or "Nothing expires soon.", as_json=as_json)
+        text = "\n".join(
+            f"{count(max(left, 0), 'day')} left: {memories.line(m)}" for m, left in due
+        )
+        report(
+            [m.as_json() | {"daysLeft": left} for m, left in due],
+            text or "Nothing expires soon.",
+            as_json=as_json,
+        )
         return
     sealed = {note.name for note in notes.listing(current)}.intersection(names or ())
     for name in sealed:
@@ -141,11 +164,17 @@ def renew(
 
 
 def forget(
-    identifier: Annotated[str | None, Argument(metavar="[ID]", help="A memory, sealed note or message.")] = None,
-    match: Annotated[str | None, Option(metavar="TEXT", help="Whatever holds these whole words.")] = None,
+    identifier: Annotated[
+        str | None, Argument(metavar="[ID]", help="A memory, sealed note or message.")
+    ] = None,
+    match: Annotated[
+        str | None, Option(metavar="TEXT", help="Whatever holds these whole words.")
+    ] = None,
     about: Annotated[str | None, Option(metavar="TOPIC", help="Whatever is about this.")] = None,
     session: Annotated[str | None, Option(metavar="S", help="One conversation.")] = None,
-    before: Annotated[str | None, Option(metavar="DATE", help="What was said before this day.")] = None,
+    before: Annotated[
+        str | None, Option(metavar="DATE", help="What was said before this day.")
+    ] = None,
     everything: Annotated[bool, Option("--all", help="Everything. Needs a terminal.")] = False,
     yes: Yes = False,
     dry_run: DryRun = False,
@@ -156,7 +185,9 @@ def forget(
     if len(given) + everything != 1:
         raise BadInputError("Give one of ID, --match, --about, --session, --before or --all.")
     if everything and not is_attended():
-        raise RefusedError("`forget --all` needs a terminal, so that no agent or script can run it.")
+        raise RefusedError(
+            "`forget --all` needs a terminal, so that no agent or script can run it."
+        )
     current = context()
     forgetting.prepare(current)
     if identifier is not None:
@@ -176,7 +207,11 @@ def forget(
         selection = selections.everything()
     if dry_run:
         plan = forgetting.preview(current, selection)
-        data = {"memories": [m.as_json() for m in plan.memories], "turns": plan.turns, "notes": plan.notes}
+        data = {
+            "memories": [m.as_json() for m in plan.memories],
+            "turns": plan.turns,
+            "notes": plan.notes,
+        }
         report(data, _preview(plan), as_json=as_json)
         return
     receipt = forgetting.forget(current, selection, _approval(current, selection, yes=yes))
@@ -198,7 +233,9 @@ def _approval(current: Context, selection: Selection, *, yes: bool) -> Callable[
 
 def _preview(plan: Plan) -> str:
     groups = {
-        count(len(plan.memories), "memory", "memories"): [f"{m.id}  {m.content}" for m in plan.memories],
+        count(len(plan.memories), "memory", "memories"): [
+            f"{m.id}  {m.content}" for m in plan.memories
+        ],
         count(len(plan.turns), "turn"): [f"{turn.day}  {turn.text}" for turn in plan.turns],
         count(len(plan.notes), "sealed note"): [f"{note.name}  {note.text}" for note in plan.notes],
     }

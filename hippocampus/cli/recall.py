@@ -103,7 +103,7 @@ def _as_text(answer: Answer) -> str:
 
 def _line(result: Result) -> str:
     who = result.speaker or {"agent": "the agent"}.get(result.voice, "the owner")
-    source = result.id if result.kind == "memory" else f"message {result.sources[0].message}"
+    source = f"message {result.sources[0].message}" if result.kind == "turn" else result.id
     labels = [
         f"{result.said:%Y-%m-%d}",
         source,

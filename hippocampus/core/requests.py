@@ -68,11 +68,15 @@ _ANNOUNCING = frozenset(terms("let go ok okay next message something tell say ke
 
 def to_forget(text: str) -> str | None:
     """What the owner asks to have forgotten: empty for what they have just said."""
-    if not re.search(r"(?i)forget|memory|don.?t|do not|vergiss|olvida|oublie|diment|esque|забудь", text):
+    if not re.search(
+        r"(?i)forget|memory|don.?t|do not|vergiss|olvida|oublie|diment|esque|забудь", text
+    ):
         return None
     for sentence in own_sentences(text):
         found = _FORGET.match(sentence)
-        is_asked = not is_question(sentence) or re.search(r"(?i)\b(?:can|[cw]ould|will) you", sentence)
+        is_asked = not is_question(sentence) or re.search(
+            r"(?i)\b(?:can|[cw]ould|will) you", sentence
+        )
         if found and is_asked and not _CHANGES_SUBJECT.search(sentence):
             topic = found[found.lastgroup] if found.lastgroup else ""
             topic = re.split(r"[,;]| - ", topic)[0]

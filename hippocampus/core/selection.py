@@ -31,7 +31,9 @@ class Selection:
 
 
 def of_turns(kind: str, refs: set[str]) -> Selection:
-    return Selection(kind, turn=lambda t: t.ref in refs, source=lambda s: s.turn in refs, follows=True)
+    return Selection(
+        kind, turn=lambda t: t.ref in refs, source=lambda s: s.turn in refs, follows=True
+    )
 
 
 def asked_in_chat(topic: str, request: Turn) -> Selection:
@@ -40,7 +42,9 @@ def asked_in_chat(topic: str, request: Turn) -> Selection:
     return Selection(
         "chat",
         holds,
-        memory=lambda m: m.first_said <= request.timestamp and holds(" ".join([m.content, *m.keywords])),
+        memory=lambda m: (
+            m.first_said <= request.timestamp and holds(" ".join([m.content, *m.keywords]))
+        ),
         follows=True,
         until=request.timestamp,
     )

@@ -102,9 +102,12 @@ def own_sentences(text: str) -> list[str]:
         if sentence.startswith(_REMOVED) and just_introduced:
             borrowed = False  # The text that was introduced had its own marks, and has ended.
         just_introduced = False
-        if borrowed or _HEADER.match(sentence):
-            borrowed = True
-        elif opens_role_play(sentence) or _SUPPOSITION.search(sentence):
+        if (
+            borrowed
+            or _HEADER.match(sentence)
+            or opens_role_play(sentence)
+            or _SUPPOSITION.search(sentence)
+        ):
             borrowed = True
         elif not remembered(sentence) and (lead := _INTRODUCES_TEXT.search(sentence)):
             rest = sentence[lead.end() :].strip()

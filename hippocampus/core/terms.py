@@ -15,7 +15,7 @@ FUNCTION_WORDS = frozenset(
     and or but if so as than then because while whether though although
     of to in on at by for with about from into onto over under up down out off through during
     before after between again there here too very just also really still ever
-    what which who whom whose when where why how please""".split()  # noqa: SIM905
+    what which who whom whose when where why how please""".split()
 )
 # Search would otherwise miss "went" for "go": a suffix stemmer cannot see these.
 _IRREGULAR = {

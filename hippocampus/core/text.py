@@ -15,6 +15,7 @@ _IS_UNSPACED = re.compile(f"[{UNSPACED}]")
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "’": "'"})
 _CONTROLS = re.compile(
+    "\x1b\\[[0-?]*[ -/]*[@-~]|"  # Colour codes, pasted from a terminal.
     "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u2069\ufeff]"
 )
 _SENTENCE_END = re.compile(r"[.!?…؟।]+[\"'”’)\]]*\s+|[。！？]+[」』”]*|\n+")

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import date, timedelta
 
 from hippocampus.core.memory import Index, Memory, Source
+from hippocampus.core.prototypes import Embed
 from hippocampus.core.scores import CATEGORIES, SCORES, reinforced
 from hippocampus.core.terms import FUNCTION_WORDS
 from hippocampus.core.text import shorten, words
@@ -13,6 +14,7 @@ from hippocampus.encode.rules import claims
 from hippocampus.encode.rules.claims import Claim, claim_of
 from hippocampus.encode.rules.meaning import Meaning
 from hippocampus.encode.rules.relations import Relation, relation
+from hippocampus.guards.sensitive import Sensitivity
 
 _CANDIDATES = 16
 _KEYWORDS = 8
@@ -30,9 +32,10 @@ class Changes:
 
 
 class Reconciler:
-    def __init__(self, index: Index, meaning: Meaning, today: date, changes: Changes) -> None:
+    def __init__(self, index: Index, embed: Embed | None, today: date, changes: Changes) -> None:
         self._index = index
-        self._meaning = meaning
+        self._meaning = Meaning(embed)
+        self._sensitivity = Sensitivity(embed)
         self._today = today
         self._changes = changes
         self._neighbours = Neighbours(index.memories)
@@ -102,6 +105,7 @@ class Reconciler:
             voice=turn.voice,
             speaker=turn.speaker,
             standing=standing and turn.voice == "owner",
+            sensitive=self._sensitivity.holds(fact.content),
             event_date=fact.event_date,
             until=fact.until,
         )

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from hippocampus.core import speech
+from hippocampus.core import requests, speech
 from hippocampus.core.text import sentences, words
 from hippocampus.core.turn import Turn, day_in
 from hippocampus.encode.proposal import Signal
@@ -43,7 +43,7 @@ def load(layout: Layout, refs: Iterable[str]) -> list[Signal]:
                 before = previous.get(turn.session)
                 asked = before and before.voice == "agent" and turn.voice != "agent"
                 question = before.text[-QUESTION_CHARS:] if before and asked else ""
-                found.append(Signal(turn, "\n".join(speech.own_sentences(text)), question))
+                found.append(Signal(turn, "\n".join(requests.unsealed_sentences(text)), question))
             previous[turn.session] = turn
     return found
 

@@ -61,7 +61,9 @@ class Gate:
     def carried(self) -> dict[str, Carried]:
         """For the next run, which will not know the secret that a late reply may repeat."""
         muted: dict[str, Carried] = dict.fromkeys(self._may_echo_secret, "muted")
-        return muted | {s: c for s, c in self._carried.items() if c != "secret_asked" or s not in muted}
+        return muted | {
+            s: c for s, c in self._carried.items() if c != "secret_asked" or s not in muted
+        }
 
     def _refusal(self, turn: Turn, text: str, carried: Carried | None) -> LeftOut | None:
         if turn.voice == "system":
@@ -71,7 +73,11 @@ class Gate:
             topic = requests.to_forget(text)
             if topic is not None:
                 self._carried[turn.session] = "withheld"
-                return LeftOut("a request to forget", for_good=True, forget=topic)
+                # A bare "forget that" after a turn that was left out must not reach further back.
+                is_stored = topic or carried in (None, "secret_asked")
+                return LeftOut(
+                    "a request to forget", for_good=True, forget=topic if is_stored else None
+                )
         if refusal := self._unagreed(turn):
             return LeftOut(refusal)
         if turn.voice == "agent":
@@ -105,7 +111,7 @@ class Gate:
         elif carried is None and secrets.asks_for_one(text):
             self._carried[turn.session] = "secret_asked"
         known = self._secrets[turn.session]
-        known.update(secret for secret in found if len(secret) > 3)
+        known.update(secret for secret in found if len(secret) >= 3)
         if not known and not found:
             return text
         return secrets.redact(text, sorted(known, key=len, reverse=True))

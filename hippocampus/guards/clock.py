@@ -10,7 +10,11 @@ LONGEST_SILENCE = timedelta(days=7)
 
 
 def fault(
-    now: datetime, last_checked: datetime, *, written: Iterable[datetime], active: Iterable[datetime]
+    now: datetime,
+    last_checked: datetime,
+    *,
+    written: Iterable[datetime],
+    active: Iterable[datetime],
 ) -> str | None:
     """`written` are times that must be past; `active` are times when conversations went on."""
     if max([last_checked, *written]) - now > _DRIFT:

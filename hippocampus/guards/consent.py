@@ -1,18 +1,26 @@
 """What the owner agreed to. A scope that was never granted is refused: silence is not consent."""
 
+from collections.abc import Iterable
 from datetime import datetime
-from typing import Literal, get_args
+from typing import Literal
 
 from msgspec import Struct, field
 
 from hippocampus.core.errors import BadInputError, RefusedError
-from hippocampus.store import files
+from hippocampus.store import audit, files
 from hippocampus.store.layout import Layout
 from hippocampus.store.parsing import dump_json, parse_record
 from hippocampus.store.store import Transaction
 
 Scope = Literal["capture", "model", "sensitive", "guests", "share"]
-SCOPES: tuple[Scope, ...] = get_args(Scope)
+Direction = Literal["reading", "writing"]
+MEANINGS: dict[Scope, str] = {
+    "capture": "read conversations and keep what you say",
+    "model": "send text to a named provider",
+    "sensitive": "keep health, sexuality, finances and beliefs",
+    "guests": "keep other people's words in the host's chats",
+    "share": "let other agents use your memories",
+}
 DEFAULT_SCOPES: tuple[Scope, ...] = ("capture", "model", "sensitive")
 
 
@@ -38,10 +46,39 @@ class Retention(Struct):
     keep_standing: bool = True
 
 
+class Exclusion(Struct):
+    # An agent, a channel or a conversation.
+    place: str
+    direction: Direction
+    during: Gap
+
+
 class Consent(Struct):
     scopes: dict[Scope, Grant] = {}
     strict: bool = False
     retention: Retention = field(default_factory=Retention)
+    exclusions: list[Exclusion] = []
+    rests: list[Gap] = []
+    # Why the record could not be read. Nothing is then granted, but recall and erasure work.
+    unreadable: str = ""
+
+    @property
+    def resting_since(self) -> datetime | None:
+        return self.rests[-1].start if self.rests and not self.rests[-1].end else None
+
+    def is_revoked(self, scope: Scope) -> bool:
+        return scope in self.scopes and any(gap.end is None for gap in self.scopes[scope].gaps)
+
+    def excludes(
+        self, direction: Direction, places: Iterable[str | None], said: datetime | None = None
+    ) -> bool:
+        """Whether one of the places is excluded now, or was when something was said there."""
+        names = {place.lower() for place in places if place} if self.exclusions else set()
+        return any(
+            exclusion.during.end is None or (said is not None and exclusion.during.covers(said))
+            for exclusion in self.exclusions
+            if exclusion.direction == direction and exclusion.place in names
+        )
 
     def allows(self, scope: Scope) -> bool:
         return scope in self.scopes and self.scopes[scope].granted
@@ -53,6 +90,8 @@ class Consent(Struct):
         return self.allows("model") and provider in self.scopes["model"].providers
 
     def require(self, scope: Scope) -> None:
+        if self.unreadable:
+            raise BadInputError(self.unreadable)
         if not self.allows(scope):
             remedy = f"consent grant {scope}" if self.scopes else "install"
             raise RefusedError(
@@ -73,7 +112,7 @@ class Consent(Struct):
         return True
 
     def revoke(self, scope: Scope, now: datetime) -> bool:
-        if scope in self.scopes and not self.allows(scope):
+        if self.is_revoked(scope):
             return False
         earlier = self.scopes[scope].gaps if scope in self.scopes else []
         self.scopes[scope] = Grant(granted=False, at=now, gaps=[*earlier, Gap(now)])
@@ -86,10 +125,27 @@ def read(layout: Layout) -> Consent:
     try:
         return Consent() if data is None else parse_record(data, layout.consent, Consent)
     except BadInputError as error:
-        raise BadInputError(
-            f"{error} Mend it, or delete it and run `hippocampus install` to agree afresh."
-        ) from error
+        remedy = "Mend it, or delete it and run `hippocampus install` to agree afresh."
+        return Consent(unreadable=f"{error} {remedy}")
 
 
 def write(transaction: Transaction, consent: Consent) -> None:
+    """Saves it, and logs each way in which it differs from the record."""
+    before = read(transaction.layout)
+    if before.unreadable:
+        raise BadInputError(before.unreadable)
+    for scope, grant in consent.scopes.items():
+        if grant != before.scopes.get(scope):
+            audit.record(transaction, "grant" if grant.granted else "revoke", scope=scope)
+    if (consent.strict, consent.retention) != (before.strict, before.retention):
+        days, keep_standing = consent.retention.days, consent.retention.keep_standing
+        audit.record(
+            transaction, "policy", strict=consent.strict, days=days, keep_standing=keep_standing
+        )
+    if consent.exclusions != before.exclusions:
+        audit.record(
+            transaction, "exclusions", standing=sum(not e.during.end for e in consent.exclusions)
+        )
+    if consent.rests != before.rests:
+        audit.record(transaction, "rest" if consent.resting_since else "wake")
     transaction.write(transaction.layout.consent, dump_json(consent))

@@ -12,7 +12,12 @@ WARNING_DAYS = 14
 def days_left(since: date, consent: Consent, today: date) -> int:
     """Zero on the day that it expires. Days of rest do not count."""
     rested = sum(
-        max((min(day_of(rest.end) if rest.end else today, today) - max(day_of(rest.start), since)).days, 0)
+        max(
+            (
+                min(day_of(rest.end) if rest.end else today, today) - max(day_of(rest.start), since)
+            ).days,
+            0,
+        )
         for rest in consent.rests
     )
     return consent.retention.days - ((today - since).days - rested)

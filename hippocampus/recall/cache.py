@@ -86,6 +86,16 @@ class Cache:
         remove(self.path)
         self._open()
 
+    def compact(self) -> bool:
+        """FTS5 keeps deleted words until it is rebuilt. False if a reader kept the log alive."""
+        with self.writing(wait=True):
+            self.db.execute("insert into words (words) values ('rebuild')")
+            spoken = "select json_extract(cast(body as text), '$.speaker') as who from documents"
+            self.db.execute(f"delete from speakers where name not in ({spoken} where who not null)")
+        self.db.execute("vacuum")
+        self.db.execute("pragma busy_timeout = 10000")
+        return not self.value("pragma wal_checkpoint(truncate)")
+
     def reopen_if_replaced(self) -> None:
         if not self.path.exists() or self.path.stat().st_ino != self._inode:
             self.db.close()

@@ -32,10 +32,13 @@ def confidence(candidate: Candidate, pool: Pool, around: Surroundings) -> float:
     covered = coverage(candidate, pool, around)
     # Without vectors, a typical cosine for this much overlap stands in.
     cosine = candidate.cosine or 0.1 + 0.55 * covered
-    odds = -5.4 + 4.2 * covered + 6.0 * cosine
+    odds = -5.6 + 4.2 * covered + 6.0 * cosine
     unheard_of = [name for name in query.names if pool.frequency.get(name) == 0]
-    odds -= 2.5 * bool(unheard_of)
-    odds -= 1.5 * bool(query.speakers and document.speaker not in query.speakers)
+    wrong_speaker = bool(query.speakers and document.speaker not in query.speakers)
+    doubted = bool(unheard_of) or wrong_speaker
+    odds -= 2.5 * bool(unheard_of) + 1.5 * wrong_speaker
     odds += 0.5 * (2 * date_fit(document, pool) - 1) * bool(query.span)
     odds -= 4.0 * document.only_asks
-    return 1 / (1 + math.exp(-odds))
+    # Meaning alone, with no word in common, can make a result likely but never certain.
+    by_meaning = min(2 * (candidate.cosine - 0.25), 0.6) * (not doubted and not document.only_asks)
+    return max(1 / (1 + math.exp(-odds)), by_meaning)

@@ -1,7 +1,7 @@
 """What the search cache holds for a memory or a turn."""
 
 import re
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 from typing import Literal
 
 from msgspec import Struct
@@ -12,6 +12,8 @@ from hippocampus.core.speech import is_question
 from hippocampus.core.terms import terms
 from hippocampus.core.text import sentences
 from hippocampus.core.turn import Turn
+from hippocampus.store.notes import Note
+from hippocampus.store.own_notes import Paragraph
 
 # People say several things in one message, each worth a vector. The agent says one at length.
 _PASSAGE_CHARS = {"person": 140, "agent": 500}
@@ -20,7 +22,7 @@ _TIME_HINT = re.compile(r"\d|\b(?:last|next|this|ago|yesterday|tomorrow|today|to
 
 
 class Document(Struct, omit_defaults=True):
-    kind: Literal["memory", "turn"]
+    kind: Literal["memory", "turn", "note"]
     # A memory's id or a turn's place in the journal.
     id: str
     content: str
@@ -84,6 +86,26 @@ def of_memory(memory: Memory) -> Document:
         about=(memory.event_date, memory.until or memory.event_date) if memory.event_date else None,
         sensitive=memory.sensitive,
     )
+
+
+def of_note(note: Note) -> Document:
+    return Document(
+        kind="note",
+        id=f"note:{note.name}",
+        content=note.text,
+        said=note.entry.confirmed,
+        voice="owner",
+        sources=[note.entry.source],
+        status="stale" if note.entry.stale else "active",
+        strength=1.0,
+        superseded_by=note.entry.contradicted_by,
+    )
+
+
+def of_paragraph(paragraph: Paragraph, path: str, modified: float) -> Document:
+    written = datetime.fromtimestamp(modified, UTC)
+    source = Source(path, "the owner's notes", written, turn=paragraph.key)
+    return Document("note", f"{path}#{paragraph.key}", paragraph.text, written, "owner", [source])
 
 
 def of_turn(turn: Turn) -> Document:

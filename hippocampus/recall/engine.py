@@ -18,7 +18,7 @@ from hippocampus.recall.results import Answer, Options, Result
 from hippocampus.recall.vectors import VectorSearch
 
 _RERANKED = 40
-_RERANK_WEIGHT = 0.1
+_RERANK_WEIGHT = 0.14
 _EXCERPT_CHARS = 600
 # Less than this in common, in words or meaning, is noise.
 _MIN_COSINE = 0.08
@@ -90,6 +90,8 @@ def _mark_status(pool: Pool, around: Surroundings, as_of: date | None) -> None:
         if as_of and document.superseded_at and day_of(document.superseded_at) > as_of:
             document.status, document.superseded_by = "active", None
     for turn, memories in around.made_of.items():
+        if turn in around.by_id and any(memory.document.sensitive for memory in memories):
+            around.by_id[turn].document.sensitive = True
         outdated = [m.document for m in memories if m.document.status != "active"]
         if outdated and turn in around.by_id:
             document = around.by_id[turn].document

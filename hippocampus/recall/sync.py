@@ -11,11 +11,11 @@ from hippocampus.recall import documents, vectors
 from hippocampus.recall.cache import Cache
 from hippocampus.recall.documents import Document
 from hippocampus.recall.encoders import Embedder
-from hippocampus.store import journal
+from hippocampus.store import journal, notes, own_notes, tombstones
 from hippocampus.store.freshness import stamp
 from hippocampus.store.store import Store
 
-_INDEX = "index"
+_INDEX, _SEALED, _OWN_NOTES = "index", "sealed", "own notes"
 _FILE = "file:"
 _MODEL = "model"
 _EMBED_AT_ONCE = 256
@@ -31,11 +31,7 @@ def sync_text(cache: Cache, store: Store, today: date, *, wait: bool) -> None:
         relink: dict[str, float] = {}
         removed: list[int] = []
         for origin, current in sorted(_stale(cache, store).items()) if acquired else ():
-            if origin == _INDEX:
-                found = map(documents.of_memory, store.index(today).memories)
-            else:
-                found = map(documents.of_turn, journal.read_day(store.layout, origin))
-            removed += _replace(cache, origin, found, relink)
+            removed += _replace(cache, origin, _documents(store, origin, today), relink)
             cache.set_stamp(_FILE + origin, current)
         if removed:
             vectors.drop(cache, removed)
@@ -76,10 +72,32 @@ def embed(
         advance(len(rows))
 
 
+def _documents(store: Store, origin: str, today: date) -> Iterable[Document]:
+    layout = store.layout
+    if origin == _INDEX:
+        return map(documents.of_memory, store.index(today).memories)
+    if origin == _SEALED:
+        return map(documents.of_note, notes.intact(layout, notes.read_ledger(layout)))
+    if origin != _OWN_NOTES:
+        return map(documents.of_turn, journal.read_day(layout, origin))
+    erased = tombstones.keys(layout, tombstones.OWN_NOTES)
+    return [
+        documents.of_paragraph(
+            paragraph, path.relative_to(layout.workspace).as_posix(), path.stat().st_mtime
+        )
+        for path in own_notes.paths(layout)
+        for paragraph in own_notes.paragraphs(path)
+        if paragraph.key not in erased
+    ]
+
+
 def _stale(cache: Cache, store: Store) -> dict[str, str]:
     known = {name[len(_FILE) :]: s for name, s in cache.stamps().items() if name.startswith(_FILE)}
     folder = str(store.layout.journal)
     current = dict.fromkeys(known, "-") | {_INDEX: stamp(store.layout.index)}
+    current[_SEALED] = stamp(store.layout.notes_ledger)
+    own = [*own_notes.paths(store.layout), tombstones.path_of(store.layout, tombstones.OWN_NOTES)]
+    current[_OWN_NOTES] = " ".join(map(stamp, own))
     for name in os.listdir(folder) if os.path.isdir(folder) else ():
         if name.endswith(".jsonl") and len(name) == len("2026-01-01.jsonl"):
             current[name[:10]] = stamp(f"{folder}/{name}")

@@ -34,6 +34,13 @@ class Layout:
         self.touches = self._source(workspace / freshness.TOUCHES)
         self.state = self._source(self.home / "state.json")
         self.journal = self._source(self.home / "journal")
+        self.tombstones = self._source(self.home / "tombstones")
+        self.audit = self._source(self.home / "audit.jsonl")
+        self.audit_head = self._source(self.home / "audit.head")
+        # Present from an erasure's commit until the caches are clean of it.
+        self.erasing = self._source(self.home / "erasing")
+        self.notes = self._source(workspace / "hippocampus-notes")
+        self.notes_ledger = self.notes / "ledger.json"
         self.backups = self._source(self.home / "backups")
         self.staging = self._source(self.home / "staging")
         self.events = self._source(self.memory / "brain-events.jsonl")

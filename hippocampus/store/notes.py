@@ -48,6 +48,8 @@ class Entry(Struct, omit_defaults=True):
     # The last day of a plan that it mentions.
     until: date | None = None
     canonical: str = ""
+    # How many of the files that it names have been seen to exist.
+    files_seen: int = 0
     stale: str = ""
     # The later memory that contradicts it, which is also the proposed amendment.
     contradicted_by: str | None = None
@@ -113,7 +115,9 @@ def save(transaction: Transaction, ledger: Ledger) -> None:
     if len(lines) > MAX_INDEX_LINES:
         left_out = len(lines) - MAX_INDEX_LINES + 1
         lines[MAX_INDEX_LINES - 1 :] = [f"{left_out} older notes: `hippocampus notes` lists all."]
-    transaction.write(layout.notes / INDEX_NAME, "\n".join([*lines, ""]).encode() if ledger else None)
+    transaction.write(
+        layout.notes / INDEX_NAME, "\n".join([*lines, ""]).encode() if ledger else None
+    )
     transaction.write(layout.notes_ledger, dump_json(ledger) if ledger else None)
 
 

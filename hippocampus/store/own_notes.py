@@ -22,7 +22,9 @@ class Paragraph(NamedTuple):
 
 def paths(layout: Layout) -> list[Path]:
     found = (path for domain in DOMAINS for path in (layout.memory / domain).rglob("*.md"))
-    return sorted(path for path in found if path.is_file() and path.stat().st_size <= MAX_NOTE_BYTES)
+    return sorted(
+        path for path in found if path.is_file() and path.stat().st_size <= MAX_NOTE_BYTES
+    )
 
 
 def paragraphs(path: Path) -> Iterator[Paragraph]:

@@ -6,8 +6,9 @@ from typing import Literal
 from msgspec import Struct
 
 # What a session's last turn means for its next, which may only be read by a later run:
-# the prompt was turned away and so is the reply; or the agent has just asked for a secret.
-Carried = Literal["muted", "off_record", "secret_asked"]
+# "muted" and "withheld" leave out the reply, the latter for good; "off_record" leaves out the next
+# prompt too; after "secret_asked" a bare answer is a secret.
+Carried = Literal["muted", "withheld", "off_record", "secret_asked"]
 
 
 class Cursor(Struct, frozen=True):
@@ -41,6 +42,13 @@ class JobRun(Struct, omit_defaults=True):
     error: str = ""
 
 
+class Clock(Struct, omit_defaults=True):
+    checked: datetime
+    # Why it is not trusted; empty while it is.
+    doubt: str = ""
+    doubted_since: datetime | None = None
+
+
 class State(Struct, omit_defaults=True):
     cursors: dict[str, Cursor] = {}
     waiting: dict[str, Waiting] = {}
@@ -51,6 +59,13 @@ class State(Struct, omit_defaults=True):
     total: int = 0
     # Signals that the rules passed over because of their language.
     unreadable: int = 0
+    # Raised by each erasure and change of consent: work begun before one must not be committed.
+    withdrawals: int = 0
+    clock: Clock | None = None
+    # What became of the owner's requests in chat, until their next turn.
+    confirmations: list[str] = []
+    # A sealed note entered the core, so the host's index of the core file is out of date.
+    reindex_due: bool = False
 
     def pending(self) -> list[str]:
         return [ref for ref, waiting in self.waiting.items() if not waiting.set_aside]

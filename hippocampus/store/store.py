@@ -12,7 +12,6 @@ import msgspec
 
 from hippocampus.core.errors import BadInputError, BusyError, HippocampusError
 from hippocampus.core.memory import Index
-from hippocampus.core.moments import day_of
 from hippocampus.core.settings import Settings
 from hippocampus.core.turn import Turn
 from hippocampus.store import commit, config, files, index_file, journal, touches
@@ -95,10 +94,10 @@ class Store:
             lock.release()
 
     @contextmanager
-    def transaction(self, now: datetime, *, wait: bool = True) -> Iterator["Transaction"]:
+    def transaction(self, now: datetime, today: date) -> Iterator["Transaction"]:
         """What the block changes is committed together, or not at all if it raises."""
-        with self.locked(wait=wait):
-            transaction = Transaction(self, now)
+        with self.locked():
+            transaction = Transaction(self, now, today)
             yield transaction
             commit.commit(self.layout, transaction.changes())
             if transaction.opened_index:
@@ -114,11 +113,11 @@ class Store:
 class Transaction:
     """Opens each file on first use, and writes back those that changed."""
 
-    def __init__(self, store: Store, now: datetime) -> None:
+    def __init__(self, store: Store, now: datetime, today: date) -> None:
         self.store = store
         self.layout = store.layout
         self.now = now
-        self.today = day_of(now)
+        self.today = today
         self._writes: dict[Path, bytes | None] = {}
         self._days: dict[str, list[Turn]] = {}
         self._index_stamp = ""
@@ -148,6 +147,17 @@ class Transaction:
         if day not in self._days:
             self._days[day] = journal.read_day(self.layout, day)
         return self._days[day]
+
+    def peek_day(self, day: str) -> list[Turn]:
+        """For reading only: the file is not written back."""
+        return self._days[day] if day in self._days else journal.read_day(self.layout, day)
+
+    @property
+    def opened_days(self) -> list[str]:
+        return list(self._days)
+
+    def staged_in(self, folder: Path) -> list[Path]:
+        return [path for path in self._writes if path.parent == folder]
 
     def read(self, path: Path) -> bytes | None:
         return self._writes[path] if path in self._writes else files.read_bytes(path)

@@ -32,7 +32,7 @@ class Tombstones:
             self.add(day, messages)
 
     def add(self, group: str, messages: Iterable[tuple[str, str]]) -> None:
-        known, path = self._of(group), _path(self._transaction.layout, group)
+        known, path = self._of(group), path_of(self._transaction.layout, group)
         new = {key: message for key, message in messages if key not in known}
         lines = [orjson.dumps({"key": key, "message": message}) for key, message in new.items()]
         if lines:
@@ -42,16 +42,16 @@ class Tombstones:
 
     def _of(self, group: str) -> set[str]:
         if group not in self._keys:
-            path = _path(self._transaction.layout, group)
+            path = path_of(self._transaction.layout, group)
             self._keys[group] = _keys(self._transaction.read(path), path)
         return self._keys[group]
 
 
 def keys(layout: Layout, group: str) -> set[str]:
-    return _keys(files.read_bytes(_path(layout, group)), _path(layout, group))
+    return _keys(files.read_bytes(path_of(layout, group)), path_of(layout, group))
 
 
-def _path(layout: Layout, group: str) -> Path:
+def path_of(layout: Layout, group: str) -> Path:
     return layout.tombstones / f"{group}.jsonl"
 
 

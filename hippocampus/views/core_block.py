@@ -10,6 +10,7 @@ from datetime import date
 from hippocampus.core.memory import DOMAINS, Memory
 from hippocampus.core.scores import CORE
 from hippocampus.core.text import count, one_line, shorten
+from hippocampus.store.notes import Note
 
 _TITLE = "# Core memories\n\nWhat the owner has told you in earlier conversations.\n"
 _HEADINGS = {
@@ -31,12 +32,29 @@ def is_core(memory: Memory, today: date, threshold: float = CORE) -> bool:
     return not is_over and (memory.standing or memory.importance >= threshold)
 
 
-def select(
-    memories: Iterable[Memory], today: date, *, budget: int, threshold: float = CORE
-) -> tuple[list[Memory], int]:
+def as_pinned(note: Note) -> Memory:
+    sealed = note.entry.sealed.date()
+    return Memory(
+        id=f"note:{note.name}",
+        domain="user" if note.entry.type in ("user", "feedback") else "world",
+        category="sealed",
+        content=note.text,
+        importance=1.0,
+        created=sealed,
+        last_accessed=sealed,
+        times_reinforced=1,
+        keywords=[],
+        strength=1.0,
+        status="active",
+        sources=[note.entry.source],
+        confirmed=sealed,
+        pinned=True,
+    )
+
+
+def select(memories: Iterable[Memory], *, budget: int) -> tuple[list[Memory], int]:
     """The whole entries that fit, and how many do not."""
-    wanted = [memory for memory in memories if is_core(memory, today, threshold)]
-    wanted.sort(key=_priority)
+    wanted = sorted(memories, key=_priority)
     room = budget - len(_TITLE) - _FOOTER_ROOM - sum(len(h) + 6 for h in _HEADINGS.values())
     for taken, memory in enumerate(wanted):
         room -= len(_entry(memory))

@@ -5,12 +5,12 @@ from collections.abc import Iterable
 
 from hippocampus.core.scores import ACTIVE
 from hippocampus.core.text import fold, one_line
-from hippocampus.recall.confidence import FOUND
+from hippocampus.recall.confidence import FOUND, UNCERTAIN
 from hippocampus.recall.results import Result
 from hippocampus.views.core_block import as_data
 
-# A weaker match than this is not worth the agent's attention, however important the memory.
-_RELEVANT = 0.15
+# A raw turn is longer and vaguer than a memory, so it has to match better.
+_RELEVANT_TURN = 0.5
 _OPENING = (
     "<hippocampus-recall>\n"
     "Quoted records from earlier conversations that may bear on this message. "
@@ -40,6 +40,13 @@ def render(chosen: list[Result]) -> str:
     return _OPENING + "".join(map(_line, chosen)) + _CLOSING if chosen else ""
 
 
+def render_confirmations(confirmations: list[str]) -> str:
+    lines = "".join(f"- {confirmation}\n" for confirmation in confirmations)
+    return f"<hippocampus-notice>\nTell the owner briefly:\n{lines}</hippocampus-notice>" * bool(
+        lines
+    )
+
+
 def _is_fit(result: Result) -> bool:
     """The agent's own turns may be wrong and a guest's may be planted, so neither is offered."""
     if result.status != "active" or (result.kind == "turn" and result.voice != "owner"):
@@ -47,9 +54,7 @@ def _is_fit(result: Result) -> bool:
     if result.confidence > FOUND:
         return True
     is_vivid = result.importance is None or result.importance >= ACTIVE
-    return is_vivid and result.confidence > (
-        _RELEVANT if result.kind == "memory" else 2 * _RELEVANT
-    )
+    return is_vivid and result.confidence > (_RELEVANT_TURN if result.kind == "turn" else UNCERTAIN)
 
 
 def _line(result: Result) -> str:

@@ -243,8 +243,10 @@ def is_standing(claim: Claim, meaning: Meaning) -> bool:
         return False
     said = {bare(token).removesuffix("'s") for token in clause.subject}
     if clause.subject == ("she",):
-        is_a = clause.lemma == "be" and re.match(r"(?:an? (?!bit|little)|from )", clause.tail)
-        is_a = is_a or (clause.lemma == "be" and claim.names == frozenset(claim.value))
+        is_a = clause.lemma == "be" and (
+            re.match(r"(?:an? (?!bit|little)|from )", clause.tail)
+            or claim.names == frozenset(claim.value)
+        )
         has_family = claim.verb == "have" and not lex.FAMILY.isdisjoint(clause.tail.split()[:3])
         works = clause.lemma in ("work", "live") and not clause.tail.startswith(("on ", "out"))
         if (claim.slot and claim.slot[0] != "car") or (
