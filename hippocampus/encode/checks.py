@@ -31,8 +31,8 @@ _FRAMING = frozenset(
 )
 _FOREIGN_WORDS = frozenset(
     words(
-        """ich mein meine wir ist nicht keine und como vivo yo mi mis soy tengo es que en je mon ma suis est
-        pas une sono ho mio mia eu meu minha não ik mijn jag nie jestem"""
+        """ich mein meine wir ist nicht keine und como vivo yo mi mis soy tengo es que en je mon
+        ma suis est pas une sono ho mio mia eu meu minha não ik mijn jag nie jestem"""
     )
 )
 # Inflected languages keep only a word's start: "vertrage" and "verträgt".
@@ -81,12 +81,15 @@ _NUMBER_WORDS = {
     for number in [first + position * step]
 }
 _CALENDAR = frozenset(canonical_terms(f"{dates.MONTHS} {dates.WEEKDAYS}"))
-_OFTEN_REWORDED = f"{dates.WEEKDAYS} today tomorrow yesterday run pick put come make turn give"
+_OFTEN_REWORDED = (
+    f"{dates.WEEKDAYS} {dates.MONTHS} today tomorrow yesterday run pick put come make turn give"
+)
 _WEEKDAY = re.compile(rf"\b(?:{dates.WEEKDAYS.replace(' ', '|')})\b", re.IGNORECASE)
 # Times that `dates` cannot work out, so that the model's date cannot be checked.
 _VAGUE_TIME = re.compile(
     r"\b(?:fortnight|christmas|easter|new year|spring|summer|autumn|fall|winter|\d+(?:st|nd|rd|th)"
-    r"|(?:days?|weeks?|months?|years?) (?:from|after|before|now)|\d+/\d+|for \w+ (?:years|months))\b",
+    r"|(?:days?|weeks?|months?|years?) (?:from|after|before|now)|\d+/\d+"
+    r"|for \w+ (?:years|months))\b",
     re.IGNORECASE,
 )
 _PLAN = re.compile(
