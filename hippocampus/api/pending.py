@@ -17,7 +17,7 @@ from hippocampus.api.deciding import Outcome
 from hippocampus.api.writing import changing
 from hippocampus.core.errors import BadInputError, ModelError
 from hippocampus.core.memory import Memory
-from hippocampus.core.scores import SCORES
+from hippocampus.core.scores import SCORES, Kind
 from hippocampus.encode import checks, prompt, reply
 from hippocampus.encode import signals as signal_source
 from hippocampus.encode.proposal import Signal
@@ -133,7 +133,7 @@ def _batch_file(batch: Sequence[Signal], memories: Sequence[Memory]) -> bytes:
     pending = []
     for number, signal in enumerate(batch, 1):
         kinds = [proposal.fact.kind for proposal in rules.decide(signal, Meaning(None))]
-        kind = max(kinds, key=SCORES.__getitem__, default="knowledge")
+        kind: Kind = max(kinds, key=SCORES.__getitem__, default="knowledge")
         pending.append(
             {
                 "signal": number,

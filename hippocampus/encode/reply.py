@@ -34,7 +34,8 @@ def parse(reply: str) -> Parsed:
             return Parsed([], complete=True)
         raise ModelError("the reply held no list of decisions")
     decoder = json.JSONDecoder(strict=False)
-    items, position = [], start.end()
+    items: list[Any] = []
+    position = start.end()
     while True:
         position = _BETWEEN.match(text, position).end()  # type: ignore[union-attr]
         if text.startswith("]", position):

@@ -15,7 +15,7 @@ Span = tuple[int, int]
 
 _BY_FORM = re.compile(
     r"""-----BEGIN[ A-Z0-9]*PRIVATE\ KEY[ A-Z]*-----
-        (?:.{0,20000}?-----END[ A-Z0-9]*-----|(?:\s+[A-Za-z0-9+/=]{16,})*)
+        (?:(?:(?!-----).){0,20000}+-----END[ A-Z0-9]*-----|(?:\s+[A-Za-z0-9+/=]{16,})*)
     | \b(?:
         (?:sk|pk|rk)[-_](?=[\w-]{0,60}[0-9A-Z])[\w-]{16,}
       | (?:gh[pousr]|github_pat|hf|npm|gsk|whsec|shpat|dop_v1)_(?=\w{0,60}[0-9A-Z])\w{20,}
