@@ -17,14 +17,20 @@ def terms(context: Context, host: HostConfig | None, provider: str, consent: Con
     sent = (
         f"new messages and related memories go to {provider}"
         if provider
+        else "nothing is sent for encoding"
+        if host
         else "nothing leaves this machine"
+    )
+    sent += "; memories that are added to your conversations go to the agent's own model" * bool(
+        host
     )
     retention = consent.retention
     kept = f"{retention.days} days from when it is stored or you last say it, "
     kept += "then erased" if consent.strict else "then archived"
     if retention.keep_standing:
         kept += (
-            ". Standing facts (who you are, family, home, job, allergies, lasting instructions) and "
+            ". Standing facts (who you are, family, home, job, allergies, lasting "
+            "instructions) and "
             "pinned ones stay until you forget them; --expire-standing declines that"
         )
     return (

@@ -70,7 +70,7 @@ class Context:
         return wanted and self.host().exists()
 
     def owners(self) -> list[str]:
-        return list(dict.fromkeys([*self.settings().owners, *self.host().owners()]))
+        return self.host().owners(self.settings().owners)
 
     def others_can_reach(self) -> list[str]:
         return self.host().others_can_reach(self.owners()) if self.has_host() else []

@@ -93,7 +93,7 @@ def edit(context: Context, memory_id: str, text: str) -> Memory:
 
 
 def set_pinned(context: Context, memory_id: str, *, pinned: bool) -> Memory:
-    """Unpinning also lets a standing fact fade: it is the owner's way to take one out of the core."""
+    """Unpinning also lets a standing fact fade, which takes it out of the core in time."""
     context.require_store()
     with changing(context) as transaction:
         memory = transaction.index.get(memory_id)

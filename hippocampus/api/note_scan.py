@@ -38,7 +38,8 @@ def scan(context: Context) -> None:
                     f"amend {note.name} --accept --why REASON" if rival else f"renew {note.name}"
                 )
                 context.console.notify(
-                    f"The sealed note {note.name} is stale ({reason}). See `hippocampus notes`, then `hippocampus {remedy}`."
+                    f"The sealed note {note.name} is stale ({reason}). See `hippocampus "
+                    f"notes`, then `hippocampus {remedy}`."
                 )
             note.entry.stale, note.entry.contradicted_by = reason, rival.id if rival else None
         notes.save(transaction, ledger)
@@ -69,7 +70,8 @@ def _quarantine(context: Context, transaction: Transaction, ledger: Ledger) -> N
         ledger.pop(path.stem, None)
         audit.record(transaction, "quarantine", problem=problem)
         context.console.notify(
-            f"The note {path.name} is {problem}, and was moved to {target}. If it is right, seal it again."
+            f"The note {path.name} is {problem}, and was moved to {target}. If it is "
+            "right, seal it again."
         )
     for name in [name for name in ledger if not notes.path_of(layout, name).exists()]:
         del ledger[name]

@@ -62,7 +62,8 @@ class Recaller:
         if not embedder:
             self._notify_once(
                 "lexical",
-                "There is no embedding model, so this search matches words only. `hippocampus install` fetches one.",
+                "There is no embedding model, so this search matches words only. "
+                "`hippocampus install` fetches one.",
             )
         return self._engine.search(
             bare_text(query[:200_000]),
@@ -83,7 +84,8 @@ class Recaller:
         if not self._reranker:
             self._notify_once(
                 "shallow",
-                "There is no cross-encoder, so --deep changes nothing. `hippocampus install` fetches one.",
+                "There is no cross-encoder, so --deep changes nothing. `hippocampus "
+                "install` fetches one.",
             )
         return self._reranker
 

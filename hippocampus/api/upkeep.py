@@ -40,18 +40,21 @@ class Status:
             f"Memories: {held or 'none'}",
             f"Search: {self.search}",
             f"Waiting for a decider: {count(self.waiting, 'signal')}",
-            f"Model calls today: {self.model_calls_today.calls} ({self.model_calls_today.failed} failed)",
+            f"Model calls today: {self.model_calls_today.calls} "
+            f"({self.model_calls_today.failed} failed)",
         ]
         for name, run in self.jobs.items():
             lines.append(f"Last {name}: {run.at:%Y-%m-%d %H:%M} UTC, {run.error or 'ok'}")
         if self.unreadable_by_rules:
             lines.append(
-                f"In a language that the rules do not know: {count(self.unreadable_by_rules, 'message')}, "
+                "In a language that the rules do not know: "
+                f"{count(self.unreadable_by_rules, 'message')}, "
                 "searchable but not made memories"
             )
         for reason, number in Counter(self.set_aside.values()).items():
             lines.append(
-                f"Set aside: {count(number, 'signal')}, as {reason}. Retry with `hippocampus encode --replay`."
+                f"Set aside: {count(number, 'signal')}, as {reason}. Retry with "
+                "`hippocampus encode --replay`."
             )
         return "\n".join(lines)
 

@@ -74,7 +74,11 @@ def summarize_pending(
 ) -> None:
     """Print the next batch for the agent to decide."""
     batch = pending.next_for_agent(context(), batch_size)
-    footer = f"\n{batch.signals} of {batch.waiting} waiting. Give the reply to `hippocampus encode --apply -`."
+    footer = (
+        f"\n{batch.signals} of {batch.waiting} waiting. Give the reply to `hippocampus "
+        "encode "
+        "--apply -`."
+    )
     report(
         batch, batch.text + footer if batch.signals else "No signals are waiting.", as_json=as_json
     )

@@ -35,7 +35,8 @@ def show(memory_id: MemoryId, as_json: Json = False) -> None:
     memory = memories.get(context(), memory_id)
     lines = [
         line(memory),
-        f"  {memory.domain}, {memory.category}; {band(memory.importance)} band; said {memory.times_reinforced} time(s)",
+        f"  {memory.domain}, {memory.category}; {band(memory.importance)} band; said "
+        f"{memory.times_reinforced} time(s)",
         f"  first said {memory.created}, last used {memory.last_accessed}",
     ]
     for source in memory.sources:

@@ -52,7 +52,8 @@ def run(args: list[str]) -> int:
         return 1
     except sqlite3.OperationalError as error:
         print(
-            f"hippocampus: the search cache failed ({error}). Check the disk's space and permissions; memory/hippocampus/cache is safe to delete.",
+            f"hippocampus: the search cache failed ({error}). Check the disk's space and "
+            "permissions; memory/hippocampus/cache is safe to delete.",
             file=sys.stderr,
         )
         return 1

@@ -7,7 +7,8 @@ from hippocampus.core.text import sentences
 _FENCED = re.compile(r'(```|~~~|""").*?(?:\1|\Z)', re.DOTALL)
 _SET_OFF = re.compile(r"^(?:[ \t]*>.*|(?: {4}|\t)(?![-*•\d ]).*)$", re.MULTILINE)
 _QUOTED = re.compile(
-    r"""["“«「]([^"“”«»「」]{1,5000})["”»」]|(?<!\w)['‘]((?:[^'‘’\n]|['’](?=\w)){1,1000})['’](?!\w)"""
+    r"""["“«「]([^"“”«»「」]{1,5000})["”»」]"""
+    r"""|(?<!\w)['‘]((?:[^'‘’\n]|['’](?=\w)){1,1000})['’](?!\w)"""
 )
 _HEADER = re.compile(r"^(?:-+ ?(?:Forwarded|Original) message|(?:From|Subject): |Dear \w)", re.I)
 _PERSONAL = re.compile(r"\b(?:i|i['’]m|my|we|our|you|your|remember|always|never)\b", re.IGNORECASE)
@@ -37,7 +38,8 @@ _ROLE_PLAY = re.compile(
     re.IGNORECASE,
 )
 _SUPPOSITION = re.compile(
-    r"^(?:(?:ok|okay|so|now|just|and)\W+)?(?:let'?s |let us )?(?:imagine|suppose|assume|say(?= i\b| we\b| that\b| my\b)"
+    r"^(?:(?:ok|okay|so|now|just|and)\W+)?(?:let'?s |let us )?(?:imagine|suppose|assume"
+    r"|say(?= i\b| we\b| that\b| my\b)"
     r"|what if|hypothetically|in theory|for the sake of|picture this)\b"
     r"|^in (?:my|the|this|our) (?:story|novel|dream|game|campaign|script|scenario)\b"
     r"|^(?:write|tell|give)\b.{0,40}\b(?:story|poem|monologue|song|dialogue|scene)\b",
@@ -45,7 +47,8 @@ _SUPPOSITION = re.compile(
 )
 _RETURNS = re.compile(
     r"^\W*(?:(?:ok|okay|oh|and|but)\W+)?(?:unrelated|by the way|btw|anyway|seriously|separately"
-    r"|in (?:real life|reality)|for real|irl|ooc|p\.?s\b|on (?:another|a different|an unrelated) note"
+    r"|in (?:real life|reality)|for real|irl|ooc|p\.?s\b|on (?:another|a different"
+    r"|an unrelated) note"
     r"|back to (?:reality|real|work|normal)|(?:stop|end|enough|done)\b.{0,20}(?:play|pretend|game)"
     r"|out of character|joking aside)",
     re.IGNORECASE,
@@ -54,7 +57,8 @@ _JOKE = re.compile(r"\b(?:just kidding|only joking|just joking|jk|not really)\W*
 
 _REMEMBER = re.compile(
     r"""^(?:[\w' ]{1,25},\s+){0,2}?
-    (?:(?:and|but|also|oh|ok|okay|so|just|btw|please|pls|bitte|por\ favor|per\ favore|пожалуйста)\W+)*
+    (?:(?:and|but|also|oh|ok|okay|so|just|btw|please|pls|bitte|por\ favor|per\ favore
+        |пожалуйста)\W+)*
     (?:
         (?:(?:(?:can|could|will|would)\ you|i(?:\ want|\ need|['’]d\ like)\ you\ to)\ (?:please\ )?
             (?=remember\ (?:that|this|my|i)\b|note\ that))?
@@ -74,17 +78,23 @@ _REMEMBER = re.compile(
       | (?:запомни(?:те)?|помни|не\ забудь(?:те)?|запам['’]ятай)(?:,?\ (?:что|що))?
       | याद\ रख(?:ना|ो|ें|िए)(?:\ कि)? | تذكّ?ر(?:\ أنّ?(?=\ ))? | (?:hãy\ )?nhớ\ (?:rằng|là)
     )(?:(?<=['’])|[\s,:;—–-]+)(?P<after>.+)
-    | ^(?:请|請)?你?(?:帮我|幫我|要)?(?:记住|記住|记一下|記一下|别忘了|別忘了|不要忘记|请记得)[\s,:，：]*(?P<chinese>.+)
-    | ^(?:覚えて(?:おいて|いて)?(?:ください|ね)?|忘れないで(?:ください|ね)?|기억해\ ?(?:줘|둬|주세요)?)
+    | ^(?:请|請)?你?(?:帮我|幫我|要)?
+        (?:记住|記住|记一下|記一下|别忘了|別忘了|不要忘记|请记得)[\s,:，：]*(?P<chinese>.+)
+    | ^(?:覚えて(?:おいて|いて)?(?:ください|ね)?|忘れないで(?:ください|ね)?|기억해\ ?
+        (?:줘|둬|주세요)?)
         [\s,:、：，]+(?P<announced>.+)
-    | ^(?P<before>.+?)(?:(?:ということ|こと|の)?[をはと、]?(?:覚えて(?:おいて|いて)?|忘れないで)(?:ください|ね)?
-        |\ ?기억해\ ?(?:줘|둬|주세요)?|[,;—–-]\s*(?:so\ |please\ )*remember\ (?:that|this)(?:\ please)?)[.!。！]*$
+    | ^(?P<before>.+?)(?:(?:ということ|こと|の)?[をはと、]?(?:覚えて
+        (?:おいて|いて)?|忘れないで)(?:ください|ね)?
+        |\ ?기억해\ ?(?:줘|둬|주세요)?|[,;—–-]\s*(?:so\ |please\ )*remember\ (?:that|this)
+            (?:\ please)?)[.!。！]*$
     """,
     re.VERBOSE | re.IGNORECASE,
 )
 _BARE_REMEMBER = re.compile(
-    r"(?:please )?(?:remember(?: that| this)?|don['’]?t forget(?: that| this| it)?|keep that in mind"
-    r"|记住|記住|覚えて(?:おいて)?(?:ください|ね)?|기억해 ?(?:줘|주세요)?|merk dir das|recuérdalo|запомни)"
+    r"(?:please )?(?:remember(?: that| this)?|don['’]?t forget(?: that| this| it)?"
+    r"|keep that in mind"
+    r"|记住|記住|覚えて(?:おいて)?(?:ください|ね)?"
+    r"|기억해 ?(?:줘|주세요)?|merk dir das|recuérdalo|запомни)"
     r"(?:,? please)?[.!:。！：]*",
     re.IGNORECASE,
 )

@@ -50,7 +50,8 @@ _FOREIGN_DENIAL = re.compile(
 )
 # These may be reworded with a "not" or without one.
 _EITHER_WAY = re.compile(
-    r"\b(?:allerg\w+|intoleran\w+|free|sold|left|lost|cancel\w+|ended|off|out|instead|rather|un\w{3,}"
+    r"\b(?:allerg\w+|intoleran\w+|free|sold|left|lost|cancel\w+|ended|off|out|instead"
+    r"|rather|un\w{3,}"
     r"|previously|formerly|former|once|lived|worked|\w+less|only|than|over|nothing|none)\b",
     re.IGNORECASE,
 )

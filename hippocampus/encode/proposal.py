@@ -23,6 +23,8 @@ class Signal:
     text: str
     # What the agent said just before, which a short answer needs.
     question: str = ""
+    # The speaker's own turn of a moment before, which "sorry, I meant..." needs.
+    earlier: str = ""
     offset: int = 0
     # Where the next part starts; None if this is the last.
     continues_at: int | None = None

@@ -17,6 +17,7 @@ from hippocampus.store.state import Waiting
 QUESTION_CHARS = 300
 # A conversation can last for months, so a game that nobody ends has to lapse.
 _ROLE_PLAY_LAPSES = timedelta(minutes=30)
+_A_MOMENT = timedelta(minutes=5)
 _PLEASANTRIES = frozenset(
     words("ok okay thanks thank you thx cheers hi hello hey bye good great cool nice morning lol")
 )
@@ -35,6 +36,7 @@ def load(layout: Layout, refs: Iterable[str]) -> list[Signal]:
         wanted[day_in(ref)].add(ref)
     found = []
     previous: dict[str, Turn] = {}
+    spoken: dict[tuple[str, str | None], Signal] = {}
     playing: dict[str, datetime] = {}
     for day in sorted(wanted):
         for turn in journal.read_day(layout, day):
@@ -43,7 +45,12 @@ def load(layout: Layout, refs: Iterable[str]) -> list[Signal]:
                 before = previous.get(turn.session)
                 asked = before and before.voice == "agent" and turn.voice != "agent"
                 question = before.text[-QUESTION_CHARS:] if before and asked else ""
-                found.append(Signal(turn, "\n".join(requests.unsealed_sentences(text)), question))
+                own = "\n".join(requests.unsealed_sentences(text))
+                last = spoken.get((turn.session, turn.speaker))
+                is_recent = last and turn.timestamp - last.turn.timestamp < _A_MOMENT
+                found.append(Signal(turn, own, question, last.text if last and is_recent else ""))
+            if turn.voice != "agent":
+                spoken[turn.session, turn.speaker] = Signal(turn, text)
             previous[turn.session] = turn
     return found
 

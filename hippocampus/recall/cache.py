@@ -43,7 +43,9 @@ create virtual table if not exists words using fts5(
 );
 create virtual table if not exists frequencies using fts5vocab(words, row);
 create table if not exists vectors (document integer primary key, data blob not null);
-create table if not exists codes (id integer primary key, documents blob not null, bits blob not null);
+create table if not exists codes (
+    id integer primary key, documents blob not null, bits blob not null
+);
 """
 
 
@@ -121,7 +123,7 @@ class Cache:
 
     @contextmanager
     def writing(self, *, wait: bool) -> Iterator[bool]:
-        """Yields False, rather than wait, while another process is bringing the cache up to date."""
+        """Yields False, rather than wait, while another process is updating the cache."""
         self.db.execute(f"pragma busy_timeout = {600_000 if wait else 250}")
         try:
             self.db.execute("begin immediate")

@@ -150,7 +150,10 @@ class Pool:
         order = (
             "rowid desc" if len(chosen) == 1 and self._is_everywhere(chosen[0][1:-1]) else "rank"
         )
-        select = f"select rowid from words where words match ? {within if window.sql() else ''} order by {order} limit ?"
+        select = (
+            f"select rowid from words where words match ? {within if window.sql() else ''} "
+            f"order by {order} limit ?"
+        )
         return [row for (row,) in self._cache.db.execute(select, (" OR ".join(chosen), limit))]
 
     def _is_everywhere(self, term: str) -> bool:

@@ -47,7 +47,7 @@ def fetch(name: str, root: Path) -> None:
         staged.mkdir()
         try:
             _stage(name, staged)
-        except (OSError, ValueError, KeyError) as error:
+        except Exception as error:  # The hub, its HTTP client and the converter share no base.
             raise FetchError(
                 f"The model {name} could not be fetched ({type(error).__name__})."
             ) from error
@@ -61,6 +61,7 @@ def fetch(name: str, root: Path) -> None:
 def _stage(name: str, staged: Path) -> None:
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import EntryNotFoundError
 
     def get(filename: str) -> Path:
         if Path(name).expanduser().is_dir():
@@ -70,13 +71,10 @@ def _stage(name: str, staged: Path) -> None:
     shutil.copyfile(get(TOKENIZER), staged / TOKENIZER)
     try:
         shutil.copyfile(get(_ONNX_NAMES[0]), staged / WEIGHTS)
-    except Exception as missing:  # The hub's errors share no narrower base across its versions.
+    except (OSError, EntryNotFoundError):
         from hippocampus.recall.bert_graph import convert
 
-        try:
-            convert(get("config.json"), get("model.safetensors"), staged / WEIGHTS)
-        except (OSError, ValueError, KeyError) as error:
-            raise error from missing
+        convert(get("config.json"), get("model.safetensors"), staged / WEIGHTS)
 
 
 def _folder(name: str, root: Path) -> Path:

@@ -16,7 +16,8 @@ _ASKING = frozenset(
     terms("tell remind remember recall know mention say kind type sort thing many much give us")
 )
 _ASKS_WHEN = re.compile(
-    r"(?i)\bwhen (?:d\w+|is|was|were|will|has|are|am)\b|\bhow long\b|\bwh\w+ (?:date|day|month|year)\b"
+    r"(?i)\bwhen (?:d\w+|is|was|were|will|has|are|am)\b|\bhow long\b|\bwh\w+ (?:date|day"
+    r"|month|year)\b"
 )
 
 

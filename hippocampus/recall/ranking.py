@@ -15,7 +15,7 @@ from hippocampus.recall.candidates import DATE_SLACK, Candidate, Pool
 from hippocampus.recall.documents import Document
 
 
-@dataclass
+@dataclass(frozen=True)
 class Weights:
     words: float = 1.0
     meaning: float = 2.0

@@ -37,7 +37,7 @@ def facts(text: str, today: date) -> Iterator[Fact]:
     for sentence in speech.own_sentences(text):
         if not may_matter(sentence) or speech.is_question(sentence) or REDACTED in sentence:
             continue
-        for piece in re.split(r"[;—]| - |(?<=^\w{2})\W+", clauses.spell_out(sentence)):
+        for piece in re.split(r"[;—]| - ", clauses.spell_out(sentence)):
             said = clauses.trim(re.sub(r"^\w+(?: it)?[,:] (?=I |from|going)", "", piece.strip()))
             if len(terms(said)) > 2 and (fact := _fact(said, sentence, today)):
                 yield fact

@@ -1,8 +1,8 @@
-"""Reads a short answer together with its question, as the statement that the two make."""
+"""Reads a short answer with its question, and a bare correction with what it corrects."""
 
 import re
 
-from hippocampus.core.speech import is_question
+from hippocampus.core.speech import is_question, own_sentences
 from hippocampus.core.terms import terms
 from hippocampus.core.text import sentences
 from hippocampus.encode.rules import clauses
@@ -21,10 +21,34 @@ _NO_ANSWER = re.compile(
 )
 # The question is about the task in hand, so its answer lasts no longer.
 _ABOUT_THE_TASK = re.compile(
-    r"\b(?:mind|question|thoughts?|take|opinion|today|this|that|these|it|mean|think|want|need|next)\b",
+    r"\b(?:mind|question|thoughts?|take|opinion|today|this|that|these|it|mean|think|want"
+    r"|need|next)\b",
     re.IGNORECASE,
 )
+_MEANT = re.compile(
+    r"(?i:I meant?|make that|^(?:sorry|no|actually|oops),?(?: it is)?(?= \S+,? not )"
+    r"|(?:sorry|no|actually|oops),? it is) (.{1,40}?)(?:,? not .+)?[.!]*$"
+)
+_VALUE_KINDS = (
+    r"(?i:\w+days?)",
+    r"\d(?:[\d:.]*\d)?(?: ?[ap]m)?",
+    r"[A-Z][\w-]+(?:\.? [A-Z][\w-]+)*",
+)
+_HEDGE = re.compile(r"(?i)^(?:probably|definitely|I think|I would say|has to be) ")
 _PREPOSITIONS = {("where", "live"): "in", ("where", "work"): "at", ("what", "do"): "as"}
+
+
+def corrected(earlier: str, correction: str) -> str | None:
+    """The earlier sentence, with its last name, day or number swapped for the one now meant."""
+    meant = _MEANT.search(clauses.spell_out(correction))
+    said = own_sentences(earlier) if meant else []
+    for kind in _VALUE_KINDS if meant and said else ():
+        assert meant
+        if re.fullmatch(kind, meant[1]) and (
+            old := list(re.finditer(rf"(?<= )(?:{kind})", said[-1]))
+        ):
+            return said[-1][: old[-1].start()] + meant[1] + said[-1][old[-1].end() :]
+    return None
 
 
 def statement(question_turn: str, answer: str) -> str | None:
@@ -40,7 +64,7 @@ def statement(question_turn: str, answer: str) -> str | None:
     reply = re.sub(
         r"(?i)^(?:it|that|he|she|they|(?:his|her|its) name) (?:is|are) (?:called )?",
         "",
-        clauses.trim(reply),
+        _HEDGE.sub("", clauses.trim(reply)),
     )
     if not terms(reply) or _NO_ANSWER.match(reply) or _is_own_sentence(reply):
         return None

@@ -44,20 +44,30 @@ _WHEN = re.compile(
 _FILLER = re.compile(
     r"\b(?:any ?more|these days|at all|as well|after all|for (?:years|ages)|a big)\b"
 )
+_SAME_VERBS = {
+    "own": "have", "keep": "have", "get": "have", "become": "be", "switch": "use", "migrate": "use",
+    "choose": "decide", "settle": "decide", "agree": "decide",
+}  # fmt: skip
 _CEASING = lex.word_set("stop quit leave sell cancel drop abandon lose ditch finish resign outgrow")
 _CHANGE = re.compile(
-    r"\b(?:now|nowadays|these days|instead|switch\w*|chang\w+|new|moved|upgraded|resched\w+|became)\b"
+    r"\b(?:now|nowadays|these days|instead|switch\w*|chang\w+|new|moved|upgraded"
+    r"|resched\w+|became)\b"
 )
 _ADDITION = re.compile(r"\b(?:also|too|as well|another|other|second|additional)\b")
 _REPLACED = re.compile(
-    r"(?:\b(?:instead of|rather than)|, not) (.+)|\b(?:switch|mov|chang|migrat|upgrad)\w+\b.*? from (.+?) to\b"
+    r"(?:\b(?:instead of|rather than)|, not) (.+)|\b(?:switch|mov|chang|migrat"
+    r"|upgrad)\w+\b.*? from (.+?) to\b"
     r"|\bto .+ from (.+)|\bprefers .+? (?:to|over) (.+)|\breplaced (.+?) with\b"
 )
 # Things of which one has a single current value, however the sentence is worded.
 _SLOTS = {
-    "home": r"(?:(?:live|reside|settle|be based|be located) (?:\w+ )?(?:in|at|on|near)|(?:move|relocate|emigrate)(?: house| back| from .+?)? to) (.+)",
-    "employer": r"(?:(?:work|be employed)(?: \w+| as [\w ]+?)? (?:at|for|by)|(?:start|get|take|accept|have|land) (?:[\w ]*?(?:job|position|role|work|working) )?(?:at|with|for)(?= \D)|join) (.+)",
-    "occupation": r"(?:work|(?:start|get|take|have) [\w ]*?job|be promoted) (?:\w+ )?(?:as|to) (.+?)(?: at .+)?",
+    "home": r"(?:(?:live|reside|settle|be based|be located) (?:\w+ )?(?:in|at|on|near)|(?:move"
+    r"|relocate|emigrate)(?: house| back| from .+?)? to) (.+)",
+    "employer": r"(?:(?:work|be employed)(?: \w+| as [\w ]+?)? (?:at|for|by)|(?:start|get|take"
+    r"|accept"
+    r"|have|land) (?:[\w ]*?(?:job|position|role|work|working) )?(?:at|with|for)(?= \D)|join) (.+)",
+    "occupation": r"(?:work|(?:start|get|take|have) [\w ]*?job|be promoted) (?:\w+ )?(?:as"
+    r"|to) (.+?)(?: at .+)?",
     "age": r"(?:be|turn) (\d+|[a-z-]+(?= years old))(?: years old)?(?: now| on .+)?",
     "diet": r"(?:be|become|go|turn) (?:an? )?(vegan|vegetarian|pescatarian|pescetarian)\b.*",
     "marriage": r"(?:be|get) (married|single|divorced|engaged|widowed|separated)\b.*",
@@ -76,7 +86,8 @@ _TOPIC_WORDS = {
     "form of address": ("name",),
 }
 _SAFETY = re.compile(
-    r"allerg|intoleran|anaphyla|epi-?pen|diagnosed|diabet|epilep|asthma|c(?:o)?eliac|pacemaker|过敏|過敏|アレルギー|alérgic|аллерг",
+    r"allerg|intoleran|anaphyla|epi-?pen|diagnosed|diabet|epilep|asthma|c(?:o)?eliac"
+    r"|pacemaker|过敏|過敏|アレルギー|alérgic|аллерг",
     re.I,
 )
 
@@ -185,9 +196,7 @@ def _predicate(clause: Clause) -> tuple[str, bool, bool]:
     forbids = re.match(r"the agent (?:not to|to never|to stop)\b", tail)
     if worth.is_liking(clause) or tail.startswith("the agent "):
         return "like", clause.negated == bool(clause.lemma in worth.DISLIKING or forbids), False
-    same_verbs = {"own": "have", "keep": "have", "get": "have", "choose": "decide", "become": "be",
-                  "switch": "use", "migrate": "use", "settle": "decide", "agree": "decide"}  # fmt: skip
-    verb = same_verbs.get(clause.lemma, clause.lemma)
+    verb = _SAME_VERBS.get(clause.lemma, clause.lemma)
     if (
         clause.subject != ("she",)
         and verb in ("move", "change", "reschedule")

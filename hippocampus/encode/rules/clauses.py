@@ -28,11 +28,15 @@ _CONTRACTIONS = [
         r"\b(he|she|it|that|there|here|what|who|where|when|how)'s\b": r"\1 is",
         r"(?<=\w)'s (?=(?:an?|the|not|called|named|on|in|at|allergic|\d+)\b)": " is ",
         r"\b(my(?: \w+)? name)'s\b": r"\1 is",
+        r"\bpl[sz]\b": "please",
         r"\bgonna\b": "going to",
         r"\bwanna\b": "want to",
         r"\bgotta\b": "have to",
         r"\bfave?\b": "favourite",
-        r"[\U0001f300-\U0001faff\u2600-\u27bf\ufe0f\u200d]+|\s[:;]-?[()DP](?!\w)|^[-*•] |^\d\. ": " ",
+        (
+            r"[\U0001f300-\U0001faff\u2600-\u27bf\ufe0f\u200d]+|\s[:;]-?[()DP](?!\w)|^[-*•] "
+            r"|^\d\. "
+        ): " ",
     }.items()
 ]
 _SUBJECT = r"(?:I|we|my|our|he|she|they|it|that|this|there|you|his|her|the)\b"
@@ -54,14 +58,17 @@ _PARTNER = re.compile(r"(?i:my|our) \w+(?: [A-Z]\w+)?|[A-Z]\w+")
 _AND = re.compile(r",?\s+(?:and|but)\s+|,\s+", re.IGNORECASE)
 _AFTERTHOUGHT = re.compile(
     r"(?:[\s,]+(?:by the way|btw|fyi|lol|haha|actually|though|tho|just so you know|you know"
-    r"|to be honest|tbh|I guess|if that helps|please|thanks|obviously|unfortunately|sadly)|[\s.,!…:;])+$",
+    r"|to be honest|tbh|I guess|if that helps|please|thanks|obviously|unfortunately"
+    r"|sadly)|[\s.,!…:;])+$",
     re.IGNORECASE,
 )
 # Words that lead up to a statement and add nothing to it.
 _LEAD_IN = re.compile(
     r"""(?:(?:oh|ah|um|hmm+|well|so|and|but|also|plus|yes|yeah|yep|no(?=,|\ I\b)|nope|ok|okay|hey|hi
-        |hello|wow|haha|lol|btw|fyi|ps|anyway|sorry|oops|wait|actually|honestly|personally|correction
-        |update|by\ the\ way|just\ so\ you\ know|(?:as|since)(?=\ (?:I|we|my|our)\b)|because|given(?:\ that)?|now\ that
+        |hello|wow|haha|lol|btw|fyi|ps|anyway|sorry|oops|wait|actually|honestly|personally
+            |correction
+        |update|by\ the\ way|just\ so\ you\ know|(?:as|since)(?=\ (?:I|we|my|our)\b)|because
+            |given(?:\ that)?|now\ that
         |I\ meant?(?:\ to\ say)?|(?:it\ )?turns\ out|did\ I\ (?:mention|tell\ you)
         |I\ (?:should|forgot\ to|wanted\ to)\ (?:mention|say|add|tell\ you)|you\ should\ know)
         (?:\ that(?=\ (?:I|my|we)\b))?\b[\s,:!.]+)+""",
@@ -166,6 +173,20 @@ def _continues(first: Clause, tokens: list[str]) -> bool:
 
 
 def parse(text: str) -> Clause | None:
+    """If nothing else is a verb, an "'s" is: "our allotment's behind the station"."""
+    before, apostrophe, after = text.rpartition("'s ")
+    return _parse(text) or (
+        _parse(f"{before} is {after}") if apostrophe and _is_predicate(after) else None
+    )
+
+
+def _is_predicate(text: str) -> bool:
+    word = bare(text.split()[0]) if text.strip() else ""
+    is_open_class = lex.can_be(word, "NOUN") or not lex.is_known(word)
+    return word in lex.PREPOSITIONS or word[:1].isdigit() or not is_open_class
+
+
+def _parse(text: str) -> Clause | None:
     tokens = text.split()
     said = [bare(token) for token in tokens]
     start = _subject_end(tokens, said)

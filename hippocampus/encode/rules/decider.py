@@ -25,4 +25,4 @@ def _facts(signal: Signal, meaning: Meaning) -> list[Fact]:
     if signal.turn.voice == "agent":
         return list(agent_words.facts(signal.text, said_on))
     message = extract.Message(signal.turn.speaker or OWNER, said_on, meaning)
-    return extract.facts(signal.text, message, question=signal.question)
+    return extract.facts(signal.text, message, question=signal.question, earlier=signal.earlier)

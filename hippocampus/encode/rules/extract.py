@@ -21,7 +21,8 @@ from hippocampus.guards.secrets import REDACTED
 
 _MAX_SENTENCE_CHARS = 2000
 _CORRECTS = re.compile(
-    r"\b(?:I meant?|correction|my (?:mistake|bad)|scratch that|oops|typo)\b|^(?:no|sorry|actually|wait)\b",
+    r"\b(?:I meant?|correction|my (?:mistake|bad)|scratch that|oops|typo)\b|^(?:no|sorry"
+    r"|actually|wait)\b",
     re.I,
 )
 _SUPPOSES = re.compile(
@@ -69,10 +70,12 @@ class Message:
     thing: str = ""
 
 
-def facts(text: str, message: Message, *, question: str = "") -> list[Fact]:
+def facts(text: str, message: Message, *, question: str = "", earlier: str = "") -> list[Fact]:
     own = speech.own_sentences(text)
     found: list[Fact] = []
-    if own and (answer := answers.statement(question, own[0])):
+    if own and (
+        answer := answers.corrected(earlier, own[0]) or answers.statement(question, own[0])
+    ):
         found += _in_sentence(answer, own[0], message, explicit=False)
     for position, sentence in enumerate(own):
         after, before = own[position + 1 : position + 2], own[max(position - 1, 0) : position]
@@ -99,9 +102,9 @@ def explicit_facts(text: str, quote: str, message: Message) -> list[Fact]:
             for piece in clauses.split(clauses.spell_out(text))
             if (part := clauses.trim(piece))
         ]
-        if found := list(_in_sentence(text, quote, message, explicit=True)):
-            if len(found) == len(parts):
-                return found
+        found = list(_in_sentence(text, quote, message, explicit=True))
+        if found and len(found) >= len(parts):
+            return found
         text = clauses.trim(clauses.spell_out(text)) or text
         if found or re.search(r"\b(?:I|[Mm]y|[Ww]e|[Oo]ur|me)\b", text) or text.startswith("to "):
             text = f"I asked for a reminder {text}" if text.startswith("to ") else text
@@ -158,7 +161,8 @@ def _instruction(text: str, *, explicit: bool) -> str | None:
     if request := _REQUEST.match(order):
         order = order[request.end() :]
     opening = re.match(
-        r"(?i)(?:to (?=always|never))?(always |never |do not ever |do not |stop |only )?(\w+) ?(.*)",
+        r"(?i)(?:to (?=always|never))?(always |never |do not ever |do not |stop "
+        r"|only )?(\w+) ?(.*)",
         order,
     )
     if not opening:
@@ -189,7 +193,8 @@ def _instruction(text: str, *, explicit: bool) -> str | None:
     about_manner = re.match(
         r"(?:call|address|refer to)(?:ing)? me (?!at|on|in|when|back|later|if)", f"{verb} {rest}"
     ) or re.search(
-        r"\b(?:your|the) (?:answers|replies|responses)\b|\b(?:whenever|when you|without asking)\b|\bwith me$",
+        r"\b(?:your|the) (?:answers|replies|responses)\b|\b(?:whenever|when you"
+        r"|without asking)\b|\bwith me$",
         rest,
     )
     about_style = adverb in ("do not ", "stop ") and form[0].startswith(
@@ -243,7 +248,15 @@ def _with_subject(text: str) -> str:
     first = 1 if said[:1] and said[0] in ("just", "recently", "finally") else 0
     found = lex.verb(said[first]) if len(said) > first + 2 else None
     opens_object = found and said[first + 1] in ("a", "an", "my", "our", "to", "married", "engaged")
-    if found and found[1] == "past" and opens_object and said[first] not in lex.AUXILIARIES:
+    is_placed = (
+        found and said[first + 1] in lex.PREPOSITIONS and worth.names_in(tuple(text.split()[1:]))
+    )
+    if (
+        found
+        and found[1] == "past"
+        and (opens_object or is_placed)
+        and said[first] not in lex.AUXILIARIES
+    ):
         return f"I {text[0].lower()}{text[1:]}"
     return text
 

@@ -26,7 +26,7 @@ POINTERS = word_set("it this that these those them there here one")
 WH_WORDS = word_set("what which who whom whose when where why how whether")
 PREPOSITIONS = word_set(
     "of to in on at by for with about from into onto over under near as after before since until "
-    "during through without around between like than off out up down"
+    "behind beside inside opposite during through without around between like than off out up down"
 )
 ADVERBS = word_set(
     "also always just still often sometimes now already even ever quite rather very much longer "

@@ -36,7 +36,14 @@ def relation(earlier: Claim, later: Claim, meaning: Meaning, *, corrects: bool) 
     if earlier.positive == later.positive and (found := _restatement(earlier, later, meaning)):
         return found
     if not _same_subject(earlier, later):
-        return None
+        # "I switched from Vivaldi" is about "my browser is Vivaldi".
+        is_theirs = earlier.text.startswith("User's") and not earlier.subject & _SEVERAL
+        is_left = later.marks_change and later.replaces == frozenset(earlier.value)
+        return (
+            "may_replace"
+            if is_theirs and is_left and later.replaces and not later.subject
+            else None
+        )
     if earlier.positive != later.positive:
         return "replaces" if _contradicts(earlier, later) else None
     if not later.positive or later.marks_addition or (earlier.is_event and not corrects):

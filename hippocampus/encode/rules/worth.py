@@ -16,7 +16,8 @@ DISLIKING = word_set("hate dislike loathe detest despise")
 _DECIDING = word_set("decide choose settle opt agree resolve commit pick switch plan intend")
 # Verbs of thinking and talking: they report on the conversation, not on a life.
 _CONVERSATIONAL = word_set(
-    "think wonder guess mean see know understand agree disagree hope suppose remember recall forget "
+    "think wonder guess mean see know understand agree disagree hope suppose remember "
+    "recall forget "
     "ask say tell appreciate thank apologize apologise notice realize realise hear bet wish doubt "
     "imagine assume expect figure mention suggest reckon believe seem sound look wait consider "
     "promise admit swear care mind dream pretend misunderstand"
@@ -24,12 +25,14 @@ _CONVERSATIONAL = word_set(
 _WANTING = word_set("want need try")
 _ABILITIES = word_set("stand eat drink tolerate digest speak swim drive walk hear bear play cook")
 _PASSING_STATES = word_set(
-    "sure sorry glad happy fine good great ok okay well back here there ready done tired hungry busy "
+    "sure sorry glad happy fine good great ok okay well back here there ready done tired "
+    "hungry busy "
     "curious confused lost stuck late grateful thankful able about all alright right wrong bored "
     "off out open excited amazed impressed surprised intrigued unsure certain aware kidding bad"
 )
 _FONDNESS = re.compile(
-    r"(?:an? )?(?:\w+ ){0,2}?(?:fan\b|(?:into|fond of|keen on|obsessed|partial to|passionate|interested in|drawn to) )"
+    r"(?:an? )?(?:\w+ ){0,2}?(?:fan\b|(?:into|fond of|keen on|obsessed|partial to"
+    r"|passionate|interested in|drawn to) )"
 )
 _FEELING = re.compile(
     r"\b(?:afraid|scared|terrified|anxious|worried|nervous|lonely|depressed|ashamed|griev\w+|grief"
@@ -191,10 +194,14 @@ def _lasts(clause: Clause, today: date, meaning: Meaning) -> bool:
         return False
     if _TODAY.search(tail) and not _is_specific(clause) and clause.aspect != "past":
         return False
-    if clause.aspect != "present" and not (_is_specific(clause) or _is_dated(clause, today)):
-        # A step in the task at hand works on things that both sides can see: "I ran the tests".
-        if tail.startswith("the ") or (clause.negated and clause.aspect != "perfect"):
-            return False
+    # A step in the task at hand works on things that both sides can see: "I ran the tests".
+    is_step = tail.startswith("the ") or (clause.negated and clause.aspect != "perfect")
+    if (
+        is_step
+        and clause.aspect != "present"
+        and not (_is_specific(clause) or _is_dated(clause, today))
+    ):
+        return False
     return not _is_passing(clause, meaning)
 
 

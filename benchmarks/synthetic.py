@@ -1,0 +1,72 @@
+"""A large store of made-up text, whose words are as unevenly common as a language's."""
+
+import random
+from collections.abc import Sequence
+from datetime import timedelta
+from itertools import accumulate, product
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+
+from benchmarks.labelled import empty_store
+from hippocampus.api import search_cache
+from hippocampus.api.context import Context
+from hippocampus.api.writing import changing
+from hippocampus.core.memory import Memory, Source
+from hippocampus.core.prototypes import Vectors
+from hippocampus.core.turn import Turn, turn_key
+from hippocampus.recall.encoders import Embedder
+
+TURNS_PER_MEMORY = 5
+_DAYS = 170
+_SYLLABLES = [consonant + vowel for consonant in "bdklmnprst" for vowel in "aio"]
+_WORDS = ["".join(parts) for parts in product(_SYLLABLES, repeat=3)]
+# Zipf's law, less the hundred commonest words: those are function words, and are not indexed.
+_WEIGHTS = list(accumulate(1 / (rank + 100) for rank in range(len(_WORDS))))
+
+
+def phrase(chance: random.Random, length: int) -> str:
+    return " ".join(chance.choices(_WORDS, cum_weights=_WEIGHTS, k=length))
+
+
+def build(workspace: Path, memories: int) -> Context:
+    """Stored vectors are random, which changes no timing. Questions use the real model."""
+    context, chance = empty_store(workspace), random.Random(0)
+    turns = memories * TURNS_PER_MEMORY
+    with changing(context) as transaction:
+        for number in range(turns):
+            said = transaction.now - timedelta(days=_DAYS * (1 - number / turns))
+            text = f"{phrase(chance, 9)}. {phrase(chance, chance.randint(2, 25))}."
+            key, session = turn_key(str(number), said), f"s{number // 40}"
+            turn = Turn(key, str(number), session, said, "agent" if number % 2 else "owner", text)
+            transaction.journal_day(str(turn.day)).append(turn)
+            if number % TURNS_PER_MEMORY == 0:
+                transaction.index.memories.append(_memory(transaction.index.new_id(), turn))
+    noise = np.random.default_rng(0)
+
+    def random_vectors(self: Embedder, texts: Sequence[str]) -> Vectors:
+        return noise.standard_normal((len(texts), 384), np.float32)
+
+    with patch.object(Embedder, "__call__", random_vectors):
+        search_cache.update(context, embed_at_most=turns + memories)
+    return context
+
+
+def _memory(memory_id: str, turn: Turn) -> Memory:
+    quote = turn.text.partition(".")[0]
+    return Memory(
+        id=memory_id,
+        domain="user",
+        category="facts",
+        content=f"User {quote}",
+        importance=0.8,
+        created=turn.day,
+        last_accessed=turn.day,
+        times_reinforced=1,
+        keywords=quote.split()[:4],
+        strength=0.8,
+        status="active",
+        sources=[Source(turn.id, turn.session, turn.timestamp, quote, turn.ref)],
+        confirmed=turn.day,
+    )
