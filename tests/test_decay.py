@@ -32,7 +32,8 @@ def test_a_faded_memory_is_reported_and_kept(ws, clock):
     (memory,) = ws.json("remember", "The spare key is with Runa")
     clock.tick(timedelta(days=160))
 
-    assert ws.json("decay") == {"decayed": 1, "total": 1, "low_importance": [memory["id"]]}
+    faded = ws.json("decay")
+    assert (faded["decayed"], faded["total"], faded["low_importance"]) == (1, 1, [memory["id"]])
     assert ws.json("decay")["decayed"] == 0
     assert ws.contents() == [memory["content"]]
 

@@ -163,7 +163,7 @@ def test_an_entry_without_content_is_kept_aside(ws, key):
 def test_an_edit_made_during_a_write_is_not_overwritten(ws, key):
     with (
         pytest.raises(HippocampusError, match="edited while"),
-        Store(ws.root).transaction(datetime.now(UTC)) as transaction,
+        Store(ws.root).transaction(datetime.now(UTC), datetime.now(UTC).date()) as transaction,
     ):
         transaction.index.memories.clear()
         edit(ws, content="The key is lost")

@@ -39,8 +39,10 @@ def forget(transaction: Transaction, request: Turn, topic: str) -> str:
     if not found:
         return f"{asked} matched nothing that is stored."
     erasing.carry_out(transaction, selection, found)
-    memories = count(len(found.memories), "memory", "memories")
-    return f"{asked} erased {memories}, {count(len(found.turns), 'turn')} and {count(len(found.notes), 'note')}."
+    memories, turns = count(len(found.memories), "memory", "memories"), len(found.turns)
+    return (
+        f"{asked} erased {memories}, {count(turns, 'turn')} and {count(len(found.notes), 'note')}."
+    )
 
 
 def _just_said(transaction: Transaction, request: Turn) -> Selection:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
-from hippocampus.api import deciders
+from hippocampus.api import deciders, erasing
 from hippocampus.api.context import Context
 from hippocampus.api.writing import changing
 from hippocampus.core.errors import BadInputError
@@ -27,9 +27,7 @@ def _changing(context: Context) -> Iterator[tuple[Transaction, Consent]]:
         consents.write(transaction, consent)
         # A run in progress sees this and drops what it had read under the old terms.
         transaction.state.withdrawals += 1
-        for copy in (context.layout.signals, context.layout.pending):
-            if b"hippocampusFormat" in (transaction.read(context.layout.pending) or b""):
-                transaction.write(copy, None)
+        erasing.drop_work_in_progress(transaction)
     try:
         with changing(context) as transaction:
             transaction.state.total = len(transaction.index.active())  # Renders the views anew.
@@ -107,13 +105,8 @@ def wake(context: Context) -> int:
 def describe(consent: Consent) -> str:
     lines = []
     for scope, meaning in consents.MEANINGS.items():
-        state = (
-            "granted"
-            if consent.allows(scope)
-            else "revoked"
-            if consent.is_revoked(scope)
-            else "not given"
-        )
+        state = "revoked" if consent.is_revoked(scope) else "not given"
+        state = "granted" if consent.allows(scope) else state
         providers = consent.scopes[scope].providers if consent.allows(scope) else []
         lines.append(f"{scope:10}{state:10}{meaning}{': ' * bool(providers)}{', '.join(providers)}")
     retention = consent.retention

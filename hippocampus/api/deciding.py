@@ -71,3 +71,12 @@ def by_rules(context: Context, signals: Sequence[Signal], outcome: Outcome) -> N
                 settle(context, transaction, proposals, batch, outcome)
                 transaction.state.unreadable += unreadable
             outcome.unreadable += unreadable
+
+
+def keep_from_model(context: Context, signals: Sequence[Signal], outcome: Outcome) -> list[Signal]:
+    """The rules decide what was said while `model` was revoked. Returns the other signals."""
+    consent = context.consent()
+    local = [s for s in signals if consent.was_revoked_at("model", s.turn.timestamp)]
+    if local:
+        by_rules(context, local, outcome)
+    return [s for s in signals if not consent.was_revoked_at("model", s.turn.timestamp)]

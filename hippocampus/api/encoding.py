@@ -43,9 +43,10 @@ class Encoded:
     errors: list[str] = field(default_factory=list)
 
     def summary(self) -> str:
+        new = count(self.new, "new memory", "new memories")
         text = (
-            f"Read {count(self.turns_read, 'new turn')}: {count(self.new, 'new memory', 'new memories')}, "
-            f"{self.reinforced:,} reinforced, {self.superseded:,} superseded, {self.total:,} in all."
+            f"Read {count(self.turns_read, 'new turn')}: {new}, {self.reinforced:,} reinforced, "
+            f"{self.superseded:,} superseded, {self.total:,} in all."
         )
         if self.waiting:
             text += f" {count(self.waiting, 'signal')} still waiting."
@@ -72,7 +73,7 @@ def encode(
         if not may_capture(context):
             return report
         expiry.check_clock(context)
-        _adopt_index(context)
+        _adopt_changes(context)
         ingest.adopt_legacy_signals(context)
         if read_host:
             intake = ingest.read_sources(context, whole=whole)
@@ -116,11 +117,16 @@ def may_capture(context: Context) -> bool:
     return context.is_capturing()
 
 
-def _adopt_index(context: Context) -> None:
-    """Opens the index if it changed behind our back: it may need repair, or not be ours at all."""
-    if not context.store.is_index_as_written():
+def _adopt_changes(context: Context) -> None:
+    """Opens the index, which renders the views, if it or their audience changed behind our back.
+
+    The index may need repair, or not be ours at all.
+    """
+    reachable = bool(context.others_can_reach())
+    if not context.store.is_index_as_written() or reachable != context.store.state().reachable:
         with changing(context) as transaction:
             transaction.state.total = len(transaction.index.active())
+            transaction.state.reachable = reachable
 
 
 def _decide(context: Context, outcome: Outcome, *, no_llm: bool, limit: int | None) -> str:
@@ -146,6 +152,8 @@ def _decide(context: Context, outcome: Outcome, *, no_llm: bool, limit: int | No
             "`hippocampus consent grant model` gives it."
         )
         decider = deciders.RULES
+    if decider is not deciders.RULES:
+        signals = deciding.keep_from_model(context, signals, outcome)
     if decider.model:
         model_run.run(context, decider.model, decider.provider, signals, outcome)
     elif decider is deciders.RULES:

@@ -5,25 +5,26 @@ erasure that was interrupted is finished by the next run.
 """
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
-from hippocampus.core.errors import BadInputError
 from hippocampus.core.matching import Holds, most_terms
 from hippocampus.core.memory import Memory, Source
 from hippocampus.core.selection import Selection
 from hippocampus.core.terms import terms
 from hippocampus.core.turn import Turn, key_in
-from hippocampus.store import audit, files, journal, notes, own_notes
+from hippocampus.store import audit, journal, notes, own_notes
 from hippocampus.store.notes import Note
-from hippocampus.store.store import Transaction
+from hippocampus.store.store import DAMAGED, Transaction
 from hippocampus.store.tombstones import OWN_NOTES, Tombstones
 
 _CLAUSE_END = re.compile(r"[,;，。]|\s+(?:and|but|so|because)\s+", re.IGNORECASE)
-_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|[nrt])")
+_TURN_KEY = re.compile(r"\b[0-9a-f]{16}\b")
+_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|([\"\\/])|[nrt])")
 
 
 @dataclass
@@ -31,59 +32,48 @@ class Plan:
     memories: list[Memory] = field(default_factory=list)
     turns: list[Turn] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
-    # Journal files with a line that is no turn. They can only be searched as text.
-    damaged: list[Path] = field(default_factory=list)
 
     def __bool__(self) -> bool:
         return bool(self.memories or self.turns or self.notes)
 
 
 def plan(transaction: Transaction, selection: Selection) -> Plan:
-    found = Plan()
-    days = {*journal.days(transaction.layout), *transaction.opened_days}
-    turns: list[Turn] = []
-    for day in sorted(days):
-        try:
-            turns += sorted(transaction.peek_day(day), key=lambda turn: turn.timestamp)
-        except BadInputError:
-            found.damaged.append(journal.path_of(transaction.layout, day))
+    layout = transaction.layout
+    turns = [
+        turn
+        for day in sorted({*journal.days(layout), *transaction.opened_days})
+        for turn in sorted(transaction.peek_day(day), key=lambda turn: turn.timestamp)
+    ]
     chosen = {turn.ref for turn in turns if selects_turn(selection, turn)}
-    by_origin = (
-        {turn.ref for turn in turns if selection.turn(turn)}
-        if selection.kind == "session"
-        else set()
-    )
+    # A conversation may be named by its key, which only its turns know.
+    of_conversation = set(chosen) if selection.kind == "session" else set()
 
     def is_lost(source: Source) -> bool:
-        return selection.source(source) or source.turn in by_origin
+        return selection.source(source) or source.turn in of_conversation
 
-    for memory in transaction.index.memories:
-        in_time = not selection.until or memory.first_said <= selection.until
-        says_it = in_time and (selection.holds(memory.content) or _by(selection, memory.speaker))
-        if (
-            says_it
-            or selection.memory(memory)
-            or (memory.sources and all(map(is_lost, memory.sources)))
-        ):
-            found.memories.append(memory)
-    if selection.follows:
-        chosen |= {source.turn for memory in found.memories for source in memory.sources}
-    found.turns = (
-        _with_replies(turns, chosen) if selection.follows else [t for t in turns if t.ref in chosen]
-    )
-    for note in notes.intact(
-        transaction.layout,
-        notes.read_ledger(transaction.layout, transaction.read),
-        transaction.read,
-    ):
-        in_time = not selection.until or note.entry.sealed <= selection.until
-        if (
-            note.name == selection.note
-            or is_lost(note.entry.source)
-            or (in_time and selection.holds(f"{note.text}\n{note.name}"))
-        ):
-            found.notes.append(note)
-    return found
+    memories = [m for m in transaction.index.memories if _selects_memory(selection, m, is_lost)]
+    sealed = notes.intact(layout, notes.read_ledger(layout, transaction.read), transaction.read)
+    sealed = [n for n in sealed if _selects_note(selection, n) or is_lost(n.entry.source)]
+    if not selection.follows:
+        return Plan(memories, [turn for turn in turns if turn.ref in chosen], sealed)
+    chosen |= {source.turn for memory in memories for source in memory.sources}
+    return Plan(memories, _with_replies(turns, chosen), sealed)
+
+
+def _selects_memory(
+    selection: Selection, memory: Memory, is_lost: Callable[[Source], bool]
+) -> bool:
+    if selection.memory(memory) or (memory.sources and all(map(is_lost, memory.sources))):
+        return True
+    if selection.until and memory.first_said > selection.until:
+        return False
+    return selection.holds(memory.content) or _by(selection, memory.speaker)
+
+
+def _selects_note(selection: Selection, note: Note) -> bool:
+    if selection.until and note.entry.sealed > selection.until:
+        return False
+    return note.name == selection.note or selection.holds(f"{note.text}\n{note.name}")
 
 
 def selects_turn(selection: Selection, turn: Turn) -> bool:
@@ -102,12 +92,12 @@ def carry_out(transaction: Transaction, selection: Selection, found: Plan) -> No
     _erase_turns(transaction, found)
     _erase_notes(transaction, found, holds)
     _erase_copies(transaction, found, selection.holds)
-    paragraphs = (
-        p for path in own_notes.paths(transaction.layout) for p in own_notes.paragraphs(path)
-    )
-    Tombstones(transaction).add(
-        OWN_NOTES, [(p.key, "") for p in paragraphs if selection.holds(p.text)]
-    )
+    unindexed = [
+        (paragraph.key, "")
+        for paragraph in own_notes.all_paragraphs(transaction.layout)
+        if paragraph.key == selection.note or selection.holds(paragraph.text)
+    ]
+    Tombstones(transaction).add(OWN_NOTES, unindexed)
     transaction.state.withdrawals += 1
     transaction.write(transaction.layout.erasing, b"")
     counts = {"memories": len(found.memories), "turns": len(found.turns), "notes": len(found.notes)}
@@ -116,12 +106,12 @@ def carry_out(transaction: Transaction, selection: Selection, found: Plan) -> No
 
 def readable(data: bytes) -> str:
     """A file's text as a person would read it, JSON escapes undone."""
-    text = (
-        notes.text_of(data)
-        if data[:2] in (b"\xff\xfe", b"\xfe\xff")
-        else data.decode(errors="replace")
-    )
-    return _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)) if escape[1] else " ", text)
+    is_utf_16 = data[:2] in (b"\xff\xfe", b"\xfe\xff")
+    return _ESCAPE.sub(_unescaped, data.decode("utf-16" if is_utf_16 else "utf-8", "replace"))
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    return chr(int(escape[1], 16)) if escape[1] else escape[2] or " "
 
 
 def _by(selection: Selection, speaker: str | None) -> bool:
@@ -160,6 +150,7 @@ def _erase_memories(
             if not selection.source(source)
         ]
         memory.keywords = [word for word in memory.keywords if not selection.holds(word)]
+        memory.category = "fact" if selection.holds(memory.category) else memory.category
         memory.unknown = _without(memory.unknown, selection.holds)
     ours = ("lastUpdated", "decayLastRun")
     index.header = {
@@ -180,7 +171,7 @@ def _own_quote(source: Source, memory: Memory, holds: Holds) -> Source:
 
 def _without(value: Any, holds: Holds) -> Any:
     if isinstance(value, dict):
-        return {name: _without(item, holds) for name, item in value.items()}
+        return {name: _without(item, holds) for name, item in value.items() if not holds(name)}
     if isinstance(value, list):
         return [_without(item, holds) for item in value]
     return None if isinstance(value, str) and holds(value) else value
@@ -219,27 +210,29 @@ def _erase_notes(transaction: Transaction, found: Plan, holds: Holds) -> None:
 
 
 def _erase_copies(transaction: Transaction, found: Plan, holds: Holds) -> None:
-    """A backup cannot be partly trusted, so one that holds any of it goes whole."""
+    """A backup that holds any of it goes whole. A damaged file, the only copy, loses lines."""
     layout = transaction.layout
-    contents = [text for m in found.memories for text in (m.content, f'"{m.id}"')]
-    for path in [
-        *layout.backups.glob("*"),
-        *transaction.staged_in(layout.backups),
-        layout.signals,
-        layout.pending,
-    ]:
-        text = readable(transaction.read(path) or b"")
-        is_ours = path.parent != layout.backups and b"hippocampusFormat" in (
-            files.read_bytes(layout.pending) or b""
-        )
-        if (
-            path != layout.last_good
-            and text
-            and (is_ours or holds(text) or any(c in text for c in contents))
-        ):
-            transaction.write(path, None)
-    for path in found.damaged:
-        lines = (transaction.read(path) or b"").splitlines(keepends=True)
-        transaction.write(
-            path, b"".join(line for line in lines if not holds(readable(line))) or None
-        )
+    marks = [text for m in found.memories for text in (m.content, f'"{m.id}"')]
+    keys = {turn.key for turn in found.turns}
+
+    def is_trace(text: str) -> bool:
+        cites_a_turn = not keys.isdisjoint(_TURN_KEY.findall(text))
+        return holds(text) or cites_a_turn or any(mark in text for mark in marks)
+
+    drop_work_in_progress(transaction)
+    backups = {*layout.backups.glob("*.*"), *transaction.staged_in(layout.backups)}
+    for path in {*backups, layout.signals, layout.pending} - {layout.last_good}:
+        data = transaction.read(path)
+        if not data or not is_trace(readable(data)):
+            continue
+        lines = data.splitlines(keepends=True) if path.name.startswith(DAMAGED) else []
+        rest = b"".join(line for line in lines if not is_trace(readable(line)))
+        transaction.write(path, rest if rest and not is_trace(readable(rest)) else None)
+
+
+def drop_work_in_progress(transaction: Transaction) -> None:
+    """Ours are caches. Those that 3.9.0 left hold signals that are nowhere else."""
+    layout = transaction.layout
+    if b"hippocampusFormat" in (transaction.read(layout.pending) or b""):
+        transaction.write(layout.signals, None)
+        transaction.write(layout.pending, None)

@@ -17,7 +17,7 @@ from hippocampus.guards import clock, retention
 from hippocampus.guards.consent import Consent
 from hippocampus.store import audit, events, journal
 from hippocampus.store.state import Clock
-from hippocampus.store.store import Transaction
+from hippocampus.store.store import DAMAGED, Transaction
 
 
 @dataclass
@@ -44,10 +44,11 @@ def check_clock(context: Context) -> bool:
     """Whether it can be trusted. Each job asks first, before it writes a time of its own."""
     with changing(context) as transaction:
         now, before = transaction.now, transaction.state.clock
-        fault = None
-        if before:
-            active = [start_of(date.fromisoformat(day)) for day in journal.days(context.layout)]
-            fault = clock.fault(now, before.checked, written=_written(context), active=active)
+        # Until a job has run, the last time known to be right is when consent was given.
+        agreed = [grant.at for grant in context.consent().scopes.values()]
+        checked = before.checked if before else min(agreed, default=now)
+        active = [start_of(date.fromisoformat(day)) for day in journal.days(context.layout)]
+        fault = clock.fault(now, checked, written=_written(context), active=active)
         if fault:
             transaction.state.clock = Clock(now, fault, now)
         elif before and before.doubted_since and now - before.doubted_since < clock.LONGEST_SILENCE:
@@ -68,37 +69,61 @@ def enforce(context: Context) -> Expired:
     if not consent.scopes:  # No period was ever agreed to.
         return report
     with changing(context) as transaction:
-        today, memories = transaction.today, transaction.index.memories
-        due = {m.id for m in memories if _is_due(m, consent, transaction)}
-        for memory in memories if not consent.strict else ():
-            if memory.id in due:
-                memory.status = "archived"
-                report.archived += 1
-        cited = {
-            s.turn for m in transaction.index.active() for s in m.sources if not consent.strict
-        }
-
-        def is_expired(turn: Turn) -> bool:
-            return (
-                turn.ref not in cited
-                and retention.days_left(turn.entered or turn.day, consent, today) <= 0
-            )
-
-        selection = Selection(
-            "retention", memory=lambda m: consent.strict and m.id in due, turn=is_expired
-        )
+        due = _due(transaction, consent)
+        if not consent.strict:
+            report.archived = _archive(transaction, due)
+        selection = _expired(transaction, consent, due if consent.strict else set())
         if found := erasing.plan(transaction, selection):
             erasing.carry_out(transaction, selection, found)
-        if report.archived:
-            audit.record(transaction, "archive", memories=report.archived)
-        for backup in context.layout.backups.glob("index.before-*"):
-            if retention.days_left(day_of(_modified(backup)), consent, today) <= 0:
-                transaction.write(backup, None)
+        _drop_old_backups(transaction, consent)
         report.erased_memories, report.erased_turns = len(found.memories), len(found.turns)
-        report.expiring_soon = [
-            m.id for m, _ in retention.expiring(transaction.index.memories, consent, today)
-        ]
+        report.expiring_soon = _warn(transaction, consent)
     return report
+
+
+def _due(transaction: Transaction, consent: Consent) -> set[str]:
+    """A standard store waits until the owner has had a day to act on the warning."""
+    today, warned, due = transaction.today, transaction.state.warned, set()
+    for memory in transaction.index.memories:
+        left = retention.memory_days_left(memory, consent, today)
+        was_warned = memory.status == "proposed" or warned.get(memory.id, today) < today
+        if left is not None and left <= 0 and (consent.strict or was_warned):
+            due.add(memory.id)
+    return due
+
+
+def _archive(transaction: Transaction, due: set[str]) -> int:
+    for memory in transaction.index.memories:
+        if memory.id in due:
+            memory.status = "archived"
+    if due:
+        audit.record(transaction, "archive", memories=len(due))
+    return len(due)
+
+
+def _expired(transaction: Transaction, consent: Consent, memory_ids: set[str]) -> Selection:
+    live = [] if consent.strict else transaction.index.active()
+    cited = {source.turn for memory in live for source in memory.sources}
+
+    def is_expired(turn: Turn) -> bool:
+        left = retention.days_left(turn.entered or turn.day, consent, transaction.today)
+        return left <= 0 and turn.ref not in cited
+
+    return Selection("retention", memory=lambda m: m.id in memory_ids, turn=is_expired)
+
+
+def _drop_old_backups(transaction: Transaction, consent: Consent) -> None:
+    folder = transaction.layout.backups
+    for backup in [*folder.glob("index.before-*"), *folder.glob(f"{DAMAGED}*")]:
+        if retention.days_left(day_of(_modified(backup)), consent, transaction.today) <= 0:
+            transaction.write(backup, None)
+
+
+def _warn(transaction: Transaction, consent: Consent) -> list[str]:
+    state, today = transaction.state, transaction.today
+    soon = [m.id for m, _ in retention.expiring(transaction.index.memories, consent, today)]
+    state.warned = {memory_id: state.warned.get(memory_id, today) for memory_id in soon}
+    return soon
 
 
 def expiring(context: Context) -> list[tuple[Memory, int]]:
@@ -119,11 +144,6 @@ def renew(context: Context, memory_ids: list[str]) -> list[Memory]:
                 )
             memory.status, memory.confirmed = "active", transaction.today
     return renewed
-
-
-def _is_due(memory: Memory, consent: Consent, transaction: Transaction) -> bool:
-    left = retention.memory_days_left(memory, consent, transaction.today)
-    return left is not None and left <= 0
 
 
 def _written(context: Context) -> list[datetime]:

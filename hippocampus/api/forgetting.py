@@ -1,8 +1,9 @@
 """`forget`: preview, erase, check, and say what is out of reach."""
 
 import re
-from collections.abc import Callable
-from contextlib import closing
+import shlex
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 
 import orjson
@@ -16,9 +17,10 @@ from hippocampus.core.selection import Selection
 from hippocampus.core.text import count
 from hippocampus.core.turn import Turn
 from hippocampus.recall.cache import Cache
-from hippocampus.store import files, own_notes
+from hippocampus.store import files, index_file, journal, notes, own_notes
 from hippocampus.store.index_file import CorruptIndexError
-from hippocampus.store.store import Transaction
+from hippocampus.store.layout import Layout
+from hippocampus.store.store import DAMAGED, Transaction
 from hippocampus.store.tombstones import Tombstones
 
 _SESSIONS_NAMED = 5
@@ -53,18 +55,62 @@ class Receipt:
 def prepare(context: Context) -> None:
     """Nothing can veto erasure, so whatever would stop it is mended first."""
     context.require_store()
+    with context.store.locked():
+        _set_damage_aside(context)
+        try:
+            context.store.state()
+        except BadInputError:
+            with _despite_damage(context):
+                upkeep.repair(context)
+    with _despite_damage(context):
+        if context.is_capturing():
+            ingest.adopt_legacy_signals(context)
+            for failure in ingest.read_sources(context).failures:
+                context.console.notify(failure)
+
+
+@contextmanager
+def _despite_damage(context: Context) -> Iterator[None]:
+    """For a step that needs our settings or the host's, which the erasure itself does not."""
     try:
-        context.store.index(context.today())
-        context.store.state()
+        yield
+    except BadInputError as error:
+        context.console.notify(f"{error} The erasure goes on without it.")
+
+
+def _set_damage_aside(context: Context) -> None:
+    layout = context.layout
+    with context.store.transaction(context.now(), context.today()) as transaction:
+        for day in journal.days(layout):
+            transaction.peek_day(day)
+        try:
+            notes.read_ledger(layout)
+        except BadInputError:
+            transaction.set_aside("ledger.json", layout.notes_ledger.read_bytes())
+            transaction.write(layout.notes_ledger, None)
+        try:
+            context.store.index(transaction.today)
+        except CorruptIndexError:
+            context.console.notify("The index is corrupt, so its last good copy is restored first.")
+            _restore_index(transaction)
+        for path in transaction.staged_in(layout.backups):
+            if path.name.startswith(DAMAGED):
+                context.console.notify(f"What could not be read was moved to {path}.")
+
+
+def _restore_index(transaction: Transaction) -> None:
+    """Without a good copy, it starts afresh."""
+    layout = transaction.layout
+    if damaged := files.read_bytes(layout.index):
+        transaction.set_aside("index.json", damaged)
+    copy = files.read_bytes(layout.last_good)
+    try:
+        index_file.parse(copy, layout.last_good, transaction.today)
     except CorruptIndexError:
-        context.console.notify("The index is corrupt, so its last good copy is restored first.")
-        upkeep.repair(context, restore=True)
-    except BadInputError:
-        upkeep.repair(context)
-    if context.is_capturing():
-        ingest.adopt_legacy_signals(context)
-        for failure in ingest.read_sources(context).failures:
-            context.console.notify(failure)
+        transaction.set_aside("index.json", copy or b"")
+        transaction.write(layout.last_good, None)
+        copy = None
+    transaction.write(layout.index, copy)
 
 
 def preview(context: Context, selection: Selection) -> Plan:
@@ -75,16 +121,19 @@ def forget(context: Context, selection: Selection, approve: Callable[[Plan], boo
     """`approve` sees the preview. No lock is held while it does."""
     if (previewed := preview(context, selection)) and not approve(previewed):
         return Receipt()
+    _clean_our_events(context, selection)  # First: after a crash, nobody knows what to look for.
     with changing(context) as transaction:
         found = erasing.plan(transaction, selection)
         unstored = _bury_in_sources(context, transaction, selection)
         erasing.carry_out(transaction, selection, found)
-    _clean_our_events(context, selection)
     receipt = Receipt(
         True, [memory.id for memory in found.memories], len(found.turns), len(found.notes)
     )
     _scan(context, selection, found, receipt)
-    receipt.out_of_reach += _beyond_us(context, [*found.turns, *unstored])
+    receipt.out_of_reach = _in_the_owners_files(context.layout, selection)
+    with _despite_damage(context):
+        receipt.out_of_reach += _in_the_host(context, [*found.turns, *unstored])
+    receipt.out_of_reach += _elsewhere(context)
     return receipt
 
 
@@ -92,16 +141,17 @@ def _bury_in_sources(
     context: Context, transaction: Transaction, selection: Selection
 ) -> list[Turn]:
     """Turns that were never let in could be, once consent or the owner's accounts change."""
-    if selection.kind in ("sensitive", "guests"):
-        return []
-    found = [turn for turn in ingest.host_turns(context) if erasing.selects_turn(selection, turn)]
+    found: list[Turn] = []
+    with _despite_damage(context):
+        if selection.kind not in ("sensitive", "guests"):
+            found += (t for t in ingest.host_turns(context) if erasing.selects_turn(selection, t))
     Tombstones(transaction).bury(found)
     return found
 
 
 def _clean_our_events(context: Context, selection: Selection) -> None:
     """`log-event` takes any text. Other skills' lines are theirs."""
-    if selection.kind != "match":
+    if selection.kind not in ("match", "about", "all"):
         return
 
     def is_trace(line: bytes) -> bool:
@@ -136,10 +186,19 @@ def _scan(context: Context, selection: Selection, found: Plan, receipt: Receipt)
             is_trace = is_trace and not (path == layout.search and _is_a_stem(context, selection))
         if is_trace:
             receipt.traces.append(str(path.relative_to(layout.workspace)))
-    theirs = [*own_notes.paths(layout), *layout.workspace.glob("*.md"), *layout.memory.glob("*.md")]
-    for path in theirs if selection.kind in ("match", "about") else ():
-        if path != layout.core_file and selection.holds(erasing.readable(path.read_bytes())):
-            receipt.out_of_reach.append(f"{path}, which is yours: edit it yourself")
+
+
+def _in_the_owners_files(layout: Layout, selection: Selection) -> list[str]:
+    own = own_notes.paths(layout)
+    found = [p for p in own if any(part.key == selection.note for part in own_notes.paragraphs(p))]
+    if selection.kind in ("match", "about"):
+        theirs = {*own, *layout.workspace.glob("*.md"), *layout.memory.glob("*.md")}
+        found += (
+            path
+            for path in sorted(theirs - {layout.core_file})
+            if path.is_file() and selection.holds(erasing.readable(path.read_bytes()))
+        )
+    return [f"{path}, which is yours: edit it yourself" for path in found]
 
 
 def _is_a_stem(context: Context, selection: Selection) -> bool:
@@ -152,16 +211,27 @@ def _is_a_stem(context: Context, selection: Selection) -> bool:
         )
 
 
-def _beyond_us(context: Context, turns: list[Turn]) -> list[str]:
-    keys = sorted({turn.conversation for turn in turns if turn.conversation})[:_SESSIONS_NAMED]
+def _in_the_host(context: Context, turns: list[Turn]) -> list[str]:
+    keys = sorted({turn.conversation for turn in turns if turn.conversation})
     host = context.host()
-    deletes = " && ".join(f"openclaw sessions delete '{key}' --yes" for key in keys or ["KEY"])
-    places = [
-        f"the host's transcripts and run traces: `{deletes}` deletes whole conversations, but "
-        f"keeps archives of them in {host.agent_dir / 'sessions'} and in its database",
-        f"the host's search index: `openclaw memory index --force --agent {host.agent}` rebuilds it",
-        "files that you imported, the workspace's git history, and your own backups",
+    deletes = " && ".join(
+        f"openclaw sessions delete {shlex.quote(key)} --yes"
+        for key in keys[:_SESSIONS_NAMED] or ["KEY"]
+    )
+    more = len(keys) - _SESSIONS_NAMED
+    others = f" (and likewise for {more:,} more)" if more > 0 else ""
+    reindex = f"openclaw memory index --force --agent {shlex.quote(host.agent)}"
+    return [
+        f"the host's transcripts and run traces: `{deletes}`{others} deletes whole conversations, "
+        f"but keeps archives of them in {host.agent_dir / 'sessions'} and in its database",
+        f"the host's search index: `{reindex}` rebuilds it",
     ]
+
+
+def _elsewhere(context: Context) -> list[str]:
     grant = context.consent().scopes.get("model")
     sent_to = f"{', '.join(grant.providers)}, and " if grant and grant.providers else ""
-    return [*places, f"model providers: {sent_to}whichever the agent itself talks to"]
+    return [
+        "files that you imported, the workspace's git history, and your own backups",
+        f"model providers: {sent_to}whichever the agent itself talks to",
+    ]

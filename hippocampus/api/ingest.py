@@ -55,6 +55,7 @@ def import_file(context: Context, path: Path) -> Intake:
         while chunk := list(islice(turns, _TURNS_PER_COMMIT)):
             with changing(context) as transaction:
                 admit(transaction, gate, chunk, intake)
+                _forget_as_asked(transaction, gate, intake)
             advance(len(chunk))
     _confirm(context, intake, in_chat=False)
     return intake
@@ -76,6 +77,7 @@ def read_sources(context: Context, *, whole: bool = False, wait: bool = True) ->
                     admit(transaction, gate, reading.turns, intake)
                     transaction.state.cursors[reading.name] = reading.cursor
                     advance(len(reading.turns))
+                _forget_as_asked(transaction, gate, intake)
         _confirm(context, intake, in_chat=True)
     return intake
 
@@ -85,7 +87,9 @@ def adopt_legacy_signals(context: Context) -> None:
     with context.store.locked():
         if turns := list(legacy_pending.read(context.layout, context.now())):
             with changing(context) as transaction:
-                admit(transaction, gate_for(context), turns, Intake())
+                gate, intake = gate_for(context), Intake()
+                admit(transaction, gate, turns, intake)
+                _forget_as_asked(transaction, gate, intake)
                 transaction.write(context.layout.pending, None)
 
 
@@ -103,8 +107,10 @@ def admit(
                 [offered.speaker] if offered.voice == "guest" and offered.speaker else []
             )
             withheld += [offered] if turn.for_good else []
-            if turn.forget is not None:
-                intake.confirmations.append(chat_requests.forget(transaction, offered, turn.forget))
+            if turn.forget:
+                gate.requests.append((offered, turn.forget))
+            elif turn.forget is not None:
+                intake.confirmations.append(chat_requests.forget(transaction, offered, ""))
                 tombstones = Tombstones(transaction)
             continue
         day = str(turn.day)
@@ -126,6 +132,15 @@ def admit(
     transaction.state.carried = gate.carried()
     intake.added += len(added)
     return added
+
+
+def _forget_as_asked(transaction: Transaction, gate: Gate, intake: Intake) -> None:
+    """Last in each commit, since a conversation that is read later may hold the words too."""
+    for number, (request, topic) in enumerate(gate.requests):
+        confirmation = chat_requests.forget(transaction, request, topic)
+        if number >= gate.requests_confirmed:
+            intake.confirmations.append(confirmation)
+    gate.requests_confirmed = len(gate.requests)
 
 
 def gate_for(context: Context) -> Gate:

@@ -77,7 +77,9 @@ def next_for_agent(context: Context, size: int) -> Batch:
     with changing(context) as transaction:
         wordless = [signal for signal in waiting_signals(context) if not signal.text]
         deciding.settle(context, transaction, [], wordless, Outcome())
-    return write_files(context, size=size)
+    with context.store.locked():
+        deciding.keep_from_model(context, waiting_signals(context), Outcome())
+        return write_files(context, size=size)
 
 
 def apply(context: Context, answer: str, outcome: Outcome) -> None:

@@ -12,7 +12,7 @@ from hippocampus.core.selection import Selection, of_turns
 from hippocampus.core.terms import terms
 from hippocampus.core.text import clean
 from hippocampus.guards import sensitive
-from hippocampus.store import journal, notes
+from hippocampus.store import journal, notes, own_notes
 
 _ABOUT_COSINE = 0.42
 
@@ -24,23 +24,28 @@ def by_text(text: str) -> Selection:
 
 
 def by_id(context: Context, identifier: str) -> Selection:
-    """A memory with its history, a sealed note, or a message as recall names it."""
-    name = identifier.strip().removeprefix("note:")
-    for note in notes.intact(context.layout, notes.read_ledger(context.layout)):
-        if note.name == name:
-            ref = note.entry.source.turn
-            return Selection(
-                "id", most_terms(note.text), turn=lambda t: t.ref == ref, note=name, follows=True
-            )
-    if not any(memory.id == name for memory in context.store.index(context.today()).memories):
-        refs = {
-            turn.ref
-            for day in journal.days(context.layout)
-            for turn in journal.read_day(context.layout, day)
-            if name in (turn.ref, turn.id)
-        }
-        if refs:
-            return of_turns("id", refs)
+    """A memory with its history, a note, or a message, as recall names it."""
+    name = identifier.strip().strip("[]").removeprefix("note:")
+    if any(memory.id == name for memory in context.store.index(context.today()).memories):
+        return _of_memory(context, name)
+    layout = context.layout
+    if sealed := [n for n in notes.intact(layout, notes.read_ledger(layout)) if n.name == name]:
+        text, ref = sealed[0].text, sealed[0].entry.source.turn
+        return Selection(
+            "id", most_terms(text), turn=lambda turn: turn.ref == ref, note=name, follows=True
+        )
+    key = name.rpartition("#")[2]
+    if any(paragraph.key == key for paragraph in own_notes.all_paragraphs(layout)):
+        return Selection("id", note=key)
+    turns = (turn for day in journal.days(layout) for turn in journal.read_day(layout, day))
+    if refs := {turn.ref for turn in turns if name in (turn.ref, turn.id)}:
+        return of_turns("id", refs)
+    raise BadInputError(
+        "Nothing has that id. `hippocampus recall` shows ids, and `forget --match` takes words."
+    )
+
+
+def _of_memory(context: Context, name: str) -> Selection:
     target = memory_api.get(context, name)
     versions = [m for m in memory_api.history(context, name) if m.last_said <= target.last_said]
     ids = {memory.id for memory in versions}

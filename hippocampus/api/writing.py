@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from hippocampus.api import core, search_cache
 from hippocampus.api.context import Context
+from hippocampus.core.errors import BadInputError
 from hippocampus.core.text import count
 from hippocampus.store import files
 from hippocampus.store.store import Transaction
@@ -19,15 +20,21 @@ def changing(context: Context, *, wait: bool = True) -> Iterator[Transaction]:
             yield transaction
         if transaction.opened_index:
             _report_repairs(context, transaction.index.repairs)
-            core.write_views(context, transaction.index)
         if context.layout.erasing.exists():
             _finish_erasure(context)
+        elif transaction.opened_index:
+            core.write_views(context, transaction.index)
 
 
 def _finish_erasure(context: Context) -> None:
     """Ours, or one that a crash cut short."""
     layout = context.layout
-    core.write_views(context, context.store.index(context.today()))
+    try:
+        core.write_views(context, context.store.index(context.today()))
+    except BadInputError as error:
+        context.console.notify(f"The core file is deleted rather than rewritten: {error}")
+        layout.core_file.unlink(missing_ok=True)
+        layout.rendered_core.unlink(missing_ok=True)
     for folder in (layout.workspace, layout.memory, layout.home, layout.cache):
         for leftover in folder.glob(f"{files.TEMP_PREFIX}*"):
             leftover.unlink(missing_ok=True)
@@ -38,5 +45,6 @@ def _finish_erasure(context: Context) -> None:
 def _report_repairs(context: Context, repairs: list[str]) -> None:
     if repairs:
         more = [f"and {len(repairs) - _REPAIRS_SHOWN:,} more"] * (len(repairs) > _REPAIRS_SHOWN)
-        heading = f"Made {count(len(repairs), 'repair')} to the index; the original is in {context.layout.backups}:"
+        made = count(len(repairs), "repair")
+        heading = f"Made {made} to the index; the original is in {context.layout.backups}:"
         context.console.notify("\n  ".join([heading, *repairs[:_REPAIRS_SHOWN], *more]))

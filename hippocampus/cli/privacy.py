@@ -59,6 +59,7 @@ def revoke(
     if not selection or keep:
         return
     if (is_attended() and not yes) or (yes and scope != "capture"):
+        forgetting.prepare(current)
         receipt = forgetting.forget(current, selection, _approval(current, selection, yes=yes))
         current.console.notify(receipt.summary())
     else:
@@ -77,7 +78,8 @@ def exclude(
         Literal["reading", "writing"] | None,
         Option(
             "--from",
-            help="reading: it is given no memories. writing: nothing said there is kept. Default: both.",
+            help="reading: it is given no memories. writing: nothing said there is kept. "
+            "Default: both.",
         ),
     ] = None,
     undo: Annotated[bool, Option("--undo", help="End the exclusion.")] = False,

@@ -15,7 +15,8 @@ _OFF_THE_RECORD = re.compile(
     | \bnot\ for\ (?:the\ record|your\ memory)\b
     | \b(?:just|stays?|this\ is|keep\ (?:this|it))\ between\ (?:us|you\ and\ me)\b
     | \bmerke?\ dir\ das\ (?:bitte\ )?nicht | \bno\ (?:recuerdes|guardes)\ esto
-    | \bne\ (?:retiens|mémorise)\ pas | \bне\ запоминай | (?:不要|别|別)(?:记住|記住|记录) | オフレコ""",
+    | \bne\ (?:retiens|mémorise)\ pas | \bне\ запоминай
+    | (?:不要|别|別)(?:记住|記住|记录) | オフレコ""",
     re.VERBOSE | re.IGNORECASE | re.MULTILINE,
 )
 _FORGET = re.compile(
@@ -37,7 +38,8 @@ _FORGET = re.compile(
 )
 # "Forget my last question" and "forget Redis for now" change the subject; they ask for no erasure.
 _CHANGES_SUBJECT = re.compile(
-    r"\bfor (?:now|a (?:moment|minute|second))\b|\b(?:question|request)\b|, (?:let['’]?s|use|try)\b",
+    r"\bfor (?:now|a (?:moment|minute|second))\b|\b(?:question|request)\b"
+    r"|, (?:let['’]?s|use|try)\b",
     re.IGNORECASE,
 )
 _TRIGGER = r"(?:(?:please|and|also|now)\W+)*(?:remember|seal|vitrify) this"

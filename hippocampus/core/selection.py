@@ -23,6 +23,7 @@ class Selection:
     turn: Callable[[Turn], bool] = _never
     # A memory that loses its last source goes too.
     source: Callable[[Source], bool] = _never
+    # A sealed note's name, or the key of a paragraph in the owner's own markdown.
     note: str = ""
     # Whether a memory takes the turns that it was made of, and a turn its reply.
     follows: bool = False

@@ -35,11 +35,15 @@ class Gate:
         self._agent = agent
         self._secrets: dict[str, set[str]] = defaultdict(set)
         self._may_echo_secret: set[str] = set()
+        # The requests to forget a topic that this run has met, for the writer to carry out.
+        self.requests: list[tuple[Turn, str]] = []
+        self.requests_confirmed = 0
 
     def admit(self, turn: Turn, *, erased: bool = False) -> Turn | LeftOut:
         """The turn as it may be kept, or the reason why it may not."""
         carried = self._carried.get(turn.session)
-        if turn.voice != "agent":
+        # Someone else's remark does not use up the owner's "this is off the record".
+        if turn.voice == "owner" or (turn.voice != "agent" and carried != "off_record"):
             self._carried.pop(turn.session, None)
             self._may_echo_secret.discard(turn.session)
         # Also for a turn that is left out: a later one may repeat its secret.
@@ -86,6 +90,7 @@ class Gate:
             return LeftOut(reason, for_good=carried != "muted") if is_muted else None
         if requests.is_off_the_record(text) or carried == "off_record":
             announces = requests.is_off_the_record(text) and requests.only_announces(text)
+            announces |= carried == "off_record" and turn.voice != "owner"
             self._carried[turn.session] = "off_record" if announces else "withheld"
             return LeftOut("off the record", for_good=True)
         return None

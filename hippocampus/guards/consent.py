@@ -84,7 +84,10 @@ class Consent(Struct):
         return scope in self.scopes and self.scopes[scope].granted
 
     def allowed_at(self, scope: Scope, said: datetime) -> bool:
-        return self.allows(scope) and not any(gap.covers(said) for gap in self.scopes[scope].gaps)
+        return self.allows(scope) and not self.was_revoked_at(scope, said)
+
+    def was_revoked_at(self, scope: Scope, said: datetime) -> bool:
+        return scope in self.scopes and any(gap.covers(said) for gap in self.scopes[scope].gaps)
 
     def allows_provider(self, provider: str) -> bool:
         return self.allows("model") and provider in self.scopes["model"].providers

@@ -11,15 +11,10 @@ WARNING_DAYS = 14
 
 def days_left(since: date, consent: Consent, today: date) -> int:
     """Zero on the day that it expires. Days of rest do not count."""
-    rested = sum(
-        max(
-            (
-                min(day_of(rest.end) if rest.end else today, today) - max(day_of(rest.start), since)
-            ).days,
-            0,
-        )
-        for rest in consent.rests
-    )
+    rested = 0
+    for rest in consent.rests:
+        first, last = day_of(rest.start), day_of(rest.end) if rest.end else today
+        rested += max((min(last, today) - max(first, since)).days, 0)
     return consent.retention.days - ((today - since).days - rested)
 
 

@@ -9,7 +9,7 @@ from hippocampus.core.errors import BadInputError
 from hippocampus.core.turn import Turn
 from hippocampus.store import files
 from hippocampus.store.layout import Layout
-from hippocampus.store.parsing import decode
+from hippocampus.store.parsing import decode, decode_loosely
 
 _DECODER = msgspec.json.Decoder(Turn)
 _ENCODER = msgspec.json.Encoder()
@@ -38,6 +38,18 @@ def read_day(layout: Layout, day: str) -> list[Turn]:
                     f"{path}, line {number}: not a turn ({error}). Mend or delete that line."
                 ) from error
     return turns
+
+
+def salvage(layout: Layout, day: str) -> tuple[list[Turn], bytes]:
+    """The turns that can be read, and the lines that cannot."""
+    turns, scraps = [], []
+    for line in decode_loosely(files.read_bytes(path_of(layout, day)) or b"").split("\n"):
+        try:
+            if line.strip():
+                turns.append(_DECODER.decode(line))
+        except msgspec.DecodeError:
+            scraps.append(f"{line}\n")
+    return turns, "".join(scraps).encode()
 
 
 def dump(turns: Iterable[Turn]) -> bytes | None:

@@ -34,3 +34,7 @@ def paragraphs(path: Path) -> Iterator[Paragraph]:
         if block.strip():
             key = hashlib.blake2b(f"{path.name}\0{block}".encode(), digest_size=8).hexdigest()
             yield Paragraph(key, block.strip())
+
+
+def all_paragraphs(layout: Layout) -> Iterator[Paragraph]:
+    return (paragraph for path in paths(layout) for paragraph in paragraphs(path))

@@ -27,6 +27,11 @@ def decode(data: bytes, name: object) -> str:
         ) from error
 
 
+def decode_loosely(data: bytes) -> str:
+    """For a file that has to be searched however damaged it is."""
+    return data.decode(json.detect_encoding(data), "replace")
+
+
 def without_comments(text: str) -> str:
     """Comments and trailing commas become spaces, so errors keep their line and column."""
 

@@ -61,7 +61,11 @@ class State(Struct, omit_defaults=True):
     unreadable: int = 0
     # Raised by each erasure and change of consent: work begun before one must not be committed.
     withdrawals: int = 0
+    # Whether others could reach the agent when `encode` last rendered the core file.
+    reachable: bool = False
     clock: Clock | None = None
+    # The day on which the owner was first told that a memory is about to expire.
+    warned: dict[str, date] = {}
     # What became of the owner's requests in chat, until their next turn.
     confirmations: list[str] = []
     # A sealed note entered the core, so the host's index of the core file is out of date.

@@ -21,6 +21,7 @@ from hippocampus.store.parsing import dump_json, parse_record
 from hippocampus.store.state import State
 
 LOCK_SECONDS = 300
+DAMAGED = "damaged."
 
 
 class Store:
@@ -149,8 +150,14 @@ class Transaction:
         return self._days[day]
 
     def peek_day(self, day: str) -> list[Turn]:
-        """For reading only: the file is not written back."""
-        return self._days[day] if day in self._days else journal.read_day(self.layout, day)
+        """For reading only. A line that is no turn is set aside, since it must not stop erasure."""
+        if day in self._days:
+            return self._days[day]
+        turns, scraps = journal.salvage(self.layout, day)
+        if scraps:
+            self._days[day] = turns
+            self.set_aside(f"{day}.jsonl", scraps)
+        return turns
 
     @property
     def opened_days(self) -> list[str]:
@@ -170,6 +177,10 @@ class Transaction:
         moment = self.now.astimezone(UTC).strftime("%Y%m%dT%H%M%S")
         name = f"index.{label}.{moment}.{zlib.crc32(data):08x}.json"
         self.write(self.layout.backups / name, data)
+
+    def set_aside(self, name: str, data: bytes) -> None:
+        """Keeps what could not be read, for the owner to mend."""
+        self.write(self.layout.backups / f"{DAMAGED}{zlib.crc32(data):08x}.{name}", data)
 
     def changes(self) -> dict[Path, bytes | None]:
         writes = {

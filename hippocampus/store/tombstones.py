@@ -1,5 +1,6 @@
 """The messages that must not come back, by id. One file for each day on which they were said."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
@@ -9,7 +10,7 @@ import orjson
 from hippocampus.core.turn import Turn
 from hippocampus.store import files
 from hippocampus.store.layout import Layout
-from hippocampus.store.parsing import parse_json
+from hippocampus.store.parsing import decode_loosely
 from hippocampus.store.store import Transaction
 
 # Paragraphs of the owner's own notes, which we cannot erase but must no longer index.
@@ -43,18 +44,18 @@ class Tombstones:
     def _of(self, group: str) -> set[str]:
         if group not in self._keys:
             path = path_of(self._transaction.layout, group)
-            self._keys[group] = _keys(self._transaction.read(path), path)
+            self._keys[group] = _keys(self._transaction.read(path))
         return self._keys[group]
 
 
 def keys(layout: Layout, group: str) -> set[str]:
-    return _keys(files.read_bytes(path_of(layout, group)), path_of(layout, group))
+    return _keys(files.read_bytes(path_of(layout, group)))
 
 
 def path_of(layout: Layout, group: str) -> Path:
     return layout.tombstones / f"{group}.jsonl"
 
 
-def _keys(data: bytes | None, path: Path) -> set[str]:
-    lines = enumerate((data or b"").splitlines(), 1)
-    return {parse_json(line, path, first_line=n)["key"] for n, line in lines if line.strip()}
+def _keys(data: bytes | None) -> set[str]:
+    """Not parsed as JSON: one damaged line must neither stop an erasure nor undo the others."""
+    return set(re.findall(r'"key"\s*:\s*"(\w+)"', decode_loosely(data or b"")))
