@@ -12,6 +12,7 @@ from hippocampus.core.moments import day_of
 from hippocampus.core.settings import Settings
 from hippocampus.guards import consent
 from hippocampus.host.config import HostConfig, agent_workspace, state_dir
+from hippocampus.store.freshness import stamp
 from hippocampus.store.store import Store
 
 if TYPE_CHECKING:
@@ -45,6 +46,7 @@ class Context:
         self.layout = self.store.layout
         self.console = console or Console()
         self._embedders: dict[tuple[Path, Path], Embedder] = {}
+        self._settings: tuple[str, Settings] | None = None
 
     def now(self) -> datetime:
         return datetime.now(UTC)
@@ -54,7 +56,11 @@ class Context:
         return day_of(self.consent().resting_since or self.now())
 
     def settings(self) -> Settings:
-        return self.store.settings()
+        """A recall asks many times, so it is parsed again only when the file has changed."""
+        current = stamp(self.layout.config)
+        if not self._settings or self._settings[0] != current:
+            self._settings = current, self.store.settings()
+        return self._settings[1]
 
     def consent(self) -> consent.Consent:
         return consent.read(self.layout)

@@ -11,9 +11,15 @@ def main() -> None:
         os.environ["WORKSPACE"], args = args[1], args[2:]
     if args[:1] == ["load-core"] and _print_cached_core(args[1:]):
         return
+    import gc
+
+    # Collections while importing, and the last one at exit, would be a fifth of a cold recall.
+    gc.set_threshold(100_000)
     from hippocampus.cli.running import run
 
-    sys.exit(run(args))
+    status = run(args)
+    gc.freeze()
+    sys.exit(status)
 
 
 def _print_cached_core(flags: list[str]) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 
-from hippocampus.core.text import sentences
+from hippocampus.core.text import is_question, sentences
 
 _FENCED = re.compile(r'(```|~~~|""").*?(?:\1|\Z)', re.DOTALL)
 _SET_OFF = re.compile(r"^(?:[ \t]*>.*|(?: {4}|\t)(?![-*•\d ]).*)$", re.MULTILINE)
@@ -165,7 +165,3 @@ def remembered(sentence: str) -> str | None:
 
 def asks_to_remember_neighbour(sentence: str) -> bool:
     return bool(_BARE_REMEMBER.fullmatch(sentence))
-
-
-def is_question(sentence: str) -> bool:
-    return sentence.rstrip("!\"'”’) ").endswith(("?", "？", "؟")) or sentence.startswith("¿")

@@ -70,5 +70,9 @@ def sentences(text: str) -> list[str]:
     return [piece for piece in [*pieces, text[start:].strip()] if piece]
 
 
+def is_question(sentence: str) -> bool:
+    return sentence.rstrip("!\"'”’) ").endswith(("?", "？", "؟")) or sentence.startswith("¿")
+
+
 def count(number: int, singular: str, plural: str = "") -> str:
     return f"{number:,} {singular if number == 1 else plural or singular + 's'}"

@@ -71,6 +71,7 @@ class Cache:
             self._create()
         self.db.execute("pragma synchronous = normal")
         self.db.execute("pragma secure_delete = on")
+        self.db.execute("pragma cache_size = -65536")
         self.db.execute("pragma temp_store = memory")
 
     def _create(self) -> None:

@@ -13,9 +13,10 @@ from hippocampus.recall.documents import Document
 from hippocampus.recall.query import Query
 from hippocampus.recall.vectors import VectorSearch
 
-_BY_WORDS, _BY_BITS, _BY_MEANING, _BY_DATE, _WITH_NEIGHBOURS = 80, 300, 60, 60, 30
+_BY_WORDS, _BY_BITS, _BY_MEANING, _BY_DATE, _WITH_NEIGHBOURS = 60, 250, 50, 60, 24
 # FTS5 scores every match, so the commonest terms of a question only help to score, not to find.
 _POSTINGS_BUDGET = 6_000
+_SUCCESSORS_FOLLOWED = 20
 _K1, _B = 1.2, 0.75
 DATE_SLACK = timedelta(days=7)
 _DECODER = msgspec.json.Decoder(Document)
@@ -59,6 +60,7 @@ class Pool:
         self._cache = cache
         self._search = search
         self._vector = vector
+        self._cosines: dict[int, tuple[float, int]] = {}
         self.size, terms = cache.db.execute("select * from totals").fetchone()
         self._mean_length = max(terms / max(self.size, 1), 1)
         self.frequency = dict.fromkeys(query.terms, 0)
@@ -79,7 +81,6 @@ class Pool:
             days = Window(start_of(span.first), start_of(span.last) + DATE_SLACK)
             by_date = self._by_words(days, _BY_DATE) + self._within(days, _BY_DATE)
         self.add([*by_words, *by_meaning, *by_date])
-        self._add_citations()
         leading = [*by_words[:_WITH_NEIGHBOURS], *by_meaning[: _WITH_NEIGHBOURS // 2]]
         for _ in range(2):
             turns = [self.candidates[row] for row in leading if row in self.candidates]
@@ -104,8 +105,9 @@ class Pool:
                 row, _DECODER.decode(body), session, previous, matches, length
             )
         if self._vector is not None:
-            for row, found in self._search.similarities(self._vector, new).items():
-                self.candidates[row].cosine, self.candidates[row].passage = found
+            self._cosines |= self._search.similarities(self._vector, new - self._cosines.keys())
+            for row in new & self._cosines.keys() & self.candidates.keys():
+                self.candidates[row].cosine, self.candidates[row].passage = self._cosines[row]
 
     def add_keys(self, keys: list[str]) -> None:
         self.add(
@@ -124,7 +126,7 @@ class Pool:
                 )
             ]
         )
-        for _ in range(3):
+        for _ in range(_SUCCESSORS_FOLLOWED):
             memories = [c.document for c in self.candidates.values() if c.document.kind == "memory"]
             held = {candidate.document.id for candidate in self.candidates.values()}
             keys = {m.superseded_by for m in memories} | {
@@ -132,6 +134,8 @@ class Pool:
             }
             if missing := [key for key in keys - held if key]:
                 self.add_keys(missing)
+            if len(self.candidates) == len(held):
+                return
 
     def _by_words(self, window: Window, limit: int) -> list[int]:
         chosen: list[str] = []
@@ -168,7 +172,7 @@ class Pool:
                 f"select id from documents where id in ? and {window.sql()}", near
             )
             near = [row for (row,) in inside] + self._within(window, _BY_BITS)
-        cosines = self._search.similarities(self._vector, near)
+        cosines = self._cosines = self._search.similarities(self._vector, near)
         return sorted(cosines, key=lambda row: (-cosines[row][0], row))[:limit]
 
     def _within(self, window: Window, limit: int) -> list[int]:

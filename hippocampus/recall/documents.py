@@ -8,9 +8,8 @@ from msgspec import Struct
 
 from hippocampus.core import dates
 from hippocampus.core.memory import Memory, Source
-from hippocampus.core.speech import is_question
 from hippocampus.core.terms import terms
-from hippocampus.core.text import sentences
+from hippocampus.core.text import is_question, sentences
 from hippocampus.core.turn import Turn
 from hippocampus.store.notes import Note
 from hippocampus.store.own_notes import Paragraph

@@ -10,6 +10,7 @@ import numpy as np
 
 from hippocampus.core.errors import HippocampusError
 from hippocampus.core.prototypes import Vectors
+from hippocampus.recall.model_files import PREPARED
 
 _MAX_TOKENS = 192
 _MAX_CHARS = 2_000
@@ -32,6 +33,8 @@ class _Transformer:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = 3
+        if self._weights.name == PREPARED:
+            options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         try:
             tokenizer = Tokenizer.from_file(str(self._tokenizer_path))
             session = onnxruntime.InferenceSession(

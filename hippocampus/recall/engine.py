@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import date, timedelta
+from itertools import islice
 
 from hippocampus.core.moments import day_of, start_of
 from hippocampus.core.terms import terms
@@ -53,10 +54,14 @@ class Engine:
             for candidate in pool.candidates.values()
             if _passes(candidate.document, options) and is_visible(candidate.document)
         ]
-        ordered = _distinct(sorted(eligible, key=lambda c: (-c.score, -c.row)), around)
+        ordered = _distinct(
+            sorted(eligible, key=lambda c: (-c.score, -c.row)),
+            around,
+            max(2 * options.top, _RERANKED),
+        )
         if reranker:
             ordered = _reranked(ordered, pool, around, reranker)
-        ordered = [c for c in ordered if _is_related(c, pool, around)][: options.top]
+        ordered = list(islice((c for c in ordered if _is_related(c, pool, around)), options.top))
         for candidate in ordered:
             candidate.confidence = confidence(candidate, pool, around)
         ordered = _current_first(ordered, around, {c.row for c in eligible})[: options.top]
@@ -75,6 +80,8 @@ def _window(options: Options) -> Window:
 
 
 def _passes(document: Document, options: Options) -> bool:
+    if not (options.since or options.until or options.as_of):
+        return options.domain in (None, document.domain)
     days = [day_of(s.timestamp) for s in document.sources if s.timestamp] or [day_of(document.said)]
     first, last = (
         options.since or date.min,
@@ -98,13 +105,15 @@ def _mark_status(pool: Pool, around: Surroundings, as_of: date | None) -> None:
             document.status, document.superseded_by = outdated[0].status, outdated[0].superseded_by
 
 
-def _distinct(ordered: list[Candidate], around: Surroundings) -> list[Candidate]:
+def _distinct(ordered: list[Candidate], around: Surroundings, limit: int) -> list[Candidate]:
     """A turn and its memory are one result: the memory, unless only the turn matches."""
     eligible = {candidate.row for candidate in ordered}
     chosen: dict[tuple[str, str | None, str], Candidate] = {}
     shown_whole: set[str] = set()
     cited: set[str] = set()
     for candidate in ordered:
+        if len(chosen) == limit:
+            break
         if candidate.document.id in cited:
             continue
         memories = [m for m in around.made_of.get(candidate.document.id, ()) if m.row in eligible]

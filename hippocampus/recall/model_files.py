@@ -11,6 +11,8 @@ from hippocampus.core.errors import HippocampusError
 from hippocampus.store import files
 
 WEIGHTS, TOKENIZER = "model.onnx", "tokenizer.json"
+# With its graph optimised once, when it is fetched, rather than at every start.
+PREPARED = "prepared.onnx"
 _ONNX_NAMES = ("onnx/model_quantized.onnx", "onnx/model.onnx", WEIGHTS)
 
 
@@ -32,7 +34,7 @@ def models_dir(remembered: str = "") -> Path:
 def locate(name: str, root: Path) -> tuple[Path, Path] | None:
     """The weights and tokenizer of a fetched model, or of one in a folder that `name` gives."""
     for folder in (_folder(name, root), Path(name).expanduser()) if name else ():
-        for weights in _ONNX_NAMES:
+        for weights in (PREPARED, *_ONNX_NAMES):
             if (folder / weights).is_file() and (folder / TOKENIZER).is_file():
                 return folder / weights, folder / TOKENIZER
     return None
@@ -47,6 +49,7 @@ def fetch(name: str, root: Path) -> None:
         staged.mkdir()
         try:
             _stage(name, staged)
+            _prepare(staged)
         except Exception as error:  # The hub, its HTTP client and the converter share no base.
             raise FetchError(
                 f"The model {name} could not be fetched ({type(error).__name__})."
@@ -75,6 +78,18 @@ def _stage(name: str, staged: Path) -> None:
         from hippocampus.recall.bert_graph import convert
 
         convert(get("config.json"), get("model.safetensors"), staged / WEIGHTS)
+
+
+def _prepare(staged: Path) -> None:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    # The highest level that does not depend on this machine's processor.
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+    options.optimized_model_filepath = str(staged / PREPARED)
+    options.log_severity_level = 3
+    onnxruntime.InferenceSession(str(staged / WEIGHTS), options, providers=["CPUExecutionProvider"])
+    (staged / WEIGHTS).unlink()
 
 
 def _folder(name: str, root: Path) -> Path:

@@ -94,7 +94,7 @@ def _relevance(candidate: Candidate, around: Surroundings, scale: float) -> floa
     )
     matches = dict(candidate.matches)
     for neighbour, weight in neighbours:
-        if neighbour:
+        if neighbour and neighbour.matches:
             share = weight * (1 - _lecture(neighbour) / 2)
             for term, value in neighbour.matches.items():
                 matches[term] = max(matches.get(term, 0.0), share * value)

@@ -68,7 +68,10 @@ class VectorSearch:
         distances = np.zeros(len(self._documents), np.uint16)
         for column, word in zip(self._columns, _bits(query[None])[0], strict=True):
             distances += np.bitwise_count(column ^ word)
-        closest = np.argpartition(distances, limit)[:limit]
+        # Counting is quicker than partitioning, as there are only a few hundred distances.
+        cutoff = np.searchsorted(np.cumsum(np.bincount(distances)), limit)
+        near = np.flatnonzero(distances <= cutoff)
+        closest = near[np.argsort(distances[near], kind="stable")[:limit]]
         return list(dict.fromkeys(self._documents[closest].tolist()))
 
     def similarities(

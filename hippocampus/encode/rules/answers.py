@@ -2,9 +2,9 @@
 
 import re
 
-from hippocampus.core.speech import is_question, own_sentences
+from hippocampus.core.speech import own_sentences
 from hippocampus.core.terms import terms
-from hippocampus.core.text import sentences
+from hippocampus.core.text import is_question, sentences
 from hippocampus.encode.rules import clauses
 from hippocampus.encode.rules import lexicon as lex
 

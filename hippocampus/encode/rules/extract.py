@@ -51,8 +51,9 @@ _BOND = re.compile(
 )
 # What follows these is asserted, unlike what follows "I think" or "I wonder".
 _RECALLING = re.compile(
-    r"^.{0,80}?\b(?:think(?:ing|s)? (?:about|of)|remind(?:s|ed)? me(?: of)?|reali[sz]ed?|found out"
-    r"|learn(?:ed|t)|admit|confess)(?: how much| how| that| when)? (?=(?:I|we|my) )",
+    r"^.{0,100}?\b(?:(?:think(?:ing|s)? (?:about|of)|remind(?:s|ed)? me(?: of)?|remembered|like"
+    r"|reali[sz]ed?) (?:how much|how|why|when)|(?:reali[sz]ed?|remembered|found out|learn(?:ed|t)"
+    r"|remind(?:s|ed)? me|admit|confess)(?: that)?) (?=(?:I|we|my) )",
     re.IGNORECASE,
 )
 _INCEPTIVE = lex.word_set("be have start begin leave fly move turn arrive go get need want meet")

@@ -120,6 +120,8 @@ def _points_elsewhere(clause: Clause) -> bool:
         r"this \w*(day|week|month|year|ing)", " ".join(said)
     ):
         return False
+    if said[:1] == ["how"] and terms(" ".join(said[1:2])):
+        return False  # "I love how jazz swings" names what it is about.
     opens_vaguely = bool(said) and said[0] in (lex.POINTERS - {"one"}) | lex.WH_WORDS - {"when"}
     about_talk = said[:1] == ["the"] and not {
         "idea",
@@ -150,6 +152,8 @@ def _about_speaker(clause: Clause, today: date, meaning: Meaning) -> Kind | None
         return "fact" if habit or (tail in ("anymore", "any more") and clause.negated) else None
     if is_liking(clause):
         wish = clause.aspect == "modal" and not clause.verb_words & {"can", "rather", "prefer"}
+        if wish and tail.startswith("to ") and HABITUAL.search(tail):
+            return "decision"
         return None if wish or _TODAY.search(tail) else "preference"
     if (
         clause.lemma in _DECIDING
