@@ -18,7 +18,7 @@ from hippocampus.recall.ranking import Surroundings
 from hippocampus.recall.results import Answer, Options, Result
 from hippocampus.recall.vectors import VectorSearch
 
-_RERANKED = 40
+_RERANKED = 50
 _RERANK_WEIGHT = 0.14
 _EXCERPT_CHARS = 600
 # Less than this in common, in words or meaning, is noise.

@@ -18,16 +18,16 @@ from hippocampus.recall.documents import Document
 @dataclass(frozen=True)
 class Weights:
     words: float = 1.0
-    meaning: float = 2.0
+    meaning: float = 1.7
     # What a term that the turn lacks is worth when it is one or two turns before or after.
-    before: tuple[float, float] = (0.6, 0.4)
-    after: tuple[float, float] = (0.35, 0.25)
+    before: tuple[float, float] = (0.75, 0.5)
+    after: tuple[float, float] = (0.4, 0.3)
     meaning_nearby: float = 1.0
     session: float = 0.4
-    speaker: float = 0.5
+    speaker: float = 0.7
     date: float = 0.8
     says_when: float = 0.25
-    substance: float = 0.1
+    substance: float = 0.15
     stated_fact: float = 0.1
     lecture: float = -0.8
     only_asks: float = -0.6
