@@ -1,0 +1,1 @@
+"""The dashboard: pure functions that prepare one self-contained page."""
