@@ -157,6 +157,17 @@ def test_the_owners_memory_file_is_untouched_and_still_reaches_the_model(chat):
     assert (chat.workspace / "MEMORY.md").read_text() == OWN_NOTES
 
 
+def test_doctor_finds_no_fault_and_sees_the_hook_at_work(chat):
+    chat.say(OWNER, "Good afternoon")
+
+    report = chat.hippocampus("doctor")
+
+    checks = {check["name"]: check for check in report["checks"]}
+    assert report["healthy"]
+    assert [checks[name]["status"] for name in ("host", "jobs", "hook", "bootstrap")] == ["ok"] * 4
+    assert "last handled a turn" in checks["hook"]["seen"][0]
+
+
 # Last, because it takes apart what the others share.
 def test_uninstall_removes_ours_and_keeps_the_memories(host, encoded):
     memories = host.hippocampus("list")

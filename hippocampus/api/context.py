@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 from hippocampus.core.errors import BadInputError, RefusedError
 from hippocampus.core.moments import day_of
 from hippocampus.core.settings import Settings
-from hippocampus.guards import consent
+from hippocampus.guards import consent, limited
+from hippocampus.guards.consent import Scope
 from hippocampus.host.config import HostConfig, agent_workspace, state_dir
 from hippocampus.store.freshness import stamp
 from hippocampus.store.store import Store
@@ -47,6 +48,7 @@ class Context:
         self.console = console or Console()
         self._embedders: dict[tuple[Path, Path], Embedder] = {}
         self._settings: tuple[str, Settings] | None = None
+        self.audit = limited.AuditWatch(self.store)
 
     def now(self) -> datetime:
         return datetime.now(UTC)
@@ -63,7 +65,14 @@ class Context:
         return self._settings[1]
 
     def consent(self) -> consent.Consent:
-        return consent.read(self.layout)
+        try:
+            return consent.read(self.layout)
+        except (PermissionError, IsADirectoryError) as error:
+            return consent.Consent(unreadable=f"{error}. Check its owner and permissions.")
+
+    def limited(self) -> str:
+        """Why the store is in limited mode, as the owner is told; empty if it is not."""
+        return limited.explanation(self.consent(), self.audit.problem())
 
     def host(self) -> HostConfig:
         settings = self.settings()
@@ -90,11 +99,17 @@ class Context:
 
     def is_capturing(self) -> bool:
         agreed = self.consent()
-        return agreed.allows("capture") and not agreed.resting_since
+        return agreed.allows("capture") and not agreed.resting_since and not self.limited()
+
+    def require(self, scope: Scope) -> None:
+        """In limited mode no grant can be relied on."""
+        self.require_store()
+        if explanation := self.limited():
+            raise RefusedError(explanation)
+        self.consent().require(scope)
 
     def require_capture(self) -> None:
-        self.require_store()
-        self.consent().require("capture")
+        self.require("capture")
         if self.consent().resting_since:
             raise RefusedError("Memory is resting, so nothing was stored. Run `hippocampus wake`.")
 

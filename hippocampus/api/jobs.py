@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from hippocampus.api import core, notices
 from hippocampus.api.context import Context
 from hippocampus.api.writing import changing
-from hippocampus.core.errors import HippocampusError
+from hippocampus.core.errors import BadInputError, HippocampusError
 from hippocampus.store.state import JobRun
 
 
@@ -19,18 +20,36 @@ class Run:
 @contextmanager
 def recorded(context: Context, name: str) -> Iterator[Run]:
     context.require_store()
+    if explanation := context.limited():
+        context.console.notify(explanation)
     run = Run()
     try:
         yield run
-    except HippocampusError as error:
+    except Exception as error:
         if context.layout.state.exists():  # Else this may be another tool's folder.
-            _record(context, name, str(error))
+            _record(context, name, described(error))
         raise
     _record(context, name, run.error)
+
+
+def described(error: Exception) -> str:
+    """Only our own errors and the system's are known to quote no memory."""
+    if isinstance(error, HippocampusError | OSError):
+        return str(error)
+    return f"an unexpected {type(error).__name__}"
 
 
 def _record(context: Context, name: str, error: str) -> None:
     with changing(context) as transaction:
         before = transaction.state.jobs.get(name)
         failures = (before.failures_in_a_row if before else 0) + 1 if error else 0
-        transaction.state.jobs[name] = JobRun(transaction.now, failures, error[:400])
+        after = transaction.state.jobs[name] = JobRun(transaction.now, failures, error[:400])
+        if notices.keeps_failing(before) != notices.keeps_failing(after):
+            # The quick path does not watch the state file, which every run rewrites.
+            transaction.write(context.layout.rendered_core, None)
+    try:
+        if not notices.are_in_core_file(context):
+            core.sync(context)
+    except BadInputError as problem:
+        if str(problem) != error:
+            context.console.notify(f"The core file was not rewritten: {problem}")

@@ -1,21 +1,23 @@
 """Small jobs around the store: status, repair, settings and brain events."""
 
+import hashlib
 import math
 import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import msgspec
 
-from hippocampus.api import search_cache
+from hippocampus.api import consenting, core, search_cache
 from hippocampus.api.context import Context
 from hippocampus.api.writing import changing
-from hippocampus.core.errors import BadInputError
+from hippocampus.core.errors import BadInputError, HippocampusError, RefusedError
 from hippocampus.core.text import clean, count
 from hippocampus.encode.signals import is_signal
 from hippocampus.guards import secrets
-from hippocampus.store import config, events, files, journal
+from hippocampus.store import audit, config, events, files, journal, notes
 from hippocampus.store.state import JobRun, State, Usage, Waiting
 
 _RESERVED_FIELDS = ("ts", "type", "event")
@@ -32,6 +34,7 @@ class Status:
     model_calls_today: Usage
     jobs: dict[str, JobRun]
     search: str
+    limited: str
 
     def summary(self) -> str:
         held = ", ".join(f"{number:,} {status}" for status, number in self.memories.items())
@@ -56,7 +59,7 @@ class Status:
                 f"Set aside: {count(number, 'signal')}, as {reason}. Retry with "
                 "`hippocampus encode --replay`."
             )
-        return "\n".join(lines)
+        return "\n".join([*lines, self.limited]).rstrip()
 
 
 def status(context: Context) -> Status:
@@ -71,6 +74,7 @@ def status(context: Context) -> Status:
         model_calls_today=state.usage.get(context.today(), Usage()),
         jobs=state.jobs,
         search="words and meaning" if context.embedder() else "words only (no embedding model)",
+        limited=context.limited(),
     )
 
 
@@ -89,10 +93,60 @@ def repair(context: Context, *, restore: bool = False) -> int:
                     transaction.back_up(current or b"", "before-restore")
                 transaction.write(layout.index, good)
         _rebuild_state_if_unreadable(context)
-        with changing(context) as transaction:
-            total = len(transaction.index.memories)
+        total = mend_index(context)
     search_cache.update(context)
     return total
+
+
+def mend_index(context: Context) -> int:
+    """A writer that opens the index backs it up, and saves it as mended."""
+    with changing(context) as transaction:
+        return len(transaction.index.memories)
+
+
+def restart_audit(context: Context, approve: Callable[[str], bool]) -> bool:
+    """Sets a broken log aside, and starts a chain whose first entry says so.
+
+    `approve` is shown what the owner would be vouching for, since the log no longer does.
+    """
+    context.require_store()
+    layout = context.layout
+    if not (problem := context.audit.problem()):
+        raise RefusedError("The audit log is whole, so it was not restarted.")
+    if unreadable := context.consent().unreadable:
+        raise RefusedError(f"The consent record comes first. {unreadable}")
+    terms = _vouched_for(context)
+    if not approve(f"The audit log is broken: {problem}. A new one would vouch for:\n{terms}"):
+        return False
+    with changing(context) as transaction:
+        if _vouched_for(context) != terms or not context.audit.problem():
+            raise HippocampusError("The store changed while you were asked. Run the command again.")
+        sealed, broken = _sealed_notes(context), transaction.read(layout.audit) or b""
+        if broken:
+            transaction.set_aside(layout.audit.name, broken)
+        transaction.write(layout.audit, None)
+        transaction.write(layout.audit_head, None)
+        digest = hashlib.sha256(broken).hexdigest()
+        audit.record(transaction, "restart", problem=problem, broken_sha256=digest)
+        # A note that the log does not know would be quarantined.
+        for note in sealed:
+            audit.record(transaction, "reseal", note=note.entry.id, sha256=note.entry.sha256)
+    core.sync(context)
+    return True
+
+
+def _vouched_for(context: Context) -> str:
+    sealed = [f"Sealed note: {note.name}" for note in _sealed_notes(context)]
+    return "\n".join([consenting.describe(context.consent()), *sealed])
+
+
+def _sealed_notes(context: Context) -> list[notes.Note]:
+    """Those that what is left of the log does not contradict."""
+    layout = context.layout
+    entries = audit.entries(files.read_bytes(layout.audit))
+    logged = {str(entry.get("note")): entry.get("sha256") for entry in entries}
+    intact = notes.intact(layout, notes.read_ledger(layout))
+    return [n for n in intact if logged.get(n.entry.id, n.entry.sha256) == n.entry.sha256]
 
 
 def _rebuild_state_if_unreadable(context: Context) -> None:

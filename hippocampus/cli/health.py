@@ -1,0 +1,64 @@
+"""Commands that say how the store is doing, and why."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from hippocampus.api import doctor as checkup
+from hippocampus.api import explaining, injection
+from hippocampus.api import stats as counting
+from hippocampus.cli.options import Json
+from hippocampus.cli.terminal import context, report
+from hippocampus.core.errors import BadInputError, HippocampusError
+from hippocampus.core.text import count, one_line
+
+
+def doctor(
+    fix: Annotated[bool, Option("--fix", help="Apply the fixes that are safe.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Check the installation, and name the fix for whatever is wrong."""
+    found = checkup.examine(context(), fix=fix)
+    report(found.as_json(), found.summary(), as_json=as_json)
+    if found.faults:
+        raise HippocampusError(f"Found {count(found.faults, 'fault')}.")
+
+
+def why(
+    memory_id: Annotated[
+        str | None, Argument(metavar="[ID]", help="A memory whose score to explain.")
+    ] = None,
+    message: Annotated[
+        str | None, Option(metavar="ID", help="What became of this message.")
+    ] = None,
+    last: Annotated[bool, Option("--last", help="What was added to the latest turn.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Explain a memory's score, a message's fate or the latest turn. Example: why mem_012"""
+    if (memory_id is not None) + (message is not None) + last > 1:
+        raise BadInputError("Give one of ID, --message or --last.")
+    if memory_id is not None:
+        score = explaining.score(context(), memory_id)
+        report(score, score.summary(), as_json=as_json)
+    elif message is not None:
+        fates = explaining.fates(context(), message)
+        report(fates, "\n".join(fate.summary() for fate in fates), as_json=as_json)
+    else:
+        _why_last(as_json=as_json)
+
+
+def stats(as_json: Json = False) -> None:
+    """Count the memories, turns, disk space, model calls and tokens."""
+    counted = counting.stats(context())
+    report(counted, counted.summary(), as_json=as_json)
+
+
+def _why_last(*, as_json: bool) -> None:
+    record = injection.last(context())
+    text = "The plugin has not handled a turn yet."
+    if record:
+        lines = [
+            f"  {a.id} (confidence {a.confidence:.2f}): {one_line(a.content)}" for a in record.added
+        ]
+        text = "\n".join([f"Added at {record.at:%Y-%m-%d %H:%M} UTC:", *(lines or ["  nothing"])])
+    report(record, text, as_json=as_json)
