@@ -132,6 +132,16 @@ def test_what_consent_does_not_cover_is_not_in_the_file(ws):
     assert "Drinks tea" in after and "quince" not in after and "asthma" not in after
 
 
+def test_a_quote_shared_with_a_marked_memory_is_hidden_and_then_withheld():
+    quote, consent = "I cycle to my Tuesday meetings", Consent()
+    pair = [memory("open", quote=quote), memory("marked", quote=quote, sensitive=True)]
+    assert records.prepare(pair, consent, TODAY)[0].quotes[0].sensitive
+
+    consent.revoke("sensitive", NOW)
+
+    assert [(r.id, r.quotes) for r in records.prepare(pair, consent, TODAY)] == [("open", [])]
+
+
 def test_failing_and_overdue_jobs_are_problems():
     jobs = {"encode": JobRun(NOW, 3, "no model"), "decay": JobRun(NOW - timedelta(days=3))}
 
@@ -241,7 +251,7 @@ def listed(page):
 def test_an_empty_store_says_how_to_begin(visit):
     page = visit([])
 
-    expect(page.locator(".welcome")).to_contain_text("remember 'I keep bees'")
+    expect(page.locator(".welcome")).to_contain_text("remember 'a fact about you'")
     assert listed(page) == []
 
 
@@ -284,7 +294,9 @@ def test_a_memory_opens_with_its_curve_quote_history_and_commands(visit):
 @pytest.mark.browser
 def test_a_shown_command_works_whatever_the_id(ws, visit):
     page = visit([memory("-it's $(odd)")])
-    page.click(".row")
+    page.click(".hero circle")
+    page.get_by_label("Copy the command: Fix").click()
+    expect(page.get_by_label("Copy the command: Fix")).not_to_have_text("Copy")
 
     command = page.locator(".command", has_text="Fix").locator("code").inner_text()
     ws.run(*shlex.split(command)[1:])

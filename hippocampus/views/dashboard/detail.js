@@ -127,7 +127,8 @@ function openMemory(memory) {
   }
   const close = button({ click: () => dialog.close() }, "Close");
   const about = [memory.id, memory.domain, memory.category, ...(memory.marks ?? [])];
-  const story = `Importance ${memory.importance.toFixed(2)}, said ${counted(memory.said, "time")}.`;
+  const often = memory.said === 1 ? "once" : counted(memory.said, "time");
+  const story = `Importance ${memory.importance.toFixed(2)}, said ${often}.`;
   dialog.replaceChildren(
     html(
       "article",

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
+from functools import cache
 from importlib import resources
 
 import jinja2
@@ -41,16 +42,12 @@ class Material:
 def render(material: Material, *, now: datetime, today: date) -> bytes:
     consent = material.consent
     shown = visibility.shown(consent, material.memories)
-    rows, days = records.prepare(shown, consent, today), timeline.span(shown, today)
+    rows, days = records.prepare(material.memories, consent, today), timeline.span(shown, today)
     bands, growth = timeline.bands(shown, today, days), timeline.growth(shown, today, days)
     program = f"hippocampus --workspace {shlex.quote(material.workspace)}"
     style = _source("page.css")
     script = '"use strict";\n' + "\n".join(map(_source, _SCRIPTS))
-    environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    environment.filters |= {"counted": count, "day": lambda day: f"{day.day} {day:%b}"}
-    page = environment.from_string(_source("page.html")).render(
+    page = _template().render(
         policy=_policy(style, script),
         style=Markup(style),
         script=Markup(script),
@@ -86,6 +83,15 @@ def render(material: Material, *, now: datetime, today: date) -> bytes:
         panels=[siblings.panel(*found, consent) for found in material.sibling_files.items()],
     )
     return page.encode(errors="replace")
+
+
+@cache
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters |= {"counted": count, "day": lambda day: f"{day.day} {day:%b}"}
+    return environment.from_string(_source("page.html"))
 
 
 def _source(name: str) -> str:

@@ -50,20 +50,17 @@ class Record(Struct, omit_defaults=True, rename="camel"):
     successor: str | None = None
 
 
-def prepare(shown: Sequence[Memory], consent: Consent, today: date) -> list[Record]:
+def prepare(memories: Sequence[Memory], consent: Consent, today: date) -> list[Record]:
+    """One for each memory that may be shown."""
+    shown = visibility.shown(consent, memories)
     replaced: defaultdict[str | None, list[Memory]] = defaultdict(list)
     for memory in shown:
         replaced[memory.superseded_by].append(memory)
-    hidden = [sensitive.is_sensitive(memory) for memory in shown]
+    hidden = {memory.id for memory in memories if sensitive.is_sensitive(memory)}
     # One sentence can give two memories, of which only one is marked.
-    hidden_quotes = {
-        source.quote
-        for memory, is_hidden in zip(shown, hidden, strict=True)
-        for source in memory.sources
-        if is_hidden
-    }
+    hidden_quotes = {s.quote for memory in memories if memory.id in hidden for s in memory.sources}
     records = []
-    for memory, is_hidden in zip(shown, hidden, strict=True):
+    for memory in shown:
         left = retention.memory_days_left(memory, consent, today) if consent.scopes else None
         argument = ("-- " if memory.id.startswith("-") else "") + shlex.quote(memory.id)
         records.append(
@@ -82,7 +79,7 @@ def prepare(shown: Sequence[Memory], consent: Consent, today: date) -> list[Reco
                 quotes=_quotes(memory, consent, hidden_quotes),
                 keywords=" ".join(memory.keywords),
                 argument="" if argument == memory.id else argument,
-                sensitive=is_hidden,
+                sensitive=memory.id in hidden,
                 held=timeline.is_held(memory, today),
                 marks=_marks(memory),
                 week=week.events(memory, today, days_left=left, replaced=replaced[memory.id]),
@@ -103,7 +100,9 @@ def _quotes(memory: Memory, consent: Consent, hidden: set[str]) -> list[Quote]:
         )
         for source in memory.sources[-_MOST_QUOTES:]
         if source.quote
-        and visibility.may_show(consent, source.quote, memory.voice, marked_sensitive=False)
+        and visibility.may_show(
+            consent, source.quote, memory.voice, marked_sensitive=source.quote in hidden
+        )
     ]
 
 
