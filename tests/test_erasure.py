@@ -128,6 +128,15 @@ def test_forgetting_by_id_reaches_history_and_the_agents_later_echo(ws, told):
     assert_only_bees_remain(ws)
 
 
+def test_a_restatement_not_yet_encoded_cannot_undo_forgetting_by_id(ws, told):
+    JsonlHost(ws.host).say("My cat is called Pretzel.")
+
+    ws.run("forget", "mem_001", "--yes")
+    ws.run("encode", "--no-llm")
+
+    assert_only_bees_remain(ws)
+
+
 def test_a_speakers_name_can_be_forgotten(ws):
     ws.chat("I love herring.", speaker="Timoteus")
     ws.run("forget", "--match", "Timoteus", "--yes")

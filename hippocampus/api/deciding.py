@@ -42,7 +42,11 @@ def settle(
     due = [proposal for proposal in proposals if proposal.turn.ref in waiting]
     if due:
         reconciler = Reconciler(
-            transaction.index, context.embedder(), transaction.today, outcome.changes
+            transaction.index,
+            context.embedder(),
+            transaction.today,
+            outcome.changes,
+            strict=context.consent().strict,
         )
         for proposal in sorted(due, key=lambda proposal: proposal.turn.timestamp):
             reconciler.apply(proposal)

@@ -52,6 +52,16 @@ def plan(transaction: Transaction, selection: Selection) -> Plan:
         return selection.source(source) or source.turn in of_conversation
 
     memories = [m for m in transaction.index.memories if _selects_memory(selection, m, is_lost)]
+    gone = {memory.id for memory in memories}
+    # A lesson is its basis in other words, so it goes when all of that does.
+    memories += [
+        m
+        for m in transaction.index.memories
+        if m.lesson
+        and m.id not in gone
+        and m.lesson.came_from
+        and gone.issuperset(m.lesson.came_from)
+    ]
     sealed = notes.intact(layout, notes.read_ledger(layout, transaction.read), transaction.read)
     sealed = [n for n in sealed if _selects_note(selection, n) or is_lost(n.entry.source)]
     if not selection.follows:
@@ -67,7 +77,7 @@ def _selects_memory(
         return True
     if selection.until and memory.first_said > selection.until:
         return False
-    return selection.holds(memory.content) or _by(selection, memory.speaker)
+    return selection.holds(memory.text) or _by(selection, memory.speaker)
 
 
 def _selects_note(selection: Selection, note: Note) -> bool:
@@ -142,6 +152,9 @@ def _erase_memories(
         while memory.superseded_by in gone and memory.superseded_by not in passed:
             passed.add(memory.superseded_by)
             memory.superseded_by = gone[memory.superseded_by].superseded_by
+        memory.kept_beside = [other for other in memory.kept_beside if other not in gone]
+        if memory.lesson:
+            memory.lesson.unlink(gone)
         if selection.until and memory.first_said > selection.until:
             continue
         memory.sources = [

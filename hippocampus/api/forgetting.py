@@ -119,7 +119,8 @@ def preview(context: Context, selection: Selection) -> Plan:
 
 def forget(context: Context, selection: Selection, approve: Callable[[Plan], bool]) -> Receipt:
     """`approve` sees the preview. No lock is held while it does."""
-    if (previewed := preview(context, selection)) and not approve(previewed):
+    previewed = preview(context, selection)
+    if (previewed or selection.kind == "all") and not approve(previewed):
         return Receipt()
     _clean_our_events(context, selection)  # First: after a crash, nobody knows what to look for.
     with changing(context) as transaction:

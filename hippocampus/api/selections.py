@@ -5,12 +5,13 @@ from datetime import date
 from hippocampus.api import memories as memory_api
 from hippocampus.api.context import Context
 from hippocampus.core.errors import BadInputError
-from hippocampus.core.matching import most_terms, whole_words
+from hippocampus.core.matching import all_terms, most_terms, whole_words
 from hippocampus.core.memory import Memory
 from hippocampus.core.moments import day_of
 from hippocampus.core.selection import Selection, of_turns
 from hippocampus.core.terms import terms
 from hippocampus.core.text import clean
+from hippocampus.core.turn import Turn
 from hippocampus.guards import sensitive
 from hippocampus.store import journal, notes, own_notes
 
@@ -49,13 +50,16 @@ def _of_memory(context: Context, name: str) -> Selection:
     target = memory_api.get(context, name)
     versions = [m for m in memory_api.history(context, name) if m.last_said <= target.last_said]
     ids = {memory.id for memory in versions}
-    echoes = most_terms(*(_distinctive(memory) for memory in versions))
-    return Selection(
-        "id",
-        memory=lambda memory: memory.id in ids,
-        turn=lambda turn: turn.voice == "agent" and echoes(turn.text),
-        follows=True,
-    )
+    statements = [_distinctive(memory) for memory in versions]
+    echoes, restates = most_terms(*statements), all_terms(*statements)
+
+    def repeats_it(turn: Turn) -> bool:
+        """A restatement that no decider has seen yet would make the memory again."""
+        if turn.voice == "agent":
+            return echoes(turn.text)
+        return turn.speaker == target.speaker and restates(turn.text)
+
+    return Selection("id", memory=lambda memory: memory.id in ids, turn=repeats_it, follows=True)
 
 
 def about(context: Context, topic: str) -> Selection:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from hippocampus.api import core, search_cache
+from hippocampus.api import core, dashboard, search_cache
 from hippocampus.api.context import Context
 from hippocampus.core.errors import BadInputError
 from hippocampus.core.text import count
@@ -29,10 +29,16 @@ def changing(context: Context, *, wait: bool = True) -> Iterator[Transaction]:
 def _finish_erasure(context: Context) -> None:
     """Ours, or one that a crash cut short."""
     layout = context.layout
+    # A page under the shared name may be a sibling's, but those copy our memories into it too.
+    had_page = layout.own_dashboard.exists() or layout.dashboard.exists()
+    layout.dashboard.unlink(missing_ok=True)
+    layout.own_dashboard.unlink(missing_ok=True)
     try:
         core.write_views(context, context.store.index(context.today()))
+        if had_page:
+            dashboard.write(context)
     except BadInputError as error:
-        context.console.notify(f"The core file is deleted rather than rewritten: {error}")
+        context.console.notify(f"The views are deleted rather than rewritten: {error}")
         layout.core_file.unlink(missing_ok=True)
         layout.rendered_core.unlink(missing_ok=True)
     for folder in (layout.workspace, layout.memory, layout.home, layout.cache):

@@ -32,6 +32,11 @@ def most_terms(*statements: str) -> Holds:
     return holds
 
 
+def all_terms(*statements: str) -> Holds:
+    wanted = [found for statement in statements if (found := set(terms(statement)))]
+    return lambda text: any(map(set(terms(text)).issuperset, wanted))
+
+
 def _caseless(text: str) -> str:
     if text.isascii():
         return text.lower()

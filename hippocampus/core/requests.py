@@ -3,8 +3,9 @@
 import re
 from typing import NamedTuple
 
-from hippocampus.core.speech import is_question, own_sentences
+from hippocampus.core.speech import own_sentences
 from hippocampus.core.terms import terms
+from hippocampus.core.text import is_question
 
 _OPENING = r"(?:^|[.!?;:,(—–-]\s*|\b(?:please|pls|but|and|so|just)\s+)"
 _OFF_THE_RECORD = re.compile(

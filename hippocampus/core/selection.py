@@ -1,5 +1,6 @@
 """A description of what is to be erased."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
@@ -39,7 +40,8 @@ def of_turns(kind: str, refs: set[str]) -> Selection:
 
 def asked_in_chat(topic: str, request: Turn) -> Selection:
     """Words only, since nobody sees a preview: a memory's keywords count, its meaning does not."""
-    holds = most_terms(topic)
+    # "My cat's name" was told as "my cat is called…".
+    holds = most_terms(topic, re.sub(r"(?<=['’]s )name\b", "called", topic))
     return Selection(
         "chat",
         holds,

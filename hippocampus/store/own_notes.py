@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,7 +21,15 @@ class Paragraph(NamedTuple):
 
 
 def paths(layout: Layout) -> list[Path]:
-    found = (path for domain in DOMAINS for path in (layout.memory / domain).rglob("*.md"))
+    return _readable(path for domain in DOMAINS for path in (layout.memory / domain).rglob("*.md"))
+
+
+def daily_paths(layout: Layout) -> list[Path]:
+    """The host's daily notes, which the agent writes."""
+    return _readable(layout.memory.glob("????-??-??*.md"))
+
+
+def _readable(found: Iterable[Path]) -> list[Path]:
     return sorted(
         path for path in found if path.is_file() and path.stat().st_size <= MAX_NOTE_BYTES
     )
@@ -37,4 +45,8 @@ def paragraphs(path: Path) -> Iterator[Paragraph]:
 
 
 def all_paragraphs(layout: Layout) -> Iterator[Paragraph]:
-    return (paragraph for path in paths(layout) for paragraph in paragraphs(path))
+    return (
+        paragraph
+        for path in [*paths(layout), *daily_paths(layout)]
+        for paragraph in paragraphs(path)
+    )
