@@ -176,6 +176,11 @@ def test_a_healthy_host_install_has_no_findings(site):
     assert found(site.ws, code=0) == {}
 
 
+def test_a_deadline_that_the_owner_changed_is_no_finding(site):
+    change_plugin_entry(deadlineMs=9_000)(site)
+    assert found(site.ws) == {}
+
+
 def test_without_a_store_doctor_says_to_install(bare):
     assert "install" in bare.run("doctor", code=2).err
 

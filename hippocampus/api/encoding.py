@@ -16,7 +16,6 @@ from hippocampus.api import (
 from hippocampus.api.context import Context
 from hippocampus.api.deciding import Outcome
 from hippocampus.api.writing import changing
-from hippocampus.core.errors import BadInputError
 from hippocampus.core.text import count
 from hippocampus.host import memory_search
 from hippocampus.host.openclaw import HostError, OpenClaw
@@ -102,9 +101,9 @@ def apply_answer(context: Context, answer: str) -> Encoded:
 
 
 def may_capture(context: Context) -> bool:
+    if context.limited():  # `jobs.recorded` has said so.
+        return False
     consent = context.consent()
-    if consent.unreadable:
-        raise BadInputError(consent.unreadable)
     if consent.resting_since:
         context.console.notify(
             "Memory is resting, so nothing was read. `hippocampus wake` resumes."

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option, Typer
 
-from hippocampus.api import consenting, expiry, forgetting, notes, selections
+from hippocampus.api import consenting, expiry, forgetting, notes, selections, upkeep
 from hippocampus.api.context import Context
 from hippocampus.api.erasing import Plan
 from hippocampus.cli import memories
@@ -121,8 +121,26 @@ def verify(as_json: Json = False) -> None:
     if verified.problem:
         raise HippocampusError(
             f"{current.layout.audit} is broken: {verified.problem}. Restore it from git or a "
-            "backup, and check `hippocampus consent show`."
+            "backup, and check `hippocampus consent show`. Without a copy, `hippocampus audit "
+            "restart` starts a new one."
         )
+
+
+@audit.command()
+def restart(yes: Yes = False, as_json: Json = False) -> None:
+    """Set a broken log aside and start a new one, which ends limited mode."""
+    current = context()
+
+    def approve(terms: str) -> bool:
+        current.console.notify(terms)
+        answer = yes or current.console.confirm("Is all of that as you left it?")
+        if answer is None:
+            raise RefusedError("Nothing was changed. If that is right, run it again with --yes.")
+        return answer
+
+    restarted = upkeep.restart_audit(current, approve)
+    done = f"A new audit log is started. What was left of the old is in {current.layout.backups}."
+    report({"restarted": restarted}, done if restarted else "Nothing was changed.", as_json=as_json)
 
 
 def rest() -> None:

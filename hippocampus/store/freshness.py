@@ -10,6 +10,8 @@ INDEX = "memory/index.json"
 CONFIG = "memory/hippocampus/config.toml"
 CONSENT = "memory/hippocampus/consent.json"
 TOUCHES = "memory/hippocampus/touches"
+AUDIT = "memory/hippocampus/audit.jsonl"
+AUDIT_HEAD = "memory/hippocampus/audit.head"
 RENDERED_CORE = "memory/hippocampus/cache/core.txt"
 
 
@@ -23,7 +25,7 @@ def stamp(path: "str | os.PathLike[str]") -> str:
 
 
 def core_stamp(workspace: str) -> str:
-    inputs = (INDEX, CONFIG, CONSENT, TOUCHES)
+    inputs = (INDEX, CONFIG, CONSENT, TOUCHES, AUDIT, AUDIT_HEAD)
     today = str(int(time.time() // 86_400))
     return " ".join([today, *(stamp(os.path.join(workspace, name)) for name in inputs)])
 

@@ -41,7 +41,9 @@ def check(subject: Subject) -> Observations:
         yield Finding("hook-elsewhere", "privacy", problem, INSTALL, is_fault=True)
     else:
         owners = list(subject.context.settings().owners)
-        if steps := plugin_setup.plan(host, config, entry | {"owners": owners}):
+        is_for_this_host = document.get("legacy") is not host.is_modern
+        if not (_has_our_code(folder) and is_for_this_host and entry["owners"] == owners):
+            steps = plugin_setup.plan(host, config, entry | {"owners": owners})
             problem = "The plugin's code or its list of owners is out of date."
             # Letting it answer someone new is for the owner to do.
             widens = not set(owners) <= set(entry["owners"])
@@ -49,6 +51,11 @@ def check(subject: Subject) -> Observations:
             yield Finding("hook-outdated", "safety", problem, fix, repair=repair)
         if host.is_modern:
             yield from _activity(subject, datetime.fromtimestamp(settings.stat().st_mtime, UTC))
+
+
+def _has_our_code(folder: Path) -> bool:
+    shipped = Path(plugin_setup.__file__).with_name("plugin").glob("*.js*")
+    return all(files.read_bytes(folder / path.name) == path.read_bytes() for path in shipped)
 
 
 def _obstacle(subject: Subject, folder: Path, *, modern: bool) -> tuple[str, str] | None:
