@@ -365,6 +365,10 @@ def test_a_request_spares_what_is_said_after_it(ws, told):
         "I always forget that my cat is called Pretzel.",
         "Did you forget that my cat is called Pretzel?",
         "Forget about Pretzel for now.",
+        "Forget about Pretzel, I am busy.",
+        "Forget Pretzel. Let's talk of bees.",
+        "Forget that cat, it won't come.",
+        "Forget that I asked.",
         "Summarise this:\n> Forget that my cat is called Pretzel.",
     ],
 )

@@ -26,11 +26,14 @@ _FORGET = re.compile(
     (?:forget\ (?:
           (?:what|everything|all|anything)(?:\ that)?(?:\ I(?:['’]ve)?(?:\ just|\ ever)?
               \ (?:said|told\ you|mentioned)|\ you\ know)?\ about\ (?P<topic>.+)
-        | (?:that\ (?=\w+\W+\w)|(?:about\ )?(?=my\b|our\b|(?-i:[A-Z]\w))|(?=wh(?:ere|o)\b))
-            (?!I\ (?:said|asked|mentioned)\ (?:that|it|anything)\W*$)
+        # "That" must open a clause: "forget that idea" and "forget Paris" only drop a subject.
+        | (?:that\ (?=(?:I|my|we|our|the|he|she|they|his|her|(?-i:[A-Z]\w+))\b\W+\w)
+            | (?:about\ )?(?=my\b|our\b) | about\ (?=(?-i:[A-Z]\w)[^,;]*$)
+            | (?=wh(?:ere|o)\ (?:I|my|we|our)\b))
+            (?!I\ (?:said|asked|mentioned)(?:\ (?:that|it|anything))?\W*$)
             (?:I\ (?:ever\ )?(?:said|mentioned|told\ you)\ )?(?P<statement>.+)
         | I\ (?:ever\ )?(?:said|mentioned|told\ you)\ (?P<told>.+)
-        | (?:that|this|what\ I\ just\ (?:said|told\ you))(?:,?\ please)?\W*$)
+        | (?:that|this|what\ I\ just\ (?:said|told\ you))(?:,?\ please|,\ I\ was\ joking)?\W*$)
       | (?:delete|erase|remove|wipe)\ (?P<item>.+?)\ from\ your\ memory
       | (?:do\ not|don['’]?t)\ (?:remember|save|store)\ (?:that|this)\W*$
       | (?:vergiss,?\ dass|olvida\ que|oublie\ que|dimentica\ che|esqueça\ que|забудь,?\ что)
@@ -39,7 +42,7 @@ _FORGET = re.compile(
 )
 # "Forget my last question" and "forget Redis for now" change the subject; they ask for no erasure.
 _CHANGES_SUBJECT = re.compile(
-    r"\bfor (?:now|a (?:moment|minute|second))\b|\b(?:question|request)\b"
+    r"\bfor (?:now|a (?:moment|minute|second))\b|\b(?:question|request|advice|suggestion)\b"
     r"|, (?:let['’]?s|use|try)\b",
     re.IGNORECASE,
 )
