@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
-from hippocampus.api import deciders, erasing
+from hippocampus.api import dashboard, deciders, erasing
 from hippocampus.api.context import Context
 from hippocampus.api.writing import changing
 from hippocampus.core.errors import BadInputError
@@ -30,9 +30,10 @@ def _changing(context: Context) -> Iterator[tuple[Transaction, Consent]]:
         erasing.drop_work_in_progress(transaction)
     try:
         with changing(context) as transaction:
-            transaction.state.total = len(transaction.index.active())  # Renders the views anew.
+            transaction.state.total = len(transaction.index.active())  # Renders the core anew.
+        dashboard.write(context)
     except CorruptIndexError as error:
-        context.console.notify(f"Consent was changed, but the core file was not rewritten: {error}")
+        context.console.notify(f"Consent was changed, but the views were not rewritten: {error}")
 
 
 def grant(context: Context, scope: Scope) -> str:

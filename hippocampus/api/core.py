@@ -1,9 +1,11 @@
 """The core memories: printed at session start, and written to `HIPPOCAMPUS_CORE.md`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from hippocampus.api.context import Context
+from hippocampus.api.notices import owner_notices
+from hippocampus.core import changes, variety
 from hippocampus.core.errors import BusyError
 from hippocampus.core.memory import Index, Memory
 from hippocampus.core.scores import CORE
@@ -12,6 +14,7 @@ from hippocampus.store import files, freshness, notes
 from hippocampus.views import core_block
 
 _EXPIRING = "some memories expire soon. `hippocampus renew` lists them, and can keep them."
+_CROWDED = 'one topic, "{}", was taking over these memories, so it is no longer reinforced.'
 
 
 @dataclass(frozen=True)
@@ -58,13 +61,14 @@ def sync(context: Context, threshold: float = CORE) -> Core:
 def write_views(context: Context, index: Index, threshold: float = CORE) -> Core:
     """The caller holds the lock."""
     _save_rendered(context, index)
+    is_shared = bool(context.others_can_reach())
     if context.consent().excludes("reading", [context.host().agent]):
         core = Core("", [], 0)
+    elif is_shared and context.limited():
+        core = _render(context, [], threshold, discreet=True)
     else:
         # The host shows this file to whoever can reach the agent.
-        core = _render(
-            context, index.memories, threshold, discreet=bool(context.others_can_reach())
-        )
+        core = _render(context, index.memories, threshold, discreet=is_shared)
     files.save(context.layout.core_file, (core.text or "# Core memories\n\nNone yet.\n").encode())
     return core
 
@@ -73,16 +77,33 @@ def _render(
     context: Context, memories: list[Memory], threshold: float, *, discreet: bool = False
 ) -> Core:
     consent, today = context.consent(), context.today()
-    wanted = [
-        m for m in [*memories, *_notes_in_core(context)] if core_block.is_core(m, today, threshold)
-    ]
-    shown = [
-        m for m in visibility.shown(consent, wanted) if not (discreet and sensitive.is_sensitive(m))
-    ]
-    notices = [_EXPIRING] if consent.scopes and retention.expiring(memories, consent, today) else []
-    budget = context.settings().core_chars - sum(len(notice) + 20 for notice in notices)
-    chosen, left_out = core_block.select(shown, budget=budget)
-    return Core(core_block.render(chosen, left_out, notices), chosen, left_out)
+
+    def showable(found: Iterable[Memory]) -> list[Memory]:
+        return [
+            m
+            for m in visibility.shown(consent, found)
+            if not (discreet and sensitive.is_sensitive(m))
+        ]
+
+    shown = showable(
+        m for m in [*memories, *_notes_in_core(context)] if m.is_core(today, threshold)
+    )
+    spread = variety.measure(shown, strict=consent.strict)
+    notices = owner_notices(context)
+    if consent.scopes and retention.expiring(memories, consent, today):
+        notices.append(_EXPIRING)
+    if spread.dominant:
+        notices.append(_CROWDED.format(variety.name_of_dominant(spread, shown)))
+    in_core = {memory.id for memory in shown}
+    changed = {
+        new.id: new for _, new in changes.replaced_lately(memories, today) if new.id in in_core
+    }
+    ending = core_block.postscript(
+        list(changed.values())[::-1], showable(changes.flagged(memories)), notices
+    )
+    budget = context.settings().core_chars - len(ending)
+    chosen, left_out = core_block.select(shown, spread, budget=budget)
+    return Core(core_block.render(chosen, left_out, ending), chosen, left_out)
 
 
 def _notes_in_core(context: Context) -> list[Memory]:

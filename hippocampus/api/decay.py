@@ -36,7 +36,7 @@ def decay(context: Context) -> Decayed:
                 "Memory is resting, so nothing fades. `hippocampus wake` resumes."
             )
             return report
-        if expiry.check_clock(context):
+        if expiry.check_clock(context) and not context.limited():
             report.retention = expiry.enforce(context)
         note_scan.scan(context)
         with changing(context) as transaction:

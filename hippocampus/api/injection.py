@@ -21,7 +21,7 @@ from hippocampus.views import turn_block
 
 # A turn must not wait for indexing: what is left is found by its words meanwhile.
 EMBEDDED_PER_TURN = 48
-_CONSIDERED = 12
+_CONSIDERED, _LESSONS = 12, 2
 
 
 class Request(Struct):
@@ -47,24 +47,30 @@ def block_for(context: Context, recaller: Recaller, request: Request) -> str:
     if context.consent().excludes("reading", [context.host().agent, *request.place]):
         return ""
     recaller.catch_up()
-    chosen = []
+    chosen, advice = [], []
     if terms(prompt) and not prompt.startswith("/") and settings.inject_results:
-        results = recaller.recall(prompt, Options(top=_CONSIDERED), peek=True).results
+        answer = recaller.recall(prompt, Options(top=_CONSIDERED, lessons=_LESSONS), peek=True)
         known = f"{request.conversation}\n{prompt}\n{core.text(context)}"
         just_now = context.now() - timedelta(seconds=30)
         # The host may already have written this very message down, less any secret in it.
         earlier = [
             r
-            for r in results
+            for r in answer.results
             if r.said < just_now or set(terms(r.content)) - {"redact"} - set(terms(prompt))
         ]
-        chosen = turn_block.choose(
-            earlier, known=known, limit=settings.inject_results, chars=settings.inject_chars
+        advice = turn_block.choose_lessons(
+            answer.lessons, known=known, chars=settings.inject_chars // 2
         )
+        room = settings.inject_chars - sum(len(turn_block.lesson_line(one)) for one in advice)
+        chosen = turn_block.choose(earlier, known=known, limit=settings.inject_results, chars=room)
     # Ids only: the text is looked up when it is asked for, so an erasure has nothing to find here.
-    record = Injection(context.now(), [Added(result.id, result.confidence) for result in chosen])
+    added = [Added(r.id, r.confidence) for r in chosen] + [Added(one.id, 1.0) for one in advice]
+    record = Injection(context.now(), added)
     files.save(context.layout.last_injection, msgspec.json.encode(record))
-    blocks = [turn_block.render(chosen), turn_block.render_confirmations(_confirmations(context))]
+    blocks = [
+        turn_block.render(chosen, advice),
+        turn_block.render_confirmations(_confirmations(context)),
+    ]
     return "\n".join(filter(None, blocks))
 
 

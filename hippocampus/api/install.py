@@ -3,6 +3,7 @@
 import re
 import shlex
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -21,6 +22,7 @@ from hippocampus.host.config import HostConfig
 from hippocampus.host.openclaw import OpenClaw, Step
 from hippocampus.recall import model_files
 from hippocampus.store import config, files
+from hippocampus.store.layout import Layout
 
 SAMPLE_CHAT = skill.SHIPPED / "examples" / "sample-chat.jsonl"
 _SHOWN = 8
@@ -275,6 +277,7 @@ def summary(report: Installed, *, dry_run: bool, command: str) -> str:
         if unread
         else "None of your history is left unread."
     )
+    lines.append(f"See it all at {Layout(Path(report.workspace)).dashboard}")
     if report.standalone and not encoded.total:
         lines += [
             "Try it on the sample chat:",

@@ -1,10 +1,10 @@
-"""Keeps how each scheduled job last ended."""
+"""Keeps how each scheduled job last ended, and shows it in the views."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from hippocampus.api import core, notices
+from hippocampus.api import core, dashboard, notices
 from hippocampus.api.context import Context
 from hippocampus.api.writing import changing
 from hippocampus.core.errors import BadInputError, HippocampusError
@@ -50,6 +50,7 @@ def _record(context: Context, name: str, error: str) -> None:
     try:
         if not notices.are_in_core_file(context):
             core.sync(context)
+        dashboard.write(context)
     except BadInputError as problem:
         if str(problem) != error:
-            context.console.notify(f"The core file was not rewritten: {problem}")
+            context.console.notify(f"The views were not rewritten: {problem}")

@@ -25,7 +25,7 @@ from hippocampus.guards.sensitive import Sensitivity
 from hippocampus.store.store import Transaction
 
 MAX_REMEMBER_CHARS = 10_000
-_EMBEDDED_AFTER_A_CHANGE = 64
+EMBEDDED_AFTER_A_CHANGE = 64
 
 
 def remember(context: Context, text: str, domain: Domain | None = None) -> list[Memory]:
@@ -43,7 +43,13 @@ def remember(context: Context, text: str, domain: Domain | None = None) -> list[
         raise BadInputError('There is no fact in that. Try `hippocampus remember "I keep bees"`.')
     with changing(context) as transaction:
         turn = journal_words(context, transaction, text)
-        reconciler = Reconciler(transaction.index, context.embedder(), transaction.today, Changes())
+        reconciler = Reconciler(
+            transaction.index,
+            context.embedder(),
+            transaction.today,
+            Changes(),
+            strict=context.consent().strict,
+        )
         held = [reconciler.apply(Proposal(turn, fact)) for fact in facts]
     _after_change(context)
     return list({memory.id: memory for memory in held if memory}.values())
@@ -150,4 +156,4 @@ def journal_words(context: Context, transaction: Transaction, text: str) -> Turn
 
 def _after_change(context: Context) -> None:
     note_scan.scan(context)
-    search_cache.update(context, embed_at_most=_EMBEDDED_AFTER_A_CHANGE)
+    search_cache.update(context, embed_at_most=EMBEDDED_AFTER_A_CHANGE)

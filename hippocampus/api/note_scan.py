@@ -23,7 +23,8 @@ _NAMED_FILE = re.compile(r"(?<![\w:/.])(?:~|\.)?/?(?:[\w.-]+/)+[\w-]+\.[A-Za-z]\
 
 
 def scan(context: Context) -> None:
-    if not context.layout.notes.is_dir():
+    # With the audit log in doubt, every note would look unlogged.
+    if not context.layout.notes.is_dir() or context.limited():
         return
     with changing(context) as transaction:
         ledger = notes.read_ledger(context.layout)

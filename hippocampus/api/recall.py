@@ -43,6 +43,7 @@ class Recaller:
         if not peek:
             best = answer.results[:1] if answer.status == "found" else []
             found = [r.id for r in best if r.kind == "memory" and r.status == "active"]
+            found += [advice.id for advice in answer.lessons]
             touches.record(context.layout, found, context.today())
             events.log(context.layout, "recall", {"results": len(answer.results)}, context.now())
         return answer
@@ -120,6 +121,8 @@ def _check(options: Options) -> None:
         raise BadInputError(f"--top takes a number from 1 to {MAX_TOP}.")
     if options.chars < 20:
         raise BadInputError("--chars takes a number from 20 up.")
+    if min(options.lessons, options.link_depth) < 0:
+        raise BadInputError("--lessons and --link-depth take a number from 0 up.")
     if options.domain not in (None, *DOMAINS):
         raise BadInputError(f"--domain takes one of {', '.join(DOMAINS)}.")
     if options.since and options.until and options.since > options.until:

@@ -7,7 +7,17 @@ from typing import Annotated
 import typer
 
 from hippocampus import __version__
-from hippocampus.cli import jobs, memories, notes, privacy, recall, setup
+from hippocampus.cli import (
+    dashboard,
+    health,
+    jobs,
+    memories,
+    notes,
+    privacy,
+    recall,
+    setup,
+    tending,
+)
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -42,6 +52,7 @@ GROUPS: dict[str, dict[str, Callable[..., object]]] = {
         "forget": privacy.forget,
         "list": memories.list_memories,
         "show": memories.show,
+        "dashboard": dashboard.dashboard,
         "status": setup.status,
     },
     "Put things right": {
@@ -49,7 +60,13 @@ GROUPS: dict[str, dict[str, Callable[..., object]]] = {
         "pin": memories.pin,
         "unpin": memories.unpin,
         "history": memories.history,
-        "why": memories.why,
+        "why": health.why,
+    },
+    "Tend": {
+        "review": tending.review,
+        "consolidate": tending.consolidate,
+        "reflect": tending.reflect,
+        "learn": tending.learn,
     },
     "Sealed notes": {"seal": notes.seal, "amend": notes.amend, "notes": notes.list_notes},
     "Privacy": {"renew": privacy.renew, "rest": privacy.rest, "wake": privacy.wake},
@@ -58,6 +75,8 @@ GROUPS: dict[str, dict[str, Callable[..., object]]] = {
         "uninstall": setup.uninstall,
         "import": jobs.import_chat,
         "config": setup.config,
+        "doctor": health.doctor,
+        "stats": health.stats,
         "repair": setup.repair,
     },
     "Run by the host": {

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from hippocampus.api import injection, memories
+from hippocampus.api import memories
 from hippocampus.cli.options import Json, MemoryId
 from hippocampus.cli.terminal import context, report
 from hippocampus.core.memory import Domain, Memory
@@ -71,21 +71,6 @@ def history(memory_id: MemoryId, as_json: Json = False) -> None:
     versions = memories.history(context(), memory_id)
     text = "\n".join(f"{memory.last_said:%Y-%m-%d}  {line(memory)}" for memory in versions)
     report([memory.as_json() for memory in versions], text, as_json=as_json)
-
-
-def why(
-    last: Annotated[bool, Option("--last", help="What was added to the latest turn.")] = True,
-    as_json: Json = False,
-) -> None:
-    """Show what was added to the agent's prompt on the owner's latest turn."""
-    record = injection.last(context())
-    text = "The plugin has not handled a turn yet."
-    if record:
-        lines = [
-            f"  {a.id} (confidence {a.confidence:.2f}): {one_line(a.content)}" for a in record.added
-        ]
-        text = "\n".join([f"Added at {record.at:%Y-%m-%d %H:%M} UTC:", *(lines or ["  nothing"])])
-    report(record, text, as_json=as_json)
 
 
 def line(memory: Memory) -> str:

@@ -8,6 +8,7 @@ from hippocampus.api.context import Context
 from hippocampus.api.recall import Recaller
 from hippocampus.cli import terminal
 from hippocampus.core.errors import BadInputError, HippocampusError
+from hippocampus.core.lessons import INTENTS
 from hippocampus.core.moments import day_of, parse_moment
 from hippocampus.core.text import one_line
 from hippocampus.recall.results import Answer, Options, Result
@@ -54,6 +55,15 @@ def parser() -> argparse.ArgumentParser:
     add("--since", type=_day, metavar="DATE", help="only what was said on or after this day")
     add("--until", type=_day, metavar="DATE", help="only what was said on or before this day")
     add("--as-of", type=_day, metavar="DATE", help="answer as things stood on this day")
+    add("--intent", type=str.lower, choices=INTENTS, help="choose lessons for this kind of work")
+    add("--lessons", type=int, default=Options.lessons, metavar="N", help="at most this many (3)")
+    add(
+        "--link-depth",
+        type=int,
+        default=Options.link_depth,
+        metavar="N",
+        help="follow lessons' links this far (1)",
+    )
     add("--deep", action="store_true", help="rerank with the cross-encoder: slower, better")
     add("--peek", action="store_true", help="do not reset the decay clock of what is found")
     add("--batch", action="store_true", help="answer one query for each line of stdin")
@@ -98,7 +108,10 @@ def _serve_plugin(context: Context) -> None:
 
 def _as_text(answer: Answer) -> str:
     shown = answer.results if answer.status != "no_record" else []
-    return "\n".join([_VERDICTS[answer.status], *map(_line, shown)])
+    lessons = [
+        f"- Lesson {one.id} ({one.kind}, for {answer.intent}): {one}" for one in answer.lessons
+    ]
+    return "\n".join([_VERDICTS[answer.status], *map(_line, shown), *lessons])
 
 
 def _line(result: Result) -> str:

@@ -9,8 +9,9 @@ import msgspec
 from msgspec import Struct
 
 from hippocampus.core.errors import BadInputError
+from hippocampus.core.lessons import Lesson
 from hippocampus.core.moments import start_of
-from hippocampus.core.scores import decayed
+from hippocampus.core.scores import CORE, decayed
 
 Domain = Literal["user", "self", "relationship", "world"]
 Status = Literal["active", "superseded", "archived", "proposed"]
@@ -53,8 +54,54 @@ class Memory(Struct, kw_only=True, rename="camel", omit_defaults=True):
     until: date | None = None
     superseded_by: str | None = None
     superseded_at: datetime | None = None
+    lesson: Lesson | None = None
+    # Memories that look like a contradiction of this one, but that the owner says also hold.
+    kept_beside: list[str] = []
     # Fields of other tools and of hand edits, written back beside ours.
     unknown: dict[str, Any] = {}
+
+    @classmethod
+    def fresh(
+        cls,
+        memory_id: str,
+        content: str,
+        score: float,
+        day: date,
+        *,
+        domain: Domain = "user",
+        category: str = "facts",
+    ) -> "Memory":
+        return cls(
+            id=memory_id,
+            domain=domain,
+            category=category,
+            content=content,
+            importance=score,
+            created=day,
+            last_accessed=day,
+            times_reinforced=1,
+            keywords=[],
+            strength=score,
+            status="active",
+            sources=[],
+            confirmed=day,
+        )
+
+    @property
+    def text(self) -> str:
+        """Everything that it says."""
+        return (
+            f"{self.content}\n{self.lesson.why}\n{self.lesson.when}"
+            if self.lesson
+            else self.content
+        )
+
+    def is_core(self, today: date, threshold: float = CORE) -> bool:
+        if self.status != "active" or self.pinned:
+            return self.status == "active"
+        if self.voice == "guest" or self.lesson or (self.until is not None and self.until < today):
+            return False
+        return self.standing or self.importance >= threshold
 
     def importance_on(self, today: date) -> float:
         return decayed(self.strength, self.last_accessed, today)

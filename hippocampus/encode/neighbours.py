@@ -19,6 +19,8 @@ class Neighbours:
             self.add(memory)
 
     def add(self, memory: Memory) -> None:
+        if memory.lesson:  # No fact restates or replaces a lesson.
+            return
         postings = self._standing if memory.standing else self._postings
         for term in _terms(" ".join([memory.content, *memory.keywords]), memory.speaker):
             postings[memory.speaker, term].append(len(self._memories))

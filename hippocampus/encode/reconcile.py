@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass, field
 from datetime import date, timedelta
+from functools import cached_property
 
+from hippocampus.core import variety
 from hippocampus.core.memory import Index, Memory, Source
 from hippocampus.core.prototypes import Embed
 from hippocampus.core.scores import CATEGORIES, SCORES, reinforced
@@ -32,13 +34,27 @@ class Changes:
 
 
 class Reconciler:
-    def __init__(self, index: Index, embed: Embed | None, today: date, changes: Changes) -> None:
+    def __init__(
+        self,
+        index: Index,
+        embed: Embed | None,
+        today: date,
+        changes: Changes,
+        *,
+        strict: bool = False,
+    ) -> None:
         self._index = index
         self._meaning = Meaning(embed)
         self._sensitivity = Sensitivity(embed)
         self._today = today
         self._changes = changes
         self._neighbours = Neighbours(index.memories)
+        self._strict = strict
+
+    @cached_property
+    def _variety(self) -> variety.Variety:
+        core = [memory for memory in self._index.memories if memory.is_core(self._today)]
+        return variety.measure(core, strict=self._strict)
 
     def apply(self, proposal: Proposal) -> Memory | None:
         """The memory that now holds the fact; None if the agent only repeated one."""
@@ -132,12 +148,14 @@ class Reconciler:
         if memory.status == "superseded" or turn.voice != "owner":
             return
         memory.status = "active"
+        memory.confirmed = self._today
+        memory.standing = memory.standing or fact.standing
+        if self._variety.is_dominant(memory):
+            return
         memory.strength = reinforced(memory.strength, SCORES[fact.kind])
         memory.last_accessed = max(memory.last_accessed, min(turn.day, self._today))
         memory.importance = memory.importance_on(self._today)
-        memory.confirmed = self._today
         memory.times_reinforced += 1
-        memory.standing = memory.standing or fact.standing
         self._changes.reinforced += 1
 
     def _settle_rivals(self, memory: Memory, related: list[tuple[Memory, Relation]]) -> None:

@@ -12,7 +12,7 @@ import orjson
 from hippocampus.store import files
 
 # Raise it when the tables, terms or passages change: the cache then rebuilds itself.
-_VERSION = 1
+_VERSION = 2
 _SCHEMA = """
 create table if not exists stamps (name text primary key, stamp text not null) without rowid;
 create table if not exists documents (
@@ -23,6 +23,7 @@ create table if not exists documents (
     said real not null,
     previous integer,           -- the turn before it in its session
     embedded integer not null default 0,
+    is_lesson integer not null,
     terms text not null,
     body blob not null
 );
@@ -30,6 +31,7 @@ create index if not exists by_origin on documents (origin);
 create index if not exists by_session on documents (session, said) where session is not null;
 create index if not exists by_previous on documents (previous) where previous is not null;
 create index if not exists by_time on documents (said);
+create index if not exists lessons on documents (id) where is_lesson;
 create index if not exists unembedded on documents (id) where not embedded;
 create table if not exists citations (
     turn text not null, memory integer not null, primary key (turn, memory)

@@ -7,6 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from hippocampus.core import dates
+from hippocampus.core.lessons import Lesson
 from hippocampus.core.memory import Memory, Source
 from hippocampus.core.terms import terms
 from hippocampus.core.text import is_question, sentences
@@ -40,9 +41,10 @@ class Document(Struct, omit_defaults=True):
     about: tuple[date, date] | None = None
     only_asks: bool = False
     sensitive: bool = False
+    lesson: Lesson | None = None
 
     def terms(self) -> list[str]:
-        own = terms(self.content)
+        own = terms(f"{self.content} {self.lesson.when}" if self.lesson else self.content)
         return own + [term for term in terms(" ".join(self.keywords)) if term not in own]
 
     def passages(self) -> list[str]:
@@ -66,16 +68,17 @@ def passages(text: str, chars: int) -> list[str]:
     return found
 
 
-def of_memory(memory: Memory) -> Document:
+def of_memory(memory: Memory, *, flagged: bool = False) -> Document:
     return Document(
         kind="memory",
         id=memory.id,
         content=memory.content,
         said=memory.last_said,
         voice=memory.voice,
-        sources=memory.sources,
+        # A lesson is not what its turns said, so it must not stand in for them.
+        sources=[] if memory.lesson else memory.sources,
         speaker=memory.speaker,
-        status=memory.status,
+        status="flagged" if flagged else memory.status,
         domain=memory.domain,
         keywords=memory.keywords,
         strength=memory.strength,
@@ -84,6 +87,7 @@ def of_memory(memory: Memory) -> Document:
         superseded_at=memory.superseded_at,
         about=(memory.event_date, memory.until or memory.event_date) if memory.event_date else None,
         sensitive=memory.sensitive,
+        lesson=memory.lesson,
     )
 
 

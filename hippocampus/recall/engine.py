@@ -1,14 +1,15 @@
 """One search, from a question to its ordered results."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import date, timedelta
 from itertools import islice
 
 from hippocampus.core.moments import day_of, start_of
 from hippocampus.core.terms import terms
 from hippocampus.core.text import shorten
+from hippocampus.recall import lessons, ranking
 from hippocampus.recall import query as queries
-from hippocampus.recall import ranking
 from hippocampus.recall.cache import Cache
 from hippocampus.recall.candidates import Candidate, Pool, Window
 from hippocampus.recall.confidence import confidence, status_of
@@ -52,7 +53,9 @@ class Engine:
         eligible = [
             candidate
             for candidate in pool.candidates.values()
-            if _passes(candidate.document, options) and is_visible(candidate.document)
+            if not candidate.document.lesson
+            and _passes(candidate.document, options)
+            and is_visible(candidate.document)
         ]
         ordered = _distinct(
             sorted(eligible, key=lambda c: (-c.score, -c.row)),
@@ -65,9 +68,18 @@ class Engine:
         for candidate in ordered:
             candidate.confidence = confidence(candidate, pool, around)
         ordered = _current_first(ordered, around, {c.row for c in eligible})[: options.top]
-        results = _within_budget(ordered, pool, options, today)
+        intent, advice = lessons.choose(
+            self._cache,
+            query.text,
+            replace(options, chars=options.chars // 2),
+            today,
+            embedder=embedder,
+            is_visible=is_visible,
+        )
+        room = options.chars - sum(one.chars for one in advice)
+        results = _within_budget(ordered, pool, replace(options, chars=room), today)
         best = results[0].confidence if results else 0.0
-        return Answer(status_of(best), best, results)
+        return Answer(status_of(best), best, results, intent, advice)
 
 
 def _window(options: Options) -> Window:

@@ -5,6 +5,7 @@ from datetime import date, datetime
 
 from msgspec import Struct
 
+from hippocampus.core.lessons import Intent, LessonKind, Temperature
 from hippocampus.core.memory import Source
 from hippocampus.recall.confidence import Status
 
@@ -21,6 +22,9 @@ class Options:
     since: date | None = None
     until: date | None = None
     as_of: date | None = None
+    intent: Intent | None = None
+    lessons: int = 3
+    link_depth: int = 1
 
 
 class Result(Struct, omit_defaults=True):
@@ -39,7 +43,31 @@ class Result(Struct, omit_defaults=True):
     sensitive: bool = False
 
 
+class Advice(Struct, omit_defaults=True):
+    """A lesson as recall gives it. A cold one has only its spine."""
+
+    id: str
+    kind: LessonKind
+    spine: str
+    temperature: Temperature
+    why: str = ""
+    when: str = ""
+    flagged: bool = False
+    # The lesson whose link led to it.
+    via: str | None = None
+
+    @property
+    def chars(self) -> int:
+        return len(self.spine) + len(self.why) + len(self.when)
+
+    def __str__(self) -> str:
+        detail = f" Why: {self.why} When: {self.when}" if self.why else ""
+        return f"{self.spine}.{detail}" + " (In doubt: its basis has changed.)" * self.flagged
+
+
 class Answer(Struct):
     status: Status
     confidence: float
     results: list[Result]
+    intent: Intent | None = None
+    lessons: list[Advice] = []

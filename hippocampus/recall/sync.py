@@ -7,6 +7,7 @@ from datetime import date
 import msgspec
 import numpy as np
 
+from hippocampus.core import changes
 from hippocampus.recall import documents, vectors
 from hippocampus.recall.cache import Cache
 from hippocampus.recall.documents import Document
@@ -75,7 +76,9 @@ def embed(
 def _documents(store: Store, origin: str, today: date) -> Iterable[Document]:
     layout = store.layout
     if origin == _INDEX:
-        return map(documents.of_memory, store.index(today).memories)
+        memories = store.index(today).memories
+        flagged = {memory.id for memory in changes.flagged(memories)}
+        return (documents.of_memory(memory, flagged=memory.id in flagged) for memory in memories)
     if origin == _SEALED:
         return map(documents.of_note, notes.intact(layout, notes.read_ledger(layout)))
     if origin != _OWN_NOTES:
@@ -131,11 +134,8 @@ def _replace(
 
 
 def _reads_the_same(old: Document, new: Document) -> bool:
-    return (old.passages(), old.keywords, old.speaker) == (
-        new.passages(),
-        new.keywords,
-        new.speaker,
-    )
+    before, after = ((d.passages(), d.terms(), d.speaker, bool(d.lesson)) for d in (old, new))
+    return before == after
 
 
 def _delete(cache: Cache, rows: list[int], relink: dict[str, float]) -> None:
@@ -154,15 +154,16 @@ def _delete(cache: Cache, rows: list[int], relink: dict[str, float]) -> None:
 def _insert(
     cache: Cache, origin: str, added: list[tuple[Document, bytes]], relink: dict[str, float]
 ) -> None:
-    insert = (
-        "insert into documents (origin, key, session, said, terms, body) values (?, ?, ?, ?, ?, ?)"
-    )
+    columns = "origin, key, session, said, is_lesson, terms, body"
+    insert = f"insert into documents ({columns}) values (?, ?, ?, ?, ?, ?, ?)"
     indexed, total = [], 0
     for document, body in added:
         terms, said = document.terms(), document.said.timestamp()
         session = document.sources[0].session if document.kind == "turn" else None
         padded = f" {' '.join(terms)} "
-        row = cache.db.execute(insert, (origin, document.id, session, said, padded, body)).lastrowid
+        row = cache.db.execute(
+            insert, (origin, document.id, session, said, bool(document.lesson), padded, body)
+        ).lastrowid
         indexed.append((row, padded))
         total += len(terms)
         if session is not None:

@@ -50,6 +50,9 @@ class Layout:
         self.pending = self._cache(self.memory / "pending-memories.json")
         self.cache = self._cache(self.home / "cache")
         self.core_file = self._cache(workspace / "HIPPOCAMPUS_CORE.md")
+        self.dashboard = self._cache(workspace / "brain-dashboard.html")
+        # Sibling skills overwrite the first name with their own page.
+        self.own_dashboard = self._cache(workspace / "hippocampus-dashboard.html")
         self.rendered_core = workspace / freshness.RENDERED_CORE
         self.index_stamp = self.cache / "index-stamp"
         self.last_injection = self.cache / "last-injection.json"

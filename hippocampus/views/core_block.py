@@ -4,12 +4,12 @@ It holds no score, clock or changing order, so it stays the same byte for byte u
 enters or leaves. Anything else would defeat the provider's prompt cache.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from datetime import date
 
-from hippocampus.core.memory import DOMAINS, Memory
-from hippocampus.core.scores import CORE
+from hippocampus.core.memory import DOMAINS, Domain, Memory
 from hippocampus.core.text import count, one_line, shorten
+from hippocampus.core.variety import Variety
 from hippocampus.store.notes import Note
 
 _TITLE = "# Core memories\n\nWhat the owner has told you in earlier conversations.\n"
@@ -20,41 +20,25 @@ _HEADINGS = {
     "world": "People, projects and things",
 }
 _MAX_ENTRY_CHARS = 500
+_MAX_CHANGES = 4
 _FOOTER_ROOM = 90
 
 
-def is_core(memory: Memory, today: date, threshold: float = CORE) -> bool:
-    if memory.status != "active" or (memory.voice == "guest" and not memory.pinned):
-        return False
-    if memory.pinned:
-        return True
-    is_over = memory.until is not None and memory.until < today
-    return not is_over and (memory.standing or memory.importance >= threshold)
-
-
 def as_pinned(note: Note) -> Memory:
-    sealed = note.entry.sealed.date()
-    return Memory(
-        id=f"note:{note.name}",
-        domain="user" if note.entry.type in ("user", "feedback") else "world",
-        category="sealed",
-        content=note.text,
-        importance=1.0,
-        created=sealed,
-        last_accessed=sealed,
-        times_reinforced=1,
-        keywords=[],
-        strength=1.0,
-        status="active",
-        sources=[note.entry.source],
-        confirmed=sealed,
-        pinned=True,
+    domain: Domain = "user" if note.entry.type in ("user", "feedback") else "world"
+    day = note.entry.sealed.date()
+    memory = Memory.fresh(
+        f"note:{note.name}", note.text, 1.0, day, domain=domain, category="sealed"
     )
+    memory.sources, memory.pinned = [note.entry.source], True
+    return memory
 
 
-def select(memories: Iterable[Memory], *, budget: int) -> tuple[list[Memory], int]:
+def select(memories: Iterable[Memory], spread: Variety, *, budget: int) -> tuple[list[Memory], int]:
     """The whole entries that fit, and how many do not."""
     wanted = sorted(memories, key=_priority)
+    if spread.dominant:
+        wanted = _by_turns(wanted, spread)
     room = budget - len(_TITLE) - _FOOTER_ROOM - sum(len(h) + 6 for h in _HEADINGS.values())
     for taken, memory in enumerate(wanted):
         room -= len(_entry(memory))
@@ -63,8 +47,16 @@ def select(memories: Iterable[Memory], *, budget: int) -> tuple[list[Memory], in
     return wanted, 0
 
 
-def render(chosen: Sequence[Memory], left_out: int, notices: Sequence[str] = ()) -> str:
-    if not chosen and not left_out and not notices:
+def postscript(changed: Sequence[Memory], flagged: Sequence[Memory], notices: Sequence[str]) -> str:
+    """The old values are left out, so that the agent cannot repeat one."""
+    lines = [f"- Now, replacing what you knew: {_short(memory)}\n" for memory in changed]
+    lines += [f'- In doubt, as its basis changed: the lesson "{_short(m)}"\n' for m in flagged]
+    parts = [f"## What changed\n\n{''.join(lines[-_MAX_CHANGES:])}"] if lines else []
+    return "\n".join([*parts, *(f"Tell the owner: {notice}\n" for notice in notices)])
+
+
+def render(chosen: Sequence[Memory], left_out: int, ending: str = "") -> str:
+    if not chosen and not left_out and not ending:
         return ""
     parts = [_TITLE]
     for domain in DOMAINS:
@@ -74,13 +66,26 @@ def render(chosen: Sequence[Memory], left_out: int, notices: Sequence[str] = ())
     if left_out:
         more = count(left_out, "more memory", "more memories")
         parts.append(f"{more} did not fit here; recall finds them.\n")
-    parts += [f"Tell the owner: {notice}\n" for notice in notices]
-    return "\n".join(parts)
+    return "\n".join([*parts, ending] if ending else parts)
 
 
 def as_data(text: str) -> str:
     """One line that cannot close the tag that the plugin wraps it in."""
     return one_line(text).replace("<hippocampus", "‹hippocampus").replace("</", "‹/")
+
+
+def _short(memory: Memory) -> str:
+    return shorten(as_data(memory.content), 120)
+
+
+def _by_turns(ordered: list[Memory], spread: Variety) -> list[Memory]:
+    """Every topic gets its first entry before any gets a second. Pins and safety still lead."""
+    taken: Counter[str | None] = Counter()
+    rounds = {}
+    for memory in ordered:
+        taken[topic := spread.topics.get(memory.id)] += 1
+        rounds[memory.id] = taken[topic]
+    return sorted(ordered, key=lambda memory: (*_priority(memory)[:2], rounds[memory.id]))
 
 
 def _entry(memory: Memory) -> str:

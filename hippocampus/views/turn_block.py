@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from hippocampus.core.scores import ACTIVE
 from hippocampus.core.text import fold, one_line
 from hippocampus.recall.confidence import FOUND, UNCERTAIN
-from hippocampus.recall.results import Result
+from hippocampus.recall.results import Advice, Result
 from hippocampus.views.core_block import as_data
 
 # A raw turn is longer and vaguer than a memory, so it has to match better.
@@ -36,8 +36,20 @@ def choose(results: Iterable[Result], *, known: str, limit: int, chars: int) -> 
     return chosen
 
 
-def render(chosen: list[Result]) -> str:
-    return _OPENING + "".join(map(_line, chosen)) + _CLOSING if chosen else ""
+def choose_lessons(lessons: Iterable[Advice], *, known: str, chars: int) -> list[Advice]:
+    chosen = [one for one in lessons if fold(one.spine) not in fold(known)]
+    while sum(len(lesson_line(one)) for one in chosen) > chars:
+        chosen.pop()
+    return chosen
+
+
+def lesson_line(advice: Advice) -> str:
+    return f"- lesson ({advice.kind}): {json.dumps(as_data(str(advice)), ensure_ascii=False)}\n"
+
+
+def render(chosen: list[Result], lessons: list[Advice]) -> str:
+    lines = "".join([*map(_line, chosen), *map(lesson_line, lessons)])
+    return _OPENING + lines + _CLOSING if lines else ""
 
 
 def render_confirmations(confirmations: list[str]) -> str:

@@ -9,7 +9,7 @@ from datetime import date
 
 from hippocampus.core import dates, speech
 from hippocampus.core.terms import terms
-from hippocampus.core.text import shorten
+from hippocampus.core.text import is_question, shorten
 from hippocampus.encode.proposal import MAX_FACT_CHARS, Fact
 from hippocampus.encode.rules import clauses
 from hippocampus.encode.rules.wording import AGENT, in_third_person
@@ -35,7 +35,7 @@ def may_matter(text: str) -> bool:
 
 def facts(text: str, today: date) -> Iterator[Fact]:
     for sentence in speech.own_sentences(text):
-        if not may_matter(sentence) or speech.is_question(sentence) or REDACTED in sentence:
+        if not may_matter(sentence) or is_question(sentence) or REDACTED in sentence:
             continue
         for piece in re.split(r"[;—]| - ", clauses.spell_out(sentence)):
             said = clauses.trim(re.sub(r"^\w+(?: it)?[,:] (?=I |from|going)", "", piece.strip()))

@@ -9,7 +9,7 @@ from hippocampus.core import dates, speech
 from hippocampus.core.memory import Domain
 from hippocampus.core.scores import Kind
 from hippocampus.core.terms import terms
-from hippocampus.core.text import one_line, shorten
+from hippocampus.core.text import is_question, one_line, shorten
 from hippocampus.encode.proposal import MAX_FACT_CHARS, Fact
 from hippocampus.encode.rules import answers, clauses, worth
 from hippocampus.encode.rules import lexicon as lex
@@ -31,7 +31,7 @@ _SUPPOSES = re.compile(
 _FRONTED = re.compile(r"((?:[^\s,:]+ ){0,11}?[^\s,:]+)(?:[,:] +| (?=I |we ))(?=\S)")
 _FROM_NOW_ON = re.compile(
     r",? ?\b(?:from (?:now|here) on|going forward|in (?:the )?future|by default|at all times"
-    r"|as a rule|every time|ever again)\b,? ?",
+    r"|as a rule|every time|ever again|any ?more)\b,? ?",
     re.IGNORECASE,
 )
 _REQUEST = re.compile(
@@ -123,7 +123,7 @@ def _in_sentence(sentence: str, quote: str, message: Message, *, explicit: bool)
         yield replace(fact, standing=True)
         return
     pieces = clauses.split(spelled)
-    if speech.is_question(spelled) and not re.match(r"(?i)did I (?:mention|tell you)", spelled):
+    if is_question(spelled) and not re.match(r"(?i)did I (?:mention|tell you)", spelled):
         pieces.pop()
     for piece in pieces:
         text = clauses.trim(piece.rstrip("?"))
@@ -155,6 +155,8 @@ def _in_clause(text: str, quote: str, message: Message, *, explicit: bool) -> Fa
 def _instruction(text: str, *, explicit: bool) -> str | None:
     """A lasting order to the agent, as "I want you to ..."; None for an errand."""
     order = _FROM_NOW_ON.sub(" ", text).strip()
+    if release := re.match(r"(?i)you (?:do not|no longer) (?:need|have) to ", order):
+        order = f"never {order[release.end() :]}" if order != text or "longer" in order else ""
     lasting = explicit or order != text
     condition = re.match(r"(?i)(?:when(?:ever)?|before|after) (?:I|you|\w+ing) [^,]+, ", order)
     if condition:

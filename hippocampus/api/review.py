@@ -1,0 +1,136 @@
+"""What needs the owner, each with the answers that settle it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from hippocampus.api import expiry, forgetting, notes, selections
+from hippocampus.api.context import Context
+from hippocampus.api.writing import changing
+from hippocampus.core import changes
+from hippocampus.core.memory import Index
+from hippocampus.core.text import count
+from hippocampus.encode import pairs
+from hippocampus.encode.reconcile import supersede
+from hippocampus.encode.rules import claims
+from hippocampus.encode.rules.meaning import Meaning
+
+Answers = dict[str, Callable[[], object]]
+
+
+@dataclass(frozen=True)
+class Item:
+    kind: str
+    ids: list[str]
+    text: str
+    # By their label, whose first letter is their key.
+    answers: Answers
+
+
+def items(context: Context) -> Iterator[Item]:
+    """Each kind is worked out when it is reached, so that earlier answers count."""
+    context.require_store()
+    for kind in (_proposed, _conflicting, _stale_notes, _flagged_lessons, _expiring):
+        yield from kind(context, context.store.index(context.today()))
+
+
+def _proposed(context: Context, index: Index) -> Iterator[Item]:
+    for memory in index.memories:
+        if memory.status == "proposed":
+            answers: Answers = {
+                "accept": partial(_accept, context, memory.id),
+                "forget": _forget(context, memory.id),
+            }
+            yield Item("proposed", [memory.id], memory.content, answers)
+
+
+def _conflicting(context: Context, index: Index) -> Iterator[Item]:
+    for earlier, later in pairs.find(index, Meaning(context.embedder())).contradictions:
+        text = f"older: {earlier.content}\nnewer: {later.content}"
+        answers: Answers = {
+            "newer is right": partial(_prefer, context, later.id, earlier.id),
+            "older is right": partial(_prefer, context, earlier.id, later.id),
+            "both hold": partial(_keep_both, context, earlier.id, later.id),
+        }
+        yield Item("conflicting", [earlier.id, later.id], text, answers)
+
+
+def _stale_notes(context: Context, index: Index) -> Iterator[Item]:
+    for note in notes.listing(context):
+        text = f"{note.text} ({note.entry.stale})"
+        answers: Answers = {
+            "keep": partial(notes.confirm, context, note.name),
+            "forget": _forget(context, note.name),
+        }
+        if note.entry.contradicted_by:
+            text += f"\nlater: {index.get(note.entry.contradicted_by).content}"
+            answers["amend"] = partial(
+                notes.amend, context, note.name, None, why="reviewed", author="owner"
+            )
+        if note.entry.stale:
+            yield Item("stale", [f"note:{note.name}"], text, answers)
+
+
+def _flagged_lessons(context: Context, index: Index) -> Iterator[Item]:
+    for memory in changes.flagged(index.memories):
+        answers: Answers = {
+            "keep": partial(_uphold, context, memory.id),
+            "retire": partial(_retire, context, memory.id),
+        }
+        yield Item(
+            "stale", [memory.id], f"{memory.content} (what it rests on has changed)", answers
+        )
+
+
+def _expiring(context: Context, index: Index) -> Iterator[Item]:
+    for memory, left in expiry.expiring(context):
+        text = f"{memory.content} ({count(max(left, 0), 'day')} left)"
+        answers: Answers = {
+            "renew": partial(expiry.renew, context, [memory.id]),
+            "forget": _forget(context, memory.id),
+        }
+        yield Item("expiring", [memory.id], text, answers)
+
+
+def _forget(context: Context, identifier: str) -> Callable[[], object]:
+    return lambda: forgetting.forget(
+        context, selections.by_id(context, identifier), lambda plan: True
+    )
+
+
+def _accept(context: Context, memory_id: str) -> None:
+    with changing(context) as transaction:
+        memory = transaction.index.get(memory_id)
+        memory.status, memory.confirmed, memory.last_accessed = (
+            "active",
+            transaction.today,
+            transaction.today,
+        )
+        memory.standing = claims.is_standing(
+            claims.claim_of(memory.content), Meaning(context.embedder())
+        )
+
+
+def _prefer(context: Context, right: str, wrong: str) -> None:
+    with changing(context) as transaction:
+        kept, dropped = transaction.index.get(right), transaction.index.get(wrong)
+        if kept.status == dropped.status == "active":
+            supersede(dropped, kept)
+            dropped.superseded_at = transaction.now
+
+
+def _keep_both(context: Context, earlier: str, later: str) -> None:
+    with changing(context) as transaction:
+        transaction.index.get(later).kept_beside.append(earlier)
+        transaction.index.get(earlier).kept_beside.append(later)
+
+
+def _uphold(context: Context, memory_id: str) -> None:
+    with changing(context) as transaction:
+        if lesson := transaction.index.get(memory_id).lesson:
+            lesson.reviewed = transaction.now
+
+
+def _retire(context: Context, memory_id: str) -> None:
+    with changing(context) as transaction:
+        transaction.index.get(memory_id).status = "archived"

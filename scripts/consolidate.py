@@ -1,0 +1,4 @@
+#!/usr/bin/env python3
+from _launch import run
+
+run("consolidate")
