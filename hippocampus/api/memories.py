@@ -21,7 +21,7 @@ from hippocampus.encode.rules import extract
 from hippocampus.encode.rules.meaning import Meaning
 from hippocampus.encode.rules.wording import OWNER
 from hippocampus.guards import secrets
-from hippocampus.guards.sensitive import Sensitivity
+from hippocampus.guards.sensitive import Sensitivity, without_biometrics
 from hippocampus.store.store import Transaction
 
 MAX_REMEMBER_CHARS = 10_000
@@ -129,6 +129,8 @@ def _usable(text: str, limit: int) -> str:
     text = clean(text)
     if not terms(text):
         raise BadInputError("That text says nothing. Give the fact in a sentence.")
+    if without_biometrics(text) != text:
+        raise RefusedError("That is biometric data, which is never stored.")
     if secrets.find(text):
         raise RefusedError(
             "That holds a secret, so it was not stored. Keep it in a password manager."

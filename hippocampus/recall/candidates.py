@@ -17,7 +17,7 @@ _BY_WORDS, _BY_BITS, _BY_MEANING, _BY_DATE, _WITH_NEIGHBOURS = 60, 250, 50, 60, 
 # FTS5 scores every match, so the commonest terms of a question only help to score, not to find.
 _POSTINGS_BUDGET = 6_000
 _SUCCESSORS_FOLLOWED = 20
-_K1, _B = 1.2, 0.75
+_K1, _B = 1.2, 0.5
 DATE_SLACK = timedelta(days=7)
 _DECODER = msgspec.json.Decoder(Document)
 

@@ -32,7 +32,7 @@ def confidence(candidate: Candidate, pool: Pool, around: Surroundings) -> float:
     covered = coverage(candidate, pool, around)
     # Without vectors, a typical cosine for this much overlap stands in.
     cosine = candidate.cosine or 0.1 + 0.55 * covered
-    odds = -5.6 + 4.2 * covered + 6.0 * cosine
+    odds = -5.7 + 4.2 * covered + 6.0 * cosine
     unheard_of = [name for name in query.names if pool.frequency.get(name) == 0]
     wrong_speaker = bool(query.speakers and document.speaker not in query.speakers)
     doubted = bool(unheard_of) or wrong_speaker

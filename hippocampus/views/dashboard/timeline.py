@@ -13,7 +13,6 @@ from math import inf
 from hippocampus.core.memory import Memory
 from hippocampus.core.moments import day_of
 from hippocampus.core.scores import ACTIVE, BACKGROUND, CORE, Band, band, decayed
-from hippocampus.views import core_block
 
 FLOORS: dict[Band, float] = {"core": CORE, "active": ACTIVE, "background": BACKGROUND, "faded": 0}
 _SHORTEST_SPAN, _LONGEST_SPAN = 28, 364
@@ -21,7 +20,7 @@ _SHORTEST_SPAN, _LONGEST_SPAN = 28, 364
 
 def is_held(memory: Memory, today: date) -> bool:
     """Whether it stays in the core whatever its importance."""
-    return core_block.is_core(memory, today, threshold=inf)
+    return memory.is_core(today, threshold=inf)
 
 
 def band_of(memory: Memory, today: date) -> Band:
