@@ -25,6 +25,10 @@ def facts(text, **context):
     ("said", "kept"),
     [
         ("I live in Cádiz and work as a vet.", ["User lives in Cádiz", "User works as a vet"]),
+        ("Bo, my uncle, mends clocks.", ["User's uncle Bo mends clocks"]),
+        ("Ines is my landlady.", ["User's landlady is Ines"]),
+        ("We raised the quota to 90 GB.", ["The quota is now 90 GB"]),
+        ("For years I've lived on a barge.", ["User has lived on a barge for years"]),
         ("im a glazier btw", ["User is a glazier"]),
         ("I DON'T EAT OFFAL", ["User does not eat offal"]),
         ("My wife and I run a bakery.", ["User's wife and User run a bakery"]),

@@ -33,6 +33,7 @@ def test_a_paraphrase_reinforces_and_adds_its_source(ws, earlier, later):
         ("I have two goats.", "I have three goats."),
         ("My landlord is Mr Adeyemi.", "My landlord is Ms Roux."),
         ("I prefer window seats.", "I prefer aisle seats."),
+        ("We decided to use Redis for Heron.", "We decided to use Valkey for Heron."),
         ("I use Vim.", "I switched from Vim to Zed."),
         ("My brother Ivo lives in Split.", "Ivo moved to Graz."),
     ],
@@ -54,6 +55,7 @@ def test_a_negation_or_new_value_supersedes_and_keeps_history(ws, earlier, later
         ("The Oslo server runs on port 80.", "The Lima server runs on port 81."),
         ("I love running.", "I don't like running in the rain."),
         ("My dentist is Dr Roux.", "My dentist is expensive."),
+        ("We decided to use Redis for Heron.", "We decided to use Redis for Tern."),
         ("I speak Welsh.", "I speak Dutch."),
     ],
 )

@@ -184,6 +184,8 @@ def test_a_lesson_expires_like_anything_else(ws):
         learn(ws, "Never deploy unreviewed code")
         clock.tick(timedelta(days=181))
         ws.run("wake")
+        ws.run("decay")  # Warns.
+        clock.tick(timedelta(days=1))
         ws.run("decay")
         assert ws.contents("archived") == ["Never deploy unreviewed code"]
         assert lessons(ws, "deploy") == []

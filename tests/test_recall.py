@@ -95,6 +95,11 @@ def test_any_script_and_any_punctuation_can_be_searched(ws, query, wanted):
     assert wanted in best(ws, query)["content"]
 
 
+def test_the_order_of_an_identifiers_parts_counts(ws):
+    ws.chat("Remember that build 3.1.20 is stable.", "Remember that firmware 3.20.1 is not.")
+    assert [best(ws, code)["id"] for code in ("3.1.20", "3.20.1")] == ["mem_001", "mem_002"]
+
+
 def test_the_current_fact_outranks_the_old_one_which_is_labelled(ws):
     ws.chat("I live in Bath.", days_ago=40)
     ws.chat("I moved to Turin.")

@@ -1,5 +1,6 @@
 """Search terms: stemmed words without function words, and pairs of unspaced characters."""
 
+import re
 from functools import lru_cache
 
 import Stemmer
@@ -37,10 +38,18 @@ _IRREGULAR = {
     )
     for form in forms
 }
+_IDENTIFIER = re.compile(r"\b[a-z0-9]{1,20}(?:[.:-][a-z0-9]{1,20}){1,6}\b")
+_HAS_JOINED_DIGIT = re.compile(r"\w[.:-]\d")
 
 
 def terms(text: str) -> list[str]:
     return [term for word in words(text) for term in _terms_of(word)]
+
+
+def identifiers(text: str) -> list[str]:
+    """A version or code as one term, since its parts alone cannot tell 2.1.14 from 2.14.1."""
+    found = _IDENTIFIER.findall(text.lower()) if _HAS_JOINED_DIGIT.search(text) else []
+    return [re.sub(r"\W", "x", code) for code in found if _HAS_JOINED_DIGIT.search(code)]
 
 
 @lru_cache(maxsize=50_000)

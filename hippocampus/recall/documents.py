@@ -9,7 +9,7 @@ from msgspec import Struct
 from hippocampus.core import dates
 from hippocampus.core.lessons import Lesson
 from hippocampus.core.memory import Memory, Source
-from hippocampus.core.terms import terms
+from hippocampus.core.terms import identifiers, terms
 from hippocampus.core.text import is_question, sentences
 from hippocampus.core.turn import Turn
 from hippocampus.store.notes import Note
@@ -18,6 +18,10 @@ from hippocampus.store.own_notes import Paragraph
 # People say several things in one message, each worth a vector. The agent says one at length.
 _PASSAGE_CHARS = {"person": 140, "agent": 500}
 _MAX_PASSAGES = {"person": 32, "agent": 4}
+_UNMARKED_QUESTION = re.compile(
+    r"(?i)(?:wh(?:at|ere|en|o|ich|y)|how)(?:'?s|(?: (?!i |we )\w+){0,2}? (?:do|does|did"
+    r"|is|are|can|should))\b[^.!]*$"
+)
 _TIME_HINT = re.compile(r"\d|\b(?:last|next|this|ago|yesterday|tomorrow|today|tonight)\b", re.I)
 
 
@@ -45,6 +49,7 @@ class Document(Struct, omit_defaults=True):
 
     def terms(self) -> list[str]:
         own = terms(f"{self.content} {self.lesson.when}" if self.lesson else self.content)
+        own += identifiers(self.content)
         return own + [term for term in terms(" ".join(self.keywords)) if term not in own]
 
     def passages(self) -> list[str]:
@@ -111,6 +116,10 @@ def of_paragraph(paragraph: Paragraph, path: str, modified: float) -> Document:
     return Document("note", f"{path}#{paragraph.key}", paragraph.text, written, "owner", [source])
 
 
+def _asks(sentence: str) -> bool:
+    return is_question(sentence) or bool(_UNMARKED_QUESTION.match(sentence))
+
+
 def of_turn(turn: Turn) -> Document:
     by_person = turn.voice != "agent"
     dated = by_person and _TIME_HINT.search(turn.text)
@@ -124,5 +133,5 @@ def of_turn(turn: Turn) -> Document:
         sources=[Source(turn.id, turn.session, turn.timestamp)],
         speaker=turn.speaker,
         about=(mention.span.first, mention.span.last) if mention else None,
-        only_asks=len(turn.text) < 200 and all(map(is_question, sentences(turn.text))),
+        only_asks=len(turn.text) < 200 and all(map(_asks, sentences(turn.text))),
     )

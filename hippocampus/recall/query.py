@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 
 from hippocampus.core import dates
-from hippocampus.core.terms import terms
+from hippocampus.core.terms import identifiers, terms
 from hippocampus.core.text import clean, one_line, words
 
 MAX_QUERY_CHARS = 2_000
@@ -43,7 +43,7 @@ def parse(text: str, today: date, speakers: Iterable[str]) -> Query:
     wanted = [term for term in terms(undated) if term not in skipped] or terms(text)
     return Query(
         text=text,
-        terms=tuple(dict.fromkeys(wanted))[:_MAX_TERMS],
+        terms=tuple(dict.fromkeys(wanted + identifiers(undated)))[:_MAX_TERMS],
         names=frozenset(terms(" ".join(re.findall(r"(?<=\w )[A-Z]\w+|\w*\d\w*", undated))))
         - skipped,
         speakers=frozenset(named),

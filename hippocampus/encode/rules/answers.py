@@ -40,6 +40,12 @@ _PREPOSITIONS = {("where", "live"): "in", ("where", "work"): "at", ("what", "do"
 
 def corrected(earlier: str, correction: str) -> str | None:
     """The earlier sentence, with its last name, day or number swapped for the one now meant."""
+    contrast = re.search(r"(\S+), not (\S+?)[.!]*$", correction)
+    for sentence in own_sentences(earlier)[-1:] if contrast else ():
+        assert contrast
+        replaced, times = re.subn(rf"\b{re.escape(contrast[2])}\b", lambda _: contrast[1], sentence)
+        if times:
+            return replaced
     meant = _MEANT.search(clauses.spell_out(correction))
     said = own_sentences(earlier) if meant else []
     for kind in _VALUE_KINDS if meant and said else ():
@@ -60,6 +66,12 @@ def statement(question_turn: str, answer: str) -> str | None:
     if _ABOUT_THE_TASK.search(question):
         return None
     if polar := re.fullmatch(r"(?i)(are|do|have) you ((?:(?! or ).)+)", question):
+        if polar[2].endswith(" anything") and not _NO_ANSWER.match(reply):
+            return _yes_or_no(
+                polar[1].lower(),
+                polar[2][: -len("anything")] + re.sub(r"(?i)^(?:just|only) ", "", reply),
+                "yes",
+            )
         return _yes_or_no(polar[1].lower(), _as_mine(polar[2]), reply)
     reply = re.sub(
         r"(?i)^(?:it|that|he|she|they|(?:his|her|its) name) (?:is|are) (?:called )?",

@@ -34,7 +34,8 @@ _LIGHT = frozenset(
     terms(
         """agent user keep want like love prefer enjoy fan huge absolutely actually always usually
         definitely totally quite much lot now anymore longer currently nowadays recently finally
-        generally mostly pretty best well never way instead get make thing kind sort truly ever"""
+        generally mostly pretty best well never way instead get make thing kind sort truly ever
+        back"""
     )
 )
 _CALENDAR = frozenset(terms(" ".join(lex.CALENDAR)))
@@ -51,7 +52,7 @@ _SAME_VERBS = {
 _CEASING = lex.word_set("stop quit leave sell cancel drop abandon lose ditch finish resign outgrow")
 _CHANGE = re.compile(
     r"\b(?:now|nowadays|these days|instead|switch\w*|chang\w+|new|moved|upgraded"
-    r"|resched\w+|became)\b"
+    r"|resched\w+|became|back)\b"
 )
 _ADDITION = re.compile(r"\b(?:also|too|as well|another|other|second|additional)\b")
 _REPLACED = re.compile(
@@ -61,7 +62,7 @@ _REPLACED = re.compile(
 )
 # Things of which one has a single current value, however the sentence is worded.
 _SLOTS = {
-    "home": r"(?:(?:live|reside|settle|be based|be located) (?:\w+ )?(?:in|at|on|near)|(?:move"
+    "home": r"(?:(?:live|reside|be based|be located) (?:\w+ )?(?:in|at|on|near)|(?:move"
     r"|relocate|emigrate)(?: house| back| from .+?)? to) (.+)",
     "employer": r"(?:(?:work|be employed)(?: \w+| as [\w ]+?)? (?:at|for|by)|(?:start|get|take"
     r"|accept"
@@ -143,7 +144,7 @@ def claim_of(content: str, speaker: str | None = None) -> Claim:
     text = clauses.spell_out(content).rstrip(". ")
     if speaker and text.startswith(speaker):
         text = "User" + text[len(speaker) :]
-    text = re.sub(r"^The user\b", "User", text)
+    text = re.sub(r"^User's home is\b", "User lives", re.sub(r"^The user\b", "User", text))
     clause = clauses.parse(re.sub(r"^User(?= (?!and ))", "she", re.sub(r"^User's ", "my ", text)))
     if not clause or not lex.is_english(text):
         negated = re.search(r"(?i)\b(?:not|no|nicht|kein\w*|pas|non|não|не)\b|[不没]|ない", text)
@@ -247,6 +248,8 @@ def is_standing(claim: Claim, meaning: Meaning) -> bool:
     """Who the owner is, close family, home, job, and what keeps them safe."""
     clause = claim.clause
     if is_safety_fact(claim.text):
+        return True
+    if clause and clause.lemma == "want" and "always" in clause.verb_words:
         return True
     if not clause or claim.is_event or claim.verb == "like" or clause.aspect == "future":
         return False

@@ -65,7 +65,8 @@ _AFTERTHOUGHT = re.compile(
 # Words that lead up to a statement and add nothing to it.
 _LEAD_IN = re.compile(
     r"""(?:(?:oh|ah|um|hmm+|well|so|and|but|also|plus|yes|yeah|yep|no(?=,|\ I\b)|nope|ok|okay|hey|hi
-        |hello|wow|haha|lol|btw|fyi|ps|anyway|sorry|oops|wait|actually|honestly|personally
+        |hello|wow|haha|lol|btw|fyi|tbh|ps|before\ I\ forget|anyway|sorry|oops|wait|actually
+            |honestly|personally
             |correction
         |update|by\ the\ way|just\ so\ you\ know|(?:as|since)(?=\ (?:I|we|my|our)\b)|because
             |given(?:\ that)?|now\ that
@@ -298,7 +299,8 @@ def _verb_certainty(tokens: list[str], said: list[str], position: int) -> int:
     following = said[position + 1] if position + 1 < len(said) else ""
     if not found or found[1] == "gerund" or following in lex.AUXILIARIES:
         return 0
-    plural = said[position - 1].endswith("s") or said[position - 1] in ("children", "people")
+    noun = next((word for word in said[position - 1 :: -1] if not lex.is_adverb(word)), "")
+    plural = noun.endswith("s") or noun in ("children", "people")
     if found[1] == "base" and not plural:
         return 0
     if found[1] == "past" and not lex.AUXILIARIES.isdisjoint(said[position + 1 : position + 4]):

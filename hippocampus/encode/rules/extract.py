@@ -11,7 +11,7 @@ from hippocampus.core.scores import Kind
 from hippocampus.core.terms import terms
 from hippocampus.core.text import is_question, one_line, shorten
 from hippocampus.encode.proposal import MAX_FACT_CHARS, Fact
-from hippocampus.encode.rules import answers, clauses, worth
+from hippocampus.encode.rules import answers, clauses, reordering, worth
 from hippocampus.encode.rules import lexicon as lex
 from hippocampus.encode.rules.clauses import Clause
 from hippocampus.encode.rules.lexicon import bare
@@ -28,7 +28,7 @@ _CORRECTS = re.compile(
 _SUPPOSES = re.compile(
     r"(?:even |only )?(?:if|unless|in case|assuming|had I|were I|I wish)\b", re.I
 )
-_FRONTED = re.compile(r"((?:[^\s,:]+ ){0,11}?[^\s,:]+)(?:[,:] +| (?=I |we ))(?=\S)")
+_FRONTED = re.compile(r"((?:[^\s,:]+ ){0,11}?[^\s,:]+)(?:[,:] +| (?=I |we |my |our ))(?=\S)")
 _FROM_NOW_ON = re.compile(
     r",? ?\b(?:from (?:now|here) on|going forward|in (?:the )?future|by default|at all times"
     r"|as a rule|every time|ever again|any ?more)\b,? ?",
@@ -122,7 +122,7 @@ def _in_sentence(sentence: str, quote: str, message: Message, *, explicit: bool)
         fact = _fact(order, "explicit" if explicit else "preference", "user", quote, message, None)
         yield replace(fact, standing=True)
         return
-    pieces = clauses.split(spelled)
+    pieces = clauses.split(reordering.sentence(spelled))
     if is_question(spelled) and not re.match(r"(?i)did I (?:mention|tell you)", spelled):
         pieces.pop()
     for piece in pieces:
@@ -213,7 +213,7 @@ def _instruction(text: str, *, explicit: bool) -> str | None:
 
 def _statement(text: str, message: Message) -> Clause | None:
     """The clause, with what led up to it dropped and what it points to filled in."""
-    text = _with_referents(_with_subject(text), message)
+    text = _with_referents(reordering.clause(_with_subject(text)), message)
     fronted = _FRONTED.match(text)
     if (
         fronted
@@ -226,10 +226,20 @@ def _statement(text: str, message: Message) -> Clause | None:
         ):
             return None
         said = [bare(token) for token in lead.split()]
-        is_time = said[0] in ("every", "on", "when", "whenever", "now", "nowadays", "these") or any(
-            m.start <= 6 for m in dates.mentions(lead, message.today)
-        )
+        is_time = said[0] in (
+            "every",
+            "on",
+            "when",
+            "whenever",
+            "now",
+            "nowadays",
+            "these",
+            "for",
+            "since",
+        ) or any(m.start <= 6 for m in dates.mentions(lead, message.today))
         has_comma = text[len(lead)] != " "
+        if not has_comma and not rest.startswith(("I ", "we ")) and len(said) > 2:
+            return clauses.parse(text)
         if not (has_comma or is_time or all(map(lex.is_adverb, said))):
             return clauses.parse(text)
         clause = _statement(rest, message)

@@ -35,13 +35,21 @@ _TOPICS = {
         runs on weekends; has a cold; has a meeting; has a pet; is a fan; eats breakfast;
         runs a server; works out at the gym; is learning a language; has an appointment""",
 }
+_ROLES = {
+    "job": "a waiter; a nurse; a teacher; an engineer; a cashier; a lawyer; a driver; a designer",
+    "other": "a father; a vegan; a runner; a fan; a twin; an introvert; a Catholic; a night owl",
+}
 
 
 class Meaning:
     def __init__(self, embed: Embed | None) -> None:
         self._embed = embed
         self._duration = Prototypes(embed, _DURATION, floor=0.5)
+        self._roles = Prototypes(embed, _ROLES, floor=0.35)
         self._topics = Prototypes(embed, _TOPICS, floor=0.5)
+
+    def is_occupation(self, role: str) -> bool:
+        return self._roles.label(role) == "job"
 
     def is_passing(self, predicate: str) -> bool:
         return self._duration.label(predicate) == "passing"

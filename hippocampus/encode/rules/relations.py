@@ -27,6 +27,7 @@ _ATTRIBUTES = frozenset(
 _COLOURS = frozenset(
     terms("red green blue yellow black white grey gray orange purple pink brown silver")
 )
+_CHOOSING = frozenset(terms("use go name stick"))
 _OPEN_ENDED_VERBS = ("like", "have", "be")
 
 
@@ -52,10 +53,18 @@ def relation(earlier: Claim, later: Claim, meaning: Meaning, *, corrects: bool) 
         return "replaces"
     if _is_new_value(earlier, later, corrects=corrects):
         return "replaces" if earlier.subject == later.subject else "may_replace"
+    if later.marks_change and all(_is_job(claim, meaning) for claim in (later, earlier)):
+        return "may_replace"
     announced = corrects or (later.marks_change and not is_safety_fact(earlier.text))
     if announced and earlier.verb == later.verb and _same_topic(earlier, later, meaning):
         return "may_replace"
     return None
+
+
+def _is_job(claim: Claim, meaning: Meaning) -> bool:
+    if claim.slot or not claim.clause or claim.verb != "be":
+        return claim.slot is not None and claim.slot[0] == "occupation"
+    return claim.clause.tail.startswith(("a ", "an ")) and meaning.is_occupation(claim.clause.tail)
 
 
 def _restatement(earlier: Claim, later: Claim, meaning: Meaning) -> Relation | None:
@@ -180,6 +189,10 @@ def _is_new_value(earlier: Claim, later: Claim, *, corrects: bool) -> bool:
     if later.verb == "decide" or "prefers" in later.text or "wants the agent" in later.text:
         # The same choice made anew: only one word differs, and what it is for stays.
         frame = old & new
+        is_other_purpose = not gone.isdisjoint(terms(earlier.text.partition(" for ")[2]))
+        is_choice = later.verb != "decide" or bool(frame & _CHOOSING) or swaps(_COLOURS, _COLOURS)
+        if is_other_purpose or not is_choice:
+            return False
         is_rule = "wants the agent" in later.text and not swaps(earlier.names, later.names)
         same_place = (
             earlier.value[-1] == later.value[-1]

@@ -212,6 +212,9 @@ def _lasts(clause: Clause, today: date, meaning: Meaning) -> bool:
 def _is_passing(clause: Clause, meaning: Meaning) -> bool:
     """Judged without what it is about: "have a question about taxes" is no fact about taxes."""
     said = clause.tail.split()
+    is_a_setting = any(word[:1].isdigit() or word in lex.CALENDAR for word in said)
+    if is_a_setting and clause.lemma == "be" and clause.head != "i":
+        return False
     end = next((n for n, word in enumerate(said) if n > 1 and word in lex.PREPOSITIONS), len(said))
     verb = [] if clause.lemma == "be" else [bare(clause.verbs[-1])]
     return meaning.is_passing(" ".join(verb + said[:end]))

@@ -1,0 +1,37 @@
+"""Puts a sentence into the plain order that the clause parser reads: subject, verb, the rest."""
+
+import re
+
+_NAME = r"[A-Z][\w-]+(?: [A-Z][\w-]+)?"
+_MINE = r"(?i:my|our)(?: [a-z][\w'-]*){1,2}"
+_IN_SENTENCES = {
+    # "Marit, my wife, runs a bakery"
+    rf"^(?!(?:Well|So|Also|Sorry|Yes|No|Oh|Anyway|Actually)\b)({_NAME}), ({_MINE}), ": r"\2 \1 ",
+    rf"\b({_MINE}), ({_NAME}), ": r"\1 \2 ",
+    rf"(?i:an?) (\w+) of mine,? (?:called |named )?({_NAME}),? ": r"my \1 \2 ",
+    r"^(?i:both|all)(?: of)? (?=my |our )": "",
+}
+_IN_CLAUSES = {
+    # "Odile is my manager"
+    rf"^(?!(?:It|That|This|He|She|Here|There|Wh\w+)\b)({_NAME}) is ({_MINE})$": r"\2 is \1",
+    # "Wasps are something I am allergic to"
+    r"^(?!(?i:it|that|this|there)\b)(\w+(?: \w+){0,2}) (?:is|are) something (I .+)$": r"\2 \1",
+    # "We raised the timeout to 90 seconds"
+    r"^(?:I|[Ww]e) (?:have )?(?:just )?(?:raised|lowered|changed|set|bumped|increased|reduced|moved"
+    r"|updated) ((?:the|my|our) .{1,40}?)(?: up| down)?(?: from .{1,20}?)? to (\S*\d.*"
+    r"|\w+days?)$": (r"\1 is now \2"),
+}
+
+
+def sentence(text: str) -> str:
+    return _rewritten(text, _IN_SENTENCES)
+
+
+def clause(text: str) -> str:
+    return _rewritten(text, _IN_CLAUSES)
+
+
+def _rewritten(text: str, rewrites: dict[str, str]) -> str:
+    for pattern, plain in rewrites.items():
+        text = re.sub(pattern, plain, text)
+    return text
