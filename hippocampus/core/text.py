@@ -18,7 +18,7 @@ _CONTROLS = re.compile(
     "\x1b\\[[0-?]*[ -/]*[@-~]|"  # Colour codes, pasted from a terminal.
     "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u2069\ufeff]"
 )
-_SENTENCE_END = re.compile(r"[.!?…؟।]+[\"'”’)\]]*\s+|[。！？]+[」』”]*|\n+")
+_SENTENCE_END = re.compile(r"(?<![.!?…؟।])[.!?…؟।]++[\"'”’)\]]*+\s+|[。！？]+[」』”]*|\n+")
 _ABBREVIATION = re.compile(
     r"(?:\b(?i:dr|mr|mrs|ms|prof|st|mt|jr|sr|vs|approx|e\.g|i\.e|z\.b)|(?<![\w'’])[A-HJ-Z])$"
 )

@@ -8,7 +8,8 @@ from hippocampus.core.text import is_question, sentences
 from hippocampus.encode.rules import clauses
 from hippocampus.encode.rules import lexicon as lex
 
-_MAX_WORDS = 7
+_MAX_WORDS = 9
+_MAX_CORRECTION_CHARS = 120
 _YES = re.compile(r"(?:yes|yeah|yep|yup|correct|right|indeed|I (?:am|do|have)$)\b", re.I)
 _NO = re.compile(
     r"(?:no|nope|nah|never|I (?:am|do|have) not$)\b(?! idea| clue| thanks| mind)", re.I
@@ -29,6 +30,7 @@ _MEANT = re.compile(
     r"(?i:I meant?|make that|^(?:sorry|no|actually|oops),?(?: it is)?(?= \S+,? not )"
     r"|(?:sorry|no|actually|oops),? it is) (.{1,40}?)(?:,? not .+)?[.!]*$"
 )
+_CONTRAST = re.compile(r"(\S+), not (\S+?)[.!]*$")
 _VALUE_KINDS = (
     r"(?i:\w+days?)",
     r"\d(?:[\d:.]*\d)?(?: ?[ap]m)?",
@@ -40,38 +42,29 @@ _PREPOSITIONS = {("where", "live"): "in", ("where", "work"): "at", ("what", "do"
 
 def corrected(earlier: str, correction: str) -> str | None:
     """The earlier sentence, with its last name, day or number swapped for the one now meant."""
-    contrast = re.search(r"(\S+), not (\S+?)[.!]*$", correction)
-    for sentence in own_sentences(earlier)[-1:] if contrast else ():
-        assert contrast
-        replaced, times = re.subn(rf"\b{re.escape(contrast[2])}\b", lambda _: contrast[1], sentence)
-        if times:
-            return replaced
-    meant = _MEANT.search(clauses.spell_out(correction))
-    said = own_sentences(earlier) if meant else []
-    for kind in _VALUE_KINDS if meant and said else ():
-        assert meant
-        if re.fullmatch(kind, meant[1]) and (
-            old := list(re.finditer(rf"(?<= )(?:{kind})", said[-1]))
-        ):
-            return said[-1][: old[-1].start()] + meant[1] + said[-1][old[-1].end() :]
+    if len(correction) > _MAX_CORRECTION_CHARS:
+        return None
+    swaps = []
+    if contrast := _CONTRAST.search(correction):
+        swaps.append((re.escape(contrast[2]), contrast[1]))
+    if meant := _MEANT.search(clauses.spell_out(correction)):
+        swaps += [(kind, meant[1]) for kind in _VALUE_KINDS if re.fullmatch(kind, meant[1])]
+    for pattern, value in swaps:
+        said = "".join(own_sentences(earlier)[-1:])
+        if old := list(re.finditer(rf"(?<= )(?:{pattern})\b", said)):
+            return said[: old[-1].start()] + value + said[old[-1].end() :]
     return None
 
 
 def statement(question_turn: str, answer: str) -> str | None:
     asked = [sentence for sentence in sentences(question_turn[-600:]) if is_question(sentence)]
-    if not asked or is_question(answer) or len(answer.split()) > _MAX_WORDS + 2:
+    if not asked or is_question(answer) or len(answer.split()) > _MAX_WORDS:
         return None
     question = clauses.trim(clauses.spell_out(asked[-1]).rstrip("?! ").rpartition(", ")[2])
     reply = clauses.spell_out(answer).rstrip(".! ")
     if _ABOUT_THE_TASK.search(question):
         return None
     if polar := re.fullmatch(r"(?i)(are|do|have) you ((?:(?! or ).)+)", question):
-        if polar[2].endswith(" anything") and not _NO_ANSWER.match(reply):
-            return _yes_or_no(
-                polar[1].lower(),
-                polar[2][: -len("anything")] + re.sub(r"(?i)^(?:just|only) ", "", reply),
-                "yes",
-            )
         return _yes_or_no(polar[1].lower(), _as_mine(polar[2]), reply)
     reply = re.sub(
         r"(?i)^(?:it|that|he|she|they|(?:his|her|its) name) (?:is|are) (?:called )?",
@@ -94,6 +87,9 @@ def _as_mine(text: str) -> str:
 
 
 def _yes_or_no(auxiliary: str, rest: str, reply: str) -> str | None:
+    if rest.endswith(" anything") and not _NO_ANSWER.match(reply):
+        named = re.sub(r"(?i)^(?:just|only) ", "", reply)
+        rest, reply = rest.removesuffix("anything") + named, "yes"
     auxiliary = "am" if auxiliary == "are" else auxiliary
     if _NO.match(reply):
         return f"I {auxiliary} not {rest.removeprefix('still ')}"

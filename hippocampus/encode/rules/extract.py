@@ -11,7 +11,7 @@ from hippocampus.core.scores import Kind
 from hippocampus.core.terms import terms
 from hippocampus.core.text import is_question, one_line, shorten
 from hippocampus.encode.proposal import MAX_FACT_CHARS, Fact
-from hippocampus.encode.rules import answers, clauses, reordering, worth
+from hippocampus.encode.rules import answers, clauses, instructions, reordering, worth
 from hippocampus.encode.rules import lexicon as lex
 from hippocampus.encode.rules.clauses import Clause
 from hippocampus.encode.rules.lexicon import bare
@@ -29,16 +29,6 @@ _SUPPOSES = re.compile(
     r"(?:even |only )?(?:if|unless|in case|assuming|had I|were I|I wish)\b", re.I
 )
 _FRONTED = re.compile(r"((?:[^\s,:]+ ){0,11}?[^\s,:]+)(?:[,:] +| (?=I |we |my |our ))(?=\S)")
-_FROM_NOW_ON = re.compile(
-    r",? ?\b(?:from (?:now|here) on|going forward|in (?:the )?future|by default|at all times"
-    r"|as a rule|every time|ever again|any ?more)\b,? ?",
-    re.IGNORECASE,
-)
-_REQUEST = re.compile(
-    r"(?:please |(?:can|could|would|will) you |you (?:should|must|can|need to) "
-    r"|I (?:want|need|would like|expect|would prefer|prefer) you to |make sure (?:to|you) )+",
-    re.IGNORECASE,
-)
 _MANNER = re.compile(
     r"I (?:\w+ ){0,2}?(?:like|love|prefer|hate|dislike|appreciate|rather) (?:it )?(?:\w+ )?"
     r"(?:(?:when|if|that|for|(?<=rather)|(?<=prefer)) ?you \w+|your (?:answers|replies|responses))",
@@ -118,7 +108,7 @@ def explicit_facts(text: str, quote: str, message: Message) -> list[Fact]:
 
 def _in_sentence(sentence: str, quote: str, message: Message, *, explicit: bool) -> Iterator[Fact]:
     spelled = clauses.spell_out(sentence)
-    if order := _instruction(clauses.trim(spelled.rstrip("?")), explicit=explicit):
+    if order := instructions.lasting(clauses.trim(spelled.rstrip("?")), explicit=explicit):
         fact = _fact(order, "explicit" if explicit else "preference", "user", quote, message, None)
         yield replace(fact, standing=True)
         return
@@ -134,7 +124,9 @@ def _in_sentence(sentence: str, quote: str, message: Message, *, explicit: bool)
 
 
 def _in_clause(text: str, quote: str, message: Message, *, explicit: bool) -> Fact | None:
-    if order := _instruction(text, explicit=explicit) or (text if _MANNER.match(text) else None):
+    if order := instructions.lasting(text, explicit=explicit) or (
+        text if _MANNER.match(text) else None
+    ):
         fact = _fact(order, "explicit" if explicit else "preference", "user", quote, message, None)
         return replace(fact, standing=True)
     if _BOND.match(text) and len(terms(text)) > 1:
@@ -150,65 +142,6 @@ def _in_clause(text: str, quote: str, message: Message, *, explicit: bool) -> Fa
         return None
     is_personal = re.search(r"(?i)\b(?:I|my|we|our|me)\b", str(clause))
     return _fact(str(clause), kind, "user" if is_personal else "world", quote, message, clause)
-
-
-def _instruction(text: str, *, explicit: bool) -> str | None:
-    """A lasting order to the agent, as "I want you to ..."; None for an errand."""
-    order = _FROM_NOW_ON.sub(" ", text).strip()
-    if release := re.match(r"(?i)you (?:do not|no longer) (?:need|have) to ", order):
-        order = f"never {order[release.end() :]}" if order != text or "longer" in order else ""
-    lasting = explicit or order != text
-    condition = re.match(r"(?i)(?:when(?:ever)?|before|after) (?:I|you|\w+ing) [^,]+, ", order)
-    if condition:
-        order = f"{order[condition.end() :]} {condition[0][0].lower()}{condition[0][1:-2]}"
-    if request := _REQUEST.match(order):
-        order = order[request.end() :]
-    opening = re.match(
-        r"(?i)(?:to (?=always|never))?(always |never |do not ever |do not |stop "
-        r"|only )?(\w+) ?(.*)",
-        order,
-    )
-    if not opening:
-        return None
-    adverb, verb, rest = (opening[1] or "").lower(), opening[2].lower(), opening[3]
-    form = None if rest.startswith(("you ", "I ", "we ")) else lex.verb(verb)
-    if adverb in ("always ", "never ") and not lex.is_known(verb):
-        form = (verb, "base")  # "cc", "bcc", "rebase"
-    if not form or form[1] != ("gerund" if adverb == "stop " else "base"):
-        return None
-    if not terms(rest) and adverb != "stop ":
-        return None
-    if (
-        verb in ("mind", "worry", "give", "say")
-        and not lasting
-        and rest.split()[0] in ("up", "about", "never", "the", "that")
-    ):
-        return None
-    # "Ticket 12 is closed" only starts like an order.
-    statement = clauses.parse(order) if lex.can_be(verb, "NOUN") and not adverb else None
-    if (
-        statement
-        and not request
-        and " me " not in order
-        and (order == text or statement.lemma == "be")
-    ):
-        return None
-    about_manner = re.match(
-        r"(?:call|address|refer to)(?:ing)? me (?!at|on|in|when|back|later|if)", f"{verb} {rest}"
-    ) or re.search(
-        r"\b(?:your|the) (?:answers|replies|responses)\b|\b(?:whenever|when you"
-        r"|without asking)\b|\bwith me$",
-        rest,
-    )
-    about_style = adverb in ("do not ", "stop ") and form[0].startswith(
-        ("use", "apologi", "ask", "call")
-    )
-    is_local = re.search(r"\b(?:this|that|it|here|today|for now)\b", rest)
-    general = (about_manner or about_style or condition) and not is_local
-    if not (lasting or general or adverb in ("always ", "never ", "do not ever ")):
-        return None
-    lead = {"do not ": "not to ", "do not ever ": "to never "}.get(adverb, f"to {adverb}")
-    return f"I want you {lead}{verb} {rest}".strip()
 
 
 def _statement(text: str, message: Message) -> Clause | None:
