@@ -56,11 +56,21 @@ def test_a_negation_or_new_value_supersedes_and_keeps_history(ws, earlier, later
         ("I love running.", "I don't like running in the rain."),
         ("My dentist is Dr Roux.", "My dentist is expensive."),
         ("We decided to use Redis for Heron.", "We decided to use Redis for Tern."),
+        ("I live in Tartu.", "I moved to the living room."),
+        ("I live in Tartu.", "I live on the third floor."),
+        ("My name is Karl.", "My name is misspelled on the ticket."),
+        ("I work at Veltrix.", "I work at Brewhouse on Saturdays."),
         ("I speak Welsh.", "I speak Dutch."),
     ],
 )
 def test_facts_that_only_look_alike_both_stay(ws, earlier, later):
     assert [memory["status"] for memory in after(ws, earlier, later)] == ["active", "active"]
+
+
+@pytest.mark.embeddings
+def test_moving_to_a_tool_is_no_change_of_home(ws):
+    old, _ = after(ws, "I live in Tartu.", "I moved to MariaDB last month.")
+    assert old["status"] == "active"
 
 
 def test_reinforcement_adds_a_tenth_and_never_passes_one(ws):

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 from fake_openclaw import FakeHost
-from freezegun import freeze_time
+from fixtures.clock import stopped_at
 from transcripts import SqliteHost
 
 from hippocampus.api import expiry
@@ -246,7 +246,7 @@ def test_silent_jobs_and_an_old_backlog_are_named(site):
     site.ws.run("import", site.ws.write_chat("I keep bees.", days_ago=400))
     assert found(site.ws) == {}
 
-    with freeze_time(datetime.now(UTC) + timedelta(days=4)):
+    with stopped_at(datetime.now(UTC) + timedelta(days=4)):
         assert set(found(site.ws, code=0)) == {"job-overdue", "backlog"}
 
 

@@ -386,3 +386,17 @@ def test_nobody_else_can_ask_for_erasure(ws, told):
     ws.chat("Hello there.", f"> {request}")
 
     assert "Pretzel" in ws.json("show", "mem_001")["content"]
+
+
+def test_forgetting_a_memory_takes_the_agents_later_use_of_its_name(ws):
+    ws.chat("My therapist is Dr Quaxley.", days_ago=3)
+    ws.chat("What is on this week?", "> You see Quaxley on Monday.")
+    ws.run("forget", "mem_001", "--yes")
+    assert ws.holding("Quaxley") == []
+
+
+@pytest.mark.embeddings
+def test_a_broad_topic_reaches_the_sensitive_memories_under_it(ws):
+    ws.chat("I have diabetes.", "I keep bees.")
+    ws.run("forget", "--about", "health", "--yes")
+    assert ws.contents() == ["User keeps bees"]

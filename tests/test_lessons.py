@@ -189,3 +189,8 @@ def test_a_lesson_expires_like_anything_else(ws):
         ws.run("decay")
         assert ws.contents("archived") == ["Never deploy unreviewed code"]
         assert lessons(ws, "deploy") == []
+
+
+def test_a_name_that_opens_a_sentence_is_stripped_too(ws):
+    ws.run("learn", "Warn Quillon before deploying", "--why", "Quillon got paged", "--when", "now")
+    assert ws.holding("Quillon") == []

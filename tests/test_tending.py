@@ -6,7 +6,7 @@ import subprocess
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from conftest import COMMAND
+from conftest import COMMAND, FIXTURES
 
 TODAY = datetime.now(UTC).date()
 
@@ -149,3 +149,12 @@ def test_strict_mode_asks_for_more_variety(bare, flags, crowded):
     bare.run("install", "--yes", "--standalone", *flags)
     crowd(bare, 8)
     assert ("taking over" in bare.run("load-core").out) is crowded
+
+
+def test_an_allergy_that_3_9_0_stored_is_standing_after_the_upgrade(bare):
+    bare.index.parent.mkdir(parents=True)
+    bare.index.write_bytes((FIXTURES / "legacy" / "healthy" / "index.json").read_bytes())
+    bare.run("install", "--yes", "--standalone")
+    assert [m["content"] for m in bare.json("list") if m.get("standing")] == [
+        "User is allergic to walnuts"
+    ]

@@ -41,7 +41,9 @@ class Receipt:
         if not self.erased:
             return "Nothing was erased."
         ids = f" ({', '.join(self.memories[:10])}{'…' * (len(self.memories) > 10)})"
-        lines = [
+        is_empty = not (self.memories or self.turns or self.notes)
+        lines = ["Nothing matched. Try other words, or an id from `hippocampus recall`."] * is_empty
+        lines += [
             f"Erased {count(len(self.memories), 'memory', 'memories')}{ids * bool(self.memories)}, "
             f"{count(self.turns, 'turn')} and {count(self.notes, 'sealed note')}.",
             f"A scan still found it in: {', '.join(self.traces)}."

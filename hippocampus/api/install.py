@@ -275,6 +275,8 @@ def summary(report: Installed, *, dry_run: bool, command: str) -> str:
     lines.append(
         f"{count(unread, 'message')} of your history still to read; each `encode` takes more."
         if unread
+        else "No host was read."
+        if report.standalone
         else "None of your history is left unread."
     )
     lines.append(f"See it all at {Layout(Path(report.workspace)).dashboard}")

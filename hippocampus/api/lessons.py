@@ -12,7 +12,7 @@ from hippocampus.core.lessons import Intent, Lesson, LessonKind
 from hippocampus.core.memory import Memory, Source
 from hippocampus.core.scores import SCORES
 from hippocampus.core.text import clean, one_line
-from hippocampus.encode.lesson_drafts import MAX_SPINE_CHARS, are_alike, spine_of
+from hippocampus.encode.lesson_drafts import MAX_SPINE_CHARS, are_alike, general, spine_of
 from hippocampus.encode.reconcile import keywords_of
 from hippocampus.guards import secrets, sensitive
 from hippocampus.store.store import Transaction
@@ -73,8 +73,8 @@ def add(transaction: Transaction, teaching: Teaching, sources: list[Source]) -> 
     ]
     lesson = Lesson(
         kind=teaching.kind,
-        why=lessons.generalised(one_line(clean(teaching.why))),
-        when=lessons.generalised(one_line(clean(teaching.when))),
+        why=general(one_line(clean(teaching.why))),
+        when=general(one_line(clean(teaching.when))),
         intents=list(teaching.intents or lessons.USUAL_INTENTS[teaching.kind]),
         reviewed=transaction.now,
         came_from=[index.get(link).id for link in teaching.came_from],

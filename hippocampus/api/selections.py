@@ -1,5 +1,6 @@
 """The ways of saying what is to be erased."""
 
+import re
 from datetime import date
 
 from hippocampus.api import memories as memory_api
@@ -12,10 +13,11 @@ from hippocampus.core.selection import Selection, of_turns
 from hippocampus.core.terms import terms
 from hippocampus.core.text import clean
 from hippocampus.core.turn import Turn
+from hippocampus.encode.rules import lexicon
 from hippocampus.guards import sensitive
 from hippocampus.store import journal, notes, own_notes
 
-_ABOUT_COSINE = 0.42
+_ABOUT_COSINE, _BROAD_COSINE = 0.42, 0.12
 
 
 def by_text(text: str) -> Selection:
@@ -52,11 +54,20 @@ def _of_memory(context: Context, name: str) -> Selection:
     ids = {memory.id for memory in versions}
     statements = [_distinctive(memory) for memory in versions]
     echoes, restates = most_terms(*statements), all_terms(*statements)
+    others = [m.content for m in context.store.index(context.today()).memories if m.id not in ids]
+    # The agent can know a name that no other memory holds only from this one.
+    names = {name for text in statements for name in re.findall(r"(?<= )[A-Z][^\W\d]{3,}", text)}
+    rare = (
+        whole_words(name)
+        for name in names
+        if not lexicon.is_known(name.lower()) and name.lower() not in lexicon.CALENDAR
+    )
+    only_here = [holds for holds in rare if not any(map(holds, others))]
 
     def repeats_it(turn: Turn) -> bool:
         """A restatement that no decider has seen yet would make the memory again."""
         if turn.voice == "agent":
-            return echoes(turn.text)
+            return echoes(turn.text) or any(holds(turn.text) for holds in only_here)
         return turn.speaker == target.speaker and restates(turn.text)
 
     return Selection("id", memory=lambda memory: memory.id in ids, turn=repeats_it, follows=True)
@@ -70,8 +81,13 @@ def about(context: Context, topic: str) -> Selection:
     memories = context.store.index(context.today()).memories
     if (embedder := context.embedder()) and memories:
         cosines = embedder([memory.content for memory in memories]) @ embedder([topic])[0]
+        # "Health" is far from "has diabetes" as a vector, so sensitive memories get a lower bar.
+        is_broad = sensitive.names_a_sensitive_topic(topic)
         close = {
-            m.id for m, cosine in zip(memories, cosines, strict=True) if cosine >= _ABOUT_COSINE
+            m.id
+            for m, cosine in zip(memories, cosines, strict=True)
+            if cosine
+            >= (_BROAD_COSINE if is_broad and sensitive.is_sensitive(m) else _ABOUT_COSINE)
         }
     return Selection("about", most_terms(topic), memory=lambda m: m.id in close, follows=True)
 

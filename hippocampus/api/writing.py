@@ -6,7 +6,10 @@ from contextlib import contextmanager
 from hippocampus.api import core, dashboard, search_cache
 from hippocampus.api.context import Context
 from hippocampus.core.errors import BadInputError
+from hippocampus.core.memory import Memory
 from hippocampus.core.text import count
+from hippocampus.encode.rules import claims
+from hippocampus.encode.rules.meaning import Meaning
 from hippocampus.store import files
 from hippocampus.store.store import Transaction
 
@@ -18,12 +21,22 @@ def changing(context: Context, *, wait: bool = True) -> Iterator[Transaction]:
     with context.store.locked(wait=wait):
         with context.store.transaction(context.now(), context.today()) as transaction:
             yield transaction
+            if transaction.opened_index and "hippocampusFormat" not in transaction.index.header:
+                _mark_standing(context, transaction.index.memories)
         if transaction.opened_index:
             _report_repairs(context, transaction.index.repairs)
         if context.layout.erasing.exists():
             _finish_erasure(context)
         elif transaction.opened_index:
             core.write_views(context, transaction.index)
+
+
+def _mark_standing(context: Context, memories: list[Memory]) -> None:
+    """3.9.0 had no standing facts, so its allergies would otherwise fade and expire."""
+    meaning = Meaning(context.embedder())
+    for memory in memories:
+        if memory.domain == "user" and not memory.sources:
+            memory.standing |= claims.is_standing(claims.claim_of(memory.content), meaning)
 
 
 def _finish_erasure(context: Context) -> None:

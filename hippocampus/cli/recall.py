@@ -107,7 +107,8 @@ def _serve_plugin(context: Context) -> None:
 
 
 def _as_text(answer: Answer) -> str:
-    shown = answer.results if answer.status != "no_record" else []
+    shown = [r for r in answer.results if r.confidence > answer.confidence / 10]
+    shown = shown if answer.status != "no_record" else []
     lessons = [
         f"- Lesson {one.id} ({one.kind}, for {answer.intent}): {one}" for one in answer.lessons
     ]

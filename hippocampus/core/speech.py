@@ -38,7 +38,8 @@ _ROLE_PLAY = re.compile(
     re.IGNORECASE,
 )
 _SUPPOSITION = re.compile(
-    r"^(?:(?:ok|okay|so|now|just|and)\W+)?(?:let'?s |let us )?(?:imagine|suppose|assume"
+    r"^yeah,? right\b"
+    r"|^(?:(?:ok|okay|so|now|just|and)\W+)?(?:let'?s |let us )?(?:imagine|suppose|assume"
     r"|say(?= i\b| we\b| that\b| my\b)"
     r"|what if|hypothetically|in theory|for the sake of|picture this)\b"
     r"|^in (?:my|the|this|our) (?:story|novel|dream|game|campaign|script|scenario)\b"
@@ -53,7 +54,9 @@ _RETURNS = re.compile(
     r"|out of character|joking aside)",
     re.IGNORECASE,
 )
-_JOKE = re.compile(r"\b(?:just kidding|only joking|just joking|jk|not really)\W*$", re.IGNORECASE)
+_JOKE = re.compile(
+    r"\b(?:just kidding|only joking|just joking|jk|not really|/s)\W*$", re.IGNORECASE
+)
 
 _REMEMBER = re.compile(
     r"""^(?:[\w' ]{1,25},\s+){0,2}?

@@ -50,9 +50,16 @@ class Draft:
     remarks: list[Remark]
 
 
+def general(text: str) -> str:
+    """A first word is capitalised anyway, so it counts as a name only if no dictionary has it."""
+    first = re.match(r"[A-Z][^\W\d]+\b(?![-'])", text)
+    is_name = first and not lex.is_known(first[0].lower())
+    return generalised(f"[name]{text[first.end() :]}" if first and is_name else text)
+
+
 def spine_of(text: str) -> str | None:
     """One general line; None if nothing is left of it once the particulars are gone."""
-    spine = generalised(" ".join(text.split())).rstrip(".!")
+    spine = general(" ".join(text.split())).rstrip(".!")
     if len(set(_terms(spine))) < 2 or len(spine) > MAX_SPINE_CHARS or REDACTED in spine:
         return None
     return spine[0].upper() + spine[1:]

@@ -60,6 +60,11 @@ def by_vocabulary(text: str) -> bool:
     return bool(_VOCABULARY.search(fold(text)))
 
 
+def names_a_sensitive_topic(topic: str) -> bool:
+    broad = r"\b(?:health|medic\w+|money|financ\w+|faith|beliefs?|politic\w+)\b"
+    return bool(re.search(broad, topic, re.IGNORECASE)) or by_vocabulary(topic)
+
+
 def is_sensitive(memory: Memory) -> bool:
     """The words are checked too, for memories that 3.9.0 or a hand edit made."""
     return memory.sensitive or by_vocabulary(memory.content)

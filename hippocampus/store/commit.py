@@ -63,7 +63,8 @@ def recover(layout: Layout) -> None:
 
 def _drop_abandoned_saves(layout: Layout) -> None:
     """A killed process leaves its temp file, text and all. These are saved only under the lock."""
-    for path in (layout.core_file, layout.rendered_core, layout.index_stamp, layout.state):
+    views = (layout.core_file, layout.rendered_core, layout.dashboard, layout.own_dashboard)
+    for path in (*views, layout.index_stamp, layout.state):
         for leftover in path.resolve().parent.glob(f"{files.TEMP_PREFIX}{path.name}*"):
             leftover.unlink()
 

@@ -225,19 +225,22 @@ def _slot(clause: Clause, rest: str) -> tuple[str, Terms] | None:
             or bare(clause.subject[-1]) in lex.FAMILY | lex.SEVERAL
             or bool(worth.names_in(clause.subject[-1:]))
         )
-        # "Joined a choir" and "works at night" name no employer.
-        vague = (
-            name == "employer"
-            and not names
-            and (is_change or not re.match(r"(?:an?|the) ", found[1]))
-        )
-        if (
-            is_person
-            and not vague
-            and not (name == "home" and found[1].startswith(("a ", "an ")) and not names)
-        ):
+        if is_person and _fills(name, found[1], names, is_change=is_change):
             return name, frozenset(_terms(" ".join(names) or found[1]))
     return None
+
+
+def _fills(slot: str, value: str, names: list[str], *, is_change: bool) -> bool:
+    """ "Joined a choir" names no employer, and "moved to the sofa" no home."""
+    if slot == "employer":
+        is_side_job = worth.HABITUAL.search(value)
+        return not is_side_job and bool(
+            names or (not is_change and re.match(r"(?:an?|the) ", value))
+        )
+    if slot == "home":
+        # Typed in lower case, a place is still no word of the dictionary's.
+        return bool(names) or not lex.is_known(bare(value.split()[0]))
+    return True
 
 
 def is_safety_fact(content: str) -> bool:

@@ -14,6 +14,7 @@ _DURATION = {
         pasted the output; attached the file; clicked the button; made a typo; sent a message;
         have a question; have a problem; have an idea; have a minute; have no clue; have a headache;
         having trouble understanding; not working; keeps crashing; slow; battery is low;
+        a mess; an idiot;
         learned a lot; enjoyed the chat; good point; doing well; find it fascinating""",
     "lasting": """left-handed; colour-blind; vegetarian; married; pregnant; retired; a teacher;
         a student; from Canada; a night owl; a morning person; allergic; diagnosed with a condition;
@@ -39,6 +40,12 @@ _ROLES = {
     "job": "a waiter; a nurse; a teacher; an engineer; a cashier; a lawyer; a driver; a designer",
     "other": "a father; a vegan; a runner; a fan; a twin; an introvert; a Catholic; a night owl",
 }
+_DESTINATIONS = {
+    "tool": """Postgres; MySQL database; Python; Rust; TypeScript; Linux; Windows; Android; iPhone;
+        Kubernetes; AWS cloud; GitHub; Vim editor; Firefox browser; Gmail; Slack; Notion app""",
+    "place": """Paris; Berlin; Leeds; Texas; Seattle; Canada; Japan; Lagos; Mumbai; Sydney; Lima;
+        Oslo; Porto; Krakow; Cairo; a city; a village; the countryside""",
+}
 
 
 class Meaning:
@@ -46,10 +53,14 @@ class Meaning:
         self._embed = embed
         self._duration = Prototypes(embed, _DURATION, floor=0.5)
         self._roles = Prototypes(embed, _ROLES, floor=0.35)
+        self._destinations = Prototypes(embed, _DESTINATIONS, floor=0.42)
         self._topics = Prototypes(embed, _TOPICS, floor=0.5)
 
     def is_occupation(self, role: str) -> bool:
         return self._roles.label(role) == "job"
+
+    def is_a_tool(self, name: str) -> bool:
+        return self._destinations.label(name) == "tool"
 
     def is_passing(self, predicate: str) -> bool:
         return self._duration.label(predicate) == "passing"

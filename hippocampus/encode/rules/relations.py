@@ -52,6 +52,8 @@ def relation(earlier: Claim, later: Claim, meaning: Meaning, *, corrects: bool) 
     if later.replaces and later.replaces <= earlier.everything - earlier.replaces:
         return "replaces"
     if _is_new_value(earlier, later, corrects=corrects):
+        if not _could_be_the_same_kind(earlier, later, meaning):
+            return None
         return "replaces" if earlier.subject == later.subject else "may_replace"
     if later.marks_change and all(_is_job(claim, meaning) for claim in (later, earlier)):
         return "may_replace"
@@ -59,6 +61,17 @@ def relation(earlier: Claim, later: Claim, meaning: Meaning, *, corrects: bool) 
     if announced and earlier.verb == later.verb and _same_topic(earlier, later, meaning):
         return "may_replace"
     return None
+
+
+def _could_be_the_same_kind(earlier: Claim, later: Claim, meaning: Meaning) -> bool:
+    """ "My name is misspelled" gives no new name, and "moved to Postgres" no new home."""
+    if later.slot and later.slot[0] == "home" and later.clause and later.clause.lemma == "move":
+        return not meaning.is_a_tool(" ".join(sorted(later.slot[1])))
+    if later.slot or later.verb != "be" or not later.clause or later.names or later.figures:
+        return True
+    said = later.clause.tail.partition(" ")[0]
+    is_remark = (found := lex.verb(said)) is not None and found[1] in ("past", "gerund")
+    return not (earlier.names or earlier.figures) or not (is_remark or lex.can_be(said, "ADJ"))
 
 
 def _is_job(claim: Claim, meaning: Meaning) -> bool:

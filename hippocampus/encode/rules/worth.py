@@ -140,6 +140,8 @@ def _about_speaker(clause: Clause, today: date, meaning: Meaning) -> Kind | None
     tail = clause.tail
     if _points_elsewhere(clause) or _ABOUT_THIS_TALK.search(tail):
         return None
+    if clause.lemma in ("quit", "stop") and re.fullmatch(r"(?:in|on|last|\w+ \w+ ago) ?\w*", tail):
+        return None  # What was given up was said in another clause.
     if not terms(tail):
         habit = not tail and clause.lemma in (
             "smoke",
