@@ -48,6 +48,16 @@ def main() -> int:
     sync += [] if (ENVIRONMENT / "pyvenv.cfg").exists() else ["--python", sys.executable]
     require("install the dependencies", "Check the network, then run this again.", find_uv(), *sync)
     python = str(TOOLS / "python")
+    # uv compiles the dependencies but not this checkout, and Python may be told not to either.
+    require(
+        "compile the package",
+        "Check the folder's permissions.",
+        python,
+        "-m",
+        "compileall",
+        "-q",
+        "hippocampus",
+    )
     if testing:
         return subprocess.call([python, "-m", "pytest", *sys.argv[2:]], cwd=ROOT)
     return subprocess.call([python, "-P", "-m", "hippocampus", "install", *sys.argv[1:]])

@@ -66,8 +66,10 @@ class VectorSearch:
         if len(self._documents) <= limit:
             return list(dict.fromkeys(self._documents.tolist()))
         distances = np.zeros(len(self._documents), np.uint16)
+        # Reused, as a fresh array of this size costs more in page faults than in arithmetic.
+        differing = np.empty(len(self._documents), np.uint64)
         for column, word in zip(self._columns, _bits(query[None])[0], strict=True):
-            distances += np.bitwise_count(column ^ word)
+            distances += np.bitwise_count(np.bitwise_xor(column, word, out=differing))
         # Counting is quicker than partitioning, as there are only a few hundred distances.
         cutoff = np.searchsorted(np.cumsum(np.bincount(distances)), limit)
         near = np.flatnonzero(distances <= cutoff)
