@@ -125,6 +125,7 @@ def bare(request, tmp_path, monkeypatch):
     else:
         monkeypatch.setenv("HIPPOCAMPUS_MODELS", str(tmp_path / "no-models"))
         monkeypatch.setattr(model_files, "fetch", lambda name, root: None)
+    monkeypatch.setenv("HIPPOCAMPUS_KEYS", str(tmp_path / "keys"))
     monkeypatch.setenv("WORKSPACE", str(space.root))
     monkeypatch.setenv("OPENCLAW_STATE_DIR", str(space.host))
     for name in ("AGENT_ID", "OPENCLAW_CONFIG_PATH", "THRESHOLD", "BATCH_SIZE"):

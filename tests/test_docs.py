@@ -8,7 +8,7 @@ import typer.main
 from conftest import ROOT
 
 from hippocampus.cli import recall
-from hippocampus.cli.app import app
+from hippocampus.cli.app import build
 from hippocampus.core.settings import Settings
 
 
@@ -33,7 +33,7 @@ def parameters(name, command):
 
 def reference():
     lines = ["# Commands", "", "Generated from the code. `--workspace DIR` may come before any."]
-    for name, command in commands(typer.main.get_command(app)):
+    for name, command in commands(typer.main.get_command(build())):
         rows = [f"| `{spelled}` | {meaning} |" for spelled, meaning in parameters(name, command)]
         lines += ["", f"## {name}", "", command.help.strip()]
         lines += ["", "| Argument | Meaning |", "| --- | --- |", *rows] if rows else []

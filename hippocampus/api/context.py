@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from hippocampus.core.errors import BadInputError, RefusedError
 from hippocampus.core.moments import day_of
+from hippocampus.core.policy import Policy
 from hippocampus.core.settings import Settings
 from hippocampus.guards import consent, limited
 from hippocampus.guards.consent import Scope
@@ -69,6 +70,9 @@ class Context:
             return consent.read(self.layout)
         except (PermissionError, IsADirectoryError) as error:
             return consent.Consent(unreadable=f"{error}. Check its owner and permissions.")
+
+    def policy(self) -> Policy:
+        return self.consent().policy
 
     def limited(self) -> str:
         """Why the store is in limited mode, as the owner is told; empty if it is not."""

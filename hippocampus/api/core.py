@@ -88,7 +88,7 @@ def _render(
     shown = showable(
         m for m in [*memories, *_notes_in_core(context)] if m.is_core(today, threshold)
     )
-    spread = variety.measure(shown, strict=consent.strict)
+    spread = variety.measure(shown, floor=consent.policy.plurality)
     notices = owner_notices(context)
     if consent.scopes and retention.expiring(memories, consent, today):
         notices.append(_EXPIRING)

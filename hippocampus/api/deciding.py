@@ -46,7 +46,7 @@ def settle(
             context.embedder(),
             transaction.today,
             outcome.changes,
-            strict=context.consent().strict,
+            policy=context.policy(),
         )
         for proposal in sorted(due, key=lambda proposal: proposal.turn.timestamp):
             reconciler.apply(proposal)

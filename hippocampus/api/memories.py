@@ -48,7 +48,7 @@ def remember(context: Context, text: str, domain: Domain | None = None) -> list[
             context.embedder(),
             transaction.today,
             Changes(),
-            strict=context.consent().strict,
+            policy=context.policy(),
         )
         held = [reconciler.apply(Proposal(turn, fact)) for fact in facts]
     _after_change(context)

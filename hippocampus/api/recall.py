@@ -1,5 +1,7 @@
 """Recall. One `Recaller` answers any number of questions, and notices every change between them."""
 
+from collections.abc import Callable
+
 from hippocampus.api import search_cache
 from hippocampus.api.context import Context
 from hippocampus.core.errors import BadInputError, BusyError, HippocampusError, RefusedError
@@ -8,6 +10,7 @@ from hippocampus.core.text import count
 from hippocampus.guards.visibility import may_show
 from hippocampus.recall import model_files, sync
 from hippocampus.recall.cache import Cache
+from hippocampus.recall.documents import Document
 from hippocampus.recall.encoders import CrossEncoder
 from hippocampus.recall.engine import Engine
 from hippocampus.recall.results import MAX_TOP, Answer, Options
@@ -19,8 +22,16 @@ _EMBEDDED_PER_RECALL = 2_000
 
 
 class Recaller:
-    def __init__(self, context: Context, *, embed_at_most: int = _EMBEDDED_PER_RECALL) -> None:
+    def __init__(
+        self,
+        context: Context,
+        *,
+        embed_at_most: int = _EMBEDDED_PER_RECALL,
+        only: Callable[[Document], bool] = lambda document: True,
+    ) -> None:
+        """`only` narrows what may be shown, beyond what consent allows."""
         context.require_store()
+        self._only = only
         self._context = context
         self._embed_at_most = embed_at_most
         self._cache = Cache(context.layout.search)
@@ -72,8 +83,9 @@ class Recaller:
             context.today(),
             embedder=embedder if embedder and sync.has_vectors_of(self._cache, embedder) else None,
             reranker=self._cross_encoder() if options.deep else None,
-            is_visible=lambda d: may_show(
-                consent, d.content, d.voice, marked_sensitive=d.sensitive
+            is_visible=lambda d: (
+                self._only(d)
+                and may_show(consent, d.content, d.voice, marked_sensitive=d.sensitive)
             ),
         )
 

@@ -1,33 +1,88 @@
-"""Every command, grouped as `--help` shows them."""
+"""Every command, grouped as `--help` shows them. Only the one that runs is imported."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Collection
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
 from hippocampus import __version__
-from hippocampus.cli import (
-    dashboard,
-    health,
-    jobs,
-    memories,
-    notes,
-    privacy,
-    recall,
-    setup,
-    tending,
-)
 
-app = typer.Typer(
-    no_args_is_help=True,
-    add_completion=False,
-    # A traceback must not print local variables: they hold memories.
-    pretty_exceptions_enable=False,
-)
+# Each command's function, or its group of subcommands, as MODULE.NAME in this package.
+GROUPS: dict[str, dict[str, str]] = {
+    "Everyday": {
+        "recall": "",
+        "about": "entities.about",
+        "remember": "memories.remember",
+        "forget": "privacy.forget",
+        "list": "memories.list_memories",
+        "show": "memories.show",
+        "dashboard": "dashboard.dashboard",
+        "status": "setup.status",
+    },
+    "Put things right": {
+        "edit": "memories.edit",
+        "pin": "memories.pin",
+        "unpin": "memories.unpin",
+        "history": "memories.history",
+        "why": "health.why",
+    },
+    "Tend": {
+        "review": "tending.review",
+        "consolidate": "tending.consolidate",
+        "reflect": "tending.reflect",
+        "learn": "tending.learn",
+    },
+    "Sealed notes": {"seal": "notes.seal", "amend": "notes.amend", "notes": "notes.list_notes"},
+    "Privacy": {
+        "consent": "consent.consent",
+        "renew": "privacy.renew",
+        "rest": "privacy.rest",
+        "wake": "privacy.wake",
+        "audit": "audit.audit",
+        "policy": "policy.policy",
+    },
+    "In and out": {
+        "import": "importing.import_file",
+        "sources": "importing.sources",
+        "export": "exporting.export",
+    },
+    "Other agents": {
+        "mcp": "mcp.mcp",
+        "senders": "proposals.senders",
+        "propose": "proposals.propose",
+        "proposals": "proposals.proposals",
+    },
+    "Vault": {
+        "backup": "vault.backup",
+        "restore": "vault.restore",
+        "vault": "vault.vault",
+        "guardians": "guardians.guardians",
+        "conformance": "conformance.conformance",
+    },
+    "Set up": {
+        "install": "setup.install",
+        "uninstall": "setup.uninstall",
+        "config": "setup.config",
+        "doctor": "health.doctor",
+        "stats": "health.stats",
+        "repair": "setup.repair",
+    },
+    "Run by the host": {
+        "encode": "jobs.encode",
+        "decay": "jobs.decay",
+        "inbox": "proposals.inbox",
+        "load-core": "jobs.load_core",
+        "sync-core": "jobs.sync_core",
+        "preprocess": "jobs.preprocess",
+        "summarize-pending": "jobs.summarize_pending",
+        "log-event": "jobs.log_event",
+    },
+}
+COMMANDS = {name: place for commands in GROUPS.values() for name, place in commands.items()}
 
 
-@app.callback(invoke_without_command=True)
 def _options(
     workspace: Annotated[
         str, typer.Option(metavar="DIR", help="Use this store, as WORKSPACE does.")
@@ -42,63 +97,42 @@ def _options(
         raise typer.Exit
 
 
-def _recall(context: typer.Context) -> None:
-    recall.recall(context.args)
+def _add_recall(app: typer.Typer) -> None:
+    from hippocampus.cli import recall
+
+    @app.command(
+        "recall",
+        help=recall.SUMMARY,
+        add_help_option=False,
+        context_settings={"allow_extra_args": True, "ignore_unknown_options": True},
+    )
+    def passed_on(context: typer.Context) -> None:
+        recall.recall(context.args)
 
 
-GROUPS: dict[str, dict[str, Callable[..., object]]] = {
-    "Everyday": {
-        "remember": memories.remember,
-        "forget": privacy.forget,
-        "list": memories.list_memories,
-        "show": memories.show,
-        "dashboard": dashboard.dashboard,
-        "status": setup.status,
-    },
-    "Put things right": {
-        "edit": memories.edit,
-        "pin": memories.pin,
-        "unpin": memories.unpin,
-        "history": memories.history,
-        "why": health.why,
-    },
-    "Tend": {
-        "review": tending.review,
-        "consolidate": tending.consolidate,
-        "reflect": tending.reflect,
-        "learn": tending.learn,
-    },
-    "Sealed notes": {"seal": notes.seal, "amend": notes.amend, "notes": notes.list_notes},
-    "Privacy": {"renew": privacy.renew, "rest": privacy.rest, "wake": privacy.wake},
-    "Set up": {
-        "install": setup.install,
-        "uninstall": setup.uninstall,
-        "import": jobs.import_chat,
-        "config": setup.config,
-        "doctor": health.doctor,
-        "stats": health.stats,
-        "repair": setup.repair,
-    },
-    "Run by the host": {
-        "encode": jobs.encode,
-        "decay": jobs.decay,
-        "load-core": jobs.load_core,
-        "sync-core": jobs.sync_core,
-        "preprocess": jobs.preprocess,
-        "summarize-pending": jobs.summarize_pending,
-        "log-event": jobs.log_event,
-    },
-}
+def build(names: Collection[str] = COMMANDS) -> typer.Typer:
+    app = typer.Typer(
+        no_args_is_help=True,
+        add_completion=False,
+        # A traceback must not print local variables: they hold memories.
+        pretty_exceptions_enable=False,
+    )
+    app.callback(invoke_without_command=True)(_options)
+    for name in names:
+        if name == "recall":
+            _add_recall(app)
+            continue
+        module, _, attribute = COMMANDS[name].partition(".")
+        if not os.path.exists(f"{os.path.dirname(__file__)}/{module}.py"):
+            continue
+        command = getattr(import_module(f"hippocampus.cli.{module}"), attribute)
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
+    return app
 
-app.command(
-    "recall",
-    help=recall.SUMMARY,
-    rich_help_panel="Everyday",
-    add_help_option=False,
-    context_settings={"allow_extra_args": True, "ignore_unknown_options": True},
-)(_recall)
-for group, commands in GROUPS.items():
-    for name, command in commands.items():
-        app.command(name, rich_help_panel=group)(command)
-app.add_typer(privacy.consent, name="consent", rich_help_panel="Privacy")
-app.add_typer(privacy.audit, name="audit", rich_help_panel="Privacy")
+
+def run(args: list[str]) -> None:
+    app = build(args[:1] if args and args[0] in COMMANDS else COMMANDS)
+    app(args, prog_name="hippocampus")

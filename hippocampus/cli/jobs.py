@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from hippocampus.api import core, encoding, ingest, pending, upkeep
+from hippocampus.api import core, encoding, pending, upkeep
 from hippocampus.api import decay as decaying
 from hippocampus.cli.options import Json, Threshold
 from hippocampus.cli.terminal import context, report
@@ -82,19 +82,6 @@ def summarize_pending(
     report(
         batch, batch.text + footer if batch.signals else "No signals are waiting.", as_json=as_json
     )
-
-
-def import_chat(
-    file: Annotated[Path, Argument(help="JSONL turns, or a JSON array of them.")],
-    as_json: Json = False,
-) -> None:
-    """Add a chat file to the journal; the next encode makes memories of it."""
-    intake = ingest.import_file(context(), file)
-    left_out = "".join(f", {number:,} left out ({why})" for why, number in intake.left_out.items())
-    text = (
-        f"Imported {count(intake.added, 'turn')}, {intake.already_known:,} already known{left_out}."
-    )
-    report(intake, text + " Now run `hippocampus encode`." * bool(intake.added), as_json=as_json)
 
 
 def decay(as_json: Json = False) -> None:

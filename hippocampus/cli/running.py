@@ -75,6 +75,6 @@ def _dispatch(args: list[str]) -> None:
 
         recall(args[1:])
     else:
-        from hippocampus.cli.app import app
+        from hippocampus.cli import app
 
-        app(args, prog_name="hippocampus")
+        app.run(args)

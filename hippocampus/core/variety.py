@@ -9,7 +9,6 @@ from hippocampus.core.memory import Memory
 from hippocampus.core.terms import terms
 from hippocampus.core.text import words
 
-FLOOR, STRICT_FLOOR = 0.62, 0.70
 # With fewer memories than this, any measure of their spread is noise.
 _ENOUGH = 12
 _NOT_TOPICS = frozenset(
@@ -30,7 +29,7 @@ class Variety:
         return self.dominant is not None and self.topics.get(memory.id) == self.dominant
 
 
-def measure(memories: Sequence[Memory], *, strict: bool) -> Variety:
+def measure(memories: Sequence[Memory], *, floor: float) -> Variety:
     """A memory's topic is the word of it that most of the others share."""
     if len(memories) < _ENOUGH:
         return Variety(1.0, {})
@@ -40,7 +39,7 @@ def measure(memories: Sequence[Memory], *, strict: bool) -> Variety:
     sizes = Counter(topics.values())
     entropy = -sum(n / len(topics) * math.log(n / len(topics)) for n in sizes.values())
     plurality = entropy / math.log(len(sizes)) if len(sizes) > 1 else 0.0
-    is_low = plurality < (STRICT_FLOOR if strict else FLOOR)
+    is_low = plurality < floor
     return Variety(round(plurality, 3), topics, sizes.most_common(1)[0][0] if is_low else None)
 
 

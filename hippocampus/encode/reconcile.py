@@ -6,6 +6,7 @@ from functools import cached_property
 
 from hippocampus.core import variety
 from hippocampus.core.memory import Index, Memory, Source
+from hippocampus.core.policy import STANDARD, Policy
 from hippocampus.core.prototypes import Embed
 from hippocampus.core.scores import CATEGORIES, SCORES, reinforced
 from hippocampus.core.terms import FUNCTION_WORDS
@@ -41,7 +42,7 @@ class Reconciler:
         today: date,
         changes: Changes,
         *,
-        strict: bool = False,
+        policy: Policy = STANDARD,
     ) -> None:
         self._index = index
         self._meaning = Meaning(embed)
@@ -49,12 +50,12 @@ class Reconciler:
         self._today = today
         self._changes = changes
         self._neighbours = Neighbours(index.memories)
-        self._strict = strict
+        self._policy = policy
 
     @cached_property
     def _variety(self) -> variety.Variety:
         core = [memory for memory in self._index.memories if memory.is_core(self._today)]
-        return variety.measure(core, strict=self._strict)
+        return variety.measure(core, floor=self._policy.plurality)
 
     def apply(self, proposal: Proposal) -> Memory | None:
         """The memory that now holds the fact; None if the agent only repeated one."""

@@ -7,6 +7,8 @@ from typing import Literal
 from msgspec import Struct, field
 
 from hippocampus.core.errors import BadInputError, RefusedError
+from hippocampus.core.memory import Domain
+from hippocampus.core.policy import Policy
 from hippocampus.store import audit, files
 from hippocampus.store.layout import Layout
 from hippocampus.store.parsing import dump_json, parse_record
@@ -53,14 +55,34 @@ class Exclusion(Struct):
     during: Gap
 
 
+class ClientGrant(Struct):
+    """What one named program may do with the memories, while `share` is granted."""
+
+    granted: bool
+    at: datetime
+    # Empty for every domain.
+    domains: list[Domain] = []
+    # It may store a fact itself, rather than propose it.
+    trusted: bool = False
+    # When the owner last let it see sensitive memories; the policy says for how long.
+    sensitive_since: datetime | None = None
+
+
 class Consent(Struct):
     scopes: dict[Scope, Grant] = {}
     strict: bool = False
     retention: Retention = field(default_factory=Retention)
     exclusions: list[Exclusion] = []
     rests: list[Gap] = []
+    clients: dict[str, ClientGrant] = {}
+    # Values that the owner chose in place of the registry's.
+    thresholds: dict[str, float] = {}
     # Why the record could not be read. Nothing is then granted, but recall and erasure work.
     unreadable: str = ""
+
+    @property
+    def policy(self) -> Policy:
+        return Policy.of(strict=self.strict, chosen=self.thresholds)
 
     @property
     def resting_since(self) -> datetime | None:
@@ -140,6 +162,10 @@ def write(transaction: Transaction, consent: Consent) -> None:
     for scope, grant in consent.scopes.items():
         if grant != before.scopes.get(scope):
             audit.record(transaction, "grant" if grant.granted else "revoke", scope=scope)
+    for name, client in consent.clients.items():
+        if client != before.clients.get(name):
+            action = "grant" if client.granted else "revoke"
+            audit.record(transaction, action, scope="share", client=name)
     if (consent.strict, consent.retention) != (before.strict, before.retention):
         days, keep_standing = consent.retention.days, consent.retention.keep_standing
         audit.record(

@@ -44,6 +44,12 @@ class Layout:
         self.backups = self._source(self.home / "backups")
         self.staging = self._source(self.home / "staging")
         self.events = self._source(self.memory / "brain-events.jsonl")
+        self.store_id = self._source(self.home / "store-id")
+        self.senders = self._source(self.home / "senders.json")
+        self.proposals = self._source(self.home / "proposals.json")
+        self.inbox = self._source(self.home / "inbox")
+        self.receipts = self._source(self.home / "receipts")
+        self.client_usage = self._source(self.home / "client-usage.json")
         self.last_good = self.backups / "index.last-good.json"
 
         self.signals = self._cache(self.memory / "signals.jsonl")

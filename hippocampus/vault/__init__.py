@@ -1,0 +1,1 @@
+"""Encrypted backup, dormancy and guardians. It needs the `vault` extra."""
