@@ -229,6 +229,7 @@ def _within_budget(
                 status=document.status,
                 confidence=round(candidate.confidence, 3),
                 sources=document.sources[::-1],
+                step="note" if document.id.startswith("note:") else "meaning",
                 speaker=document.speaker,
                 domain=document.domain,
                 importance=ranking.importance_of(document, today) if is_memory else None,

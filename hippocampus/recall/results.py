@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date, datetime
+from typing import Literal
 
 from msgspec import Struct
 
@@ -10,6 +11,8 @@ from hippocampus.core.memory import Source
 from hippocampus.recall.confidence import Status
 
 MAX_TOP = 200
+# The links of the recall chain, in the order in which they are tried.
+Step = Literal["meaning", "exact", "linked", "note"]
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,7 @@ class Result(Struct, omit_defaults=True):
     status: str
     confidence: float
     sources: list[Source]
+    step: Step
     speaker: str | None = None
     domain: str | None = None
     importance: float | None = None
