@@ -233,3 +233,53 @@ def test_biometric_data_is_never_kept(ws):
     ws.run("remember", "My iris scan is crypt-furrow-4471", code=3)
 
     assert (ws.holding("-4471"), len(ws.contents())) == ([], 1)
+
+
+def client_line(ws, *command):
+    return next(line for line in ws.run("consent", *command).out.splitlines() if "client " in line)
+
+
+def test_a_clients_terms_are_shown_and_adding_sensitive_widens_nothing_else(ws):
+    named = ("--client", "Claude Code")
+    given = client_line(ws, "grant", "share", *named, "--domain", "World,self", "--trusted")
+    assert given == "  client claude-code: self, world; trusted to remember"
+
+    for adding in (("share", "--sensitive"), ("sensitive",)):
+        assert client_line(ws, "grant", *adding, *named).startswith(f"{given}; sensitive memories")
+        assert client_line(ws, "revoke", "sensitive", *named) == given
+
+    assert client_line(ws, "grant", "share", *named) == "  client claude-code: every domain"
+    assert client_line(ws, "revoke", "share", *named) == "  client claude-code: revoked"
+    assert ws.json("consent", "show")["scopes"]["sensitive"]["granted"]
+    last = json.loads((ws.home / "audit.jsonl").read_text().splitlines()[-1])
+    assert (last["action"], last["client"]) == ("revoke", "claude-code")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "grant share --domain world",
+        "grant share --trusted",
+        "grant share --client=",
+        "grant share --client editor --domain=",
+        "grant share --client editor --domain work",
+        "grant guests --client editor",
+        "grant sensitive --client editor",
+        "revoke share --client editor",
+        "revoke capture --client editor",
+    ],
+)
+def test_a_client_command_that_makes_no_sense_changes_nothing(ws, command):
+    before = (ws.home / "consent.json").read_bytes()
+
+    ws.run("consent", *command.split(), code=2)
+
+    assert (ws.home / "consent.json").read_bytes() == before
+
+
+def test_no_client_is_given_sensitive_memories_while_that_scope_is_revoked(ws):
+    ws.run("consent", "revoke", "sensitive")
+
+    ws.run("consent", "grant", "share", "--client", "editor", "--sensitive", code=3)
+
+    assert ws.json("consent", "show")["clients"] == {}

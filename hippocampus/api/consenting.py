@@ -1,16 +1,27 @@
 """The owner's changes to consent. Each takes effect at once, and is in the audit log."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 from hippocampus.api import dashboard, deciders, erasing
 from hippocampus.api.context import Context
 from hippocampus.api.writing import changing
 from hippocampus.core.errors import BadInputError
+from hippocampus.core.memory import DOMAINS, Domain
 from hippocampus.core.moments import day_of
+from hippocampus.guards import clients
 from hippocampus.guards import consent as consents
-from hippocampus.guards.consent import Consent, Direction, Exclusion, Gap, Retention, Scope
+from hippocampus.guards.consent import (
+    ClientGrant,
+    Consent,
+    Direction,
+    Exclusion,
+    Gap,
+    Retention,
+    Scope,
+)
+from hippocampus.store import audit
 from hippocampus.store.index_file import CorruptIndexError
 from hippocampus.store.state import Clock
 from hippocampus.store.store import Transaction
@@ -49,6 +60,68 @@ def grant(context: Context, scope: Scope) -> str:
 def revoke(context: Context, scope: Scope) -> None:
     with _changing(context) as (transaction, consent):
         consent.revoke(scope, transaction.now)
+        # Or the next grant to one client would let all the others back in.
+        for name in consent.clients if scope == "share" else ():
+            _end_grant(consent, name, transaction.now)
+
+
+def grant_client(
+    context: Context,
+    name: str,
+    domains: Sequence[Domain] = (),
+    *,
+    sensitive: bool = False,
+    trusted: bool = False,
+) -> None:
+    """States the whole grant, except that `sensitive` on its own never widens a standing one."""
+    name = clients.client_name(name)
+    with _changing(context) as (transaction, consent):
+        now = transaction.now
+        only_adds = sensitive and not domains and not trusted
+        if not (only_adds and clients.access_of(consent, name, now)):
+            chosen = [domain for domain in DOMAINS if domain in domains]
+            consent.grant("share", now)
+            consent.clients[name] = ClientGrant(True, now, chosen, trusted)
+        if sensitive:
+            _open_sensitive(transaction, consent, name)
+
+
+def grant_client_sensitive(context: Context, name: str) -> None:
+    name = clients.client_name(name)
+    with _changing(context) as (transaction, consent):
+        if not clients.access_of(consent, name, transaction.now):
+            raise BadInputError(
+                f"`{name}` has no grant to add that to. "
+                f"Run `{clients.grant_command(name)} --sensitive`."
+            )
+        _open_sensitive(transaction, consent, name)
+
+
+def revoke_client(context: Context, name: str, *, only_sensitive: bool = False) -> None:
+    name = clients.client_name(name)
+    with _changing(context) as (transaction, consent):
+        if name not in consent.clients:
+            raise BadInputError(
+                f"No client is called `{name}`, so nothing was revoked. "
+                "`hippocampus consent show` lists them."
+            )
+        if not only_sensitive:
+            _end_grant(consent, name, transaction.now)
+        elif consent.clients[name].sensitive_since:
+            consent.clients[name].sensitive_since = None
+            audit.record(transaction, "revoke", scope="sensitive", client=name)
+
+
+def _open_sensitive(transaction: Transaction, consent: Consent, name: str) -> None:
+    if consent.is_revoked("sensitive"):
+        consent.require("sensitive")
+    consent.clients[name].sensitive_since = transaction.now
+    audit.record(transaction, "grant", scope="sensitive", client=name)
+
+
+def _end_grant(consent: Consent, name: str, now: datetime) -> None:
+    if consent.clients[name].granted:
+        consent.clients[name] = ClientGrant(False, now, consent.clients[name].domains)
 
 
 def exclude(context: Context, place: str, directions: list[Direction], *, undo: bool) -> None:
@@ -103,13 +176,14 @@ def wake(context: Context) -> int:
     return days
 
 
-def describe(consent: Consent) -> str:
+def describe(consent: Consent, now: datetime | None = None) -> str:
     lines = []
     for scope, meaning in consents.MEANINGS.items():
         state = "revoked" if consent.is_revoked(scope) else "not given"
         state = "granted" if consent.allows(scope) else state
         providers = consent.scopes[scope].providers if consent.allows(scope) else []
         lines.append(f"{scope:10}{state:10}{meaning}{': ' * bool(providers)}{', '.join(providers)}")
+    lines += [_client_line(consent, name, now or datetime.now(UTC)) for name in consent.clients]
     retention = consent.retention
     then = "erased (strict)" if consent.strict else "archived"
     kept = "; standing and pinned facts stay" * retention.keep_standing
@@ -120,3 +194,13 @@ def describe(consent: Consent) -> str:
     if consent.resting_since:
         lines.append(f"Resting since {consent.resting_since:%Y-%m-%d}; `hippocampus wake` resumes.")
     return "\n".join([*lines, consent.unreadable]).strip()
+
+
+def _client_line(consent: Consent, name: str, now: datetime) -> str:
+    if not (access := clients.access_of(consent, name, now)):
+        return f"  client {name}: revoked"
+    terms = ["every domain" if access.is_whole else ", ".join(access.domains)]
+    terms += ["trusted to remember"] * access.trusted
+    if until := access.sensitive_until:
+        terms.append(f"sensitive memories until {until.astimezone():%H:%M %Z}")
+    return f"  client {name}: {'; '.join(terms)}"

@@ -8,31 +8,71 @@ from hippocampus.api import consenting, forgetting, selections
 from hippocampus.cli.options import Json, Yes
 from hippocampus.cli.privacy import approval
 from hippocampus.cli.terminal import context, is_attended, report
+from hippocampus.core.errors import BadInputError
+from hippocampus.core.memory import DOMAINS, Domain
 from hippocampus.guards.consent import Direction, Scope
 
 ScopeName = Annotated[Scope, Argument(case_sensitive=False, help="The scope.")]
+ClientName = Annotated[
+    str | None,
+    Option("--client", metavar="NAME", help="For `share` or `sensitive`: this program only."),
+]
 
 consent = Typer(no_args_is_help=True, help="Show or change what you have agreed to.")
 
 
 @consent.command("show")
 def show(as_json: Json = False) -> None:
-    """Show each scope, the retention period and any exclusions."""
+    """Show each scope, each client, the retention period and any exclusions."""
     current = context()
     current.require_store()
-    report(current.consent(), consenting.describe(current.consent()), as_json=as_json)
+    agreed = current.consent()
+    report(agreed, consenting.describe(agreed, current.now()), as_json=as_json)
 
 
 @consent.command()
-def grant(scope: ScopeName, yes: Yes = False, as_json: Json = False) -> None:
+def grant(
+    scope: ScopeName,
+    client: ClientName = None,
+    domains: Annotated[
+        list[str] | None,
+        Option(
+            "--domain",
+            help="Limit the client to user, self, relationship or world. May be repeated.",
+        ),
+    ] = None,
+    sensitive: Annotated[
+        bool, Option("--sensitive", help="Also let the client read sensitive memories for a time.")
+    ] = False,
+    trusted: Annotated[
+        bool, Option("--trusted", help="Let the client store facts, not only propose them.")
+    ] = False,
+    yes: Yes = False,
+    as_json: Json = False,
+) -> None:
     """Agree to a scope. For `model`, to the provider that is set now."""
-    consenting.grant(context(), scope)
+    current = context()
+    _check_client(scope, client)
+    if client is not None and scope == "share":
+        chosen = _domains(domains or [])
+        consenting.grant_client(current, client, chosen, sensitive=sensitive, trusted=trusted)
+    elif domains or sensitive or trusted:
+        raise BadInputError(
+            "--domain, --sensitive and --trusted go with `consent grant share --client NAME`."
+        )
+    elif client is not None:
+        consenting.grant_client_sensitive(current, client)
+    else:
+        consenting.grant(current, scope)
+        if scope == "share":
+            current.console.notify("Each MCP client also needs its own grant: add --client NAME.")
     show(as_json)
 
 
 @consent.command()
 def revoke(
     scope: ScopeName,
+    client: ClientName = None,
     yes: Annotated[
         bool, Option("--yes", "-y", help="Also erase what `sensitive` or `guests` admitted.")
     ] = False,
@@ -43,6 +83,11 @@ def revoke(
 ) -> None:
     """Withdraw a scope at once, and offer to erase what it admitted."""
     current = context()
+    _check_client(scope, client)
+    if client is not None:
+        consenting.revoke_client(current, client, only_sensitive=scope == "sensitive")
+        show(as_json)
+        return
     consenting.revoke(current, scope)
     show(as_json)
     selection = selections.admitted_by(current, scope)
@@ -97,3 +142,16 @@ def retention(
     """Set how long things are kept."""
     consenting.set_retention(context(), days=days, strict=strict, keep_standing=keep_standing)
     show(as_json)
+
+
+def _check_client(scope: Scope, client: str | None) -> None:
+    if client is not None and scope not in ("share", "sensitive"):
+        raise BadInputError(f"`{scope}` is not given client by client. Leave out --client.")
+
+
+def _domains(typed: list[str]) -> list[Domain]:
+    """An empty value is refused: taken as no limit, it would share everything."""
+    names = {name.strip().lower() for value in typed for name in value.split(",")}
+    if not names.issubset(DOMAINS):
+        raise BadInputError(f"--domain takes one of {', '.join(DOMAINS)}.")
+    return [domain for domain in DOMAINS if domain in names]

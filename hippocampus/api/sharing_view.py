@@ -1,0 +1,133 @@
+"""The store as one grant sees it, for the length of one call."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+from hippocampus.api.context import Context
+from hippocampus.api.sharing_replies import CAUTIONS, Citation, Record
+from hippocampus.core.memory import Memory, Source
+from hippocampus.guards import sensitive, visibility
+from hippocampus.guards.clients import Access
+from hippocampus.recall.documents import Document
+from hippocampus.recall.results import Advice, Result
+from hippocampus.store import notes
+from hippocampus.views import core_block
+
+_SOURCES_GIVEN = 3
+
+
+class View:
+    """`shows` and `admits` are cheap, and sift everything. `clears` asks the embedding model, so
+    it is kept for the text that is about to leave."""
+
+    def __init__(self, context: Context, access: Access) -> None:
+        self._context = context
+        self._access = access
+        self._consent = context.consent()
+        self._sensitivity = sensitive.Sensitivity(context.embedder())
+
+    @cached_property
+    def by_id(self) -> dict[str, Memory]:
+        return {m.id: m for m in self._context.store.index(self._context.today()).memories}
+
+    @cached_property
+    def _sensitive_turns(self) -> set[str]:
+        marked = (memory for memory in self.by_id.values() if memory.sensitive)
+        return {source.turn for memory in marked for source in memory.sources if source.turn}
+
+    def memories(self, status: str) -> list[Memory]:
+        return [m for m in self.by_id.values() if m.status == status and self.shows(m)]
+
+    def core(self) -> list[Memory]:
+        today, layout = self._context.today(), self._context.layout
+        found = [m for m in self.by_id.values() if m.is_core(today) and self.shows(m)]
+        ledger = notes.read_ledger(layout) if self._access.is_whole else {}
+        wanted = {
+            name: entry for name, entry in ledger.items() if entry.in_core and not entry.stale
+        }
+        pinned = map(core_block.as_pinned, notes.intact(layout, wanted))
+        return found + [note for note in pinned if self._is_open(note.content, note.sources)]
+
+    def shows(self, memory: Memory) -> bool:
+        """A lesson is its basis in other words, so it is hidden with any part of that."""
+        links = memory.lesson.came_from if memory.lesson else []
+        return all(
+            one.domain in self._access.domains
+            and visibility.may_show(
+                self._consent, one.text, one.voice, marked_sensitive=one.sensitive
+            )
+            and self._is_open(one.text, marked=one.sensitive)
+            for one in [memory, *(self.by_id[link] for link in links if link in self.by_id)]
+        )
+
+    def admits(self, document: Document) -> bool:
+        if document.kind == "memory":
+            return document.id in self.by_id and self.shows(self.by_id[document.id])
+        marked = document.sensitive or document.id in self._sensitive_turns
+        return self._access.is_whole and self._is_open(
+            document.content, document.sources, marked=marked
+        )
+
+    def clears(self, text: str) -> bool:
+        return bool(self._access.sensitive_until) or not self._sensitivity.holds(text)
+
+    def of_memory(self, memory: Memory) -> Record:
+        return Record(
+            id=memory.id,
+            kind="lesson" if memory.lesson else "memory",
+            content=memory.text,
+            status=memory.status,
+            said=memory.last_said,
+            voice=memory.voice,
+            speaker=memory.speaker,
+            domain=memory.domain,
+            caution=CAUTIONS.get(memory.status, ""),
+            importance=round(memory.importance, 3),
+            superseded_by=self._successor(memory.superseded_by),
+            sensitive=memory.sensitive,
+            sources=self._citations(memory.sources[::-1]),
+        )
+
+    def of_result(self, result: Result) -> Record:
+        return Record(
+            id=result.id,
+            kind=result.kind,
+            content=result.content,
+            status=result.status,
+            said=result.said,
+            voice=result.voice,
+            speaker=result.speaker,
+            domain=result.domain,
+            caution=CAUTIONS.get(result.status, ""),
+            importance=result.importance,
+            superseded_by=self._successor(result.superseded_by),
+            sensitive=result.sensitive,
+            confidence=result.confidence,
+            step=result.step,
+            sources=self._citations(result.sources),
+        )
+
+    def of_advice(self, advice: Advice) -> Record:
+        return Record(advice.id, "lesson", str(advice), "flagged" if advice.flagged else "active")
+
+    def _is_open(self, text: str, sources: Iterable[Source] = (), *, marked: bool = False) -> bool:
+        return bool(self._access.sensitive_until) or not (
+            marked
+            or any(source.turn in self._sensitive_turns for source in sources)
+            or sensitive.by_vocabulary(text)
+        )
+
+    def _successor(self, memory_id: str | None) -> str | None:
+        successor = self.by_id.get(memory_id or "")
+        return successor.id if successor and self.shows(successor) else None
+
+    def _citations(self, latest_first: list[Source]) -> list[Citation]:
+        return [
+            Citation(source.message, source.session, source.timestamp, self._quote(source))
+            for source in latest_first[:_SOURCES_GIVEN]
+        ]
+
+    def _quote(self, source: Source) -> str:
+        """One sentence often gives several memories, and a grant may cover only one of them."""
+        is_covered = self._access.is_whole and self._is_open(source.quote, [source])
+        return source.quote if is_covered and self.clears(source.quote) else ""

@@ -1,0 +1,363 @@
+"""What a client may have, driven in this process and without the SDK."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
+
+import msgspec
+import pytest
+from fixtures.clock import stopped_at
+from transcripts import SqliteHost
+
+from hippocampus.api import harm
+from hippocampus.api.context import Context
+from hippocampus.api.sharing import Client
+from hippocampus.api.writing import changing
+from hippocampus.core.errors import BadInputError, RefusedError
+from hippocampus.guards import consent
+
+READS = {
+    "recall": lambda client: client.recall("Who keeps bees?"),
+    "get": lambda client: client.get("mem_001"),
+    "list": lambda client: client.list(),
+    "context": lambda client: client.context(),
+}
+CALLS = READS | {
+    "status": lambda client: client.status(),
+    "verify": lambda client: client.verify(),
+}
+
+
+def grant(ws, *flags, name="editor"):
+    ws.run("consent", "grant", "share", "--client", name, *flags)
+    return Client(Context(), name)
+
+
+def set_limits(**limits):
+    context = Context()
+    with changing(context) as transaction:
+        agreed = context.consent()
+        agreed.thresholds |= limits
+        consent.write(transaction, agreed)
+
+
+def edit_memory(memory_id, **fields):
+    with changing(Context()) as transaction:
+        for name, value in fields.items():
+            setattr(transaction.index.get(memory_id), name, value)
+
+
+def refusal(call, *args, **options):
+    with pytest.raises(RefusedError) as refused:
+        call(*args, **options)
+    return str(refused.value)
+
+
+def everything_given(client, *questions):
+    """Every reply and refusal that it can get, as one text."""
+    replies = [client.recall(question, top=50) for question in questions]
+    replies += [client.list(status=s) for s in ("active", "superseded", "archived", "proposed")]
+    replies += [client.context(), client.status()]
+    for number in range(1, 10):
+        try:
+            replies.append(client.get(f"mem_{number:03d}"))
+        except RefusedError as error:
+            replies.append(str(error))
+    return msgspec.json.encode(replies).decode().lower()
+
+
+@pytest.fixture
+def bees(ws):
+    ws.run("remember", "I keep bees")
+    return ws
+
+
+@pytest.fixture
+def noted(monkeypatch):
+    found = []
+    monkeypatch.setattr(harm, "note", lambda context, what: found.append(what))
+    return found
+
+
+@pytest.mark.parametrize("tool", CALLS)
+def test_every_call_needs_the_clients_own_live_grant(bees, tool):
+    command = "`hippocampus consent grant share --client editor`"
+    grant(bees, name="another")
+    client = Client(Context(), "editor")
+    assert command in refusal(CALLS[tool], client)
+
+    grant(bees)
+    CALLS[tool](client)
+
+    bees.run("consent", "revoke", "share", "--client", "editor")
+    assert command in refusal(CALLS[tool], client)
+    CALLS[tool](Client(Context(), "another"))
+
+
+def test_granting_one_client_after_stopping_all_lets_no_other_back(bees):
+    first, second = grant(bees), grant(bees, name="another")
+    bees.run("consent", "revoke", "share")
+    assert "revoked" in refusal(first.list)
+
+    grant(bees)
+
+    assert first.list().memories
+    assert "revoked" in refusal(second.list)
+
+
+def test_a_grant_revoked_during_a_call_stops_its_reply(bees, monkeypatch):
+    client = grant(bees)
+    revoke = ("consent", "revoke", "share", "--client", "editor")
+    monkeypatch.setattr(harm, "slowed", lambda context: bees.run(*revoke) and "")
+
+    assert "revoked" in refusal(client.recall, "bees")
+
+
+def test_a_name_cannot_smuggle_anything_into_the_command_that_grants_it(ws):
+    told = refusal(Client(Context(), "-X; echo `$(id)`\n--trusted").list)
+
+    assert "`hippocampus consent grant share --client x-echo-id-trusted`" in told
+    assert not (ws.home / "client-usage.json").exists()
+    for name in ("", " ; ", "x" * 65):
+        with pytest.raises(BadInputError, match="--client"):
+            Client(Context(), name)
+
+
+def test_a_domain_grant_gives_nothing_of_the_other_domains(ws):
+    said = "I play the theremin and the Atlas project uses Postgres"
+    ws.chat("My neighbour lent me a marimba for the Atlas party.", "> A marimba, lovely.")
+    ws.run("remember", said)
+    ws.run("seal", "My clavichord is for the Atlas launch")
+    (ws.root / "memory" / "user" / "notes.md").write_text("The Atlas sackbut is mine.\n")
+    for memory in ws.json("list"):
+        edit_memory(memory["id"], domain="world" if "Postgres" in memory["content"] else "user")
+    private = ("theremin", "marimba", "clavichord", "sackbut")
+    questions = ("Atlas", *private)
+    whole = everything_given(grant(ws, name="whole"), *questions)
+    assert [word for word in private if word in whole] == list(private)
+
+    client = grant(ws, "--domain", "world")
+    given = everything_given(client, *questions)
+
+    assert "postgres" in given
+    assert [word for word in private if word in given] == []
+    assert client.status().memories == 1
+    assert refusal(client.get, "mem_001") == refusal(client.get, "mem_999")
+    wider = "--client editor --domain world --domain user`"
+    assert wider in refusal(client.list, domain="user")
+    assert wider in refusal(client.recall, "Atlas", domain="user")
+
+
+def test_a_lesson_is_hidden_with_what_it_came_from(bees):
+    lesson = ("Check the hive before moving it", "--why", "It swarmed", "--when", "Moving a hive")
+    bees.run("learn", *lesson, "--kind", "invariant")
+    learned = Context().store.index(Context().today()).get("mem_002")
+    client = grant(bees, "--domain", learned.domain)
+    question = "What could go wrong when moving the hive?"
+    assert "swarmed" in client.recall(question).lessons[0].content
+
+    learned.lesson.came_from = ["mem_001"]
+    edit_memory("mem_002", lesson=learned.lesson)
+
+    assert "hive" not in everything_given(client, question)
+
+
+@pytest.mark.parametrize(("mode", "minutes"), [("--standard", 30), ("--strict", 10)])
+def test_sensitive_text_needs_its_own_grant_which_expires(ws, mode, minutes):
+    ws.run("consent", "retention", mode)
+    ws.chat("Does insulin keep in a warm van?")
+    ws.run("remember", "I keep bees and I have asthma")
+    ws.run("remember", "I visit the Larkfield centre")
+    edit_memory(ws.json("list")[-1]["id"], sensitive=True)
+    ws.run("seal", "My mortgage is with the cooperative")
+    private = ("insulin", "asthma", "larkfield", "mortgage")
+
+    def leaked():
+        given = everything_given(client, "bees", *private)
+        assert "keeps bees" in given
+        return [word for word in private if word in given]
+
+    set_limits(client_calls_per_minute=1000)
+    with stopped_at(datetime.now(UTC)) as clock:
+        client = grant(ws)
+        assert leaked() == []
+        ws.run("consent", "grant", "sensitive", "--client", "editor")
+        clock.tick(timedelta(minutes=minutes, seconds=-1))
+        assert leaked() == list(private)
+        clock.tick(timedelta(seconds=1))
+        assert leaked() == []
+        clock.tick(timedelta(minutes=-minutes - 1))
+        assert leaked() == []
+
+
+@pytest.mark.embeddings
+def test_a_sensitive_turn_in_other_words_is_kept_back_too(ws):
+    ws.run("import", ws.write_chat("I had a heart attack last spring."))
+    question = "When was the heart attack?"
+    assert grant(ws, "--sensitive", name="doctor").recall(question).status == "found"
+
+    answer = grant(ws).recall(question)
+
+    assert (answer.status, answer.results) == ("no_record", [])
+
+
+@pytest.mark.parametrize("tool", READS)
+def test_an_exclusion_from_reading_applies_to_the_clients_name(bees, tool):
+    client = grant(bees)
+    bees.run("consent", "exclude", "Editor", "--from", "reading")
+
+    assert "consent exclude editor --from reading --undo" in refusal(READS[tool], client)
+    assert client.status().memories == 0
+
+
+def test_a_proposed_memory_is_labelled_and_never_a_sure_answer(bees):
+    client = grant(bees)
+    assert client.recall("keep bees").status == "found"
+
+    edit_memory("mem_001", status="proposed")
+
+    answer = client.recall("keep bees")
+    (listed,) = client.list(status="proposed").memories
+    assert answer.status != "found"
+    assert {record.status for record in [*answer.results, listed]} == {"proposed"}
+    assert "not confirmed by the owner" in listed.caution
+    assert (client.list().memories, client.context().text) == ([], "")
+
+
+def test_reads_change_no_source_file_but_the_usage_counts(bees):
+    client, layout = grant(bees), Context().layout
+    SqliteHost(bees.host).say("Forget that I keep bees.")
+
+    def sources():
+        return {p: p.read_bytes() for p in layout.files("source") if p != layout.client_usage}
+
+    before = sources()
+    for call in CALLS.values():
+        call(client)
+
+    assert sources() == before
+    assert b"bees" not in layout.client_usage.read_bytes()
+    # SQLite removes its log when the last connection closes.
+    assert list(layout.cache.glob("*-wal")) == []
+
+
+def test_reads_do_not_wait_for_a_writer(bees):
+    client = grant(bees)
+    with Context().store.locked():
+        reader = threading.Thread(target=lambda: [call(client) for call in CALLS.values()])
+        reader.start()
+        reader.join(60)
+        assert not reader.is_alive()
+
+
+def test_the_call_limit_holds_across_connections_and_threads(bees):
+    grant(bees)
+    set_limits(client_calls_per_minute=5)
+
+    def ask(_):
+        try:
+            return Client(Context(), "editor").recall("keep bees").status
+        except RefusedError as error:
+            return str(error).rpartition(". ")[2]
+
+    with stopped_at(datetime.now(UTC)) as clock, ThreadPoolExecutor(4) as pool:
+        assert sorted(pool.map(ask, range(8))) == ["Wait 60 seconds."] * 3 + ["found"] * 5
+        clock.tick(timedelta(seconds=61))
+        assert ask(0) == "found"
+
+
+def test_going_on_past_the_hourly_allowance_is_noted_once_told(ws, noted):
+    ws.run("remember", "I keep bees. I play chess. I own a canoe.")
+    client = grant(ws)
+    set_limits(client_records_per_hour=2)
+
+    with stopped_at(datetime.now(UTC)) as clock:
+        page = client.list()
+        assert (len(page.memories), page.next_offset) == (2, 2)
+        assert "2 records for this hour" in refusal(client.context)
+        assert client.status().records_left_this_hour == 0
+        assert noted == []
+        refusal(Client(Context(), "editor").get, "mem_001")
+        assert noted == ["bulk read"]
+
+        clock.tick(timedelta(minutes=61))
+        assert client.context().left_out == 1
+        refusal(client.list)
+        assert noted == ["bulk read"]
+
+
+def test_a_revoked_client_is_noted_only_when_it_knew(bees, noted):
+    for _ in range(2):
+        client, before = grant(bees), datetime.now(UTC)
+        bees.run("consent", "revoke", "share", "--client", "editor")
+        refusal(client.list)
+        refusal(Client(Context(), "editor", arrived=before).list)
+    assert noted == []
+
+    refusal(client.list)
+
+    assert noted == ["revoked client"]
+
+
+@pytest.mark.parametrize(("name", "relayed"), [("editor", True), ("openclaw-bundle-mcp", False)])
+def test_nothing_that_a_stranger_in_a_chat_can_cause_is_noted(bees, noted, name, relayed):
+    grant(bees, name=name)
+    set_limits(client_records_per_hour=1)
+    client = Client(Context(), name, relayed=relayed)
+    client.list()
+    for _ in range(3):
+        refusal(client.list)
+    bees.run("consent", "revoke", "share")
+    for _ in range(3):
+        refusal(client.list)
+        refusal(Client(Context(), "never-granted").list)
+
+    assert noted == []
+
+
+@pytest.mark.parametrize("tool", CALLS)
+def test_nothing_is_shared_while_sharing_is_slowed(bees, monkeypatch, tool):
+    client = grant(bees)
+    monkeypatch.setattr(harm, "slowed", lambda context: "Sharing is paused.")
+
+    assert refusal(CALLS[tool], client) == "Sharing is paused."
+
+
+@pytest.mark.parametrize("limit", [500, 1200])
+def test_every_reply_fits_the_limit_and_paging_loses_nothing(ws, limit):
+    things = "bees goats ducks llamas ferrets pigeons rabbits geese".split()
+    ws.run("remember", " ".join(f"I keep {thing}." for thing in things))
+    edit_memory("mem_001", content='User keeps "bees" ' * 500)
+    client = grant(ws)
+    set_limits(client_reply_chars=limit)
+
+    pages = [client.list()]
+    while pages[-1].next_offset:
+        pages.append(client.list(offset=pages[-1].next_offset))
+    recalled = client.recall("What do I keep?", top=8)
+
+    assert [m.id for page in pages for m in page.memories] == [m["id"] for m in ws.json("list")]
+    assert recalled.truncated and recalled.results
+    for reply in [*pages, recalled, client.get("mem_001"), client.context()]:
+        assert len(msgspec.json.encode(reply).decode()) <= limit
+
+
+def test_verify_reports_a_broken_chain_and_nothing_else_is_shared(bees):
+    client = grant(bees)
+    assert client.verify().whole
+    log = bees.home / "audit.jsonl"
+    log.write_text(log.read_text().replace("capture", "guests", 1))
+
+    chain = client.verify()
+
+    assert (chain.whole, chain.problem) == (False, "entry 1 was edited")
+    assert "limited mode" in refusal(client.list)
+    refusal(Client(Context(), "another").verify)
+
+
+def test_damaged_usage_counts_refuse_with_a_remedy_rather_than_reset(bees):
+    client = grant(bees)
+    (bees.home / "client-usage.json").write_text('{"editor": {"calls": [1')
+
+    with pytest.raises(BadInputError, match="delete it"):
+        client.list()
