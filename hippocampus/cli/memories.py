@@ -11,6 +11,8 @@ from hippocampus.core.memory import Domain, Memory
 from hippocampus.core.scores import band
 from hippocampus.core.text import one_line
 
+_PROMOTIONS = {"owner": "accepted", "corroboration": "corroborated"}
+
 
 def remember(
     text: Annotated[list[str], Argument(help="The fact, in a sentence.")],
@@ -82,6 +84,9 @@ def line(memory: Memory) -> str:
     labels = (
         [memory.status] if memory.status != "active" else [name for name, on in marks.items() if on]
     )
+    if memory.voice == "peer":
+        labels += [_PROMOTIONS[memory.promoted_by]] if memory.promoted_by else []
+        labels.append(f"from {' and '.join(memory.proposers) or 'another agent'}")
     suffix = f"  [{', '.join(labels)}]" if labels else ""
     return f"{memory.id}  {memory.importance:.2f}  {one_line(memory.content)}{suffix}"
 

@@ -27,6 +27,8 @@ class Source(Struct, frozen=True, omit_defaults=True):
     timestamp: datetime | None = None
     quote: str = ""
     turn: str = ""
+    # For a signed proposal, the public id of its sender's key. Rotating the key keeps the id.
+    signer: str = ""
 
 
 class Memory(Struct, kw_only=True, rename="camel", omit_defaults=True):
@@ -44,7 +46,9 @@ class Memory(Struct, kw_only=True, rename="camel", omit_defaults=True):
     sources: list[Source]
     # The day it entered the store or the owner last restated it: retention counts from here.
     confirmed: date
-    voice: Literal["owner", "guest", "agent"] = "owner"
+    # A peer is another agent, whose words came as a proposal.
+    voice: Literal["owner", "guest", "agent", "peer"] = "owner"
+    promoted_by: Literal["owner", "corroboration"] | None = None
     speaker: str | None = None
     standing: bool = False
     pinned: bool = False
@@ -95,6 +99,12 @@ class Memory(Struct, kw_only=True, rename="camel", omit_defaults=True):
             if self.lesson
             else self.content
         )
+
+    @property
+    def proposers(self) -> list[str]:
+        """The senders and clients behind a peer's words."""
+        places = (source.session.partition(":") for source in self.sources)
+        return list(dict.fromkeys(name for kind, _, name in places if kind in ("sender", "client")))
 
     def is_core(self, today: date, threshold: float = CORE) -> bool:
         if self.status != "active" or self.pinned:

@@ -11,7 +11,10 @@ _PER_TERM = 60
 
 
 class Neighbours:
-    def __init__(self, memories: list[Memory]) -> None:
+    """Peers' words are kept apart, so that a flood of proposals hides none of the owner's."""
+
+    def __init__(self, memories: list[Memory], *, of_peers: bool = False) -> None:
+        self._of_peers = of_peers
         self._memories: list[Memory] = []
         self._postings: dict[tuple[str | None, str], list[int]] = defaultdict(list)
         self._standing: dict[tuple[str | None, str], list[int]] = defaultdict(list)
@@ -19,7 +22,8 @@ class Neighbours:
             self.add(memory)
 
     def add(self, memory: Memory) -> None:
-        if memory.lesson:  # No fact restates or replaces a lesson.
+        # No fact restates or replaces a lesson.
+        if memory.lesson or (memory.voice == "peer") != self._of_peers:
             return
         postings = self._standing if memory.standing else self._postings
         for term in _terms(" ".join([memory.content, *memory.keywords]), memory.speaker):

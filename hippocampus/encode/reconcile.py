@@ -11,6 +11,7 @@ from hippocampus.core.prototypes import Embed
 from hippocampus.core.scores import CATEGORIES, SCORES, reinforced
 from hippocampus.core.terms import FUNCTION_WORDS
 from hippocampus.core.text import shorten, words
+from hippocampus.encode import statements
 from hippocampus.encode.neighbours import Neighbours
 from hippocampus.encode.proposal import MAX_QUOTE_CHARS, Proposal
 from hippocampus.encode.rules import claims
@@ -20,6 +21,7 @@ from hippocampus.encode.rules.relations import Relation, relation
 from hippocampus.guards.sensitive import Sensitivity
 
 _CANDIDATES = 16
+_REPORTS = 64
 _KEYWORDS = 8
 # The first and the latest are kept, so that a daily remark does not grow without end.
 _MAX_SOURCES = 20
@@ -50,6 +52,7 @@ class Reconciler:
         self._today = today
         self._changes = changes
         self._neighbours = Neighbours(index.memories)
+        self._reports = Neighbours([m for m in index.memories if _is_live(m)], of_peers=True)
         self._policy = policy
 
     @cached_property
@@ -82,7 +85,25 @@ class Reconciler:
             memory = self._create(proposal, claim)
         if memory.status == "active":
             self._settle_rivals(memory, [pair for pair in related if pair[0] is not memory])
+        if memory.status == "active" and turn.voice == "owner" and not turn.speaker:
+            self._overrule_peers(memory, cues, turn.day)
         return memory
+
+    def _overrule_peers(self, memory: Memory, cues: str, said: date) -> None:
+        """The owner's words replace what other agents reported, and take nothing from it."""
+        for report in self._reports.of(cues, None, _REPORTS):
+            accepted_since = report.promoted_by == "owner" and report.confirmed > said
+            if not _is_live(report) or accepted_since or report.id in memory.kept_beside:
+                continue
+            if statements.conflict(memory.content, report.content, self._meaning):
+                was_in_use = report.status == "active"
+                supersede(report, memory)
+                if not was_in_use:  # The agent never knew it, so for the agent nothing changed.
+                    report.superseded_at = None
+                self._changes.superseded += was_in_use
+            elif statements.supports(memory.content, report.content):
+                supersede(report, memory)
+                report.superseded_at = None
 
     def _relation(self, proposal: Proposal, claim: Claim, memory: Memory) -> Relation | None:
         known, said = claim_of(memory.content, memory.speaker), proposal.turn.timestamp
@@ -173,10 +194,14 @@ class Reconciler:
                 self._changes.superseded += 1
 
 
+def _is_live(memory: Memory) -> bool:
+    return memory.status in ("active", "proposed")
+
+
 def supersede(earlier: Memory, later: Memory) -> None:
     earlier.status, earlier.superseded_by = "superseded", later.id
     earlier.superseded_at = later.last_said
-    later.standing = later.standing or earlier.standing
+    later.standing = later.standing or (earlier.standing and later.voice != "peer")
     later.pinned, earlier.pinned = later.pinned or earlier.pinned, False
 
 

@@ -129,7 +129,7 @@ def _added_field(name: str, value: Any) -> Any:
         value = day_of(parse_moment(value))
     elif name == "supersededAt" and value:
         value = parse_moment(value)
-    elif name in ("status", "voice"):
+    elif name in ("status", "voice") or (name == "promotedBy" and value):
         value = str(value).strip().lower()
     return msgspec.convert(value, _TYPES[name], strict=False)
 

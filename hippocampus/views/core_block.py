@@ -19,6 +19,8 @@ _HEADINGS = {
     "relationship": "Between you and the owner",
     "world": "People, projects and things",
 }
+# No sender is named: the block would change whenever another joined in.
+_WHOSE = {"agent": " (your own words)", "peer": " (reported by another agent)"}
 _MAX_ENTRY_CHARS = 500
 _MAX_CHANGES = 4
 _FOOTER_ROOM = 90
@@ -75,7 +77,8 @@ def as_data(text: str) -> str:
 
 
 def _short(memory: Memory) -> str:
-    return shorten(as_data(memory.content), 120)
+    whose = _WHOSE["peer"] if memory.voice == "peer" else ""
+    return shorten(as_data(memory.content), 120) + whose
 
 
 def _by_turns(ordered: list[Memory], spread: Variety) -> list[Memory]:
@@ -89,7 +92,7 @@ def _by_turns(ordered: list[Memory], spread: Variety) -> list[Memory]:
 
 
 def _entry(memory: Memory) -> str:
-    whose = " (your own words)" if memory.voice == "agent" else ""
+    whose = _WHOSE.get(memory.voice, "")
     return f"- {shorten(as_data(memory.content), _MAX_ENTRY_CHARS)}{whose}\n"
 
 
