@@ -47,9 +47,9 @@ def _save(path, data):
 
 
 def _set(config, dotted, value):
-    *parents, last = dotted.split(".")
+    *parents, last = dotted.replace("[", ".").replace("]", "").split(".")
     for key in parents:
-        config = config.setdefault(key, {})
+        config = config[int(key)] if isinstance(config, list) else config.setdefault(key, {})
     config[last] = value
 
 

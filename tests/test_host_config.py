@@ -47,6 +47,12 @@ def test_a_broken_config_is_named_with_its_remedy(configured, text):
         ({"list": [{"id": "work", "workspace": "/b"}]}, "work", "/b"),
         ({"defaults": {"workspace": "/a"}, "list": [{"id": "w", "default": True}]}, "w", "/a"),
         ({"defaults": {"workspace": "/a"}, "entries": {"work": {}}}, "work", "/a/work"),
+        ({"list": [{"id": "Work", "workspace": "/b"}]}, " WORK ", "/b"),
+        ({}, "../My Work", "workspace-my-work"),
+        # As `openclaw agents list` gives them on 2026.2.12 and 2026.9.6.
+        ({"defaults": {"workspace": "/a"}, "list": [{"id": "Home"}, {"id": "main"}]}, "home", "/a"),
+        ({"list": [{"id": "Home"}, {"id": "main"}]}, "main", "workspace-main"),
+        ({"defaults": {"workspace": "/a"}, "entries": {"work": {}, "main": {}}}, "main", "/a/main"),
     ],
 )
 def test_each_agent_has_its_workspace(configured, tmp_path, agents, agent, expected):

@@ -61,8 +61,10 @@ class Plugin:
         }
         self.warnings = []
 
-    def fire(self, *calls, config=None, legacy=False, **agent):
-        settings = {"legacy": legacy, "agents": {"main": self._agent | agent}}
+    def fire(self, *calls, config=None, legacy=False, others=None, **agent):
+        """`others` gives the workspaces of more agents."""
+        more = {name: self._agent | {"workspace": str(at)} for name, at in (others or {}).items()}
+        settings = {"legacy": legacy, "agents": {"main": self._agent | agent, **more}}
         (self._folder / "agents.json").write_text(json.dumps(settings))
         told = json.dumps({"config": config, "calls": calls}).encode()
         printed = subprocess.check_output(["node", DRIVER, self._folder], input=told, timeout=100)
@@ -194,3 +196,107 @@ def test_the_plugin_and_the_real_command_understand_each_other(plugin, ws):
 
     assert "quince" in result["appendSystemContext"]
     assert "Vaillant" in result["prependContext"]
+
+
+WORK = OWNER | {"agentId": "work", "sessionKey": "agent:work:main"}
+
+
+def blocked(plugin, ctx, workspace, calls, **options):
+    """Which of the named (tool, params) are refused on one turn."""
+    requester = {"requester": {"channel": ctx["channel"], "senderId": ctx["senderId"]}}
+    fired = [
+        ["before_tool_call", {"toolName": tool, "params": params}, ctx | requester]
+        for tool, params in calls
+    ]
+    results = plugin.fire(turn(ctx | {"workspaceDir": str(workspace)}), *fired, **options)[1:]
+    return [call for call, result in zip(calls, results, strict=True) if result.get("block")]
+
+
+def shell(*commands):
+    return [("exec", {"command": command}) for command in commands]
+
+
+@pytest.mark.parametrize("has_store", [True, False])
+def test_an_agent_cannot_name_anothers_store_even_for_the_owner(plugin, bare, has_store):
+    main, work = bare.root, bare.folder / "work"
+    main.mkdir()
+    (bare.folder / "link").symlink_to(main)
+    crossing = [
+        ("read", {"path": f"{main}/HIPPOCAMPUS_CORE.md"}),
+        ("read", {"path": "../work space/memory/index.json"}),
+        ("read", {"path": "../link/hippocampus-notes/INDEX.md"}),
+        ("tool_call", {"id": "read", "args": {"path": f"{main}/memory/hippocampus/journal"}}),
+        ("exec", {"command": "cat memory/index.json", "workdir": str(main)}),
+        ("exec", {"command": "hippocampus list", "env": {"WORKSPACE": str(main)}}),
+        *shell(
+            f"WORKSPACE='{main}' hippocampus list",
+            f'python -m hippocampus --workspace="{main}" recall bees',
+            "cd ../work\\ space && cat memory/index.json",
+            f"'{main}/skills/hippocampus/scripts/hippocampus' list",
+            "grep -r bees ../link/memory",
+            "cat ../link/memory/*.json",
+            "env -u HIPPOCAMPUS_CALLER hippocampus list",
+        ),
+    ]
+    harmless = [
+        ("read", {"path": "memory/index.json"}),
+        ("read", {"path": f"{main}/plans.md"}),
+        ("write", {"path": f"{main}/memory/hippocampus/inbox/e1.json", "content": "{}"}),
+        *shell("skills/hippocampus/scripts/hippocampus recall bees", f"ls '{main}'", "date"),
+    ]
+    others = {"work": work} if has_store else {}
+
+    assert blocked(plugin, WORK, work, crossing + harmless, others=others) == crossing
+
+
+def test_a_workspace_inside_anothers_is_its_own_agents(plugin, bare):
+    others = {"work": bare.root / "work"}
+    own, up, down = shell(*(f"cat {at}memory/index.json" for at in ("", "../", "work/")))
+
+    assert blocked(plugin, WORK, others["work"], [own, up], others=others) == [up]
+    assert blocked(plugin, OWNER, bare.root, [own, down], others=others) == [down]
+
+
+def test_an_agent_given_the_same_workspace_is_kept_off_the_store(plugin, bare):
+    calls = shell("skills/hippocampus/scripts/hippocampus list", "cat memory/index.json")
+    background = OWNER | {"agentId": "hippocampus", "sessionKey": "agent:hippocampus:main"}
+
+    assert blocked(plugin, WORK, bare.root, calls) == calls
+    assert blocked(plugin, background, bare.root, calls) == []
+
+
+def test_a_store_that_two_agents_claim_is_given_to_neither(plugin, bare):
+    assert plugin.fire(turn(OWNER), turn(WORK), others={"work": bare.root}) == [{}, {}]
+
+
+def test_each_agent_is_served_from_its_own_store_whatever_the_gateways_variables(
+    plugin, bare, monkeypatch
+):
+    monkeypatch.setenv("AGENT_ID", "work")
+    told = python("import os; print(os.environ['WORKSPACE'], os.environ.get('AGENT_ID'))")
+
+    [result] = plugin.fire(turn(OWNER), command=told, others={"work": bare.folder / "work"})
+
+    assert f"{bare.root} None" in result["appendSystemContext"]
+
+
+def test_commands_are_told_their_agent_once_another_has_a_store(plugin):
+    asked = [["resolve_exec_env", {"toolName": "exec"}, ctx] for ctx in (OWNER, WORK)]
+
+    assert plugin.fire(*asked) == [{}, {"HIPPOCAMPUS_CALLER": "work"}]
+
+
+def test_a_host_wide_mcp_server_answers_only_its_agent_and_the_one_it_is_lent_to(plugin, bare):
+    def server(client):
+        args = ["-m", "hippocampus", "--workspace", str(bare.root), "mcp", "--client", client]
+        return {"command": "python", "args": args}
+
+    servers = {"mem": server("openclaw"), "lent": server("work"), "maps": {"command": "maps"}}
+    options, work = {"config": {"mcp": {"servers": servers}}}, bare.folder / "work"
+    own = [("mem__recall", {}), ("tool_call", {"id": "mem__recall", "args": {}})]
+    lent, unrelated = ("lent__recall", {}), ("maps__recall", {})
+    calls = [*own, lent, unrelated]
+
+    assert blocked(plugin, OWNER, bare.root, calls, **options) == []
+    assert blocked(plugin, WORK, work, calls, **options) == own
+    assert blocked(plugin, WORK | {"senderId": "1002"}, work, calls, **options) == [*own, lent]

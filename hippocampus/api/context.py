@@ -13,7 +13,9 @@ from hippocampus.core.policy import Policy
 from hippocampus.core.settings import Settings
 from hippocampus.guards import consent, limited
 from hippocampus.guards.consent import Scope
-from hippocampus.host.config import HostConfig, agent_workspace, state_dir
+from hippocampus.host import belonging
+from hippocampus.host.config import HostConfig, state_dir
+from hippocampus.host.roster import agent_id
 from hippocampus.store.freshness import stamp
 from hippocampus.store.store import Store
 
@@ -42,9 +44,22 @@ class Console:
 
 
 class Context:
-    def __init__(self, workspace: Path | None = None, console: Console | None = None) -> None:
-        chosen = workspace or os.environ.get("WORKSPACE") or agent_workspace()
+    def __init__(
+        self,
+        workspace: Path | None = None,
+        console: Console | None = None,
+        *,
+        agent: str | None = None,
+        visiting: bool = False,
+    ) -> None:
+        """`visiting` is for the ways in that have their own grant or key, so any agent may."""
+        self._agent = agent_id(agent) if agent is not None else None
+        if not workspace and not self._agent:
+            self._agent = belonging.named_by("AGENT_ID")
+        chosen = workspace or os.environ.get("WORKSPACE") or belonging.workspace_for(self._agent)
         self.store = Store(Path(chosen).expanduser().absolute())
+        if not visiting:
+            belonging.require_own(self.store.layout.workspace, self._agent)
         self.layout = self.store.layout
         self.console = console or Console()
         self._embedders: dict[tuple[Path, Path], Embedder] = {}
@@ -80,7 +95,7 @@ class Context:
 
     def host(self) -> HostConfig:
         settings = self.settings()
-        agent = os.environ.get("AGENT_ID") or settings.agent
+        agent = belonging.agent_of(self.layout.workspace, settings, self._agent)
         return HostConfig(state_dir(settings.state_dir), agent)
 
     def has_host(self) -> bool:

@@ -1,30 +1,25 @@
 """Install and uninstall. Running either twice changes nothing."""
 
 import re
-import shlex
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from hippocampus.api import agreement, deciders, encoding, host_setup
+from hippocampus.api import agreement, apartness, deciders, encoding, host_setup
 from hippocampus.api.context import Context
 from hippocampus.api.host_setup import Applied
 from hippocampus.api.writing import changing
 from hippocampus.core.errors import BadInputError
 from hippocampus.core.memory import DOMAINS
 from hippocampus.core.settings import Settings
-from hippocampus.core.text import count
 from hippocampus.guards.consent import Consent, Retention
 from hippocampus.host import skill
 from hippocampus.host.config import HostConfig
 from hippocampus.host.openclaw import OpenClaw, Step
 from hippocampus.recall import model_files
 from hippocampus.store import config, files
-from hippocampus.store.layout import Layout
 
-SAMPLE_CHAT = skill.SHIPPED / "examples" / "sample-chat.jsonl"
 _SHOWN = 8
 
 
@@ -63,6 +58,8 @@ def install(context: Context, options: InstallOptions) -> Installed:
         context.console.notify(
             "No OpenClaw was found on this machine, so this store is standalone."
         )
+    if host_config:
+        apartness.check_before_install(context, host_config)
     changes = _settings(context, options, host, host_config)
     settings = config.validate(msgspec.structs.asdict(context.settings()) | changes, "install")
     provider = deciders.choose(settings, found).provider
@@ -97,6 +94,7 @@ def uninstall(context: Context, *, dry_run: bool = False) -> Applied:
     applied, found = Applied(), context.host()
     host = OpenClaw.find(found.state, context.settings().host_command)
     if host and not context.settings().standalone:
+        apartness.require_listed(found)
         steps = host_setup.removal_steps(context, host, found, applied)
     else:
         steps = skill.plan_removal(context.layout.workspace)
@@ -256,35 +254,3 @@ def _first_encode(context: Context, options: InstallOptions, report: Installed) 
     new = set(report.encoded.new_ids)
     memories = [m for m in context.store.index(context.today()).active() if m.id in new]
     report.remembered = [m.content for m in sorted(memories, key=lambda m: -m.importance)[:_SHOWN]]
-
-
-def summary(report: Installed, *, dry_run: bool, command: str) -> str:
-    if dry_run:
-        return "\n".join(f"Would {step}" for step in report.steps.done) or "Nothing would change."
-    if not report.capturing:
-        return f"The store in {report.workspace} captures nothing."
-    if not report.encoded:
-        return f"Already installed in {report.workspace}; nothing changed."
-    encoded = report.encoded
-    lines = [
-        f"Installed in {report.workspace}.",
-        f"Remembered {count(encoded.new, 'fact')} so far{':' if report.remembered else '.'}",
-    ]
-    lines += [f"  - {content}" for content in report.remembered]
-    unread = encoded.waiting + encoded.set_aside
-    lines.append(
-        f"{count(unread, 'message')} of your history still to read; each `encode` takes more."
-        if unread
-        else "No host was read."
-        if report.standalone
-        else "None of your history is left unread."
-    )
-    lines.append(f"See it all at {Layout(Path(report.workspace)).dashboard}")
-    if report.standalone and not encoded.total:
-        lines += [
-            "Try it on the sample chat:",
-            f"  {command} import {shlex.quote(str(SAMPLE_CHAT))}",
-            f"  {command} encode",
-            f'  {command} recall "where do I live?"',
-        ]
-    return "\n".join(lines)

@@ -10,14 +10,19 @@ import msgspec
 from typer import Argument, Option
 
 from hippocampus.api import install as installing
-from hippocampus.api import upkeep
+from hippocampus.api import install_summary, upkeep
+from hippocampus.api.context import Context
 from hippocampus.api.host_setup import Applied
 from hippocampus.cli.options import DryRun, Json
-from hippocampus.cli.terminal import context, report
+from hippocampus.cli.terminal import Terminal, context, report
 from hippocampus.core.errors import BadInputError, HippocampusError
 from hippocampus.core.text import count
 from hippocampus.host import skill
 from hippocampus.store.config import setting_name
+
+Agent = Annotated[
+    str | None, Option(metavar="ID", help="The host's agent that it is for, as AGENT_ID does.")
+]
 
 
 def install(
@@ -27,6 +32,7 @@ def install(
     standalone: Annotated[
         bool, Option("--standalone", help="Make a store and touch no host.")
     ] = False,
+    agent: Agent = None,
     owner: Annotated[
         list[str] | None, Option(metavar="CHANNEL:ID", help="Your chat account; repeatable.")
     ] = None,
@@ -79,9 +85,9 @@ def install(
         expire_standing=expire_standing,
         settings={name: value for name, value in given.items() if value is not None},
     )
-    current = context()
+    current = Context(console=Terminal(), agent=agent)
     installed = installing.install(current, options)
-    text = installing.summary(installed, dry_run=dry_run, command=_own_command())
+    text = install_summary.summary(installed, dry_run=dry_run, command=_own_command())
     if with_agent:
         text += "\nA background agent, for the host's list of agents:\n"
         text += _agent_config(current.layout.workspace)
@@ -91,9 +97,9 @@ def install(
     _raise_failures(installed.steps)
 
 
-def uninstall(dry_run: DryRun = False, as_json: Json = False) -> None:
+def uninstall(agent: Agent = None, dry_run: DryRun = False, as_json: Json = False) -> None:
     """Remove the jobs, plugin and skill from the host. The memories stay."""
-    current = context()
+    current = Context(console=Terminal(), agent=agent)
     applied = installing.uninstall(current, dry_run=dry_run)
     lines = [f"Would {step}" for step in applied.done] if dry_run else []
     report(

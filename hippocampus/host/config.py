@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from hippocampus.core.errors import BadInputError
+from hippocampus.host.roster import MAIN, Roster, agent_id
 from hippocampus.store import files
 from hippocampus.store.parsing import decode, parse_json
 
@@ -24,9 +25,9 @@ def state_dir(remembered: str = "") -> Path:
 class HostConfig:
     def __init__(self, state: Path, agent: str) -> None:
         self.state = state
-        self.agent = agent
+        self.agent = agent_id(agent)
         self.path = Path(os.environ.get("OPENCLAW_CONFIG_PATH") or state / "openclaw.json")
-        self.agent_dir = state / "agents" / agent
+        self.agent_dir = state / "agents" / self.agent
 
     @cached_property
     def _document(self) -> dict[str, Any]:
@@ -41,21 +42,30 @@ class HostConfig:
     def get(self, dotted: str) -> Any:
         return _at(self._document, dotted)
 
+    def of_agent(self, agent: str, dotted: str) -> Any:
+        return _at(self.roster.entry(agent), dotted)
+
     def exists(self) -> bool:
         return self.path.exists() or (self.state / "agents").is_dir()
 
+    @cached_property
+    def roster(self) -> Roster:
+        return Roster(self.get("agents"), self.state)
+
     def workspace(self) -> Path:
-        own, shared = self._agent_entry().get("workspace"), self.get("agents.defaults.workspace")
-        if own:
-            return Path(own).expanduser()
-        if self.agent == "main" or self._agent_entry().get("default"):
-            return Path(shared).expanduser() if shared else self.state / "workspace"
-        if shared and self.get("agents.entries"):
-            return Path(shared).expanduser() / self.agent
-        return self.state / f"workspace-{self.agent}"
+        return self.roster.workspace(self.agent)
+
+    def known_agents(self) -> list[str]:
+        """Those that are listed, and those that have left transcripts."""
+        folders = sorted(path.name for path in self.state.glob("agents/*") if path.is_dir())
+        return list(dict.fromkeys([*(self.roster.listed or [MAIN]), *folders]))
+
+    def sharing_its_workspace(self) -> list[str]:
+        return [agent for agent in self.roster.at(self.workspace()) if agent != self.agent]
 
     def model(self) -> str:
-        chosen = self._agent_entry().get("model") or self.get("agents.defaults.model") or ""
+        own = self.roster.entry(self.agent).get("model")
+        chosen = own or self.get("agents.defaults.model") or ""
         return str(chosen.get("primary", "") if isinstance(chosen, dict) else chosen)
 
     def timezone(self) -> str:
@@ -94,12 +104,8 @@ class HostConfig:
         for name in self._channels():
             if any(_joins_groups(account, default_policy) for account in self._accounts(name)):
                 reasons.append(f"it takes part in groups on {name}")
+        reasons += [f"the agent {a!r} has the same workspace" for a in self.sharing_its_workspace()]
         return reasons
-
-    def _agent_entry(self) -> dict[str, Any]:
-        listed = {entry.get("id"): entry for entry in self.get("agents.list") or []}
-        entry: dict[str, Any] = (listed | (self.get("agents.entries") or {})).get(self.agent, {})
-        return entry
 
     def _channels(self) -> dict[str, dict[str, Any]]:
         return {
@@ -138,7 +144,10 @@ class HostConfig:
 
 
 def agent_workspace() -> Path:
-    return HostConfig(state_dir(), os.environ.get("AGENT_ID") or "main").workspace()
+    """Where the store is when nothing but the environment says."""
+    from hippocampus.host import belonging  # It builds on this module.
+
+    return belonging.workspace_for(belonging.named_by("AGENT_ID"))
 
 
 def is_owner(owners: list[str], channel: str, sender: str) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 
 from hippocampus.host.config import HostConfig
 from hippocampus.host.openclaw import OpenClaw, Step
+from hippocampus.host.roster import agent_id
 from hippocampus.store import files
 from hippocampus.store.parsing import dump_json, parse_json
 
@@ -25,7 +26,13 @@ def plan(host: OpenClaw, config: HostConfig, entry: dict[str, Any]) -> list[Step
     """`entry` is what the plugin needs to serve this agent: see `index.js`."""
     target = folder(config, modern=host.is_modern)
     contents = {target / path.name: path.read_bytes() for path in sorted(_SHIPPED.glob("*.js*"))}
-    agents = _agents(target) | {config.agent: entry}
+    # A store is one agent's, so any other's claim on this one is void.
+    here = Path(entry["workspace"]).resolve()
+    agents = {
+        name: held
+        for name, held in _agents(target).items()
+        if name == config.agent or Path(held["workspace"]).resolve() != here
+    } | {config.agent: entry}
     contents[target / _SETTINGS] = dump_json({"legacy": not host.is_modern, "agents": agents})
     steps = copy_step(f"write the plugin to {target}", contents)
     enabled = config.get(f"{_ENTRY}.enabled")
@@ -57,6 +64,12 @@ def plan_removal(host: OpenClaw, config: HostConfig) -> list[Step]:
     return steps + removal_step(target)
 
 
+def served(config: HostConfig) -> dict[str, Path]:
+    """The agents that have a store, and its workspace."""
+    entries = _agents(folder(config, modern=False)) | _agents(folder(config, modern=True))
+    return {name: Path(entry["workspace"]) for name, entry in entries.items()}
+
+
 def copy_step(description: str, contents: dict[Path, bytes]) -> list[Step]:
     stale = {path: data for path, data in contents.items() if files.read_bytes(path) != data}
 
@@ -86,4 +99,5 @@ def _reload(host: OpenClaw) -> list[Step]:
 
 def _agents(target: Path) -> dict[str, Any]:
     data = files.read_bytes(target / _SETTINGS)
-    return dict(parse_json(data, target / _SETTINGS)["agents"]) if data else {}
+    listed = parse_json(data, target / _SETTINGS)["agents"] if data else {}
+    return {agent_id(name): entry for name, entry in listed.items()}

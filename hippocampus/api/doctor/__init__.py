@@ -5,6 +5,7 @@ from collections.abc import Callable
 from hippocampus.api import jobs
 from hippocampus.api.context import Context
 from hippocampus.api.doctor import (
+    agents,
     audience,
     backlog,
     cache,
@@ -32,6 +33,7 @@ _CHECKS: dict[str, Callable[[Subject], Observations]] = {
     "jobs": schedule.check,
     "hook": hook.check,
     "audience": audience.check,
+    "agents": agents.check,
     "bootstrap": host.check_bootstrap,
     "model": model.check_decider,
     "embedding": model.check_embedding,

@@ -13,6 +13,7 @@ from hippocampus.host.openclaw import OpenClaw
 def check(subject: Subject) -> Observations:
     context, config = subject.context, subject.config
     if subject.is_standalone:
+        yield from _followed_host(subject)
         return
     owners, reasons = context.owners(), context.others_can_reach()
     yield "others can reach the agent" if reasons else "only the owner can reach the agent"
@@ -34,6 +35,21 @@ def check(subject: Subject) -> Observations:
     if reasons and skill.plan_load_core_removal(subject.layout.workspace):
         problem = "AGENTS.md has the agent run load-core.sh for whoever talks to it."
         yield Finding("load-core-line", "privacy", problem, "Delete that line from AGENTS.md.")
+
+
+def _followed_host(subject: Subject) -> Observations:
+    """A standalone store reads a host's transcripts when OPENCLAW_STATE_DIR points at one."""
+    context = subject.context
+    if not context.has_host() or context.owners():
+        return
+    if subject.config.get("channels") or context.transcript_files():
+        yield Finding(
+            "no-owner",
+            "availability",
+            f"This store follows the host in {subject.config.state} but knows no owner, so what "
+            "you say in a chat channel can be left out as a stranger's.",
+            "Run `hippocampus install --standalone --owner CHANNEL:ID`.",
+        )
 
 
 def _shared_core(subject: Subject, reasons: str) -> Finding:

@@ -1,4 +1,4 @@
-// Adds memories to the owner's private turns, and keeps other people away from them.
+// Adds memories to the owner's private turns, and keeps other people and agents away from them.
 //
 // `install` writes agents.json beside this file:
 //   {legacy, agents: {ID: {command, workspace, owners, deadlineMs, coreDeadlineMs}}}
@@ -8,15 +8,17 @@ import { existsSync, readFileSync } from "node:fs";
 import { promisify } from "node:util";
 
 import { isOwnersPrivateTurn, isOwnersRequest, isPrivateSession } from "./audience.js";
+import { CALLER, crossing, mcpServerOf, OURS, servedAgents } from "./apart.js";
 import { WarmRecall } from "./warm.js";
 
-const OURS = /hippocampus|memory[\\/]+index\.json|signals\.jsonl|pending-memories|brain-dashboard/i;
 const CONVERSATION_CHARS = 200_000;
 const PROMPT_CHARS = 4000;
 
 // The host may register a plugin more than once; these must outlive that.
 const warm = new Map();
 const mayUseTools = new Map();
+// Only a turn is told its agent's workspace; a tool call is not.
+const workspaces = new Map();
 
 function settings() {
   // After `uninstall` the host may keep this code loaded until it restarts.
@@ -24,8 +26,23 @@ function settings() {
   return existsSync(file) ? JSON.parse(readFileSync(file, "utf8")) : { agents: {} };
 }
 
-const agentOf = (ctx) => settings().agents[ctx.agentId ?? "main"];
-const envOf = (agent) => ({ ...process.env, WORKSPACE: agent.workspace });
+const stores = () => servedAgents(settings().agents);
+const idOf = (ctx) =>
+  (ctx.agentId ?? /^agent:([^:]+)/.exec(ctx.sessionKey ?? "")?.[1] ?? "main").toLowerCase();
+const agentOf = (ctx) => stores().get(idOf(ctx));
+
+// The background agent of `install --with-agent` works for the agent whose workspace it is given.
+function callerOf(ctx) {
+  if (idOf(ctx) !== "hippocampus") return idOf(ctx);
+  const home = workspaces.get("hippocampus");
+  return [...stores()].find(([, agent]) => agent.workspace === home)?.[0] ?? "hippocampus";
+}
+
+function envOf(agent) {
+  // The gateway's own AGENT_ID, if it has one, is no word on whose turn this is.
+  const { AGENT_ID, [CALLER]: caller, ...inherited } = process.env;
+  return { ...inherited, WORKSPACE: agent.workspace };
+}
 
 function textOf({ content }) {
   return Array.isArray(content) ? content.map((part) => part.text ?? "").join("\n") : content;
@@ -56,7 +73,11 @@ export default {
   id: "hippocampus",
   register(api) {
     const warn = (message) => api.logger?.warn(`hippocampus: ${message}`);
-    const ownersOf = (agent) => [...agent.owners, ...(api.config?.commands?.ownerAllowFrom ?? [])];
+    // An agent with no store of its own can still be lent one, for the people who own that.
+    const ownersOf = (agent) => [
+      ...(agent ? [agent] : [...stores().values()]).flatMap((one) => one.owners),
+      ...(api.config?.commands?.ownerAllowFrom ?? []),
+    ];
     const placeOf = (ctx) => [ctx.channel ?? ctx.messageProvider, ctx.sessionKey, ctx.sessionId];
     const placeFlags = (ctx) => placeOf(ctx).flatMap((name) => (name ? [`--place=${name}`] : []));
 
@@ -74,12 +95,12 @@ export default {
 
     api.on("before_prompt_build", async (event, ctx) => {
       const agent = agentOf(ctx);
-      if (!agent) return undefined;
+      if (ctx.workspaceDir) workspaces.set(idOf(ctx), ctx.workspaceDir);
       const owner = isOwnersPrivateTurn(ctx, ownersOf(agent));
       mayUseTools.delete(ctx.sessionKey);
       if (owner || ctx.trigger === "cron") mayUseTools.set(ctx.sessionKey, true);
       if (mayUseTools.size > 1000) mayUseTools.delete(mayUseTools.keys().next().value);
-      if (!owner) return undefined;
+      if (!agent || !owner) return undefined;
       const request = {
         prompt: event.prompt.slice(-PROMPT_CHARS),
         conversation: conversationOf(event).slice(-CONVERSATION_CHARS),
@@ -94,12 +115,24 @@ export default {
 
     api.on("before_tool_call", (event, ctx) => {
       const agent = agentOf(ctx);
-      if (!agent || !OURS.test(`${event.toolName} ${JSON.stringify(event.params)}`)) return undefined;
+      const server = mcpServerOf(event, api.config);
+      const id = callerOf(ctx);
+      const workspace = workspaces.get(idOf(ctx)) ?? agent?.workspace;
+      const crossed = crossing(event, server, { id, workspace }, stores());
+      if (crossed) return { block: true, blockReason: crossed };
+      const namesOurs = OURS.test(`${event.toolName} ${JSON.stringify(event.params)}`);
+      if (!stores().size || !(server || (agent && namesOurs))) return undefined;
       const allowed = ctx.requester?.senderId
         ? isOwnersRequest(ctx, ownersOf(agent))
         : mayUseTools.has(ctx.sessionKey);
       const blockReason = "Long-term memory is only available in the owner's private conversations.";
       return allowed ? undefined : { block: true, blockReason };
+    });
+
+    // A command cannot otherwise tell which agent ran it, and would open the main one's store.
+    api.on("resolve_exec_env", (event, ctx) => {
+      const id = callerOf({ sessionKey: event.sessionKey, ...ctx });
+      return [...stores().keys()].some((other) => other !== id) ? { [CALLER]: id } : undefined;
     });
 
     const stop = () => warm.forEach((recaller) => recaller.stop());

@@ -1,0 +1,122 @@
+// Keeps one agent's tool calls off another's store. It reads names, so it is a fence, not a wall.
+
+import { realpathSync } from "node:fs";
+import { homedir } from "node:os";
+import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
+
+export const CALLER = "HIPPOCAMPUS_CALLER";
+export const OURS =
+  /hippocampus|memory[\\/]+index\.json|signals\.jsonl|pending-memories|brain-dashboard/i;
+
+// These are relative to a workspace.
+const STORE_FILE =
+  /^(memory\/(hippocampus|index\.json|signals\.jsonl|pending-memories|[^/]*[*?]|$)|memory$|(skills\/)?hippocampus[-_/]|skills\/hippocampus$|brain-dashboard)/i;
+// A signed proposal has its own guard, and a receipt holds no content.
+const OPEN_TO_SENDERS = /^memory\/hippocampus\/(inbox|receipts)(\/|$)/;
+const RUNS_OURS = /(^|[\s/"';&|(])hippocampus(?=$|[\s"';&|)])/;
+const PROPOSES = /^[^;&|\n]*hippocampus\s+(--workspace[= ]("[^"]*"|'[^']*'|\S+)\s+)?propose\s/;
+const SHELL_WORD = /(?:"[^"]*"|'[^']*'|\\.|[^\s"'\\;&|<>()`])+/g;
+const LONGEST_PATH = 1024;
+
+// The part of a path that does not exist yet cannot be a link.
+function real(path) {
+  try {
+    return realpathSync.native(path);
+  } catch {
+    return dirname(path) === path ? path : join(real(dirname(path)), basename(path));
+  }
+}
+
+const expanded = (path) => path.replace(/^(~|\$HOME|\$\{HOME\})(?=$|[\\/])/, () => homedir());
+
+// By id. A store that two agents claim holds the words of one of them, so neither is served.
+export function servedAgents(agents) {
+  const all = Object.entries(agents).map(([id, agent]) => [id.toLowerCase(), agent]);
+  const claims = (one) => all.filter(([, other]) => real(other.workspace) === real(one.workspace));
+  return new Map(all.filter(([, agent]) => claims(agent).length === 1));
+}
+
+// The store and client of our MCP server, if that is whose tool is being called.
+export function mcpServerOf(event, config) {
+  const called = [event.toolName, event.params?.id].join(" ").toLowerCase();
+  for (const [name, server] of Object.entries(config?.mcp?.servers ?? {})) {
+    const argv = [server?.command, ...(server?.args ?? [])].map(String);
+    const prefix = name.trim().replace(/[^\w-]/g, "-").slice(0, 30).toLowerCase();
+    const isOurs = argv.includes("mcp") && argv.some((word) => /hippocampus(\.exe)?$/.test(word));
+    if (!isOurs || !new RegExp(`(^|[ :]|mcp-)${prefix}__`).test(called)) continue;
+    const words = argv.flatMap((word) => /^(--\w+)=(.*)/s.exec(word)?.slice(1) ?? [word]);
+    const option = (flag) => (words.includes(flag) ? words[words.indexOf(flag) + 1] : undefined);
+    return {
+      workspace: option("--workspace") ?? server.env?.WORKSPACE,
+      agent: (server.env?.AGENT_ID ?? "main").toLowerCase(),
+      client: option("--client")?.toLowerCase(),
+    };
+  }
+  return undefined;
+}
+
+// Why the call may not be made, if it reaches for another agent's store.
+export function crossing(event, server, caller, stores) {
+  if (![...stores.keys()].some((id) => id !== caller.id)) return undefined;
+  const homes = [...stores].map(([id, agent]) => ({ id, folder: real(agent.workspace) }));
+  const texts = [...textsOf(event.params)];
+  if (texts.some((text) => text.includes(CALLER))) return `${CALLER} is not the agent's to change.`;
+  const other = server ? lender(server, caller, homes) : named(event, texts, caller, homes);
+  return (
+    other &&
+    `That is the memory of the agent "${other}". Its owner can share it over MCP, with a server ` +
+      `and a grant for the client "${caller.id}".`
+  );
+}
+
+// The host offers a server to every agent and tells it nothing, so the client's name decides.
+function lender(server, caller, homes) {
+  const folder = server.workspace && real(resolve(expanded(server.workspace)));
+  const home = homes.find((one) => (folder ? one.folder === folder : one.id === server.agent));
+  return home && home.id !== caller.id && server.client !== caller.id ? home.id : undefined;
+}
+
+function named(event, texts, caller, homes) {
+  const params = event.params?.args ?? event.params ?? {};
+  const command = typeof params.command === "string" ? params.command : "";
+  const proposes = PROPOSES.test(command);
+  const runsOurs = RUNS_OURS.test(command) && !proposes;
+  const workdir = expanded(`${params.workdir ?? params.cwd ?? "."}`);
+  const start = resolve(caller.workspace ?? sep, workdir);
+  const innermostFirst = homes.toSorted((a, b) => b.folder.length - a.folder.length);
+  for (const path of new Set(texts.flatMap((text) => [...pathsIn(text, start)]))) {
+    const found = real(path);
+    const home = innermostFirst.find(({ folder }) => inside(folder, found) !== undefined);
+    if (!home || home.id === caller.id) continue;
+    const within = inside(home.folder, found);
+    if (within ? STORE_FILE.test(within) && !OPEN_TO_SENDERS.test(within) : runsOurs) return home.id;
+  }
+  return undefined;
+}
+
+function inside(folder, path) {
+  const parts = relative(folder, path).split(sep);
+  return parts[0] === ".." || isAbsolute(parts.join(sep)) ? undefined : parts.join("/");
+}
+
+function* textsOf(value) {
+  if (typeof value === "string") yield value;
+  else if (value && typeof value === "object") for (const v of Object.values(value)) yield* textsOf(v);
+}
+
+// The text as one path, then each of its words as a shell would take it.
+function* pathsIn(text, start) {
+  let [base, previous] = [start, ""];
+  if (text.length <= LONGEST_PATH) yield resolve(base, expanded(text));
+  for (const [typed] of text.matchAll(SHELL_WORD)) {
+    const word = typed.replace(/["']|\\(?=\s)/g, "").replace(/^[\w-]+=/, "");
+    // A bare word is more likely prose than a file of ours.
+    const isPath = /[\\/.~]/.test(word) || /^(cd|--workspace)$/.test(previous) || /^WORKSPACE=/.test(typed);
+    if (isPath && word.length <= LONGEST_PATH) {
+      const path = resolve(base, expanded(word));
+      yield path;
+      if (previous === "cd") base = path;
+    }
+    previous = word;
+  }
+}
