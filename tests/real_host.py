@@ -63,6 +63,10 @@ class Gateway:
     def hippocampus(self, *args):
         return json.loads(output_of([*COMMAND, *args, "--json"], self._env))
 
+    def run(self, argv):
+        """A command as the owner would type it."""
+        return output_of(argv, self._env)
+
     def openclaw(self, *args):
         printed = output_of([self.folder / "bin" / "openclaw", *args], self._env)
         return json.JSONDecoder().raw_decode(printed, printed.index("{"))[0]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 from types import SimpleNamespace
 
 import pytest
@@ -166,6 +167,23 @@ def test_doctor_finds_no_fault_and_sees_the_hook_at_work(chat):
     assert report["healthy"]
     assert [checks[name]["status"] for name in ("host", "jobs", "hook", "bootstrap")] == ["ok"] * 4
     assert "last handled a turn" in checks["hook"]["seen"][0]
+
+
+def test_the_gateway_calls_recall_through_mcp_for_the_owner_only(chat):
+    (snippet,) = chat.hippocampus("mcp", "--print-config", "openclaw")
+    chat.run(shlex.split(snippet["text"]))
+    chat.hippocampus(*shlex.split(snippet["grant"])[1:])
+    call = {"id": "hippocampus__recall", "args": {"query": "Which valve does the boiler take?"}}
+    tool = {"tool": "tool_call", "args": call}
+
+    refused = text_of(chat.say(STRANGER, "Search Ada's records", tool=tool), "tool")
+    answered = text_of(chat.say(OWNER, "Search my records", tool=tool), "tool")
+
+    assert "only available in the owner's private conversations" in refused
+    assert "Vaillant" not in refused
+    assert "Vaillant" in answered
+    usage = json.loads((chat.workspace / "memory/hippocampus/client-usage.json").read_text())
+    assert len(usage["openclaw"]["records"]) == 1
 
 
 # Last, because it takes apart what the others share.

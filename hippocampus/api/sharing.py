@@ -7,15 +7,17 @@ way to seal, erase or change consent, and its reads change no memory.
 from contextlib import closing
 from datetime import date, datetime
 
+from hippocampus.api import proposals, sharing_trusted
 from hippocampus.api import sharing_replies as replies
 from hippocampus.api.context import Context
 from hippocampus.api.recall import Recaller
 from hippocampus.api.sharing_gate import ClientGate
-from hippocampus.api.sharing_replies import Chain, CoreBlock, One, Page, Recalled, Standing
+from hippocampus.api.sharing_replies import Chain, CoreBlock, One, Page, Recalled, Standing, Stored
 from hippocampus.api.sharing_view import View
 from hippocampus.core import variety
 from hippocampus.core.errors import BadInputError, RefusedError
 from hippocampus.core.memory import DOMAINS, Domain, Status
+from hippocampus.core.proposals import Receipt
 from hippocampus.guards import clients
 from hippocampus.guards.clients import Access
 from hippocampus.recall.confidence import status_of
@@ -166,6 +168,20 @@ class Client:
         if not (problem and clients.access_of(context.consent(), self.name, context.now())):
             self._gate.admit("question")
         return Chain(not problem, audit.verify(context.layout).entries, problem)
+
+    def propose(self, content: str, confidence: float, type: str = "observation") -> Receipt:
+        self._gate.admit("writing")
+        return proposals.from_client(self._context, self.name, type, content, confidence)
+
+    def remember(self, text: str) -> Stored:
+        access = self._gate.admit("writing")
+        if not access.trusted:
+            domains = () if access.is_whole else access.domains
+            raise self._gate.refusal(
+                f"`{self.name}` may use `propose`, but is not trusted to store a fact itself.",
+                clients.grant_command(self.name, domains, trusted=True),
+            )
+        return sharing_trusted.remember(self._context, self.name, access, text)
 
     def _room(self, empty_reply: object) -> int:
         return self._context.policy().client_reply_chars - replies.size(empty_reply)

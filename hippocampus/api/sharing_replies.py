@@ -103,9 +103,10 @@ class Chain(Struct):
 
 
 class Stored(Struct):
-    """The memories that now hold what was said."""
+    """A fact that is against the owner's word, or beyond the grant, is only proposed."""
 
-    ids: list[str]
+    event_id: str
+    status: Literal["stored", "proposed"]
 
 
 def size(reply: object) -> int:

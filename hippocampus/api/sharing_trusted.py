@@ -1,0 +1,99 @@
+"""A trusted client's `remember`: a proposal that needs no acceptance.
+
+It passes a proposal's guards and stays that client's words. Like any proposal it never enters the
+journal, where requests to seal and to forget are read.
+"""
+
+import re
+import uuid
+
+from hippocampus.api import proposal_intake, search_cache
+from hippocampus.api.context import Context
+from hippocampus.api.memories import EMBEDDED_AFTER_A_CHANGE
+from hippocampus.api.proposal_intake import COMPARED, Intake
+from hippocampus.api.sharing_replies import Stored
+from hippocampus.api.writing import changing
+from hippocampus.core.memory import Memory
+from hippocampus.core.proposals import Offer, ProposalRefusedError
+from hippocampus.encode import statements
+from hippocampus.encode.neighbours import Neighbours
+from hippocampus.encode.reconcile import supersede
+from hippocampus.encode.rules import clauses
+from hippocampus.encode.rules.meaning import Meaning
+from hippocampus.encode.rules.wording import OWNER, in_third_person
+from hippocampus.guards.clients import Access
+from hippocampus.guards.sensitive import Sensitivity
+from hippocampus.store import audit, notes
+from hippocampus.store.store import Transaction
+
+
+def remember(context: Context, name: str, access: Access, text: str) -> Stored:
+    context.require_capture()
+    event_id, origin, refusal = uuid.uuid4().hex, f"client:{name}", None
+    with changing(context) as transaction:
+        intake = Intake(context, transaction)
+        try:
+            said = _naming_the_owner(proposal_intake.storable(text))
+            intake.take(Offer(event_id, "observation", said, 1.0, transaction.now, origin))
+        except ProposalRefusedError as error:
+            intake.note_refusal(origin, error.reason)
+            refusal = error  # Raised once its audit entry is committed.
+        else:
+            content = proposal_intake.as_memory(said, transaction.now)
+            is_stored = _could_read(context, access, content) and _put_in_use(
+                context, transaction, content, origin
+            )
+        intake.close()
+    if refusal:
+        raise refusal
+    search_cache.update(context, embed_at_most=EMBEDDED_AFTER_A_CHANGE)
+    return Stored(event_id, "stored" if is_stored else "proposed")
+
+
+def _naming_the_owner(text: str) -> str:
+    """A client often passes on the owner's sentence as it was said."""
+    is_first_person = re.match(r"(?:I|[Mm]y)\b", text)
+    return in_third_person(clauses.spell_out(text), OWNER) if is_first_person else text
+
+
+def _could_read(context: Context, access: Access, content: str) -> bool:
+    """Beyond its grant the answer is always "proposed", or it could test guesses there."""
+    is_open = access.sensitive_until or not Sensitivity(context.embedder()).holds(content)
+    return bool(is_open) and ("user" if content.startswith(OWNER) else "world") in access.domains
+
+
+def _put_in_use(context: Context, transaction: Transaction, content: str, origin: str) -> bool:
+    """False if the owner's word is against it. What only other clients said, it replaces."""
+    index, layout = transaction.index, transaction.layout
+    cues, meaning = statements.cues(content), Meaning(context.embedder())
+    live = [memory for memory in index.memories if memory.status in ("active", "proposed")]
+    reports = Neighbours(live, of_peers=True).of(cues, None, COMPARED)
+    ours = next((m for m in reports if _is_same(m, content, origin)), None)
+    if not ours or ours.status == "active":
+        return True  # Already known.
+    nearby = [*Neighbours(index.active()).of(cues, None, COMPARED), *reports]
+    rivals = [
+        memory
+        for memory in nearby
+        if memory.status == "active" and statements.conflict(memory.content, content, meaning)
+    ]
+    sealed = notes.intact(layout, notes.read_ledger(layout))
+    if any(map(_has_the_owners_word, rivals)) or any(
+        statements.conflict(note.text, content, meaning) for note in sealed if not note.entry.stale
+    ):
+        return False
+    ours.status = "active"
+    for rival in rivals:
+        supersede(rival, ours)
+    audit.record(transaction, "trusted remember", by=origin, replaced=len(rivals))
+    return True
+
+
+def _is_same(memory: Memory, content: str, origin: str) -> bool:
+    pair = memory.content, content
+    is_theirs = any(source.session == origin for source in memory.sources)
+    return is_theirs and statements.supports(*pair) and statements.supports(*reversed(pair))
+
+
+def _has_the_owners_word(memory: Memory) -> bool:
+    return memory.voice == "owner" or memory.promoted_by == "owner" or memory.pinned

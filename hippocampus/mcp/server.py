@@ -1,0 +1,96 @@
+"""Serves the tools on stdio, through the official SDK. It decides nothing: `api.sharing` does."""
+
+import sqlite3
+from typing import Any
+
+import anyio
+import msgspec
+from mcp import MCPError, types
+from mcp.server import Server, ServerRequestContext
+from mcp.server.stdio import stdio_server
+
+from hippocampus import __version__
+from hippocampus.api.context import Context
+from hippocampus.api.sharing import Client, is_chat_host
+from hippocampus.core.errors import HippocampusError
+from hippocampus.mcp.tools import INSTRUCTIONS, TOOLS, Tool, schema_of
+
+
+def serve(context: Context, name: str | None, *, relayed: bool) -> None:
+    """Until the client closes stdin. Meanwhile the SDK turns any stray output to stderr."""
+
+    async def run() -> None:
+        server = build(context, name, relayed=relayed)
+        async with stdio_server() as (incoming, outgoing):
+            await server.run(incoming, outgoing, server.create_initialization_options())
+
+    anyio.run(run)
+
+
+def build(context: Context, name: str | None = None, *, relayed: bool = False) -> Server[Any]:
+    """Without a `name`, a client is known by the one in its handshake."""
+    # One reader and one writer at a time: a write may wait for a job, and reads must not.
+    lanes = {read_only: anyio.CapacityLimiter(1) for read_only in (True, False)}
+
+    async def list_tools(
+        request: ServerRequestContext[Any], params: types.PaginatedRequestParams | None
+    ) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=[_declared(tool) for tool in TOOLS.values()])
+
+    async def call_tool(
+        request: ServerRequestContext[Any], params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        if not (tool := TOOLS.get(params.name)):
+            raise MCPError(types.INVALID_PARAMS, f"No such tool. There are: {', '.join(TOOLS)}.")
+        handshake = request.session.client_params
+        claimed = handshake.client_info.name if handshake else ""
+        try:
+            client = Client(
+                context,
+                name or claimed,
+                relayed=relayed or is_chat_host(claimed),
+                arrived=context.now(),
+            )
+            reply = await anyio.to_thread.run_sync(
+                tool.call, client, params.arguments or {}, limiter=lanes[tool.read_only]
+            )
+        except HippocampusError as error:
+            return _result(str(error))
+        except (OSError, sqlite3.OperationalError) as error:
+            context.console.notify(f"hippocampus: {tool.name} failed: {error}")
+            return _result("The store's files could not be used. Run `hippocampus doctor`.")
+        return _result(msgspec.json.encode(reply).decode(), reply)
+
+    server: Server[Any] = Server(
+        "hippocampus",
+        version=__version__,
+        instructions=INSTRUCTIONS,
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+    )
+    server.middleware.clear()  # The SDK's only default is its OpenTelemetry tracing.
+    return server
+
+
+def _declared(tool: Tool) -> types.Tool:
+    return types.Tool(
+        name=tool.name,
+        title=tool.title,
+        description=tool.description,
+        input_schema=schema_of(tool.arguments),
+        output_schema=schema_of(tool.reply),
+        annotations=types.ToolAnnotations(
+            read_only_hint=tool.read_only,
+            destructive_hint=False,
+            idempotent_hint=tool.read_only,
+            open_world_hint=False,
+        ),
+    )
+
+
+def _result(text: str, reply: msgspec.Struct | None = None) -> types.CallToolResult:
+    """Without a reply it is an error, which the model reads and can pass on to the owner."""
+    content: list[types.ContentBlock] = [types.TextContent(type="text", text=text)]
+    if reply is None:
+        return types.CallToolResult(content=content, is_error=True)
+    return types.CallToolResult(content=content, structured_content=msgspec.json.decode(text))
