@@ -43,10 +43,11 @@ class Injection(Struct):
 
 
 def block_for(context: Context, recaller: Recaller, request: Request) -> str:
-    settings, prompt = context.settings(), bare_text(request.prompt)
-    if context.consent().excludes("reading", [context.host().agent, *request.place]):
+    recaller.require_store()
+    settings, consent, prompt = context.settings(), context.consent(), bare_text(request.prompt)
+    if consent.excludes("reading", [context.host().agent, *request.place]):
         return ""
-    recaller.catch_up()
+    recaller.catch_up(consent)
     chosen, advice = [], []
     if terms(prompt) and not prompt.startswith("/") and settings.inject_results:
         answer = recaller.recall(prompt, Options(top=_CONSIDERED, lessons=_LESSONS), peek=True)

@@ -1,22 +1,30 @@
 """Recall. One `Recaller` answers any number of questions, and notices every change between them."""
 
 from collections.abc import Callable
+from datetime import date
+from typing import TypeVar
 
 from hippocampus.api import search_cache
 from hippocampus.api.context import Context
 from hippocampus.core.errors import BadInputError, BusyError, HippocampusError, RefusedError
 from hippocampus.core.memory import DOMAINS
+from hippocampus.core.moments import day_of
 from hippocampus.core.text import count
+from hippocampus.guards.consent import Consent
 from hippocampus.guards.visibility import may_show
 from hippocampus.recall import model_files, sync
 from hippocampus.recall.cache import Cache
 from hippocampus.recall.documents import Document
 from hippocampus.recall.encoders import CrossEncoder
 from hippocampus.recall.engine import Engine
+from hippocampus.recall.journal_watch import JournalWatch
 from hippocampus.recall.results import MAX_TOP, Answer, Options
+from hippocampus.recall.search import Search
 from hippocampus.sources.envelope import bare_text
 from hippocampus.store import events, touches
 from hippocampus.store.freshness import stamp
+
+T = TypeVar("T")
 
 _EMBEDDED_PER_RECALL = 2_000
 
@@ -34,8 +42,8 @@ class Recaller:
         self._only = only
         self._context = context
         self._embed_at_most = embed_at_most
-        self._cache = Cache(context.layout.search)
-        self._engine = Engine(self._cache)
+        self._open: tuple[Cache, Engine] | None = None
+        self._watch = JournalWatch(context.layout.journal)
         self._reranker: CrossEncoder | None = None
         self._host_seen: list[str] = []
         self._said: set[str] = set()
@@ -43,50 +51,96 @@ class Recaller:
     def recall(self, query: str, options: Options, *, peek: bool = False) -> Answer:
         """A found memory's decay clock is reset, unless `peek` is set."""
         _check(options)
-        context = self._context
-        if context.consent().excludes("reading", [context.host().agent]):
-            raise RefusedError(
-                "This agent is excluded from reading memory. See `hippocampus consent show`."
-            )
-        self.catch_up()
-        self._cache.reopen_if_replaced()
-        answer = search_cache.repairing(context, self._cache, lambda: self._search(query, options))
+        context, consent = self._context, self._permitted()
+        today = self._today(consent)
+        answer = self._reading(
+            today, lambda cache, engine: self._search(cache, engine, query, options, consent)
+        )
         if not peek:
             best = answer.results[:1] if answer.status == "found" else []
             found = [r.id for r in best if r.kind == "memory" and r.status == "active"]
             found += [advice.id for advice in answer.lessons]
-            touches.record(context.layout, found, context.today())
+            touches.record(context.layout, found, today)
             events.log(context.layout, "recall", {"results": len(answer.results)}, context.now())
         return answer
 
-    def close(self) -> None:
-        self._cache.close()
+    def browse(self, work: Callable[[Search], T]) -> T:
+        """Lets `work` look things up by their words, under the same guards as a recall."""
+        consent = self._permitted()
+        today, is_visible = self._today(consent), self._visibility(consent)
+        return self._reading(today, lambda _, engine: engine.browse(work, today, is_visible))
 
-    def _search(self, query: str, options: Options) -> Answer:
+    def require_store(self) -> None:
+        """Lets go of the cache of a store that is locked or gone, so that its bytes are freed."""
+        try:
+            self._context.require_store()
+        except HippocampusError:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        """The next question opens the cache again."""
+        if self._open:
+            self._open[0].close()
+        self._open = None
+
+    def _permitted(self) -> Consent:
+        """The consent that this question is answered under."""
+        self.require_store()
         context = self._context
-        if left := search_cache.refresh(context, self._cache, self._embed_at_most, wait=False):
+        consent = context.consent()
+        if consent.excludes("reading", [context.host().agent]):
+            raise RefusedError(
+                "This agent is excluded from reading memory. See `hippocampus consent show`."
+            )
+        # Reading transcripts can take long enough for the owner to change their mind.
+        return context.consent() if self.catch_up(consent) else consent
+
+    def _today(self, consent: Consent) -> date:
+        return day_of(consent.resting_since or self._context.now())
+
+    def _visibility(self, consent: Consent) -> Callable[[Document], bool]:
+        return lambda d: (
+            self._only(d) and may_show(consent, d.content, d.voice, marked_sensitive=d.sensitive)
+        )
+
+    def _reading(self, today: date, work: Callable[[Cache, Engine], T]) -> T:
+        context = self._context
+        if not self._open:
+            cache = Cache(context.layout.search)
+            self._open = cache, Engine(cache)
+        cache, engine = self._open
+        cache.reopen_if_replaced()
+
+        def when_current() -> T:
+            sync.sync_text(cache, context.store, today, wait=False, watch=self._watch)
+            return work(cache, engine)
+
+        return search_cache.repairing(context, cache, when_current)
+
+    def _search(
+        self, cache: Cache, engine: Engine, query: str, options: Options, consent: Consent
+    ) -> Answer:
+        context, embedder = self._context, self._context.embedder()
+        if left := search_cache.embed(context, cache, embedder, self._embed_at_most, wait=False):
             self._notify_once(
                 "unembedded",
                 f"{count(left, 'entry', 'entries')} can only be found by their words until "
                 "`hippocampus encode` has indexed them.",
             )
-        consent, embedder = context.consent(), context.embedder()
         if not embedder:
             self._notify_once(
                 "lexical",
                 "There is no embedding model, so this search matches words only. "
                 "`hippocampus install` fetches one.",
             )
-        return self._engine.search(
+        return engine.search(
             bare_text(query[:200_000]),
             options,
-            context.today(),
-            embedder=embedder if embedder and sync.has_vectors_of(self._cache, embedder) else None,
+            self._today(consent),
+            embedder=embedder if embedder and sync.has_vectors_of(cache, embedder) else None,
             reranker=self._cross_encoder() if options.deep else None,
-            is_visible=lambda d: (
-                self._only(d)
-                and may_show(consent, d.content, d.voice, marked_sensitive=d.sensitive)
-            ),
+            is_visible=self._visibility(consent),
         )
 
     def _cross_encoder(self) -> CrossEncoder | None:
@@ -102,25 +156,26 @@ class Recaller:
             )
         return self._reranker
 
-    def catch_up(self) -> None:
-        """Journals what was said since the last job, so that it can be found at once."""
+    def catch_up(self, consent: Consent) -> bool:
+        """Journals what was said since the last job, and says whether it had to look."""
         context = self._context
-        if not context.has_host() or not context.is_capturing():
-            return
+        if consent.resting_since or not consent.allows("capture") or not context.has_host():
+            return False
         seen = [stamp(path) for path in context.transcript_files()]
-        if seen == self._host_seen:
-            return
+        if seen == self._host_seen or not context.is_capturing():
+            return False
         from hippocampus.api import ingest
 
         try:
             failures = ingest.read_sources(context, wait=False).failures
             self._host_seen = seen
         except BusyError:
-            return  # A job is reading the same turns.
+            return False  # A job is reading the same turns.
         except HippocampusError as error:
             failures = [str(error)]
         for failure in failures:
             self._notify_once(failure, failure)
+        return True
 
     def _notify_once(self, topic: str, message: str) -> None:
         if topic not in self._said:

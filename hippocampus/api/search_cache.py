@@ -9,6 +9,7 @@ from hippocampus.api.context import Context
 from hippocampus.core.errors import BadInputError
 from hippocampus.recall import sync
 from hippocampus.recall.cache import Cache, is_damage
+from hippocampus.recall.encoders import Embedder
 
 T = TypeVar("T")
 
@@ -17,8 +18,12 @@ _EMBEDDED_PER_RUN = 100_000
 
 
 def update(context: Context, *, embed_at_most: int = _EMBEDDED_PER_RUN) -> None:
+    def refresh() -> None:
+        sync.sync_text(cache, context.store, context.today(), wait=True)
+        embed(context, cache, context.embedder(), embed_at_most, wait=True)
+
     with closing(Cache(context.layout.search)) as cache:
-        repairing(context, cache, lambda: refresh(context, cache, embed_at_most, wait=True))
+        repairing(context, cache, refresh)
 
 
 def scrub(context: Context) -> None:
@@ -34,10 +39,10 @@ def scrub(context: Context) -> None:
             cache.reset()
 
 
-def refresh(context: Context, cache: Cache, embed_at_most: int, *, wait: bool) -> int:
+def embed(
+    context: Context, cache: Cache, embedder: Embedder | None, embed_at_most: int, *, wait: bool
+) -> int:
     """How many documents can still only be found by their words."""
-    sync.sync_text(cache, context.store, context.today(), wait=wait)
-    embedder = context.embedder()
     if not embedder or not (missing := sync.unembedded(cache, embedder, wait=wait)):
         return 0
     with context.console.progress("Indexing", min(missing, embed_at_most)) as advance:

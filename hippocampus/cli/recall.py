@@ -11,7 +11,7 @@ from hippocampus.core.errors import BadInputError, HippocampusError
 from hippocampus.core.lessons import INTENTS
 from hippocampus.core.moments import day_of, parse_moment
 from hippocampus.core.text import one_line
-from hippocampus.recall.results import Answer, Options, Result
+from hippocampus.recall.results import Answer, Options, Record, Result
 
 SUMMARY = "Search memories and past conversations."
 _VERDICTS = {
@@ -19,6 +19,7 @@ _VERDICTS = {
     "uncertain": "uncertain: these may be related, but none is a sure answer",
     "no_record": "no_record: nothing that is stored answers this",
 }
+_STEPS = {"meaning": "by meaning", "exact": "exact match", "note": "sealed note"}
 
 
 def _day(text: str) -> date:
@@ -116,15 +117,18 @@ def _as_text(answer: Answer) -> str:
 
 
 def _line(result: Result) -> str:
+    how = f"linked through {', '.join(result.via)}" if result.via else _STEPS[result.step]
+    return record_line(result, f"confidence {result.confidence:.2f}", how)
+
+
+def record_line(result: Record, *remarks: str) -> str:
+    """The text, and under it where it came from."""
     who = result.speaker or {"agent": "the agent"}.get(result.voice, "the owner")
     source = f"message {result.sources[0].message}" if result.kind == "turn" else result.id
-    labels = [
-        f"{result.said:%Y-%m-%d}",
-        source,
-        f"said by {who}",
-        f"confidence {result.confidence:.2f}",
-    ]
-    if result.status != "active":
+    labels = [f"{result.said:%Y-%m-%d}", source, f"said by {who}", *remarks]
+    if result.status == "proposed":
+        labels.append("PROPOSED: another agent's claim, which the owner has not confirmed")
+    elif result.status != "active":
         labels.append(
             result.status.upper() + (f" by {result.superseded_by}" if result.superseded_by else "")
         )

@@ -7,12 +7,17 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import orjson
 
+from hippocampus.recall.documents import Document
 from hippocampus.store import files
 
 # Raise it when the tables, terms or passages change: the cache then rebuilds itself.
-_VERSION = 2
+_VERSION = 3
+# It lacks only `messages`, so it keeps its vectors, which take minutes to make.
+_UPGRADABLE = 2
+_DECODER = msgspec.json.Decoder(Document)
 _SCHEMA = """
 create table if not exists stamps (name text primary key, stamp text not null) without rowid;
 create table if not exists documents (
@@ -37,6 +42,14 @@ create table if not exists citations (
     turn text not null, memory integer not null, primary key (turn, memory)
 ) without rowid;
 create index if not exists by_memory on citations (memory);
+create table if not exists messages (
+    message text not null collate nocase, document integer not null,
+    primary key (message, document)
+) without rowid;
+create index if not exists by_document on messages (document);
+insert or ignore into messages
+    select json_extract(source.value, '$.message'), documents.id
+    from documents, json_each(cast(body as text), '$.sources') as source;
 create table if not exists speakers (name text primary key) without rowid;
 create table if not exists totals (documents integer not null, terms integer not null);
 insert into totals select 0, 0 where not exists (select * from totals);
@@ -67,9 +80,9 @@ class Cache:
             if not is_damage(error):
                 raise
             version = None
-        if version not in (0, _VERSION):
+        if version not in (0, _UPGRADABLE, _VERSION):
             self.reset()
-        elif not version:
+        elif version != _VERSION:
             self._create()
         self.db.execute("pragma synchronous = normal")
         self.db.execute("pragma secure_delete = on")
@@ -117,6 +130,37 @@ class Cache:
         """Runs a query whose `?` stands for a list."""
         listed = query.replace("?", "(select value from json_each(?))")
         return self.db.execute(listed, [orjson.dumps(list(values)).decode()]).fetchall()
+
+    def holding(self, every: Iterable[str], any_of: Iterable[str] = (), *, limit: int) -> list[int]:
+        """The newest memories and notes with these terms, then the newest turns; `limit` each."""
+        either = " OR ".join(f'"{term}"' for term in any_of)
+        match = " AND ".join([*(f'"{term}"' for term in every), *[f"({either})"] * bool(either)])
+        select = (
+            "select documents.id from words cross join documents on documents.id = words.rowid "
+            "where words match ? and (session is null) = ? order by words.rowid desc limit ?"
+        )
+        return [
+            row
+            for is_record in ((True, False) if match else ())
+            for (row,) in self.db.execute(select, (match, is_record, limit))
+        ]
+
+    def sealed_holding(self, any_of: Iterable[str]) -> list[int]:
+        rows = self.db.execute("select id, terms from documents where origin = 'sealed'")
+        padded = [f" {term} " for term in any_of]
+        return [row for row, terms in rows if any(term in terms for term in padded)]
+
+    def documents(self, rows: Iterable[int]) -> dict[int, Document]:
+        found = self.among("select id, body from documents where id in ?", rows)
+        return {row: _DECODER.decode(body) for row, body in found}
+
+    def spelling(self, text: str, *, limit: int) -> list[int]:
+        """Memories and sealed notes with this very text: "Will" is in no index of words."""
+        select = (
+            "select id from documents where origin in ('index', 'sealed') "
+            "and instr(cast(body as text), ?) order by id desc limit ?"
+        )
+        return [row for (row,) in self.db.execute(select, (text, limit))]
 
     def stamps(self) -> dict[str, str]:
         return dict(self.db.execute("select name, stamp from stamps"))

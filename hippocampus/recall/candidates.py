@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Literal
 
 import msgspec
 
@@ -12,6 +13,9 @@ from hippocampus.recall.cache import Cache
 from hippocampus.recall.documents import Document
 from hippocampus.recall.query import Query
 from hippocampus.recall.vectors import VectorSearch
+
+# The steps of the recall chain, in the order in which they are tried.
+Step = Literal["meaning", "exact", "linked", "note"]
 
 _BY_WORDS, _BY_BITS, _BY_MEANING, _BY_DATE, _WITH_NEIGHBOURS = 60, 250, 50, 60, 24
 # FTS5 scores every match, so the commonest terms of a question only help to score, not to find.
@@ -35,6 +39,9 @@ class Candidate:
     passage: int = 0
     score: float = 0.0
     confidence: float = 0.0
+    # Set by a step that follows the first search.
+    step: Step | None = None
+    via: tuple["Candidate", ...] = ()
 
 
 @dataclass(frozen=True)
@@ -61,6 +68,7 @@ class Pool:
         self._search = search
         self._vector = vector
         self._cosines: dict[int, tuple[float, int]] = {}
+        self._cited: set[str] = set()
         self.size, terms = cache.db.execute("select * from totals").fetchone()
         self._mean_length = max(terms / max(self.size, 1), 1)
         self.frequency = dict.fromkeys(query.terms, 0)
@@ -87,10 +95,11 @@ class Pool:
             after = self._cache.among("select id from documents where previous in ?", leading)
             leading = [row for (row,) in after] + [t.previous for t in turns if t.previous]
             self.add(leading)
-        self._add_citations()
+        self.add_citations()
 
     def add(self, rows: list[int]) -> None:
-        new = set(rows) - self.candidates.keys()
+        if not (new := set(rows) - self.candidates.keys()):
+            return
         select = "select id, session, previous, terms, body from documents where id in ?"
         padded = [(term, f" {term} ") for term, found in self.frequency.items() if found]
         for row, session, previous, terms, body in self._cache.among(select, new):
@@ -114,18 +123,9 @@ class Pool:
             [row for (row,) in self._cache.among("select id from documents where key in ?", keys)]
         )
 
-    def _add_citations(self) -> None:
+    def add_citations(self) -> None:
         """A turn comes with the memories made of it, and a memory with its turn and successor."""
-        found = [candidate.document for candidate in self.candidates.values()]
-        turns = [document.id for document in found if document.kind == "turn"]
-        self.add(
-            [
-                row
-                for (row,) in self._cache.among(
-                    "select memory from citations where turn in ?", turns
-                )
-            ]
-        )
+        self._add_memories_of_turns()
         for _ in range(_SUCCESSORS_FOLLOWED):
             memories = [c.document for c in self.candidates.values() if c.document.kind == "memory"]
             held = {candidate.document.id for candidate in self.candidates.values()}
@@ -134,8 +134,16 @@ class Pool:
             }
             if missing := [key for key in keys - held if key]:
                 self.add_keys(missing)
+                self._add_memories_of_turns()
             if len(self.candidates) == len(held):
                 return
+
+    def _add_memories_of_turns(self) -> None:
+        """They decide whether a turn is sensitive or out of date."""
+        turns = {c.document.id for c in self.candidates.values() if c.document.kind == "turn"}
+        cited = "select memory from citations where turn in ?"
+        self.add([row for (row,) in self._cache.among(cited, turns - self._cited)])
+        self._cited = turns
 
     def _by_words(self, window: Window, limit: int) -> list[int]:
         chosen: list[str] = []

@@ -8,6 +8,8 @@ from hippocampus.recall.ranking import Surroundings, date_fit
 
 Status = Literal["found", "uncertain", "no_record"]
 FOUND, UNCERTAIN = 0.7, 0.2
+# The most for a result that cannot be a sure answer, however well it fits.
+LIKELY = 0.6
 
 
 def status_of(confidence: float) -> Status:
@@ -40,5 +42,7 @@ def confidence(candidate: Candidate, pool: Pool, around: Surroundings) -> float:
     odds += 0.5 * (2 * date_fit(document, pool) - 1) * bool(query.span)
     odds -= 4.0 * document.only_asks
     # Meaning alone, with no word in common, can make a result likely but never certain.
-    by_meaning = min(2 * (candidate.cosine - 0.25), 0.6) * (not doubted and not document.only_asks)
+    by_meaning = min(2 * (candidate.cosine - 0.25), LIKELY) * (
+        not doubted and not document.only_asks
+    )
     return max(1 / (1 + math.exp(-odds)), by_meaning)

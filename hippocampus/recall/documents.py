@@ -9,12 +9,15 @@ from msgspec import Struct
 from hippocampus.core import dates
 from hippocampus.core.lessons import Lesson
 from hippocampus.core.memory import Memory, Source
+from hippocampus.core.speech import own_sentences
 from hippocampus.core.terms import identifiers, terms
 from hippocampus.core.text import is_question, sentences
 from hippocampus.core.turn import Turn
 from hippocampus.store.notes import Note
 from hippocampus.store.own_notes import Paragraph
 
+SEALED_PREFIX = "note:"
+_STATED_CHARS = 2_000
 # People say several things in one message, each worth a vector. The agent says one at length.
 _PASSAGE_CHARS = {"person": 140, "agent": 500}
 _MAX_PASSAGES = {"person": 32, "agent": 4}
@@ -46,6 +49,16 @@ class Document(Struct, omit_defaults=True):
     only_asks: bool = False
     sensitive: bool = False
     lesson: Lesson | None = None
+
+    @property
+    def is_sealed(self) -> bool:
+        return self.kind == "note" and self.id.startswith(SEALED_PREFIX)
+
+    def statements(self) -> list[str]:
+        """The sentences that it asserts: no question, and nothing that a turn only quotes."""
+        text = self.content[:_STATED_CHARS]
+        found = own_sentences(text) if self.kind == "turn" else sentences(text)
+        return [sentence for sentence in found if not _asks(sentence)]
 
     def terms(self) -> list[str]:
         own = terms(f"{self.content} {self.lesson.when}" if self.lesson else self.content)
@@ -99,7 +112,7 @@ def of_memory(memory: Memory, *, flagged: bool = False) -> Document:
 def of_note(note: Note) -> Document:
     return Document(
         kind="note",
-        id=f"note:{note.name}",
+        id=SEALED_PREFIX + note.name,
         content=note.text,
         said=note.entry.confirmed,
         voice="owner",

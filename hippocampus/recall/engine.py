@@ -1,29 +1,24 @@
-"""One search, from a question to its ordered results."""
+"""The recall chain: meaning, an exact id or name, linked entities, then sealed notes."""
 
 from collections.abc import Callable
 from dataclasses import replace
-from datetime import date, timedelta
-from itertools import islice
+from datetime import date
+from typing import TypeVar
 
-from hippocampus.core.moments import day_of, start_of
-from hippocampus.core.terms import terms
-from hippocampus.core.text import shorten
-from hippocampus.recall import lessons, ranking
-from hippocampus.recall import query as queries
+from hippocampus.recall import exact, lessons, links
 from hippocampus.recall.cache import Cache
-from hippocampus.recall.candidates import Candidate, Pool, Window
-from hippocampus.recall.confidence import confidence, status_of
-from hippocampus.recall.documents import Document, passages
+from hippocampus.recall.candidates import Candidate
+from hippocampus.recall.confidence import FOUND, LIKELY, status_of
+from hippocampus.recall.documents import Document
 from hippocampus.recall.encoders import CrossEncoder, Embedder
-from hippocampus.recall.ranking import Surroundings
-from hippocampus.recall.results import Answer, Options, Result
+from hippocampus.recall.presenting import within_budget
+from hippocampus.recall.results import Answer, Options
+from hippocampus.recall.search import Scope, Search
 from hippocampus.recall.vectors import VectorSearch
 
-_RERANKED = 50
-_RERANK_WEIGHT = 0.14
-_EXCERPT_CHARS = 600
-# Less than this in common, in words or meaning, is noise.
-_MIN_COSINE = 0.08
+T = TypeVar("T")
+
+_PER_GUESS = 0.6
 
 
 class Engine:
@@ -41,201 +36,124 @@ class Engine:
         reranker: CrossEncoder | None,
         is_visible: Callable[[Document], bool],
     ) -> Answer:
+        scope = Scope(self._cache, self._vectors, options, today, embedder, is_visible)
         with self._cache.reading():
-            speakers = [name for (name,) in self._cache.db.execute("select * from speakers")]
-            query = queries.parse(text, options.as_of or today, speakers)
-            vector = embedder([query.text])[0] if embedder and query.text else None
-            pool = Pool(self._cache, self._vectors, query, vector)
-            pool.gather(_window(options), options.top)
-        around = Surroundings(pool)
-        _mark_status(pool, around, options.as_of)
-        ranking.score(pool, around, today)
-        eligible = [
-            candidate
-            for candidate in pool.candidates.values()
-            if not candidate.document.lesson
-            and _passes(candidate.document, options)
-            and is_visible(candidate.document)
-        ]
-        ordered = _distinct(
-            sorted(eligible, key=lambda c: (-c.score, -c.row)),
-            around,
-            max(2 * options.top, _RERANKED),
-        )
-        if reranker:
-            ordered = _reranked(ordered, pool, around, reranker)
-        ordered = list(islice((c for c in ordered if _is_related(c, pool, around)), options.top))
-        for candidate in ordered:
-            candidate.confidence = confidence(candidate, pool, around)
-        ordered = _current_first(ordered, around, {c.row for c in eligible})[: options.top]
+            search = Search(scope, text)
+            ordered = _chain(search, reranker)[: options.top]
         intent, advice = lessons.choose(
             self._cache,
-            query.text,
+            search.query.text,
             replace(options, chars=options.chars // 2),
             today,
             embedder=embedder,
             is_visible=is_visible,
         )
         room = options.chars - sum(one.chars for one in advice)
-        results = _within_budget(ordered, pool, replace(options, chars=room), today)
+        results = within_budget(ordered, search.pool, replace(options, chars=room), today)
         best = results[0].confidence if results else 0.0
         return Answer(status_of(best), best, results, intent, advice)
 
+    def browse(
+        self, work: Callable[[Search], T], today: date, is_visible: Callable[[Document], bool]
+    ) -> T:
+        scope = Scope(self._cache, self._vectors, Options(), today, None, is_visible)
+        with self._cache.reading():
+            return work(Search(scope, ""))
 
-def _window(options: Options) -> Window:
-    last = min(filter(None, (options.until, options.as_of)), default=None)
-    return Window(
-        since=start_of(options.since) if options.since else None,
-        until=start_of(last + timedelta(days=1)) if last else None,
-        memories_only=options.domain is not None,
+
+def _chain(search: Search, reranker: CrossEncoder | None) -> list[Candidate]:
+    gathered = search.gather()
+    # Ranked apart, so that no number of them can crowd out what the owner said.
+    proposed = search.best([c for c in gathered if c.document.status == "proposed"])
+    confirmed = [c for c in gathered if c.document.status != "proposed"]
+    found = search.current_first(search.best(confirmed, reranker))
+
+    named = exact.by_id(search)
+    if not named and not _is_sure(found):
+        named = exact.by_message(search) or exact.by_name(search)
+    found = _inserted(found, 0, named)
+    if not named and not (_is_sure(found) and _holds_all(found[0], search)):
+        found = _with_links(search, found)
+    if not _is_sure(found):
+        found = _inserted(found, 0, _sure_notes(search, confirmed))
+    return _with_proposals(found, proposed)
+
+
+def _is_sure(found: list[Candidate]) -> bool:
+    return bool(found) and found[0].confidence > FOUND
+
+
+def _holds_all(candidate: Candidate, search: Search) -> bool:
+    """In a large store "my sister is Runa" can seem a sure answer to where she works."""
+    return candidate.matches.keys() >= set(search.query.terms)
+
+
+def _with_links(search: Search, found: list[Candidate]) -> list[Candidate]:
+    was_sure = _is_sure(found)
+    answers, leads = links.by_role(search)
+    if not (answers or leads or was_sure):
+        leads = links.by_shared_name(search, found)
+    to_beat = FOUND if was_sure else max((c.confidence for c in found[:1]), default=0.0)
+    ahead = [answer for answer in answers if answer.confidence > to_beat]
+    for lead in [] if was_sure else [*answers[len(ahead) :], *leads]:
+        found = _behind_its_link(found, lead)
+    # An answer is no use without the records that say whom it is about.
+    shown = [
+        replace(link, confidence=min(answer.confidence, LIKELY))
+        for answer in ahead
+        for link in answer.via
+    ]
+    return _inserted(found, 0, ahead + shown)
+
+
+def _behind_its_link(found: list[Candidate], lead: Candidate) -> list[Candidate]:
+    """A guess is less likely than the link that it rests on, and displaces nothing likelier."""
+    link = next((candidate for candidate in found if _is_same(candidate, lead.via[0])), None)
+    if not link:
+        return found
+    lead.confidence = _PER_GUESS * min(lead.confidence, link.confidence)
+    place = _behind_likelier(found, lead)
+    if any(_is_same(candidate, lead) for candidate in found[:place]):
+        return found
+    return _inserted(found, place, [lead])
+
+
+def _behind_likelier(found: list[Candidate], new: Candidate) -> int:
+    return max((n for n, c in enumerate(found, 1) if c.confidence >= new.confidence), default=0)
+
+
+def _sure_notes(search: Search, gathered: list[Candidate]) -> list[Candidate]:
+    """A note that answers, however many turns on the same subject outranked it."""
+    rows = search.scope.cache.sealed_holding(search.query.terms)
+    notes = [note for note in search.fetch(rows) if search.passes(note)]
+    notes += [c for c in gathered if c.document.is_sealed and c.row not in rows]
+    sure = [replace(note, confidence=search.confidence(note)) for note in notes]
+    sure = [note for note in sure if note.confidence > FOUND]
+    return search.current_first(sorted(sure, key=lambda note: -note.confidence))
+
+
+def _with_proposals(found: list[Candidate], proposed: list[Candidate]) -> list[Candidate]:
+    """Another agent's claim is never a sure answer, and goes behind whatever is as likely."""
+    for claim in proposed:
+        if not any(candidate.row == claim.row for candidate in found):
+            claim.confidence = min(claim.confidence, LIKELY)
+            found.insert(_behind_likelier(found, claim), claim)
+    return found
+
+
+def _inserted(found: list[Candidate], place: int, new: list[Candidate]) -> list[Candidate]:
+    """The new ones take the place of their doubles."""
+    unique: dict[int, Candidate] = {}
+    for candidate in new:
+        unique.setdefault(candidate.row, candidate)
+    rest = [c for c in found[place:] if not any(_is_same(c, one) for one in unique.values())]
+    return [*found[:place], *unique.values(), *rest]
+
+
+def _is_same(one: Candidate, other: Candidate) -> bool:
+    """A turn and a memory made of it count as one."""
+    return one.row == other.row or any(
+        source.turn == turn.document.id
+        for turn, memory in ((one, other), (other, one))
+        for source in memory.document.sources
     )
-
-
-def _passes(document: Document, options: Options) -> bool:
-    if not (options.since or options.until or options.as_of):
-        return options.domain in (None, document.domain)
-    days = [day_of(s.timestamp) for s in document.sources if s.timestamp] or [day_of(document.said)]
-    first, last = (
-        options.since or date.min,
-        min(options.until or date.max, options.as_of or date.max),
-    )
-    return options.domain in (None, document.domain) and any(first <= day <= last for day in days)
-
-
-def _mark_status(pool: Pool, around: Surroundings, as_of: date | None) -> None:
-    """Status on the day asked about. A turn is as outdated as the memories made of it."""
-    for candidate in pool.candidates.values():
-        document = candidate.document
-        if as_of and document.superseded_at and day_of(document.superseded_at) > as_of:
-            document.status, document.superseded_by = "active", None
-    for turn, memories in around.made_of.items():
-        if turn in around.by_id and any(memory.document.sensitive for memory in memories):
-            around.by_id[turn].document.sensitive = True
-        outdated = [m.document for m in memories if m.document.status != "active"]
-        if outdated and turn in around.by_id:
-            document = around.by_id[turn].document
-            document.status, document.superseded_by = outdated[0].status, outdated[0].superseded_by
-
-
-def _distinct(ordered: list[Candidate], around: Surroundings, limit: int) -> list[Candidate]:
-    """A turn and its memory are one result: the memory, unless only the turn matches."""
-    eligible = {candidate.row for candidate in ordered}
-    chosen: dict[tuple[str, str | None, str], Candidate] = {}
-    shown_whole: set[str] = set()
-    cited: set[str] = set()
-    for candidate in ordered:
-        if len(chosen) == limit:
-            break
-        if candidate.document.id in cited:
-            continue
-        memories = [m for m in around.made_of.get(candidate.document.id, ()) if m.row in eligible]
-        best = max(memories, key=lambda memory: memory.score, default=None)
-        if best and _says_as_much(best, candidate):
-            best.score, candidate = max(best.score, candidate.score), best
-        document = candidate.document
-        turns = {source.turn for source in document.sources}
-        if document.kind == "turn":
-            shown_whole.add(document.id)
-        elif turns and turns <= shown_whole:
-            continue
-        cited |= turns
-        chosen.setdefault((document.content, document.speaker, document.status), candidate)
-    return list(chosen.values())
-
-
-def _says_as_much(memory: Candidate, turn: Candidate) -> bool:
-    is_most_of_it = memory.length * 2 >= turn.length
-    holds_matches = memory.matches.keys() >= turn.matches.keys()
-    return is_most_of_it or (holds_matches and memory.cosine > turn.cosine - 0.05)
-
-
-def _is_related(candidate: Candidate, pool: Pool, around: Surroundings) -> bool:
-    turn = around.turn_of(candidate)
-    before, after = around.before(turn), around.after(turn)
-    nearby = (candidate, before, after, around.before(before), around.after(after))
-    if any(near and near.matches for near in nearby) or candidate.cosine > _MIN_COSINE:
-        return True
-    return ranking.date_fit(candidate.document, pool) > 0
-
-
-def _reranked(
-    ordered: list[Candidate], pool: Pool, around: Surroundings, reranker: CrossEncoder
-) -> list[Candidate]:
-    def reading(candidate: Candidate) -> str:
-        turn = around.turn_of(candidate) or candidate
-        said = f"{turn.document.speaker or ''}: {_excerpt(turn, pool)}".lstrip(": ")
-        before = around.before(turn)
-        lead = before.document.content[-150:] if before and before.document.voice != "agent" else ""
-        return f"{lead} {said}".strip()
-
-    head = ordered[:_RERANKED]
-    for candidate, logit in zip(
-        head, reranker(pool.query.text, list(map(reading, head))), strict=True
-    ):
-        candidate.score += _RERANK_WEIGHT * logit
-    return sorted(head, key=lambda candidate: -candidate.score) + ordered[_RERANKED:]
-
-
-def _current_first(
-    ordered: list[Candidate], around: Surroundings, eligible: set[int]
-) -> list[Candidate]:
-    """Whatever replaced a result is put ahead of it, and is as sure an answer."""
-    placed: dict[int, Candidate] = {}
-    for candidate in ordered:
-        chain = [candidate]
-        while (later := around.by_id.get(chain[-1].document.superseded_by or "")) and all(
-            later is not link for link in chain
-        ):
-            chain.append(later)
-        if chain[-1].row in eligible:
-            chain[-1].confidence = max(chain[-1].confidence, candidate.confidence)
-            placed.setdefault(chain[-1].row, chain[-1])
-        placed.setdefault(candidate.row, candidate)
-    return list(placed.values())
-
-
-def _excerpt(candidate: Candidate, pool: Pool) -> str:
-    """A long turn is shown by the part of it that holds most of the question."""
-    content = candidate.document.content
-    if len(content) <= _EXCERPT_CHARS:
-        return content
-    if not candidate.matches:
-        return shorten(f"…{candidate.document.passages()[candidate.passage]}…", _EXCERPT_CHARS)
-    parts = passages(content, _EXCERPT_CHARS // 4)
-    weights = [sum(pool.idf.get(term, 0.0) for term in set(terms(part))) for part in parts]
-    start = weights.index(max(weights))
-    return shorten("…" * (start > 0) + " ".join(parts[start : start + 5]), _EXCERPT_CHARS)
-
-
-def _within_budget(
-    ordered: list[Candidate], pool: Pool, options: Options, today: date
-) -> list[Result]:
-    results: list[Result] = []
-    room = options.chars
-    for candidate in ordered:
-        document, content = candidate.document, _excerpt(candidate, pool)
-        if candidate.confidence < options.min_score:
-            continue
-        if results and len(content) > room:
-            break
-        is_memory = document.kind == "memory"
-        results.append(
-            Result(
-                id=document.id,
-                kind=document.kind,
-                content=shorten(content, room),
-                said=document.said,
-                voice=document.voice,
-                status=document.status,
-                confidence=round(candidate.confidence, 3),
-                sources=document.sources[::-1],
-                step="note" if document.id.startswith("note:") else "meaning",
-                speaker=document.speaker,
-                domain=document.domain,
-                importance=ranking.importance_of(document, today) if is_memory else None,
-                superseded_by=document.superseded_by,
-                sensitive=document.sensitive,
-            )
-        )
-        room -= len(content)
-    return results

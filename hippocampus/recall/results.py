@@ -2,17 +2,17 @@
 
 from dataclasses import dataclass
 from datetime import date, datetime
-from typing import Literal
 
 from msgspec import Struct
 
 from hippocampus.core.lessons import Intent, LessonKind, Temperature
 from hippocampus.core.memory import Source
+from hippocampus.recall.candidates import Step
 from hippocampus.recall.confidence import Status
 
+__all__ = ["MAX_TOP", "Advice", "Answer", "Options", "Record", "Result", "Step"]
+
 MAX_TOP = 200
-# The links of the recall chain, in the order in which they are tried.
-Step = Literal["meaning", "exact", "linked", "note"]
 
 
 @dataclass(frozen=True)
@@ -30,21 +30,28 @@ class Options:
     link_depth: int = 1
 
 
-class Result(Struct, omit_defaults=True):
+class Record(Struct, omit_defaults=True, kw_only=True):
+    """A memory, turn or note, as it is shown."""
+
     id: str
     kind: str
     content: str
     said: datetime
     voice: str
     status: str
-    confidence: float
     sources: list[Source]
-    step: Step
     speaker: str | None = None
     domain: str | None = None
-    importance: float | None = None
     superseded_by: str | None = None
     sensitive: bool = False
+    # The records that link it to the question.
+    via: list[str] = []
+
+
+class Result(Record, omit_defaults=True, kw_only=True):
+    confidence: float
+    step: Step
+    importance: float | None = None
 
 
 class Advice(Struct, omit_defaults=True):

@@ -1,6 +1,5 @@
 """Brings the cache in line with the files, touching only what changed."""
 
-import os
 from collections.abc import Callable, Iterable
 from datetime import date
 
@@ -12,6 +11,7 @@ from hippocampus.recall import documents, vectors
 from hippocampus.recall.cache import Cache
 from hippocampus.recall.documents import Document
 from hippocampus.recall.encoders import Embedder
+from hippocampus.recall.journal_watch import JournalWatch
 from hippocampus.store import journal, notes, own_notes, tombstones
 from hippocampus.store.freshness import stamp
 from hippocampus.store.store import Store
@@ -23,15 +23,19 @@ _EMBED_AT_ONCE = 256
 _DECODER = msgspec.json.Decoder(Document)
 
 
-def sync_text(cache: Cache, store: Store, today: date, *, wait: bool) -> None:
-    if not _stale(cache, store):
+def sync_text(
+    cache: Cache, store: Store, today: date, *, wait: bool, watch: JournalWatch | None = None
+) -> None:
+    watch = watch or JournalWatch(store.layout.journal)
+    if not _stale(cache, store, watch.stamps()):
         return
     # The files are read inside the write transaction, so that text read before an erasure
     # cannot be written after that erasure has cleaned the cache.
     with cache.writing(wait=wait) as acquired:
         relink: dict[str, float] = {}
         removed: list[int] = []
-        for origin, current in sorted(_stale(cache, store).items()) if acquired else ():
+        stale = _stale(cache, store, watch.sweep()) if acquired else {}
+        for origin, current in sorted(stale.items()):
             removed += _replace(cache, origin, _documents(store, origin, today), relink)
             cache.set_stamp(_FILE + origin, current)
         if removed:
@@ -94,16 +98,12 @@ def _documents(store: Store, origin: str, today: date) -> Iterable[Document]:
     ]
 
 
-def _stale(cache: Cache, store: Store) -> dict[str, str]:
+def _stale(cache: Cache, store: Store, days: dict[str, str]) -> dict[str, str]:
     known = {name[len(_FILE) :]: s for name, s in cache.stamps().items() if name.startswith(_FILE)}
-    folder = str(store.layout.journal)
-    current = dict.fromkeys(known, "-") | {_INDEX: stamp(store.layout.index)}
+    current = dict.fromkeys(known, "-") | days | {_INDEX: stamp(store.layout.index)}
     current[_SEALED] = stamp(store.layout.notes_ledger)
     own = [*own_notes.paths(store.layout), tombstones.path_of(store.layout, tombstones.OWN_NOTES)]
     current[_OWN_NOTES] = " ".join(map(stamp, own))
-    for name in os.listdir(folder) if os.path.isdir(folder) else ():
-        if name.endswith(".jsonl") and len(name) == len("2026-01-01.jsonl"):
-            current[name[:10]] = stamp(f"{folder}/{name}")
     return {origin: now for origin, now in current.items() if known.get(origin) != now}
 
 
@@ -124,6 +124,8 @@ def _replace(
             update = "update documents set body = ?, said = ? where id = ?"
             cache.db.execute(update, (body, document.said.timestamp(), row))
             _cite(cache, row, document)
+            cache.db.execute("delete from messages where document = ?", [row])
+            _file_under_messages(cache, [(row, document)])
         else:
             removed += [row] if row else []
             added.append((document, body))
@@ -148,6 +150,7 @@ def _delete(cache: Cache, rows: list[int], relink: dict[str, float]) -> None:
             relink[session] = min(said, relink.get(session, said))
     cache.among("delete from documents where id in ?", rows)
     cache.among("delete from citations where memory in ?", rows)
+    cache.among("delete from messages where document in ?", rows)
     _count(cache, -len(gone), -sum(len(terms.split()) for _, terms, _, _ in gone))
 
 
@@ -171,6 +174,7 @@ def _insert(
         elif row:
             _cite(cache, row, document)
     cache.db.executemany("insert into words (rowid, terms) values (?, ?)", indexed)
+    _file_under_messages(cache, [(row, d) for (row, _), (d, _) in zip(indexed, added, strict=True)])
     speakers = {(document.speaker,) for document, _ in added if document.speaker}
     cache.db.executemany("insert or ignore into speakers values (?)", speakers)
     _count(cache, len(added), total)
@@ -180,6 +184,11 @@ def _cite(cache: Cache, row: int, memory: Document) -> None:
     cache.db.execute("delete from citations where memory = ?", [row])
     cited = {(source.turn, row) for source in memory.sources if source.turn}
     cache.db.executemany("insert into citations values (?, ?)", cited)
+
+
+def _file_under_messages(cache: Cache, rows: list[tuple[int | None, Document]]) -> None:
+    cited = [(source.message, row) for row, document in rows for source in document.sources]
+    cache.db.executemany("insert or ignore into messages values (?, ?)", cited)
 
 
 def _count(cache: Cache, rows: int, terms: int) -> None:
