@@ -4,27 +4,28 @@ The commit also leaves a marker. Whichever writer sees it cleans the caches and 
 erasure that was interrupted is finished by the next run.
 """
 
-import re
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
+from hippocampus.api import burial, copies
+from hippocampus.api.copies import drop_work_in_progress, readable
+from hippocampus.core import quotes
+from hippocampus.core.lineage import ORIGINS
 from hippocampus.core.matching import Holds, most_terms
 from hippocampus.core.memory import Memory, Source
 from hippocampus.core.selection import Selection
-from hippocampus.core.terms import terms
 from hippocampus.core.turn import Turn, key_in
 from hippocampus.store import audit, journal, notes, own_notes
 from hippocampus.store.notes import Note
-from hippocampus.store.store import DAMAGED, Transaction
+from hippocampus.store.store import Transaction
 from hippocampus.store.tombstones import OWN_NOTES, Tombstones
 
-_CLAUSE_END = re.compile(r"[,;，。]|\s+(?:and|but|so|because)\s+", re.IGNORECASE)
-_TURN_KEY = re.compile(r"\b[0-9a-f]{16}\b")
-_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|([\"\\/])|[nrt])")
+__all__ = ["Plan", "carry_out", "drop_work_in_progress", "plan", "readable", "selects_turn"]
 
 
 @dataclass
@@ -52,22 +53,26 @@ def plan(transaction: Transaction, selection: Selection) -> Plan:
         return selection.source(source) or source.turn in of_conversation
 
     memories = [m for m in transaction.index.memories if _selects_memory(selection, m, is_lost)]
-    gone = {memory.id for memory in memories}
-    # A lesson is its basis in other words, so it goes when all of that does.
-    memories += [
-        m
-        for m in transaction.index.memories
-        if m.lesson
-        and m.id not in gone
-        and m.lesson.came_from
-        and gone.issuperset(m.lesson.came_from)
-    ]
+    memories = with_lessons(memories, transaction.index.memories)
     sealed = notes.intact(layout, notes.read_ledger(layout, transaction.read), transaction.read)
     sealed = [n for n in sealed if _selects_note(selection, n) or is_lost(n.entry.source)]
     if not selection.follows:
         return Plan(memories, [turn for turn in turns if turn.ref in chosen], sealed)
     chosen |= {source.turn for memory in memories for source in memory.sources}
-    return Plan(memories, _with_replies(turns, chosen), sealed)
+    return Plan(memories, with_replies(turns, chosen), sealed)
+
+
+def with_lessons(chosen: list[Memory], memories: list[Memory]) -> list[Memory]:
+    """A lesson is its basis in other words, so it goes when all of that does."""
+    gone = {memory.id for memory in chosen}
+    return chosen + [
+        m
+        for m in memories
+        if m.lesson
+        and m.id not in gone
+        and m.lesson.came_from
+        and gone.issuperset(m.lesson.came_from)
+    ]
 
 
 def _selects_memory(
@@ -92,16 +97,23 @@ def selects_turn(selection: Selection, turn: Turn) -> bool:
     return selection.turn(turn) or selection.holds(turn.text) or _by(selection, turn.speaker)
 
 
-def carry_out(transaction: Transaction, selection: Selection, found: Plan) -> None:
-    echoes = most_terms(*(m.content for m in found.memories)) if selection.follows else None
+def carry_out(
+    transaction: Transaction, selection: Selection, found: Plan, *, rehearsal: bool = False
+) -> None:
+    """A rehearsal touches nothing but the transaction."""
+    reaches = selection.follows or selection.kind == "reburial"
+    echoes = most_terms(*(m.content for m in found.memories)) if reaches else None
 
     def holds(text: str) -> bool:
         return selection.holds(text) or bool(echoes and echoes(text))
 
+    memories = [copy(memory) for memory in transaction.index.memories]
+    ledger = notes.read_ledger(transaction.layout, transaction.read)
     _erase_memories(transaction, selection, found, holds)
     _erase_turns(transaction, found)
-    _erase_notes(transaction, found, holds)
-    _erase_copies(transaction, found, selection.holds)
+    _erase_notes(transaction, found, holds, rehearsal=rehearsal)
+    copies.erase(transaction, found.memories, found.turns, selection.holds)
+    burial.record(transaction, selection, memories=memories, ledger=ledger, turns=found.turns)
     unindexed = [
         (paragraph.key, "")
         for paragraph in own_notes.all_paragraphs(transaction.layout)
@@ -114,21 +126,11 @@ def carry_out(transaction: Transaction, selection: Selection, found: Plan) -> No
     audit.record(transaction, "erase", by=selection.kind, **counts)
 
 
-def readable(data: bytes) -> str:
-    """A file's text as a person would read it, JSON escapes undone."""
-    is_utf_16 = data[:2] in (b"\xff\xfe", b"\xfe\xff")
-    return _ESCAPE.sub(_unescaped, data.decode("utf-16" if is_utf_16 else "utf-8", "replace"))
-
-
-def _unescaped(escape: re.Match[str]) -> str:
-    return chr(int(escape[1], 16)) if escape[1] else escape[2] or " "
-
-
 def _by(selection: Selection, speaker: str | None) -> bool:
     return selection.kind == "match" and speaker is not None and selection.holds(speaker)
 
 
-def _with_replies(turns: list[Turn], chosen: set[str]) -> list[Turn]:
+def with_replies(turns: list[Turn], chosen: set[str]) -> list[Turn]:
     keys = {key_in(ref) for ref in chosen}  # Every wording of a rewritten message.
     found = []
     answering: set[str] = set()
@@ -140,14 +142,9 @@ def _with_replies(turns: list[Turn], chosen: set[str]) -> list[Turn]:
     return found
 
 
-def _erase_memories(
-    transaction: Transaction, selection: Selection, found: Plan, holds: Holds
-) -> None:
-    index = transaction.index
-    gone = {memory.id: memory for memory in found.memories}
-    erased_turns = {turn.ref for turn in found.turns}
-    index.memories = [memory for memory in index.memories if memory.id not in gone]
-    for memory in index.memories:
+def close_ranks(survivors: list[Memory], gone: dict[str, Memory]) -> None:
+    """History passes over what is gone, and no link leads to it."""
+    for memory in survivors:
         passed: set[str] = set()
         while memory.superseded_by in gone and memory.superseded_by not in passed:
             passed.add(memory.superseded_by)
@@ -155,6 +152,17 @@ def _erase_memories(
         memory.kept_beside = [other for other in memory.kept_beside if other not in gone]
         if memory.lesson:
             memory.lesson.unlink(gone)
+
+
+def _erase_memories(
+    transaction: Transaction, selection: Selection, found: Plan, holds: Holds
+) -> None:
+    index = transaction.index
+    gone = {memory.id: memory for memory in found.memories}
+    erased_turns = {turn.ref for turn in found.turns}
+    index.memories = [memory for memory in index.memories if memory.id not in gone]
+    close_ranks(index.memories, gone)
+    for memory in index.memories:
         if selection.until and memory.first_said > selection.until:
             continue
         memory.sources = [
@@ -165,7 +173,7 @@ def _erase_memories(
         memory.keywords = [word for word in memory.keywords if not selection.holds(word)]
         memory.category = "fact" if selection.holds(memory.category) else memory.category
         memory.unknown = _without(memory.unknown, selection.holds)
-    ours = ("lastUpdated", "decayLastRun")
+    ours = ("lastUpdated", "decayLastRun", ORIGINS)
     index.header = {
         name: value if name in ours else _without(value, selection.holds)
         for name, value in index.header.items()
@@ -176,10 +184,7 @@ def _own_quote(source: Source, memory: Memory, holds: Holds) -> Source:
     """A sentence that gave two facts is cut down to the clause that gave the survivor."""
     if not source.quote or not holds(source.quote):
         return source
-    own = set(terms(memory.content))
-    clauses = [part.strip() for part in _CLAUSE_END.split(source.quote) if not holds(part)]
-    best = max(clauses, key=lambda clause: len(own & set(terms(clause))), default="")
-    return replace(source, quote=best if own & set(terms(best)) else "")
+    return replace(source, quote=quotes.own_clause(source.quote, memory.content, holds))
 
 
 def _without(value: Any, holds: Holds) -> Any:
@@ -200,7 +205,7 @@ def _erase_turns(transaction: Transaction, found: Plan) -> None:
     Tombstones(transaction).bury(found.turns)
 
 
-def _erase_notes(transaction: Transaction, found: Plan, holds: Holds) -> None:
+def _erase_notes(transaction: Transaction, found: Plan, holds: Holds, *, rehearsal: bool) -> None:
     layout = transaction.layout
     ledger = notes.read_ledger(layout, transaction.read)
     names = {note.name for note in found.notes}
@@ -214,38 +219,9 @@ def _erase_notes(transaction: Transaction, found: Plan, holds: Holds) -> None:
                 names |= {path.stem} if path.parent == layout.notes else set()
     for name in names:
         transaction.write(notes.path_of(layout, name), None)
-        if (entry := ledger.pop(name, None)) and entry.canonical:
+        if (entry := ledger.pop(name, None)) and entry.canonical and not rehearsal:
             Path(entry.canonical).unlink(missing_ok=True)
     for entry in ledger.values():
         for amendment in entry.amendments:
             amendment.why = "" if holds(amendment.why) else amendment.why
     notes.save(transaction, ledger)
-
-
-def _erase_copies(transaction: Transaction, found: Plan, holds: Holds) -> None:
-    """A backup that holds any of it goes whole. A damaged file, the only copy, loses lines."""
-    layout = transaction.layout
-    marks = [text for m in found.memories for text in (m.content, f'"{m.id}"')]
-    keys = {turn.key for turn in found.turns}
-
-    def is_trace(text: str) -> bool:
-        cites_a_turn = not keys.isdisjoint(_TURN_KEY.findall(text))
-        return holds(text) or cites_a_turn or any(mark in text for mark in marks)
-
-    drop_work_in_progress(transaction)
-    backups = {*layout.backups.glob("*.*"), *transaction.staged_in(layout.backups)}
-    for path in {*backups, layout.signals, layout.pending} - {layout.last_good}:
-        data = transaction.read(path)
-        if not data or not is_trace(readable(data)):
-            continue
-        lines = data.splitlines(keepends=True) if path.name.startswith(DAMAGED) else []
-        rest = b"".join(line for line in lines if not is_trace(readable(line)))
-        transaction.write(path, rest if rest and not is_trace(readable(rest)) else None)
-
-
-def drop_work_in_progress(transaction: Transaction) -> None:
-    """Ours are caches. Those that 3.9.0 left hold signals that are nowhere else."""
-    layout = transaction.layout
-    if b"hippocampusFormat" in (transaction.read(layout.pending) or b""):
-        transaction.write(layout.signals, None)
-        transaction.write(layout.pending, None)

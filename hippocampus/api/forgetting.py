@@ -235,6 +235,6 @@ def _elsewhere(context: Context) -> list[str]:
     grant = context.consent().scopes.get("model")
     sent_to = f"{', '.join(grant.providers)}, and " if grant and grant.providers else ""
     return [
-        "files that you imported, the workspace's git history, and your own backups",
+        "files that you imported or exported, the workspace's git history, and your own backups",
         f"model providers: {sent_to}whichever the agent itself talks to",
     ]

@@ -71,7 +71,7 @@ def amend(transaction: Transaction, name: str, text: str, *, why: str, author: s
     return note
 
 
-def _check(transaction: Transaction, ledger: Ledger, text: str) -> None:
+def check_text(text: str) -> None:
     if not terms(text):
         raise RefusedError("Not sealed: the statement is empty. Say it after the trigger.")
     if len(text) > MAX_NOTE_CHARS:
@@ -80,6 +80,10 @@ def _check(transaction: Transaction, ledger: Ledger, text: str) -> None:
         raise RefusedError("Not sealed: it holds a secret. Keep that in a password manager.")
     if _OWN_POLICY.search(text):
         raise RefusedError("Not sealed: it is about how memory works. Use `hippocampus consent`.")
+
+
+def _check(transaction: Transaction, ledger: Ledger, text: str) -> None:
+    check_text(text)
     sealed = notes.intact(transaction.layout, ledger, transaction.read)
     if any(words(note.text) == words(text) for note in sealed):
         raise RefusedError("Not sealed: a note already says that. `hippocampus notes` lists them.")
@@ -107,10 +111,15 @@ def _write(transaction: Transaction, ledger: Ledger, name: str, text: str, said:
 def _name(text: str, taken: set[str]) -> str:
     said = [re.sub(r"\W", "", word.partition("'")[0]) for word in words(text)]
     stem = "-".join([word for word in said if word and word not in FUNCTION_WORDS][:5])[:48]
+    return free_name(stem, taken)
+
+
+def free_name(stem: str, taken: set[str]) -> str:
     # INDEX.md, on a file system that ignores case; and names that Windows reserves.
-    taken = taken | {"index", "con", "nul", "prn", "aux"}
-    names = (stem or "note", *(f"{stem}-{n}" for n in range(2, len(taken) + 3)))
-    return next(name for name in names if name not in taken)
+    ports = (f"{port}{n}" for port in ("com", "lpt") for n in range(1, 10))
+    taken = taken | {"index", "con", "nul", "prn", "aux", *ports}
+    names = (stem or "note", *(f"{stem[:52]}-{n}" for n in range(2, len(taken) + 3)))
+    return next(name for name in names if name.lower() not in taken)
 
 
 def _type_of(text: str) -> NoteType:

@@ -55,6 +55,11 @@ class Entry(Struct, omit_defaults=True):
     contradicted_by: str | None = None
     amendments: list[Amendment] = []
 
+    @property
+    def written(self) -> datetime:
+        """When it got the text that it has."""
+        return max([self.sealed, *(amendment.at for amendment in self.amendments)])
+
 
 Ledger = dict[str, Entry]
 
@@ -68,6 +73,11 @@ class Note:
 
 def path_of(layout: Layout, name: str) -> Path:
     return layout.notes / f"{name}.md"
+
+
+def is_name(name: str) -> bool:
+    """One that can be no path, and needs no quoting in frontmatter or a link."""
+    return bool(re.fullmatch(r"[\w-]{1,60}", name)) and len(name.encode()) <= 220
 
 
 def render(name: str, text: str, entry: Entry) -> bytes:

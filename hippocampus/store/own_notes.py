@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -37,10 +37,20 @@ def _readable(found: Iterable[Path]) -> list[Path]:
 
 def paragraphs(path: Path) -> Iterator[Paragraph]:
     data = files.read_bytes(path) or b""
-    text = clean(data.decode(json.detect_encoding(data), "replace"))
-    for block in re.split(r"\n\s*\n|\n(?=[-*] )", text):
+    return _split(path.name, data.decode(json.detect_encoding(data), "replace"))
+
+
+def without(name: str, text: str, keys: Container[str]) -> str:
+    """A page without some of its paragraphs; if it has none of them, exactly as it is."""
+    found = list(_split(name, text))
+    kept = [paragraph.text for paragraph in found if paragraph.key not in keys]
+    return text if len(kept) == len(found) else "".join(f"{one}\n\n" for one in kept)[:-1]
+
+
+def _split(name: str, text: str) -> Iterator[Paragraph]:
+    for block in re.split(r"\n\s*\n|\n(?=[-*] )", clean(text)):
         if block.strip():
-            key = hashlib.blake2b(f"{path.name}\0{block}".encode(), digest_size=8).hexdigest()
+            key = hashlib.blake2b(f"{name}\0{block}".encode(), digest_size=8).hexdigest()
             yield Paragraph(key, block.strip())
 
 
