@@ -156,6 +156,31 @@ def test_a_domain_grant_gives_nothing_of_the_other_domains(ws):
     assert wider in refusal(client.recall, "Atlas", domain="user")
 
 
+@pytest.mark.parametrize("flags", [("--domain", "world", "--sensitive"), ()])
+@pytest.mark.embeddings
+def test_a_score_does_not_confirm_a_guess_at_the_hidden_half_of_a_sentence(ws, flags):
+    client, answers = grant(ws, *flags), []
+    for illness in ("asthma", "diabetes"):
+        ws.run("remember", f"I have {illness} and the Atlas project uses Postgres")
+        edit_memory(ws.json("list")[-1]["id"], domain="world")
+        found = [client.recall(q) for q in ("Do I have asthma?", "Atlas asthma", "Atlas project")]
+        answers.append([(a.status, [(r.content, r.confidence) for r in a.results]) for a in found])
+        for text in (illness, "Postgres"):
+            ws.run("forget", "--match", text, "--yes", code=None)
+
+    assert answers[0] == answers[1]
+    assert (answers[0][0], answers[0][2][0]) == (("no_record", []), "found")
+
+
+def test_under_a_domain_grant_what_is_current_still_comes_first(ws):
+    ws.chat("I live in Lisbon.", days_ago=30)
+    ws.chat("I have moved to Tartu.")
+
+    results = grant(ws, "--domain", "user").recall("Do I live in Lisbon?").results
+
+    assert [result.status for result in results] == ["active", "superseded"]
+
+
 def test_a_lesson_is_hidden_with_what_it_came_from(bees):
     lesson = ("Check the hive before moving it", "--why", "It swarmed", "--when", "Moving a hive")
     bees.run("learn", *lesson, "--kind", "invariant")
@@ -173,12 +198,12 @@ def test_a_lesson_is_hidden_with_what_it_came_from(bees):
 @pytest.mark.parametrize(("mode", "minutes"), [("--standard", 30), ("--strict", 10)])
 def test_sensitive_text_needs_its_own_grant_which_expires(ws, mode, minutes):
     ws.run("consent", "retention", mode)
-    ws.chat("Does insulin keep in a warm van?")
+    ws.chat("Does insulin keep in a warm van?", "> Put your pens in a coolbox.")
     ws.run("remember", "I keep bees and I have asthma")
     ws.run("remember", "I visit the Larkfield centre")
     edit_memory(ws.json("list")[-1]["id"], sensitive=True)
     ws.run("seal", "My mortgage is with the cooperative")
-    private = ("insulin", "asthma", "larkfield", "mortgage")
+    private = ("insulin", "coolbox", "asthma", "larkfield", "mortgage")
 
     def leaked():
         given = everything_given(client, "bees", *private)

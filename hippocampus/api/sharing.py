@@ -80,7 +80,7 @@ class Client:
         )
         with closing(_Reader(self._context, only=view.admits)) as reader:
             answer = reader.recall(query, options, peek=True)
-        results = [result for result in answer.results if view.clears(result.content)][:top]
+        results = view.sifted(answer.results, query)[:top]
         advice = [one for one in answer.lessons if view.clears(str(one))]
         records = [*map(view.of_result, results), *map(view.of_advice, advice)]
         kept = replies.fitting(records, room)

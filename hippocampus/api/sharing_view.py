@@ -1,19 +1,26 @@
 """The store as one grant sees it, for the length of one call."""
 
 from collections.abc import Iterable
+from datetime import timedelta
 from functools import cached_property
 
+from hippocampus.api import sharing_scores
 from hippocampus.api.context import Context
 from hippocampus.api.sharing_replies import CAUTIONS, Citation, Record
 from hippocampus.core.memory import Memory, Source
+from hippocampus.core.moments import day_of
+from hippocampus.core.turn import day_in
 from hippocampus.guards import sensitive, visibility
 from hippocampus.guards.clients import Access
+from hippocampus.recall import query as queries
 from hippocampus.recall.documents import Document
 from hippocampus.recall.results import Advice, Result
-from hippocampus.store import notes
+from hippocampus.store import journal, notes
 from hippocampus.views import core_block
 
 _SOURCES_GIVEN = 3
+# The model reads each sentence, so a pasted document would take seconds.
+_PROMPT_CHARS = 4_000
 
 
 class View:
@@ -71,6 +78,11 @@ class View:
     def clears(self, text: str) -> bool:
         return bool(self._access.sensitive_until) or not self._sensitivity.holds(text)
 
+    def sifted(self, results: list[Result], question: str) -> list[Result]:
+        cleared = [r for r in results if self.clears(r.content) and not self._answers_in_private(r)]
+        query = queries.parse(question, self._context.today(), ())
+        return sharing_scores.rescored(cleared, query, self._context.embedder(), self._is_partial)
+
     def of_memory(self, memory: Memory) -> Record:
         return Record(
             id=memory.id,
@@ -116,6 +128,29 @@ class View:
             or any(source.turn in self._sensitive_turns for source in sources)
             or sensitive.by_vocabulary(text)
         )
+
+    def _answers_in_private(self, result: Result) -> bool:
+        """The agent's reply to a sensitive message is about it, in whatever words."""
+        if self._access.sensitive_until or (result.kind, result.voice) != ("turn", "agent"):
+            return False
+        days = (str(day_of(result.said) - timedelta(days=1)), day_in(result.id))
+        prompts = [
+            turn
+            for day in days
+            for turn in journal.read_day(self._context.layout, day)
+            if turn.session == result.sources[0].session
+            and turn.voice != "agent"
+            and turn.timestamp <= result.said
+        ]
+        return any(
+            not self._is_open(turn.text, marked=turn.ref in self._sensitive_turns)
+            or not self.clears(turn.text[:_PROMPT_CHARS])
+            for turn in prompts[-1:]
+        )
+
+    def _is_partial(self, result: Result) -> bool:
+        is_withheld = any(s.quote and not self._quote(s) for s in result.sources[:_SOURCES_GIVEN])
+        return is_withheld or not self._access.is_whole
 
     def _successor(self, memory_id: str | None) -> str | None:
         successor = self.by_id.get(memory_id or "")

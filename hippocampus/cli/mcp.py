@@ -5,8 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from hippocampus.api.context import Context
 from hippocampus.cli.options import Json
-from hippocampus.cli.terminal import context, is_attended, report
+from hippocampus.cli.terminal import Terminal, context, is_attended, report
 from hippocampus.core.errors import BadInputError, HippocampusError
 from hippocampus.guards.clients import client_name
 from hippocampus.mcp import snippets
@@ -52,7 +53,8 @@ def mcp(
         raise HippocampusError(_NEEDS_SDK)
     from hippocampus.mcp.server import serve
 
-    current = context()
+    # Another agent of the same host may be the client: its grant decides.
+    current = Context(console=Terminal(), visiting=True)
     if is_attended():
         current.console.notify("Waiting for an MCP client; see --print-config. Ctrl-D ends it.")
     serve(current, name, relayed=relayed)

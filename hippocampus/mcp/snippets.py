@@ -22,7 +22,8 @@ _CODEX_STARTUP_SECONDS = 30
 _OPENCLAW_WARNING = (
     "OpenClaw tells a server nothing of who is asking, so anyone who can write to the agent can "
     "have it call these tools. The hippocampus plugin blocks that on other people's turns; "
-    "without it, they can read all that you grant. Keep the server's name and --relayed."
+    "without it, they can read all that you grant. Every agent of that gateway gets the "
+    "tools, under the one grant. Keep the server's name and --relayed."
 )
 
 
