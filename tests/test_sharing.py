@@ -181,6 +181,20 @@ def test_under_a_domain_grant_what_is_current_still_comes_first(ws):
     assert [result.status for result in results] == ["active", "superseded"]
 
 
+def test_a_link_is_followed_only_through_records_that_the_client_may_read(ws):
+    ws.run("remember", "My sister is Runa")
+    ws.run("remember", "Runa works at the observatory")
+    edit_memory("mem_002", domain="world")
+    question = "Where does my sister work?"
+
+    best = grant(ws, name="whole").recall(question).results[0]
+    narrow = grant(ws, "--domain", "world").recall(question)
+
+    assert (best.id, best.step, best.via) == ("mem_002", "linked", ["mem_001"])
+    assert narrow.status != "found"
+    assert [result.via for result in narrow.results if result.via] == []
+
+
 def test_a_lesson_is_hidden_with_what_it_came_from(bees):
     lesson = ("Check the hive before moving it", "--why", "It swarmed", "--when", "Moving a hive")
     bees.run("learn", *lesson, "--kind", "invariant")

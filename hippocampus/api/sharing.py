@@ -20,6 +20,7 @@ from hippocampus.core.memory import DOMAINS, Domain, Status
 from hippocampus.core.proposals import Receipt
 from hippocampus.guards import clients
 from hippocampus.guards.clients import Access
+from hippocampus.guards.consent import Consent
 from hippocampus.recall.confidence import status_of
 from hippocampus.recall.results import Options
 from hippocampus.store import audit
@@ -36,8 +37,9 @@ def is_chat_host(name: str) -> bool:
 
 
 class _Reader(Recaller):
-    def catch_up(self) -> None:
+    def catch_up(self, consent: Consent) -> bool:
         """Reading the host's transcripts writes to the store, which a client's read may not."""
+        return False
 
 
 class Client:
@@ -88,8 +90,6 @@ class Client:
         status = answer.status
         if results[:1] != answer.results[:1]:
             status = status_of(results[0].confidence if results else 0.0)
-        if status == "found" and results[0].status == "proposed":
-            status = "uncertain"
         return Recalled(status, kept[: len(results)], kept[len(results) :], kept != records)
 
     def get(self, id: str) -> One:

@@ -50,6 +50,8 @@ class Record(Struct, omit_defaults=True):
     sensitive: bool = False
     confidence: float | None = None
     step: Step | None = None
+    # The records that link it to the question.
+    via: list[str] = []
     sources: list[Citation] = []
 
 

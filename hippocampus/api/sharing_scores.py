@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from hippocampus.core.prototypes import Embed
 from hippocampus.core.terms import identifiers, terms
-from hippocampus.recall.confidence import FOUND
+from hippocampus.recall.confidence import LIKELY
 from hippocampus.recall.query import Query
 from hippocampus.recall.results import Result
 
@@ -46,6 +46,6 @@ def _confidence(result: Result, query: Query, embed: Embed | None) -> float:
         return 0.0
     is_about_another = not query.names <= held
     odds = -5.7 + 4.2 * covered + 6.0 * cosine - 2.5 * is_about_another
-    by_meaning = min(2 * (cosine - _RELATED_COSINE), 0.6) * (not is_about_another)
-    ceiling = FOUND if result.status == "proposed" else 1.0
+    by_meaning = min(2 * (cosine - _RELATED_COSINE), LIKELY) * (not is_about_another)
+    ceiling = LIKELY if result.status == "proposed" else 1.0
     return round(min(max(1 / (1 + math.exp(-odds)), by_meaning, 0.001), ceiling), 3)

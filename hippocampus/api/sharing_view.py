@@ -80,6 +80,9 @@ class View:
 
     def sifted(self, results: list[Result], question: str) -> list[Result]:
         cleared = [r for r in results if self.clears(r.content) and not self._answers_in_private(r)]
+        # A link gives away what the record behind it says.
+        dropped = {r.id for r in results} - {r.id for r in cleared}
+        cleared = [result for result in cleared if dropped.isdisjoint(result.via)]
         query = queries.parse(question, self._context.today(), ())
         return sharing_scores.rescored(cleared, query, self._context.embedder(), self._is_partial)
 
@@ -116,6 +119,7 @@ class View:
             sensitive=result.sensitive,
             confidence=result.confidence,
             step=result.step,
+            via=result.via,
             sources=self._citations(result.sources),
         )
 

@@ -34,7 +34,6 @@ _Fact = Annotated[
         description='One lasting fact that stands alone, such as "User prefers tabs to spaces".',
     ),
 ]
-_Day = Annotated[date | None, Meta(description="The day that it was said, as YYYY-MM-DD.")]
 
 
 class _Arguments(Struct, forbid_unknown_fields=True):
@@ -47,8 +46,8 @@ class _Recall(_Arguments):
     ]
     top: Annotated[int, Meta(ge=1, le=MAX_RESULTS, description="The most results.")] = 5
     domain: _Domain = None
-    since: _Day = None
-    until: _Day = None
+    since: Annotated[date | None, Meta(description="Said on or after this day.")] = None
+    until: Annotated[date | None, Meta(description="Said on or before this day.")] = None
     deep: Annotated[bool, Meta(description="Look harder, and take longer.")] = False
 
 
