@@ -228,6 +228,7 @@ def test_an_agent_cannot_name_anothers_store_even_for_the_owner(plugin, bare, ha
         ("tool_call", {"id": "read", "args": {"path": f"{main}/memory/hippocampus/journal"}}),
         ("exec", {"command": "cat memory/index.json", "workdir": str(main)}),
         ("exec", {"command": "hippocampus list", "env": {"WORKSPACE": str(main)}}),
+        ("exec", {"command": "hippocampus list", "env": {"HIPPOCAMPUS_CALLER": "main"}}),
         *shell(
             f"WORKSPACE='{main}' hippocampus list",
             f'python -m hippocampus --workspace="{main}" recall bees',
@@ -241,6 +242,7 @@ def test_an_agent_cannot_name_anothers_store_even_for_the_owner(plugin, bare, ha
     harmless = [
         ("read", {"path": "memory/index.json"}),
         ("read", {"path": f"{main}/plans.md"}),
+        ("write", {"path": "a.md", "content": "HIPPOCAMPUS_CALLER a/\0 " + "x/" * 9000, "n": None}),
         ("write", {"path": f"{main}/memory/hippocampus/inbox/e1.json", "content": "{}"}),
         *shell("skills/hippocampus/scripts/hippocampus recall bees", f"ls '{main}'", "date"),
     ]

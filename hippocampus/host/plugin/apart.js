@@ -9,13 +9,18 @@ export const OURS =
   /hippocampus|memory[\\/]+index\.json|signals\.jsonl|pending-memories|brain-dashboard/i;
 
 // These are relative to a workspace.
-const STORE_FILE =
-  /^(memory\/(hippocampus|index\.json|signals\.jsonl|pending-memories|[^/]*[*?]|$)|memory$|(skills\/)?hippocampus[-_/]|skills\/hippocampus$|brain-dashboard)/i;
+const STORE_FILES = [
+  /^memory(\/[^/]*[*?].*)?$/i,
+  /^memory\/(hippocampus(\/|$)|index\.json|signals\.jsonl|pending-memories)/i,
+  /^(hippocampus-notes|hippocampus_core\.md|(hippocampus|brain)-dashboard)/i,
+  /^skills\/hippocampus/i,
+];
 // A signed proposal has its own guard, and a receipt holds no content.
 const OPEN_TO_SENDERS = /^memory\/hippocampus\/(inbox|receipts)(\/|$)/;
 const RUNS_OURS = /(^|[\s/"';&|(])hippocampus(?=$|[\s"';&|)])/;
 const PROPOSES = /^[^;&|\n]*hippocampus\s+(--workspace[= ]("[^"]*"|'[^']*'|\S+)\s+)?propose\s/;
-const SHELL_WORD = /(?:"[^"]*"|'[^']*'|\\.|[^\s"'\\;&|<>()`])+/g;
+const SHELL_WORD = /(?:"[^"]*"|'[^']*'|\\.|[^\s"'\\;&|<>()`]+)+/g;
+const NAMES_A_STORE = /hippocampus|memory|brain-dashboard/i;
 const LONGEST_PATH = 1024;
 
 // The part of a path that does not exist yet cannot be a link.
@@ -59,9 +64,11 @@ export function mcpServerOf(event, config) {
 export function crossing(event, server, caller, stores) {
   if (![...stores.keys()].some((id) => id !== caller.id)) return undefined;
   const homes = [...stores].map(([id, agent]) => ({ id, folder: real(agent.workspace) }));
-  const texts = [...textsOf(event.params)];
-  if (texts.some((text) => text.includes(CALLER))) return `${CALLER} is not the agent's to change.`;
-  const other = server ? lender(server, caller, homes) : named(event, texts, caller, homes);
+  const params = event.params?.args ?? event.params ?? {};
+  if (JSON.stringify([params.command, params.env]).includes(CALLER)) {
+    return `${CALLER} is not the agent's to change.`;
+  }
+  const other = server ? lender(server, caller, homes) : named(event, params, caller, homes);
   return (
     other &&
     `That is the memory of the agent "${other}". Its owner can share it over MCP, with a server ` +
@@ -76,20 +83,22 @@ function lender(server, caller, homes) {
   return home && home.id !== caller.id && server.client !== caller.id ? home.id : undefined;
 }
 
-function named(event, texts, caller, homes) {
-  const params = event.params?.args ?? event.params ?? {};
+function named(event, params, caller, homes) {
+  const texts = [...textsOf(event.params)];
   const command = typeof params.command === "string" ? params.command : "";
-  const proposes = PROPOSES.test(command);
-  const runsOurs = RUNS_OURS.test(command) && !proposes;
+  const runsOurs = RUNS_OURS.test(command) && !PROPOSES.test(command);
   const workdir = expanded(`${params.workdir ?? params.cwd ?? "."}`);
   const start = resolve(caller.workspace ?? sep, workdir);
   const innermostFirst = homes.toSorted((a, b) => b.folder.length - a.folder.length);
-  for (const path of new Set(texts.flatMap((text) => [...pathsIn(text, start)]))) {
+  // A command's own folder counts even if no word names it.
+  const paths = [start, ...texts.flatMap((text) => [...pathsIn(text, start)])];
+  for (const path of new Set(paths)) {
     const found = real(path);
     const home = innermostFirst.find(({ folder }) => inside(folder, found) !== undefined);
     if (!home || home.id === caller.id) continue;
     const within = inside(home.folder, found);
-    if (within ? STORE_FILE.test(within) && !OPEN_TO_SENDERS.test(within) : runsOurs) return home.id;
+    const isOfStore = STORE_FILES.some((name) => name.test(within));
+    if (within ? isOfStore && !OPEN_TO_SENDERS.test(within) : runsOurs) return home.id;
   }
   return undefined;
 }
@@ -101,17 +110,20 @@ function inside(folder, path) {
 
 function* textsOf(value) {
   if (typeof value === "string") yield value;
-  else if (value && typeof value === "object") for (const v of Object.values(value)) yield* textsOf(v);
+  else for (const inner of Object.values(value ?? {})) yield* textsOf(inner);
 }
 
 // The text as one path, then each of its words as a shell would take it.
 function* pathsIn(text, start) {
   let [base, previous] = [start, ""];
-  if (text.length <= LONGEST_PATH) yield resolve(base, expanded(text));
+  // Looking up every word of a file that is being written would stall the gateway.
+  const isShort = text.length <= LONGEST_PATH;
+  if (isShort) yield resolve(base, expanded(text));
   for (const [typed] of text.matchAll(SHELL_WORD)) {
     const word = typed.replace(/["']|\\(?=\s)/g, "").replace(/^[\w-]+=/, "");
     // A bare word is more likely prose than a file of ours.
-    const isPath = /[\\/.~]/.test(word) || /^(cd|--workspace)$/.test(previous) || /^WORKSPACE=/.test(typed);
+    const isFolder = /^(cd|--workspace)$/.test(previous) || /^(--)?workspace=/i.test(typed);
+    const isPath = isFolder || (/[\\/.~]/.test(word) && (isShort || NAMES_A_STORE.test(word)));
     if (isPath && word.length <= LONGEST_PATH) {
       const path = resolve(base, expanded(word));
       yield path;
