@@ -83,10 +83,7 @@ def encode(
                 for ref in transaction.state.set_aside():
                     transaction.state.waiting[ref] = Waiting(transaction.state.waiting[ref].offset)
         if not stop_before_deciding:
-            for _ in range(_FRESH_STARTS):
-                report.decider = _decide(context, outcome, no_llm=no_llm, limit=limit)
-                if outcome.withdrawals in (None, context.store.state().withdrawals):
-                    break
+            report.decider = _decide_all(context, outcome, no_llm=no_llm, limit=limit)
         _finish(context, report, outcome, limit=limit if stop_before_deciding else None)
         run.error = " ".join(report.errors)
     return report
@@ -128,9 +125,22 @@ def _adopt_changes(context: Context) -> None:
             transaction.state.reachable = reachable
 
 
+def _decide_all(context: Context, outcome: Outcome, *, no_llm: bool, limit: int | None) -> str:
+    """Goes on through an import's backlog for as long as the decider keeps up."""
+    while True:
+        before = context.store.state()
+        for _ in range(_FRESH_STARTS):
+            name = _decide(context, outcome, no_llm=no_llm, limit=limit)
+            if outcome.withdrawals in (None, (state := context.store.state()).withdrawals):
+                break
+        if state.due() or not state.backlog or state.pending() == before.pending():
+            return name
+
+
 def _decide(context: Context, outcome: Outcome, *, no_llm: bool, limit: int | None) -> str:
     if not context.store.state().pending():
         return "none"
+    pending.draw_on_backlog(context)
     with changing(context) as transaction:
         if not context.is_capturing():
             return "none"
@@ -139,7 +149,7 @@ def _decide(context: Context, outcome: Outcome, *, no_llm: bool, limit: int | No
             transaction.state.withdrawals,
         )
         # A turn that was deleted from the journal by hand no longer waits.
-        for ref in set(transaction.state.pending()) - {signal.turn.ref for signal in signals}:
+        for ref in set(transaction.state.due()) - {signal.turn.ref for signal in signals}:
             del transaction.state.waiting[ref]
         deciding.settle(context, transaction, [], [s for s in signals if not s.text], outcome)
     signals = [signal for signal in signals if signal.text]

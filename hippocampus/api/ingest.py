@@ -45,10 +45,7 @@ def import_file(context: Context, path: Path) -> Intake:
     context.require_capture()
     if not path.is_file():
         raise BadInputError(f"{path} is not a file. Give the path of a JSONL or JSON chat.")
-    # Read through once first, so that a bad line imports nothing rather than half.
-    total = sum(1 for _ in chat_file.read(path))
-    if not total:
-        raise BadInputError(f"{path} holds no turns. Each line is {chat_file.SHAPE}.")
+    total = count_turns(path)
     intake, turns = Intake(), chat_file.read(path)
     with context.console.progress("Importing", total) as advance, context.store.locked():
         gate = gate_for(context)
@@ -61,8 +58,27 @@ def import_file(context: Context, path: Path) -> Intake:
     return intake
 
 
+def count_turns(path: Path) -> int:
+    """Reads it through, so that a bad line imports nothing rather than half."""
+    total = sum(1 for _ in chat_file.read(path))
+    if not total:
+        raise BadInputError(f"{path} holds no turns. Each line is {chat_file.SHAPE}.")
+    return total
+
+
 def read_sources(context: Context, *, whole: bool = False, wait: bool = True) -> Intake:
-    """Everything new in the host's transcripts."""
+    """Everything new in the host's transcripts and, for a caller that can wait, in the folders."""
+    intake = _read_host(context, whole=whole, wait=wait)
+    if wait and context.settings().sources:
+        from hippocampus.api import following  # It builds on this module.
+
+        followed = following.read(context, whole=whole)
+        intake.added += followed.added
+        intake.failures += followed.failures
+    return intake
+
+
+def _read_host(context: Context, *, whole: bool, wait: bool) -> Intake:
     intake = Intake()
     if not context.has_host():
         return intake
@@ -149,10 +165,14 @@ def gate_for(context: Context) -> Gate:
 
 
 def host_turns(context: Context) -> Iterator[Turn]:
-    """Every turn that the host holds, for an erasure to look through. None is stored."""
+    """Every turn in the host and the followed folders, for an erasure to look through."""
     failures: list[str] = []
     for reading in _readings(context, {}, failures) if context.has_host() else ():
         yield from reading.turns
+    if context.settings().sources:
+        from hippocampus.api import following
+
+        yield from following.turns(context, failures)
     for failure in failures:
         context.console.notify(failure)
 

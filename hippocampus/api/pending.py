@@ -40,7 +40,7 @@ class Batch:
 
 def waiting_signals(context: Context, limit: int | None = None) -> list[Signal]:
     """In the order they were said; with a limit, the latest ones."""
-    found = signal_source.load(context.layout, context.store.state().pending())
+    found = signal_source.load(context.layout, context.store.state().due())
     consent = context.consent()
     if not consent.allows("guests"):
         found = [replace(s, text="") if s.turn.voice == "guest" else s for s in found]
@@ -48,6 +48,12 @@ def waiting_signals(context: Context, limit: int | None = None) -> list[Signal]:
         without = Sensitivity(context.embedder()).without
         found = [replace(s, text=without(s.text), question=without(s.question)) for s in found]
     return found if limit is None else found[max(len(found) - limit, 0) :]
+
+
+def draw_on_backlog(context: Context) -> None:
+    if context.store.state().backlog:
+        with changing(context) as transaction:
+            transaction.state.draw_on_backlog()
 
 
 def write_files(context: Context, *, limit: int | None = None, size: int | None = None) -> Batch:
@@ -74,6 +80,7 @@ def next_for_agent(context: Context, size: int) -> Batch:
     context.require_capture()
     context.consent().require("model")
     ingest.adopt_legacy_signals(context)
+    draw_on_backlog(context)
     with changing(context) as transaction:
         wordless = [signal for signal in waiting_signals(context) if not signal.text]
         deciding.settle(context, transaction, [], wordless, Outcome())

@@ -29,3 +29,5 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tr
     embedding_model: str = "Xenova/all-MiniLM-L6-v2"
     rerank_model: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
     models_dir: str = ""
+    # Folders of transcripts that the encoding job reads.
+    sources: tuple[str, ...] = ()

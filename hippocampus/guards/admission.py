@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from hippocampus.core import requests
 from hippocampus.core.text import clean
 from hippocampus.core.turn import Turn, revision_of
-from hippocampus.guards import secrets, sensitive
+from hippocampus.guards import screening, secrets, sensitive
 from hippocampus.guards.consent import Consent
 from hippocampus.guards.sensitive import Sensitivity
 from hippocampus.store.state import Carried
@@ -53,7 +53,9 @@ class Gate:
             if turn.voice != "agent":
                 self._carried.setdefault(turn.session, "muted")
             return left_out
-        allowed = sensitive.without_biometrics(text)
+        allowed = (
+            sensitive.without_biometrics(text) if screening.may_hold_biometrics(text) else text
+        )
         if not self._consent.allowed_at("sensitive", turn.timestamp):
             allowed = self._sensitivity.without(allowed)
         if allowed != text and turn.voice != "agent":
@@ -108,7 +110,7 @@ class Gate:
 
     def _redact(self, turn: Turn, carried: Carried | None) -> str:
         text = clean(turn.text)
-        found = secrets.find(text)
+        found = secrets.find(text) if screening.may_hold_secret(text) else []
         if turn.voice != "agent":
             found += secrets.in_answer(text) if carried == "secret_asked" else []
             if found:
@@ -117,6 +119,6 @@ class Gate:
             self._carried[turn.session] = "secret_asked"
         known = self._secrets[turn.session]
         known.update(secret for secret in found if len(secret) >= 3)
-        if not known and not found:
+        if not found and not any(secret in text for secret in known):
             return text
         return secrets.redact(text, sorted(known, key=len, reverse=True))

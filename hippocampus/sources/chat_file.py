@@ -3,6 +3,7 @@
 import io
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,8 @@ from hippocampus.core.text import clean, one_line
 from hippocampus.core.turn import Turn, Voice, turn_key
 from hippocampus.sources.envelope import unwrap, without_injected
 from hippocampus.sources.events import text_of
+from hippocampus.sources.history import documents
+from hippocampus.sources.history.documents import Document
 from hippocampus.store.parsing import decode, parse_json, without_comments
 
 MAX_LINE_CHARS = 16 * 2**20
@@ -29,19 +32,31 @@ _VOICES: dict[str, Voice] = {
 
 
 def read(path: Path) -> Iterator[Turn]:
-    for place, record in _records(path):
+    return _turns(documents.of_file(path), None)
+
+
+def read_whole(document: Document, skipped: Counter[str]) -> Iterator[Turn]:
+    """All of its turns or none. Only a last line that is still being written is passed over."""
+    for _ in _turns(document, Counter()):
+        pass
+    return _turns(document, skipped)
+
+
+def _turns(document: Document, skipped: Counter[str] | None) -> Iterator[Turn]:
+    for place, record in _records(document, skipped):
         try:
             turn = _turn(record)
         except ValueError as error:
-            raise BadInputError(f"{path}, {place}: {error}. A turn is {SHAPE}.") from error
+            raise BadInputError(
+                f"{document.place}, {place}: {error}. A turn is {SHAPE}."
+            ) from error
         if turn:
             yield turn
 
 
-def _records(path: Path) -> Iterator[tuple[str, Any]]:
-    with path.open("rb") as raw:
-        encoding = json.detect_encoding(raw.read(4))
-        raw.seek(0)
+def _records(document: Document, skipped: Counter[str] | None) -> Iterator[tuple[str, Any]]:
+    path, encoding = document.place, json.detect_encoding(document.head(4))
+    with document.open() as raw:
         lines = io.TextIOWrapper(raw, encoding)
         number, first = 0, True
         try:
@@ -51,22 +66,28 @@ def _records(path: Path) -> Iterator[tuple[str, Any]]:
                 if not bare or bare.startswith(("//", "#")):
                     continue
                 if first and (bare.startswith(("[", "/*")) or bare == "{"):
-                    yield from _whole_file(path)
+                    yield from _whole_file(document)
                     return
                 if len(line) == MAX_LINE_CHARS:
                     raise BadInputError(f"{path}, line {number}: over 16 MiB. Split that turn.")
                 first = False
-                yield f"line {number}", parse_json(bare, path, first_line=number)
+                try:
+                    yield f"line {number}", parse_json(bare, path, first_line=number)
+                except BadInputError:
+                    if skipped is None or line.endswith("\n"):
+                        raise
+                    skipped["an unfinished line"] += 1
         except UnicodeDecodeError as error:
-            decode(path.read_bytes(), path)  # Raises, naming the line.
+            decode(document.head(MAX_ARRAY_BYTES), path)  # Raises, naming the line.
             raise BadInputError(f"{path} is not UTF-8 or UTF-16 text.") from error
 
 
-def _whole_file(path: Path) -> Iterator[tuple[str, Any]]:
+def _whole_file(document: Document) -> Iterator[tuple[str, Any]]:
     """An array, or turns printed one after another over several lines each."""
-    if path.stat().st_size > MAX_ARRAY_BYTES:
+    path, data = document.place, document.head(MAX_ARRAY_BYTES + 1)
+    if len(data) > MAX_ARRAY_BYTES:
         raise BadInputError(f"{path} is a JSON array of over 256 MiB. Save it as JSONL.")
-    text = without_comments(decode(path.read_bytes(), path))
+    text = without_comments(decode(data, path))
     if not text.lstrip().startswith("["):
         text = "[" + re.sub(r"}(?=\s*\n{)", "},", text) + "]"
     for number, record in enumerate(parse_json(text, path), 1):

@@ -25,6 +25,8 @@ def validate(values: Mapping[str, Any], where: object) -> Settings:
     named = {setting_name(name): value for name, value in values.items()}
     if isinstance(owners := named.get("owners"), str):
         named["owners"] = [owner.strip() for owner in owners.split(",") if owner.strip()]
+    if isinstance(folder := named.get("sources"), str):
+        named["sources"] = [folder] if folder.strip() else []
     if isinstance(decider := named.get("decider"), str):
         named["decider"] = decider.strip().lower()
     if isinstance(agent := named.get("agent"), str):

@@ -1,9 +1,14 @@
 """Where the work stands. It holds ids, counts and times, never content."""
 
+from collections.abc import Iterable
 from datetime import date, datetime
+from itertools import islice
 from typing import Literal
 
 from msgspec import Struct
+
+# A decider holds the text of every waiting signal at once.
+MAX_WAITING = 50_000
 
 # What a session's last turn means for its next, which may only be read by a later run:
 # "muted" and "withheld" leave out the reply, the latter for good; "off_record" leaves out the next
@@ -70,9 +75,39 @@ class State(Struct, omit_defaults=True):
     confirmations: list[str] = []
     # A sealed note entered the core, so the host's index of the core file is out of date.
     reindex_due: bool = False
+    # Signals of a large import that `waiting` has no room for yet: for each day, their
+    # `KEY.REVISION`s in one string, which takes a tenth of the memory.
+    backlog: dict[str, str] = {}
+    # For each followed folder, the stamp of every file as last read. Paths are hashed.
+    followed: dict[str, dict[str, str]] = {}
 
     def pending(self) -> list[str]:
+        """Every signal that is still to be decided."""
+        later = (f"{day}/{name}" for day, names in self.backlog.items() for name in names.split())
+        return [*self.due(), *later]
+
+    def everything_waiting(self) -> dict[str, Waiting]:
+        """`waiting` with the backlog, to be read only."""
+        return {ref: Waiting() for ref in self.pending()} | self.waiting
+
+    def due(self) -> list[str]:
+        """The signals that a decider may be given now."""
         return [ref for ref, waiting in self.waiting.items() if not waiting.set_aside]
+
+    def enqueue(self, day: str, names: Iterable[str]) -> None:
+        """Each name is the `KEY.REVISION` of a turn of that day."""
+        names = iter(names)
+        for name in islice(names, max(MAX_WAITING - len(self.waiting), 0)):
+            self.waiting.setdefault(f"{day}/{name}", Waiting())
+        while some := list(islice(names, MAX_WAITING)):
+            self.backlog[day] = " ".join([self.backlog.get(day, ""), *some]).lstrip()
+
+    def draw_on_backlog(self) -> None:
+        """Oldest first, as far as there is room."""
+        for day in sorted(self.backlog):
+            if len(self.waiting) >= MAX_WAITING:
+                return
+            self.enqueue(day, self.backlog.pop(day).split())
 
     def set_aside(self) -> dict[str, str]:
         return {ref: item.set_aside for ref, item in self.waiting.items() if item.set_aside}

@@ -1,0 +1,180 @@
+"""Makes memories of imported facts. An assistant wrote them, so they yield to the owner's words."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+
+from msgspec.structs import replace
+
+from hippocampus.api.context import Context
+from hippocampus.api.ingest import Intake
+from hippocampus.api.writing import changing
+from hippocampus.core import requests
+from hippocampus.core.memory import Index, Memory, Source
+from hippocampus.core.scores import CATEGORIES, SCORES
+from hippocampus.core.turn import Turn, key_in, turn_key
+from hippocampus.encode import stated
+from hippocampus.encode.neighbours import Neighbours
+from hippocampus.encode.proposal import Fact, Proposal
+from hippocampus.encode.reconcile import Changes, Reconciler, keywords_of, supersede
+from hippocampus.encode.rules import claims, extract
+from hippocampus.encode.rules.meaning import Meaning
+from hippocampus.encode.rules.relations import relation
+from hippocampus.encode.rules.wording import OWNER
+from hippocampus.guards.admission import Gate, LeftOut
+from hippocampus.guards.secrets import REDACTED
+from hippocampus.guards.sensitive import Sensitivity
+from hippocampus.sources.history import mem0
+from hippocampus.sources.history.messages import NO_TIME, SESSIONS_OF_FACTS, Statement
+from hippocampus.store import tombstones
+from hippocampus.store.store import Transaction
+from hippocampus.store.tombstones import Tombstones
+
+# Each wording of an entry is read once. MEMORY.md has no dates, so the journal cannot tell.
+_READ = "imported-facts"
+_CANDIDATES = 16
+
+
+def take(
+    context: Context,
+    gate: Gate,
+    statements: Sequence[Statement],
+    remembered: Sequence[Turn],
+    intake: Intake,
+    *,
+    dry_run: bool,
+) -> tuple[int, int]:
+    """How many memories were made, and how many of those are only proposed."""
+    uncommitted = nullcontext(Transaction(context.store, context.now(), context.today()))
+    with uncommitted if dry_run else changing(context) as transaction:
+        admitted = list(_admitted(transaction, gate, statements, intake))
+        if not admitted and not remembered:
+            return 0, 0
+        before = len(transaction.index.memories)
+        _remember(context, transaction, remembered)
+        filing = _Filing(context, transaction.index)
+        with context.console.progress("Filing", len(admitted)) as advance:
+            for statement, turn in admitted:
+                speaks, is_logged = statement.product == mem0.PRODUCT, statement.is_logged
+                for fact in stated.facts(
+                    turn.text, statement.topic, speaks=speaks, is_logged=is_logged
+                ):
+                    filing.add(fact, turn, statement.speaker)
+                advance(1)
+        made = transaction.index.memories[before:]
+    return len(made), sum(memory.status == "proposed" for memory in made)
+
+
+def _admitted(
+    transaction: Transaction, gate: Gate, statements: Sequence[Statement], intake: Intake
+) -> Iterator[tuple[Statement, Turn]]:
+    layout = transaction.layout
+    offers = [(one, one.turn()) for one in sorted(statements, key=lambda one: one.written)]
+    keys, read = {turn.key for _, turn in offers}, tombstones.keys(layout, _READ)
+    days = (path.stem for path in layout.tombstones.glob("????-??-??.jsonl"))
+    erased = {key for day in days for key in tombstones.keys(layout, day) & keys}
+    marks = []
+    for statement, offered in offers:
+        turn = gate.admit(offered, erased=offered.key in erased)
+        if isinstance(turn, LeftOut) or REDACTED in turn.text:
+            intake.left_out[turn.reason if isinstance(turn, LeftOut) else "holds a secret"] += 1
+        elif (mark := turn_key(turn.revision, NO_TIME, turn.key)) in read:
+            intake.already_known += 1
+        else:
+            read.add(mark)
+            marks.append((mark, ""))
+            intake.added += 1
+            transaction.journal_day(str(turn.day)).append(replace(turn, entered=transaction.today))
+            yield statement, turn
+    Tombstones(transaction).add(_READ, marks)
+
+
+def _remember(context: Context, transaction: Transaction, turns: Sequence[Turn]) -> None:
+    """A decider passes over what follows "remember this:", taking it to be sealed."""
+    embedder = context.embedder()
+    reconciler = Reconciler(
+        transaction.index, embedder, transaction.today, Changes(), policy=context.policy()
+    )
+    for turn in sorted(turns, key=lambda turn: turn.timestamp):
+        request = requests.to_seal(turn.text)
+        if request and request.statement and REDACTED not in request.statement:
+            message = extract.Message(OWNER, turn.day, Meaning(embedder))
+            for fact in extract.explicit_facts(request.statement, request.statement, message):
+                reconciler.apply(Proposal(turn, fact))
+
+
+class _Filing:
+    def __init__(self, context: Context, index: Index) -> None:
+        self._index, self._today = index, context.today()
+        self._meaning = Meaning(context.embedder())
+        self._sensitivity = Sensitivity(context.embedder())
+        self._neighbours = Neighbours(index.memories)
+        self._by_entry = {
+            key_in(memory.sources[0].turn): memory
+            for memory in index.active()
+            if _is_copied(memory)
+        }
+
+    def add(self, fact: Fact, turn: Turn, speaker: str | None) -> None:
+        claim = claims.claim_of(fact.content, speaker)
+        cues = " ".join([fact.content, *claims.topic_words(claim)])
+        rivals = []
+        for known in self._neighbours.of(cues, speaker, _CANDIDATES):
+            if known.voice != "owner" or known.status == "proposed":
+                continue
+            pair = claims.claim_of(known.content, speaker), claim
+            is_older = turn.timestamp < known.last_said
+            found = relation(*(pair[::-1] if is_older else pair), self._meaning, corrects=False)
+            if (
+                found == "same"
+                or known.content == fact.content
+                or (is_older and found == "refines")
+            ):
+                # Only the owner's restatement reinforces, or brings back what they superseded.
+                if known.status != "superseded" or not _is_copied(known) or is_older:
+                    return
+            elif found == "replaces" and known.status == "active":
+                rivals.append(known)
+        memory = self._create(fact, turn, speaker)
+        reworded = self._by_entry.get(turn.key)
+        if reworded and reworded.sources[0].turn != turn.ref and _is_copied(reworded):
+            supersede(reworded, memory)
+        self._by_entry[turn.key] = memory
+        for rival in rivals:
+            self._settle(memory, rival)
+
+    def _settle(self, memory: Memory, rival: Memory) -> None:
+        if memory.status != "active" or rival.status != "active":
+            return
+        if memory.last_said < rival.last_said:
+            supersede(memory, rival)
+        elif not _is_copied(rival):
+            memory.status, memory.standing = "proposed", False
+        elif memory.last_said > rival.last_said:  # Two lines of one file are both meant.
+            supersede(rival, memory)
+
+    def _create(self, fact: Fact, turn: Turn, speaker: str | None) -> Memory:
+        memory = Memory.fresh(
+            self._index.new_id(),
+            fact.content,
+            SCORES[fact.kind],
+            min(turn.day, self._today),
+            domain=fact.domain,
+            category="safety" if claims.is_safety_fact(fact.content) else CATEGORIES[fact.kind],
+        )
+        memory.confirmed, memory.speaker = self._today, speaker
+        memory.importance = memory.importance_on(self._today)
+        memory.keywords = keywords_of(fact.content, speaker)
+        memory.sources = [Source(turn.id, turn.session, turn.timestamp, fact.quote, turn.ref)]
+        memory.sensitive = self._sensitivity.holds(fact.content)
+        is_owners = fact.domain == "user"
+        memory.standing = is_owners and claims.is_standing(
+            claims.claim_of(fact.content), self._meaning
+        )
+        self._index.memories.append(memory)
+        self._neighbours.add(memory)
+        return memory
+
+
+def _is_copied(memory: Memory) -> bool:
+    """Whether it rests only on imported facts, and on nothing that the owner said."""
+    return bool(memory.sources) and all(s.session in SESSIONS_OF_FACTS for s in memory.sources)
