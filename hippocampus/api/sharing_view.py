@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import timedelta
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from hippocampus.api import sharing_scores
 from hippocampus.api.context import Context
@@ -21,6 +21,8 @@ from hippocampus.views import core_block
 _SOURCES_GIVEN = 3
 # The model reads each sentence, so a pasted document would take seconds.
 _PROMPT_CHARS = 4_000
+# Kept between calls, since each new one embeds all its examples.
+_sensitivity_by = lru_cache(maxsize=1)(sensitive.Sensitivity)
 
 
 class View:
@@ -31,7 +33,7 @@ class View:
         self._context = context
         self._access = access
         self._consent = context.consent()
-        self._sensitivity = sensitive.Sensitivity(context.embedder())
+        self._sensitivity = _sensitivity_by(context.embedder())
 
     @cached_property
     def by_id(self) -> dict[str, Memory]:

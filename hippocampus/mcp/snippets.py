@@ -14,7 +14,6 @@ from hippocampus.guards import clients
 
 Program = Literal["claude-code", "codex", "cursor", "openclaw"]
 PROGRAMS: tuple[Program, ...] = get_args(Program)
-# OpenClaw starts each tool's name with this, which is how our plugin knows to guard it.
 SERVER = "hippocampus"
 # Programs start their servers with a bare environment.
 _CARRIED_PATHS = ("HIPPOCAMPUS_MODELS", "HIPPOCAMPUS_KEYS", "OPENCLAW_STATE_DIR")
@@ -22,8 +21,7 @@ _CODEX_STARTUP_SECONDS = 30
 _OPENCLAW_WARNING = (
     "OpenClaw tells a server nothing of who is asking, so anyone who can write to the agent can "
     "have it call these tools. The hippocampus plugin blocks that on other people's turns; "
-    "without it, they can read all that you grant. Every agent of that gateway gets the "
-    "tools, under the one grant. Keep the server's name and --relayed."
+    "without it, they and the gateway's other agents can read all that you grant."
 )
 
 
