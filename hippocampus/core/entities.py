@@ -37,6 +37,7 @@ _TOKEN = re.compile(
     rf"|{_LETTERS}(?:(?:-|['’](?![sS]\b)){_LETTERS})*(?:\+\+|#)?|[,;:()—–]"
 )
 POSSESSIVE = "'s"
+_POSSESSIVE_ENDING = re.compile(r"(?<=\w)['’][sS]\b")
 
 
 class Token(NamedTuple):
@@ -56,7 +57,7 @@ def key_of(name: str) -> Key:
 
 
 def _bare_words(text: str) -> Key:
-    return tuple(word.removesuffix(POSSESSIVE) for word in words(text))
+    return tuple(words(_POSSESSIVE_ENDING.sub("", text)))
 
 
 def mentions(text: str, key: Key) -> bool:

@@ -18,7 +18,8 @@ _VERSION = 3
 # It lacks only `messages`, so it keeps its vectors, which take minutes to make.
 _UPGRADABLE = 2
 _DECODER = msgspec.json.Decoder(Document)
-_SCHEMA = """
+_IS_PROPOSED = "origin = 'index' and json_extract(cast(body as text), '$.status') = 'proposed'"
+_SCHEMA = f"""
 create table if not exists stamps (name text primary key, stamp text not null) without rowid;
 create table if not exists documents (
     id integer primary key autoincrement,
@@ -37,6 +38,7 @@ create index if not exists by_session on documents (session, said) where session
 create index if not exists by_previous on documents (previous) where previous is not null;
 create index if not exists by_time on documents (said);
 create index if not exists lessons on documents (id) where is_lesson;
+create index if not exists proposals on documents (id) where {_IS_PROPOSED};
 create index if not exists unembedded on documents (id) where not embedded;
 create table if not exists citations (
     turn text not null, memory integer not null, primary key (turn, memory)
@@ -144,6 +146,9 @@ class Cache:
             for is_record in ((True, False) if match else ())
             for (row,) in self.db.execute(select, (match, is_record, limit))
         ]
+
+    def proposals(self) -> set[int]:
+        return {row for (row,) in self.db.execute(f"select id from documents where {_IS_PROPOSED}")}
 
     def sealed_holding(self, any_of: Iterable[str]) -> list[int]:
         rows = self.db.execute("select id, terms from documents where origin = 'sealed'")

@@ -1,6 +1,7 @@
 """Gathers the few hundred documents worth scoring, and measures each against the question."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Literal
@@ -82,13 +83,22 @@ class Pool:
         }
 
     def gather(self, window: Window, top: int) -> None:
-        by_words = self._by_words(window, max(_BY_WORDS, 3 * top))
-        by_meaning = self._by_meaning(window, max(_BY_MEANING, 2 * top))
+        proposals = self._cache.proposals()
+        claims: list[int] = []
+
+        def apart(find: Callable[[Window, int], list[int]], limit: int) -> list[int]:
+            """Other agents' claims have their own quota, so they take no one's place."""
+            rows = find(window, limit + len(proposals))
+            claims.extend([row for row in rows if row in proposals][:limit])
+            return [row for row in rows if row not in proposals][:limit]
+
+        by_words = apart(self._by_words, max(_BY_WORDS, 3 * top))
+        by_meaning = apart(self._by_meaning, max(_BY_MEANING, 2 * top))
         by_date = []
         if span := self.query.span:
             days = Window(start_of(span.first), start_of(span.last) + DATE_SLACK)
             by_date = self._by_words(days, _BY_DATE) + self._within(days, _BY_DATE)
-        self.add([*by_words, *by_meaning, *by_date])
+        self.add([*by_words, *by_meaning, *by_date, *claims])
         leading = [*by_words[:_WITH_NEIGHBOURS], *by_meaning[: _WITH_NEIGHBOURS // 2]]
         for _ in range(2):
             turns = [self.candidates[row] for row in leading if row in self.candidates]
@@ -174,7 +184,9 @@ class Pool:
     def _by_meaning(self, window: Window, limit: int) -> list[int]:
         if self._vector is None:
             return []
-        near = self._search.nearest(self._vector, _BY_BITS * (10 if window.sql() else 1))
+        near = self._search.nearest(
+            self._vector, max(limit, _BY_BITS) * (10 if window.sql() else 1)
+        )
         if window.sql():
             inside = self._cache.among(
                 f"select id from documents where id in ? and {window.sql()}", near

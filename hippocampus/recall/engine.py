@@ -89,13 +89,12 @@ def _holds_all(candidate: Candidate, search: Search) -> bool:
 
 
 def _with_links(search: Search, found: list[Candidate]) -> list[Candidate]:
-    was_sure = _is_sure(found)
     answers, leads = links.by_role(search)
-    if not (answers or leads or was_sure):
+    if not (answers or leads):
         leads = links.by_shared_name(search, found)
-    to_beat = FOUND if was_sure else max((c.confidence for c in found[:1]), default=0.0)
+    to_beat = min(found[0].confidence, FOUND) if found else 0.0
     ahead = [answer for answer in answers if answer.confidence > to_beat]
-    for lead in [] if was_sure else [*answers[len(ahead) :], *leads]:
+    for lead in (*answers[len(ahead) :], *leads):
         found = _behind_its_link(found, lead)
     # An answer is no use without the records that say whom it is about.
     shown = [

@@ -64,9 +64,8 @@ def by_role(search: Search) -> tuple[list[Candidate], list[Candidate]]:
             if len(waiting) > _REWORDINGS:
                 break
             text, path = asked.query.text, (*earlier, link)
-            again = Search(
-                search.scope, text[: link.start] + link.introduction.name + text[link.end :]
-            )
+            text = text[: link.start] + link.introduction.name + text[link.end :]
+            again = Search(search.scope, text, optional=terms(" ".join(link.name[1:])))
             for candidate, is_answer in _facts(again, path):
                 (answers if is_answer else leads).append(candidate)
             waiting.append((again, path))

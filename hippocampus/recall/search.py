@@ -1,7 +1,7 @@
 """One question against the cache: the documents that may be shown for it, best first."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from itertools import islice
 
@@ -41,10 +41,12 @@ class Scope:
 
 
 class Search:
-    def __init__(self, scope: Scope, text: str) -> None:
+    def __init__(self, scope: Scope, text: str, *, optional: Collection[str] = ()) -> None:
+        """An answer need not hold the `optional` terms."""
         self.scope = scope
         self.speakers = [name for (name,) in scope.cache.db.execute("select * from speakers")]
-        self.query = queries.parse(text, scope.options.as_of or scope.today, self.speakers)
+        query = queries.parse(text, scope.options.as_of or scope.today, self.speakers)
+        self.query = replace(query, terms=tuple(t for t in query.terms if t not in optional))
         vector = (
             scope.embedder([self.query.text])[0] if scope.embedder and self.query.text else None
         )
