@@ -65,7 +65,7 @@ def test_any_text_can_be_read_for_names(parts):
 def test_about_gives_facts_then_notes_then_history_with_dates_and_sources(ws):
     ws.chat("My sister is Runa.", "Runa works at Equinor.", "I keep bees.", days_ago=50)
     ws.chat("Runa works at Aker now.", "Seal this: the boat key is with Runa", days_ago=2)
-    store("Runa owns a yacht", status="proposed", voice="agent", speaker="hermes")
+    store("Runa owns a yacht", status="proposed", voice="peer")
     before = ws.json("list", "--all")
     known = ws.json("about", "Runa")
     assert [fact["id"] for fact in known["facts"]] == ["mem_004", "mem_001"]

@@ -159,6 +159,19 @@ def test_a_link_never_makes_a_strangers_fact_a_sure_answer(ws, memories):
     assert ask(WHERE).status != "found"
 
 
+def test_somebody_elses_sister_does_not_stand_in_for_mine(ws):
+    store("Jon's sister works at Cisco")
+    assert ask(WHERE).status == "uncertain"
+    assert ask("where does Jon's sister work?").status == "found"
+    store(SISTER, JOB)
+    assert (ask(WHERE).status, ask(WHERE).results[0].content) == ("found", JOB)
+
+
+def test_the_turn_after_an_introduction_need_not_be_about_her(ws):
+    ws.chat("My sister is Runa.", "Olav works at Telenor.", "I keep bees.")
+    assert ask(WHERE).status == "uncertain"
+
+
 @pytest.mark.parametrize(
     "fields", [{"status": "proposed"}, {"status": "superseded"}, {"voice": "agent"}]
 )
@@ -205,17 +218,19 @@ def test_a_shared_name_gives_a_lead_but_no_certainty(ws):
 
 
 def test_a_proposal_is_labelled_never_sure_and_never_injected(ws):
-    store("User's plumber is Bastian", status="proposed", voice="agent", speaker="hermes")
+    store("User's plumber is Bastian", status="proposed", voice="peer")
     for question in ("plumber Bastian", "mem_001", "Bastian"):
         answer = ask(question)
         assert (answer.status, answer.results[0].status) == ("uncertain", "proposed")
-    assert "PROPOSED" in ws.run("recall", "plumber Bastian").out
+    shown = ws.run("recall", "plumber Bastian").out
+    assert "PROPOSED" in shown
+    assert "said by another agent" in shown
     assert injected(ws, "plumber Bastian?") == ""
 
 
 def test_proposals_cannot_crowd_out_the_owners_words(ws):
     store("User's plumber is Bastian Roux of Lyon")
-    store(*(f"The plumber is P{n}" for n in range(300)), status="proposed", voice="agent")
+    store(*(f"The plumber is P{n}" for n in range(300)), status="proposed", voice="peer")
     answer = ask("who is my plumber?")
     assert (answer.status, answer.results[0].id) == ("found", "mem_001")
 

@@ -19,6 +19,7 @@ _VERDICTS = {
     "uncertain": "uncertain: these may be related, but none is a sure answer",
     "no_record": "no_record: nothing that is stored answers this",
 }
+_VOICES = {"agent": "the agent", "peer": "another agent", "guest": "someone else"}
 _STEPS = {"meaning": "by meaning", "exact": "exact match", "note": "sealed note"}
 
 
@@ -123,7 +124,7 @@ def _line(result: Result) -> str:
 
 def record_line(result: Record, *remarks: str) -> str:
     """The text, and under it where it came from."""
-    who = result.speaker or {"agent": "the agent"}.get(result.voice, "the owner")
+    who = result.speaker or _VOICES.get(result.voice, "the owner")
     source = f"message {result.sources[0].message}" if result.kind == "turn" else result.id
     labels = [f"{result.said:%Y-%m-%d}", source, f"said by {who}", *remarks]
     if result.status == "proposed":

@@ -167,6 +167,33 @@ def descriptions(question: str) -> Iterator[Description]:
             yield Description(key_of(parts[n - 1].word), parts[n - 1].start, following)
 
 
+def own_roles(question: str) -> set[str]:
+    """The roles that it asks about as the asker's own: "sister", of "my little sister"."""
+    found: set[str] = set()
+    for description in descriptions(question):
+        asked = [t.word for t in description.following if t.word not in _STILL_THE_ROLE]
+        if not description.owner:
+            found |= _ROLES.intersection(_canonical(asked[:1]))
+    return found
+
+
+def is_anothers(text: str, role: str, speaker: Key) -> bool:
+    """Whether the role is mentioned, and only ever as somebody else's: "Jon's sister"."""
+    parts = [token for token in _tokens(text) if token.word not in _STILL_THE_ROLE]
+    said = _canonical([token.word for token in parts])
+    owners = [
+        (n > 0 and said[n - 1] in ("his", "her", "their"))
+        or (
+            n > 1
+            and said[n - 1] == POSSESSIVE
+            and key_of(parts[n - 2].word) not in (speaker, ("owner",))
+        )
+        for n, word in enumerate(said)
+        if word == role
+    ]
+    return bool(owners) and all(owners)
+
+
 def may_introduce(text: str, description: Description) -> bool:
     """A quick look for the role's first word after a possessive or an article."""
     if not description.following:

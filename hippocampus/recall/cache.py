@@ -18,7 +18,7 @@ _VERSION = 3
 # It lacks only `messages`, so it keeps its vectors, which take minutes to make.
 _UPGRADABLE = 2
 _DECODER = msgspec.json.Decoder(Document)
-_IS_PROPOSED = "origin = 'index' and json_extract(cast(body as text), '$.status') = 'proposed'"
+_IS_PROPOSED = "session is null and json_extract(cast(body as text), '$.status') = 'proposed'"
 _SCHEMA = f"""
 create table if not exists stamps (name text primary key, stamp text not null) without rowid;
 create table if not exists documents (

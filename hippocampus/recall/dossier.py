@@ -104,7 +104,7 @@ def _holding(records: list[Document], key: Key) -> list[Document]:
 
 
 def _speaks(document: Document, key: Key) -> bool:
-    is_own = document.kind == "memory" and document.voice != "agent"
+    is_own = document.kind == "memory" and document.voice in ("owner", "guest")
     return is_own and entities.mentions(document.speaker or "", key)
 
 

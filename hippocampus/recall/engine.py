@@ -18,7 +18,7 @@ from hippocampus.recall.vectors import VectorSearch
 
 T = TypeVar("T")
 
-_PER_GUESS = 0.6
+_PER_GUESS, _DOUBTED = 0.6, 0.4
 
 
 class Engine:
@@ -67,6 +67,7 @@ def _chain(search: Search, reranker: CrossEncoder | None) -> list[Candidate]:
     proposed = search.best([c for c in gathered if c.document.status == "proposed"])
     confirmed = [c for c in gathered if c.document.status != "proposed"]
     found = search.current_first(search.best(confirmed, reranker))
+    found = _doubting(found, lambda candidate: links.is_of_a_stranger(candidate, search))
 
     named = exact.by_id(search)
     if not named and not _is_sure(found):
@@ -88,8 +89,20 @@ def _holds_all(candidate: Candidate, search: Search) -> bool:
     return candidate.matches.keys() >= set(search.query.terms)
 
 
+def _doubting(found: list[Candidate], is_doubted: Callable[[Candidate], bool]) -> list[Candidate]:
+    """A sure result that may be about somebody else goes behind the likelier ones."""
+    doubted = {c.row: c for c in found if c.confidence > FOUND and is_doubted(c)}
+    kept = [candidate for candidate in found if candidate.row not in doubted]
+    for candidate in doubted.values():
+        candidate.confidence = _DOUBTED
+        kept.insert(_behind_likelier(kept, candidate), candidate)
+    return kept
+
+
 def _with_links(search: Search, found: list[Candidate]) -> list[Candidate]:
-    answers, leads = links.by_role(search)
+    known = links.links_of(search, search.query.text)
+    found = _doubting(found, lambda candidate: links.needs_a_link(candidate, known))
+    answers, leads = links.by_role(search, known)
     if not (answers or leads):
         leads = links.by_shared_name(search, found)
     to_beat = min(found[0].confidence, FOUND) if found else 0.0
@@ -127,7 +140,11 @@ def _sure_notes(search: Search, gathered: list[Candidate]) -> list[Candidate]:
     notes = [note for note in search.fetch(rows) if search.passes(note)]
     notes += [c for c in gathered if c.document.is_sealed and c.row not in rows]
     sure = [replace(note, confidence=search.confidence(note)) for note in notes]
-    sure = [note for note in sure if note.confidence > FOUND]
+    sure = [
+        note
+        for note in sure
+        if note.confidence > FOUND and not links.is_of_a_stranger(note, search)
+    ]
     return search.current_first(sorted(sure, key=lambda note: -note.confidence))
 
 

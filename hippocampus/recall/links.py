@@ -11,7 +11,7 @@ from hippocampus.core import entities, roles
 from hippocampus.core.entities import Key, key_of
 from hippocampus.core.roles import Description, Introduction
 from hippocampus.core.terms import terms
-from hippocampus.core.text import words
+from hippocampus.core.text import fold, words
 from hippocampus.recall.candidates import Candidate
 from hippocampus.recall.confidence import LIKELY, UNCERTAIN
 from hippocampus.recall.documents import Document
@@ -23,7 +23,7 @@ _UNSURE = LIKELY * _PER_LINK
 _MAX_LINKS = 3
 # Each bounds the work of one question.
 _DESCRIPTIONS, _NAMES, _STARTS, _LOOKED_UP, _REWORDINGS = 3, 3, 2, 200, 6
-_ANSWERS, _LEADS = 3, 2
+_ANSWERS, _LEADS, _READ_CHARS = 3, 2, 2_000
 
 
 @dataclass(frozen=True)
@@ -54,13 +54,15 @@ def introductions_in(document: Document) -> Iterator[Introduction]:
                 yield one._replace(owner=one.owner or key_of(document.speaker or ""))
 
 
-def by_role(search: Search) -> tuple[list[Candidate], list[Candidate]]:
+def by_role(search: Search, first: list[Link]) -> tuple[list[Candidate], list[Candidate]]:
     """Asks again with "Runa" for "my sister". Gives the answers, and what is merely about her."""
     answers: list[Candidate] = []
     leads: list[Candidate] = []
     waiting: list[tuple[Search, tuple[Link, ...]]] = [(search, ())]
     for asked, earlier in waiting:
-        for link in links_of(asked, asked.query.text) if len(earlier) < _MAX_LINKS else ():
+        if len(earlier) == _MAX_LINKS:
+            break
+        for link in links_of(asked, asked.query.text) if earlier else first:
             if len(waiting) > _REWORDINGS:
                 break
             text, path = asked.query.text, (*earlier, link)
@@ -89,6 +91,26 @@ def links_of(search: Search, text: str) -> list[Link]:
             if search.passes(link.record)
         ][:_NAMES]
     return found
+
+
+def is_of_a_stranger(candidate: Candidate, search: Search) -> bool:
+    """Asked where my sister works, "Jon's sister works at Cisco" holds every word."""
+    document = candidate.document
+    speaker = key_of(document.speaker or "")
+    return any(
+        roles.is_anothers(document.content[:_READ_CHARS], role, speaker)
+        for role in roles.own_roles(search.query.text)
+    )
+
+
+def needs_a_link(candidate: Candidate, found: list[Link]) -> bool:
+    """It opens with a name, and has the question's role only from the turn before it."""
+    document = candidate.document
+    first = entities.tokens(document.content[:100])[:1]
+    if not (found and first and first[0].is_name) or first[0].word == fold(document.speaker or ""):
+        return False
+    wanted = {word for link in found for word in roles.spellings(link.introduction.role[-1])}
+    return set(terms(" ".join(wanted))).isdisjoint(document.terms())
 
 
 def _fitting(search: Search, description: Description) -> Iterator[Link]:
