@@ -70,9 +70,10 @@ def enforce(context: Context) -> Expired:
         return report
     with changing(context) as transaction:
         due = _due(transaction, consent)
-        if not consent.strict:
-            report.archived = _archive(transaction, due)
-        selection = _expired(transaction, consent, due if consent.strict else set())
+        # Archived, a peer's proposal could be renewed into use without ever being accepted.
+        erased = due if consent.strict else due & _never_in_use(transaction)
+        report.archived = _archive(transaction, due - erased)
+        selection = _expired(transaction, consent, erased)
         if found := erasing.plan(transaction, selection):
             erasing.carry_out(transaction, selection, found)
         _drop_old_backups(transaction, consent)
@@ -90,6 +91,11 @@ def _due(transaction: Transaction, consent: Consent) -> set[str]:
         if left is not None and left <= 0 and (consent.strict or was_warned):
             due.add(memory.id)
     return due
+
+
+def _never_in_use(transaction: Transaction) -> set[str]:
+    memories = transaction.index.memories
+    return {m.id for m in memories if m.voice == "peer" and m.status == "proposed"}
 
 
 def _archive(transaction: Transaction, due: set[str]) -> int:

@@ -1,5 +1,6 @@
 """What has to change in the host, as steps that can be shown or taken."""
 
+import shlex
 import sys
 from dataclasses import dataclass, field
 
@@ -9,6 +10,7 @@ from hippocampus.core.settings import Settings
 from hippocampus.host import cron, memory_search, plugin_setup, skill
 from hippocampus.host.config import CORE_FILE, HostConfig
 from hippocampus.host.openclaw import HostError, OpenClaw, Step
+from hippocampus.store.senders import Keyring
 
 # A cold start fits, and a reply is never held up for longer.
 _RECALL_DEADLINE_MS = 1500
@@ -60,7 +62,38 @@ def jobs(context: Context, settings: Settings) -> list[cron.Job]:
     return [
         cron.Job(cron.ENCODING, "0 */3 * * *", [*command, "encode"], guide),
         cron.Job(cron.DECAY, "0 3 * * *", [*command, "decay"]),
+        *_inbox_jobs(context),
     ]
+
+
+def settle_inbox_job(context: Context) -> None:
+    """Schedules it while there are senders, and touches no other job."""
+    wanted, settings = _inbox_jobs(context), context.settings()
+    config = None if settings.standalone else context.host()
+    host = OpenClaw.find(config.state, settings.host_command) if config else None
+    if not host or not config:
+        for job in wanted:
+            context.console.notify(
+                "No host runs this store's jobs. Run `hippocampus inbox` to read the inbox, or "
+                f"add this line to your crontab:\n  {job.schedule} {shlex.join(job.argv)}"
+            )
+        return
+    applied = Applied()
+    try:
+        present = [job for job in cron.our_jobs(host, config.agent) if job["name"] == cron.INBOX]
+        take(context, cron.plan(host, config.agent, wanted, present), applied, dry_run=False)
+    except HostError as error:
+        applied.failed.append(
+            f"Could not list the host's jobs: {error}\n  Start the gateway and run "
+            f"`hippocampus install` to {'schedule' if wanted else 'remove'} {cron.INBOX}."
+        )
+    for failure in applied.failed:
+        context.console.notify(failure)
+
+
+def _inbox_jobs(context: Context) -> list[cron.Job]:
+    argv = [*_command(), "--workspace", str(context.layout.workspace), "inbox"]
+    return [cron.Job(cron.INBOX, "*/30 * * * *", argv)] if Keyring(context.layout).active else []
 
 
 def prompt_steps(

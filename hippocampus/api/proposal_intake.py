@@ -5,8 +5,8 @@ A proposal never enters the journal, so nothing that reads requests there can ac
 
 import re
 from collections import Counter
-from datetime import datetime
-from functools import cached_property
+from datetime import date, datetime
+from functools import cached_property, lru_cache
 from typing import Literal
 
 from hippocampus.api.context import Context
@@ -18,6 +18,7 @@ from hippocampus.core.scores import CATEGORIES, SCORES, Kind
 from hippocampus.core.text import clean, one_line, sentences
 from hippocampus.core.turn import Turn, turn_key
 from hippocampus.encode import ephemera, statements
+from hippocampus.encode.gist import about_the_owner
 from hippocampus.encode.neighbours import Neighbours
 from hippocampus.encode.reconcile import keywords_of
 from hippocampus.encode.rules.meaning import Meaning
@@ -51,6 +52,7 @@ class Intake:
         self._consent = context.consent()
         self._policy = self._consent.policy
         self._refusals: Counter[tuple[str, str]] = Counter()
+        self.new_ids: list[str] = []
         self.ledger = proposal_ledger.read(transaction)
 
     def take(self, offer: Offer) -> Outcome:
@@ -112,6 +114,7 @@ class Intake:
         memory.sources = [source]
         self._transaction.index.memories.append(memory)
         self._reports.add(memory)
+        self.new_ids.append(memory.id)
         return "new"
 
     def _fresh(self, offer: Offer, content: str) -> Memory:
@@ -171,7 +174,12 @@ def storable(content: str) -> str:
 
 def as_memory(said: str, at: datetime) -> str:
     """With "yesterday" as a date, so that statements of different days can be compared."""
-    return dates.resolve(statements.about_the_owner(said), at.date(), None)[0]
+    return _dated(said, at.date())
+
+
+@lru_cache(maxsize=20_000)
+def _dated(said: str, said_on: date) -> str:
+    return dates.resolve(about_the_owner(said), said_on, None)[0]
 
 
 def fingerprint(transaction: Transaction, content: str) -> str:

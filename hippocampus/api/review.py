@@ -4,16 +4,17 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from hippocampus.api import expiry, forgetting, notes, selections
+from hippocampus.api import expiry, forgetting, notes, proposals, selections
 from hippocampus.api.context import Context
+from hippocampus.api.promotion import Jury
 from hippocampus.api.writing import changing
 from hippocampus.core import changes
 from hippocampus.core.memory import Index
 from hippocampus.core.text import count
 from hippocampus.encode import pairs
 from hippocampus.encode.reconcile import supersede
-from hippocampus.encode.rules import claims
 from hippocampus.encode.rules.meaning import Meaning
+from hippocampus.store.store import Transaction
 
 Answers = dict[str, Callable[[], object]]
 
@@ -30,18 +31,39 @@ class Item:
 def items(context: Context) -> Iterator[Item]:
     """Each kind is worked out when it is reached, so that earlier answers count."""
     context.require_store()
-    for kind in (_proposed, _conflicting, _stale_notes, _flagged_lessons, _expiring):
+    for kind in (_proposed, _disputed, _conflicting, _stale_notes, _flagged_lessons, _expiring):
         yield from kind(context, context.store.index(context.today()))
 
 
 def _proposed(context: Context, index: Index) -> Iterator[Item]:
-    for memory in index.memories:
-        if memory.status == "proposed":
+    for waiting in proposals.listing(context):
+        memory, text = waiting.memory, waiting.memory.content
+        answers: Answers = {"accept": partial(proposals.accept, context, [memory.id])}
+        if memory.voice == "peer":
+            answers["reject"] = partial(proposals.reject, context, [memory.id])
+            text += f" (from {' and '.join(memory.proposers) or 'another agent'})"
+        else:
+            answers["forget"] = _forget(context, memory.id)
+        if waiting.conflicts:
+            text += f"\nconflicts with your own words: {', '.join(waiting.conflicts)}"
+        yield Item("proposed", [memory.id], text, answers)
+
+
+def _disputed(context: Context, index: Index) -> Iterator[Item]:
+    """No answer lets a peer's words replace the owner's: for that, the owner says it anew."""
+    reports = [memory for memory in index.active() if memory.voice == "peer"]
+    if not reports:
+        return
+    jury = Jury(context, Transaction(context.store, context.now(), context.today()))
+    said = {memory.id for memory in index.active() if memory.voice == "owner"}
+    for report in reports:
+        for own in (memory for memory in jury.objections(report) if memory.id in said):
+            text = f"yours: {own.content}\nanother agent's: {report.content}"
             answers: Answers = {
-                "accept": partial(_accept, context, memory.id),
-                "forget": _forget(context, memory.id),
+                "mine is right": partial(_prefer, context, own.id, report.id),
+                "both hold": partial(_keep_both, context, own.id, report.id),
             }
-            yield Item("proposed", [memory.id], memory.content, answers)
+            yield Item("conflicting", [own.id, report.id], text, answers)
 
 
 def _conflicting(context: Context, index: Index) -> Iterator[Item]:
@@ -96,19 +118,6 @@ def _forget(context: Context, identifier: str) -> Callable[[], object]:
     return lambda: forgetting.forget(
         context, selections.by_id(context, identifier), lambda plan: True
     )
-
-
-def _accept(context: Context, memory_id: str) -> None:
-    with changing(context) as transaction:
-        memory = transaction.index.get(memory_id)
-        memory.status, memory.confirmed, memory.last_accessed = (
-            "active",
-            transaction.today,
-            transaction.today,
-        )
-        memory.standing = claims.is_standing(
-            claims.claim_of(memory.content), Meaning(context.embedder())
-        )
 
 
 def _prefer(context: Context, right: str, wrong: str) -> None:

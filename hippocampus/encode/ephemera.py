@@ -4,10 +4,10 @@ import re
 
 from hippocampus.core.terms import terms
 from hippocampus.core.text import fold, is_question, sentences
+from hippocampus.encode.gist import about_the_owner
 from hippocampus.encode.rules import worth
 from hippocampus.encode.rules.claims import claim_of
 from hippocampus.encode.rules.meaning import Meaning
-from hippocampus.encode.statements import about_the_owner
 
 _THIS_MOMENT = re.compile(
     r"\b(?:right now|for now|at th(?:e|is) moment|just now|momentarily|temporar(?:y|ily)|brb"
@@ -15,11 +15,14 @@ _THIS_MOMENT = re.compile(
     r"(?:session|chat|conversation|turn)"
     r"|(?:back|done|ready|for the next) (?:in )?\w+ min(?:ute)?s)\b"
 )
-_TODAY = re.compile(r"\b(?:today|tonight|this (?:morning|afternoon|evening))\b")
+_TODAY = re.compile(
+    r"(?<!from )(?<!as of )(?<!starting )\b(?:today|tonight|this (?:morning|afternoon|evening))\b"
+)
 _MACHINE_STATE = re.compile(
     r"^\W*(?:heartbeat|ping|pong|keep-?alive|health ?check|status|debug|test(?:ing)?)"
     r"(?:\W*$|\s*:|[\W_]+(?:check |is |was )?(?:ok|passed|received|sent|message|event|ping|\d))"
-    r"|\b(?:cpu|ram|memory|disk|battery|load|latency|uptime|queue)(?: \w+){0,3}:? \d+(?:\.\d+)? ?"
+    r"|\b(?:cpu|ram|memory|disk|battery|load|latency|uptime|queue)"
+    r"(?: (?:usage|use|level|is|at|now|currently))*:? \d+(?:\.\d+)? ?"
     r"(?:%|ms\b|percent)|\ball systems\b|\bnothing (?:new|to report)\b|\bstill (?:running|alive)\b"
     r"|\b(?:session|cron job|heartbeat|health check) (?:has )?(?:started|ended|ran|passed)\b"
     r"|\bthe (?:current time|time|weather) is\b|^it(?: is|'s) (?:raining|snowing|sunny|\d+:\d\d)"
@@ -27,8 +30,9 @@ _MACHINE_STATE = re.compile(
 _PASSING_STATE = re.compile(
     r"\b(?:is|are|seems|feels|looks|went)(?: (?:currently|now|still|feeling|a bit|very))* "
     r"(?:tired|sleepy|hungry|thirsty|bored|busy|away|idle|afk|typing|online|offline|asleep|loading"
-    r"|waiting|running|retrying|restarting|in a meeting|on a call|(?:at|having|eating|out for) "
-    r"(?:lunch|breakfast|dinner))(?: (?:now|again))?\W*$"
+    r"|waiting|running(?! with)|retrying|restarting|in a meeting|on a call"
+    r"|(?:at|having|eating|out for) "
+    r"(?:lunch|breakfast|dinner))(?: now| again| with \w+)?\W*$"
     r"|\b(?:said|says) (?:hi|hello|thanks|thank you|bye|goodbye|good (?:morning|night))\b"
     r"|\bjust (?:opened|closed|clicked|typed|logged|woke|said hi)\b"
 )

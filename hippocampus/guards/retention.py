@@ -4,9 +4,10 @@ from datetime import date
 
 from hippocampus.core.memory import Memory
 from hippocampus.core.moments import day_of
+from hippocampus.core.policy import STANDARD
 from hippocampus.guards.consent import Consent
 
-WARNING_DAYS = 14
+WARNING_DAYS = STANDARD.expiry_warning_days
 
 
 def days_left(since: date, consent: Consent, today: date) -> int:
@@ -31,4 +32,5 @@ def memory_days_left(memory: Memory, consent: Consent, today: date) -> int | Non
 def expiring(memories: list[Memory], consent: Consent, today: date) -> list[tuple[Memory, int]]:
     """Active memories that the owner should be warned of, with their days left."""
     found = ((m, memory_days_left(m, consent, today)) for m in memories if m.status == "active")
-    return [(memory, left) for memory, left in found if left is not None and left <= WARNING_DAYS]
+    warning = consent.policy.expiry_warning_days
+    return [(memory, left) for memory, left in found if left is not None and left <= warning]

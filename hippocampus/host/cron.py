@@ -8,8 +8,8 @@ from typing import Any
 
 from hippocampus.host.openclaw import OpenClaw, Step
 
-ENCODING, DECAY = "hippocampus-encoding", "hippocampus-decay"
-JOB_NAMES = (ENCODING, DECAY)
+ENCODING, DECAY, INBOX = "hippocampus-encoding", "hippocampus-decay", "hippocampus-inbox"
+JOB_NAMES = (ENCODING, DECAY, INBOX)
 TIMEOUT_SECONDS = 1800
 
 

@@ -9,15 +9,20 @@ from hippocampus.api.doctor.subject import INSTALL, Subject
 from hippocampus.core.text import count
 from hippocampus.host import cron
 from hippocampus.host.openclaw import HostError, OpenClaw
+from hippocampus.store import inbox
+from hippocampus.store.senders import Keyring
+from hippocampus.store.state import JobRun
 
 # Several missed runs, so that a night with the machine off is no finding.
 _OVERDUE = {"encode": timedelta(days=1), "decay": timedelta(days=3)}
+_INBOX_OVERDUE = timedelta(hours=12)
 
 
 def check(subject: Subject) -> Observations:
     if subject.host:
         yield from _scheduled(subject, subject.host)
     yield from _last_runs(subject)
+    yield from _inbox(subject)
 
 
 def _scheduled(subject: Subject, host: OpenClaw) -> Observations:
@@ -48,15 +53,7 @@ def _last_runs(subject: Subject) -> Observations:
     agreed = min((grant.at for grant in consent.scopes.values()), default=now)
     for name, patience in _OVERDUE.items():
         run = subject.state.jobs.get(name)
-        yield f"{name} ran {run.at:%Y-%m-%d %H:%M} UTC" if run else f"{name} has not run yet"
-        if run and run.error:
-            yield Finding(
-                "job-failing",
-                "availability",
-                f"`{name}` failed {count(run.failures_in_a_row, 'time')} in a row: {run.error}",
-                f"Mend the cause, then run `hippocampus {name}`.",
-                is_fault=notices.keeps_failing(run),
-            )
+        yield from _ending(name, run)
         silence = now - (run.at if run else agreed)
         # A standalone store encodes when its owner imports, but its retention still needs `decay`.
         if silence > patience and (name == "decay" or not subject.is_standalone):
@@ -71,3 +68,31 @@ def _last_runs(subject: Subject) -> Observations:
         problem = f"Nothing is archived or erased for its age, because {doubt}."
         fix = "If today's date is right, run `hippocampus wake`."
         yield Finding("clock-doubted", "safety", problem, fix)
+
+
+def _ending(name: str, run: JobRun | None) -> Observations:
+    yield f"{name} ran {run.at:%Y-%m-%d %H:%M} UTC" if run else f"{name} has not run yet"
+    if run and run.error:
+        yield Finding(
+            "job-failing",
+            "availability",
+            f"`{name}` failed {count(run.failures_in_a_row, 'time')} in a row: {run.error}",
+            f"Mend the cause, then run `hippocampus {name}`.",
+            is_fault=notices.keeps_failing(run),
+        )
+
+
+def _inbox(subject: Subject) -> Observations:
+    keyring = Keyring(subject.layout)
+    if keyring.active:
+        yield from _ending("inbox", subject.state.jobs.get("inbox"))
+    for name in keyring.active:
+        if not keyring.key_of(name):
+            problem = f"This machine has no key for the sender {name}, so its events are refused."
+            fix = f"Run `hippocampus senders rotate {name}`."
+            yield Finding("sender-key-missing", "availability", problem, fix)
+    due = (subject.context.now() - _INBOX_OVERDUE).timestamp()
+    if stale := [one for one in inbox.listed(subject.layout.inbox) if one.found.st_mtime < due]:
+        problem = f"The inbox has not been read: {count(len(stale), 'file')} long in it."
+        fix = "Run `hippocampus inbox`, and see that it runs every 30 minutes."
+        yield Finding("job-overdue", "availability", problem, fix)
