@@ -464,6 +464,12 @@ def test_a_trusted_client_never_overrules_the_owner(ws, command):
     assert ws.contents("proposed") == ["User lives in Tartu"]
 
 
+def test_a_rival_to_the_owners_choice_waits_for_the_owner(ws):
+    ws.run("remember", "Project Atlas uses Postgres")
+
+    assert grant(ws, "--trusted").remember("Project Atlas uses MySQL").status == "proposed"
+
+
 def test_beyond_its_grant_a_trusted_client_cannot_test_a_guess(ws):
     ws.run("remember", "I live in Porto. My sister has asthma.")
     narrow, whole = grant(ws, "--trusted", "--domain", "world"), grant(ws, "--trusted", name="all")

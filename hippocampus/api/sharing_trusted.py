@@ -10,6 +10,7 @@ import uuid
 from hippocampus.api import proposal_intake, search_cache
 from hippocampus.api.context import Context
 from hippocampus.api.memories import EMBEDDED_AFTER_A_CHANGE
+from hippocampus.api.promotion import Jury
 from hippocampus.api.proposal_intake import COMPARED, Intake
 from hippocampus.api.sharing_replies import Stored
 from hippocampus.api.writing import changing
@@ -23,7 +24,7 @@ from hippocampus.encode.rules.meaning import Meaning
 from hippocampus.encode.rules.wording import OWNER, in_third_person
 from hippocampus.guards.clients import Access
 from hippocampus.guards.sensitive import Sensitivity
-from hippocampus.store import audit, notes
+from hippocampus.store import audit
 from hippocampus.store.store import Transaction
 
 
@@ -64,23 +65,18 @@ def _could_read(context: Context, access: Access, content: str) -> bool:
 
 def _put_in_use(context: Context, transaction: Transaction, content: str, origin: str) -> bool:
     """False if the owner's word is against it. What only other clients said, it replaces."""
-    index, layout = transaction.index, transaction.layout
-    cues, meaning = statements.cues(content), Meaning(context.embedder())
-    live = [memory for memory in index.memories if memory.status in ("active", "proposed")]
-    reports = Neighbours(live, of_peers=True).of(cues, None, COMPARED)
+    live = [m for m in transaction.index.memories if m.status in ("active", "proposed")]
+    reports = Neighbours(live, of_peers=True).of(statements.cues(content), None, COMPARED)
     ours = next((m for m in reports if _is_same(m, content, origin)), None)
     if not ours or ours.status == "active":
         return True  # Already known.
-    nearby = [*Neighbours(index.active()).of(cues, None, COMPARED), *reports]
+    meaning = Meaning(context.embedder())
     rivals = [
-        memory
-        for memory in nearby
-        if memory.status == "active" and statements.conflict(memory.content, content, meaning)
+        other
+        for other in reports
+        if other.status == "active" and statements.conflict(other.content, content, meaning)
     ]
-    sealed = notes.intact(layout, notes.read_ledger(layout))
-    if any(map(_has_the_owners_word, rivals)) or any(
-        statements.conflict(note.text, content, meaning) for note in sealed if not note.entry.stale
-    ):
+    if any(map(_has_the_owners_word, Jury(context, transaction).objections(ours))):
         return False
     ours.status = "active"
     for rival in rivals:
