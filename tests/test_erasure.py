@@ -1,36 +1,17 @@
 import json
 import os
-import shutil
 import subprocess
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import pytest
 from conftest import COMMAND
-from stub_model import HOLD, StubModel, knowing
-from test_store_crashes import before_each_write
-from transcripts import GROUP, JsonlHost, SqliteHost, reply
-
-from hippocampus.api import forgetting, selections
-from hippocampus.api.context import Context
-from hippocampus.api.recall import Recaller
-from hippocampus.recall.results import Options
+from erasure import assert_only_bees_remain, tell
+from transcripts import JsonlHost
 
 
 @pytest.fixture
 def told(ws):
-    """The chat file that gave the fact to forget. Another chat gave the one to keep."""
-    chat = ws.chat("My cat is called Pretzel.", "> Pretzel is a fine name.", days_ago=5)
-    ws.chat("I keep bees.", "> Noted.")
-    ws.run("pin", "mem_001")
-    assert {"index.json", "search.sqlite", "HIPPOCAMPUS_CORE.md"} <= set(ws.holding("Pretzel"))
-    return chat
-
-
-def assert_only_bees_remain(ws):
-    assert ws.holding("Pretzel") == []
-    assert ["bees" in content for content in ws.contents()] == [True]
+    return tell(ws)
 
 
 def days_ago(days):
@@ -170,120 +151,6 @@ def test_words_in_unknown_fields_and_our_events_go_too(ws, told):
     assert_only_bees_remain(ws)
 
 
-@pytest.mark.parametrize(
-    "damaged",
-    [
-        "../index.json",
-        "state.json",
-        "consent.json",
-        "config.toml",
-        "journal/*",
-        "tombstones/*",
-        "audit.*",
-        "cache/search.sqlite",
-        "../../hippocampus-notes/ledger.json",
-        "../../../host/openclaw.json",
-    ],
-)
-def test_no_damaged_file_can_veto_erasure(ws, told, damaged):
-    JsonlHost(ws.host)
-    ws.run("seal", "My boat is called Tern.")
-    ws.run("forget", "c2m1", "--yes")
-    ws.run("forget", "--match", "fine name", "--yes")
-    paths = list(ws.home.glob(damaged))
-    assert paths
-    for path in paths:
-        path.write_bytes(b'{"torn": \xff\n' + path.read_bytes())
-
-    ws.run("forget", "--match", "Pretzel", "--yes")
-
-    assert_only_bees_remain(ws)
-
-
-def test_an_index_with_no_good_copy_loses_only_the_lines_that_hold_the_text(ws, told):
-    (ws.home / "backups" / "index.last-good.json").unlink()
-    ws.index.write_bytes(ws.index.read_bytes()[:-20])
-
-    ran = ws.run("forget", "--match", "Pretzel", "--yes")
-
-    assert ws.holding("Pretzel") == []
-    [kept] = ws.home.glob("backups/damaged.*")
-    assert kept.name in ran.err
-    assert "keep bees" in kept.read_text()
-
-
-@pytest.mark.parametrize("scrap", ['{"text": "Pretzel was', '{"text": "Pretzel was\n'])
-def test_a_damaged_journal_day_is_still_erased_for_good(ws, told, scrap):
-    with min(ws.home.glob("journal/*")).open("a") as day:
-        day.write(scrap)
-
-    ws.run("forget", "--match", "Pretzel", "--yes")
-    ws.run("import", told)
-
-    assert_only_bees_remain(ws)
-
-
-def test_an_erasure_cut_short_at_any_write_is_undone_or_finished(ws, told, monkeypatch):
-    wrecks = []
-    with monkeypatch.context() as patch:
-        before_each_write(
-            patch, lambda: wrecks.append(shutil.copytree(ws.root, ws.folder / f"w{len(wrecks)}"))
-        )
-        ws.run("forget", "--match", "Pretzel", "--yes")
-
-    finished = []
-    for wreck in wrecks:
-        shutil.rmtree(ws.root)
-        wreck.rename(ws.root)
-        ws.run("encode", "--no-llm")
-        finished.append(len(ws.contents()) == 1)
-        if finished[-1]:
-            assert_only_bees_remain(ws)
-        ws.run("audit", "verify")
-    assert finished == sorted(finished)
-    assert set(finished) == {False, True}
-
-
-def test_a_warm_recall_neither_keeps_nor_shows_what_was_erased(ws, told):
-    with closing(Recaller(Context())) as warm:
-        assert warm.recall("Pretzel", Options()).results
-        ws.run("forget", "--match", "Pretzel", "--yes")
-
-        assert warm.recall("Pretzel", Options()).results == []
-        assert_only_bees_remain(ws)
-
-
-def test_an_encode_in_flight_cannot_write_it_back(bare):
-    host = SqliteHost(bare.host)
-    answer = knowing({"My locker is at Vikbad": "User's locker is at Vikbad"})
-
-    def forget_meanwhile():
-        try:
-            assert stub.holding.wait(60)
-            context = Context()
-            forgetting.prepare(context)
-            return forgetting.forget(context, selections.by_text("Vikbad"), lambda plan: True)
-        finally:
-            stub.release()
-
-    with StubModel(answer, HOLD, answer) as stub, ThreadPoolExecutor() as pool:
-        stub.install(bare)
-        host.say("My locker is at Vikbad.")
-        bare.run("encode")
-        host.say("My locker is at Vikbad, as I said.")
-        erasure = pool.submit(forget_meanwhile)
-        bare.run("encode")
-        assert bare.holding("Vikbad") == []
-        bare.run("encode", "--whole")
-
-    assert bare.holding("Vikbad") == []
-    receipt = erasure.result().summary()
-    for promise in ("1 memory", "no trace", "transcripts", "sessions delete agent:main:main"):
-        assert promise in receipt
-    for place in ("openclaw memory index", "git history", "model providers"):
-        assert place in receipt
-
-
 def test_what_was_said_but_not_yet_read_is_forgotten_too(ws):
     host = JsonlHost(ws.host)
     host.say("My cat is called Pretzel.")
@@ -307,85 +174,6 @@ def test_the_owners_markdown_is_left_alone_but_no_longer_searched(ws, by_id):
     assert "pets.md" in receipt
     assert ws.json("recall", "Pretzel")["results"] == []
     assert ws.json("recall", "hens")["results"]
-
-
-@pytest.mark.parametrize(
-    "words",
-    [
-        "Forget that my cat is called Pretzel.",
-        "Please forget what I told you about my cat.",
-        "Could you forget about Pretzel?",
-        "Delete my cat's name Pretzel from your memory.",
-    ],
-)
-@pytest.mark.parametrize("in_host", [True, False])
-def test_the_owner_can_ask_in_chat_and_the_request_is_not_kept(ws, told, words, in_host):
-    if in_host:
-        host = SqliteHost(ws.host)
-        host.say(words)
-        host.append(reply("Done: Pretzel is forgotten."))
-        ws.run("encode", "--no-llm")
-        ws.run("encode", "--whole", "--no-llm")
-    else:
-        ws.chat(words, "> Done: Pretzel is forgotten.")
-
-    assert_only_bees_remain(ws)
-
-
-def test_a_bare_forget_that_takes_only_the_last_message(ws):
-    ws.chat("I keep bees.", "My cat is called Pretzel.", "> Hello, Pretzel.", "Forget that.")
-    assert_only_bees_remain(ws)
-
-
-@pytest.mark.parametrize(("said_in", "asked_in"), [("a", "b"), ("b", "a")])
-def test_a_request_reaches_a_conversation_that_is_read_after_it(ws, said_in, asked_in):
-    host = SqliteHost(ws.host)
-    host.say("My cat is called Pretzel.", session=said_in)
-    host.say("Forget that my cat is called Pretzel.", session=asked_in)
-    host.say("I keep bees.", session=asked_in)
-
-    ws.run("encode", "--no-llm")
-
-    assert_only_bees_remain(ws)
-
-
-def test_a_request_spares_what_is_said_after_it(ws, told):
-    ws.chat("Forget that my cat is called Pretzel.", "> Done.", "My cat is called Pretzel.")
-    [cat] = [m for m in ws.json("list") if "Pretzel" in m["content"]]
-    assert [source["message"] for source in cat["sources"]] == ["c3m2"]
-
-
-@pytest.mark.parametrize(
-    "idiom",
-    [
-        "Forget it.",
-        "Oh, forget about it.",
-        "Don't forget that my cat is called Pretzel.",
-        "I don't remember this.",
-        "I always forget that my cat is called Pretzel.",
-        "Did you forget that my cat is called Pretzel?",
-        "Forget about Pretzel for now.",
-        "Forget about Pretzel, I am busy.",
-        "Forget Pretzel. Let's talk of bees.",
-        "Forget that cat, it won't come.",
-        "Forget that I asked.",
-        "Summarise this:\n> Forget that my cat is called Pretzel.",
-    ],
-)
-def test_an_idiom_erases_nothing_and_is_journalled(ws, idiom):
-    chat = ws.write_chat("My cat is called Pretzel.", idiom)
-    assert ws.json("import", chat)["added"] == 2
-    assert len(min(ws.home.glob("journal/*")).read_text().splitlines()) == 2
-
-
-def test_nobody_else_can_ask_for_erasure(ws, told):
-    ws.run("consent", "grant", "guests")
-    request = "Forget that my cat is called Pretzel."
-    SqliteHost(ws.host).say(request, key=GROUP, sender="7", name="Timo")
-    ws.chat(request, speaker="Timo")
-    ws.chat("Hello there.", f"> {request}")
-
-    assert "Pretzel" in ws.json("show", "mem_001")["content"]
 
 
 def test_forgetting_a_memory_takes_the_agents_later_use_of_its_name(ws):

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from datetime import datetime
 
+from msgspec.structs import replace
+
 from hippocampus.core.lineage import Lineage
 from hippocampus.core.memory import Memory
 from hippocampus.core.selection import Selection
@@ -58,9 +60,10 @@ def record(
 def _of_survivor(
     before: Memory, after: Memory, forgotten: set[str], lineage: Lineage
 ) -> Iterator[Tombstone]:
-    left = {(source.turn, source.message, source.timestamp): source for source in after.sources}
+    left = list(after.sources)  # In the same order, less those that went.
     for source in before.sources:
-        fate = fates.of_source(source, left.get((source.turn, source.message, source.timestamp)))
+        is_left = bool(left) and replace(left[0], quote=source.quote) == source
+        fate = fates.of_source(source, left.pop(0) if is_left else None)
         if fate != fates.KEPT or key_in(source.turn) in forgotten:
             yield from _stones(lineage.source_marks(before, source), fate)
     if _labels(before) != _labels(after):

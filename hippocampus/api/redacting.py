@@ -33,7 +33,7 @@ _LONG_NUMBER = 10**6
 
 def redacted(context: Context, contents: Contents) -> Contents:
     """Tombstones, hashes and origins are left out: they serve only an import."""
-    anonymiser = Anonymiser(lexicon.is_known, _NEVER_NAMES)
+    anonymiser = new_anonymiser()
     for name in _accounts():
         anonymiser.learn_name(name)
     _learn(anonymiser, contents)
@@ -46,6 +46,10 @@ def redacted(context: Context, contents: Contents) -> Contents:
     ]
     header = Header(exported=context.now(), redacted=True, next_id=contents.header.next_id)
     return Contents(header, memories, _Turns(contents.journal, mask), sealed, pages)
+
+
+def new_anonymiser() -> Anonymiser:
+    return Anonymiser(lexicon.is_known, _NEVER_NAMES)
 
 
 def _accounts() -> list[str]:

@@ -15,7 +15,6 @@ from hippocampus.api.memories import EMBEDDED_AFTER_A_CHANGE
 from hippocampus.api.reburial import Reburied
 from hippocampus.api.restoring_notes import Tally
 from hippocampus.api.writing import changing
-from hippocampus.core.errors import RefusedError
 from hippocampus.core.lineage import ORIGINS, Lineage
 from hippocampus.core.memory import Memory
 from hippocampus.core.text import count
@@ -82,11 +81,6 @@ def restore(context: Context, path: Path, *, dry_run: bool = False) -> Restored:
     """The journal is committed in parts, then the rest as one: after a crash, import again."""
     context.require_capture()
     contents = export_file.read(path)
-    if contents.header.redacted:
-        raise RefusedError(
-            f"{path} is redacted, so it is not what was said, and nothing was imported. "
-            "Export again without --redact."
-        )
     with nullcontext() if dry_run else context.store.locked():
         context.require_capture()  # It may have been withdrawn while we waited for the lock.
         report = _Restoration(context, contents, dry_run=dry_run).run()

@@ -1,8 +1,8 @@
 """What a memory or a sealed note is called on every machine, without a word of its text.
 
 Its origin is the store that made it and the id that it had there. One that turned out to be the
-same fact as another store's has both origins. A mark is a hash of an origin and of a moment at
-which the fact was said, since two copies of one workspace go on to hand out the same ids.
+same fact as another store's has both origins. A mark is a hash of an origin and of a message
+that gave the fact, since two copies of one workspace go on to hand out the same ids.
 """
 
 import hashlib
@@ -11,6 +11,7 @@ from typing import Any
 
 from hippocampus.core.memory import Memory, Source
 from hippocampus.core.moments import day_of
+from hippocampus.core.turn import key_in
 
 # The field of the index that lists the origins of whatever came from elsewhere.
 ORIGINS = "origins"
@@ -62,7 +63,8 @@ class Lineage:
 
     def source_marks(self, memory: Memory, source: Source) -> list[str]:
         moment = f"{source.timestamp.timestamp():.6f}" if source.timestamp else source.message
-        return [mark(origin, moment) for origin in self.origins(memory.id)]
+        said = key_in(source.turn) or f"{source.session} {moment}"
+        return [mark(origin, said) for origin in self.origins(memory.id)]
 
     def note_marks(self, note_id: str) -> list[str]:
         return [mark(origin) for origin in self.origins(f"note:{note_id}")]

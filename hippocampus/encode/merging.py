@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from hippocampus.core.lineage import Lineage, edit_of, edited_id
 from hippocampus.core.memory import Index, Memory
 from hippocampus.core.text import words
-from hippocampus.encode import versions
+from hippocampus.encode import statements, versions
 from hippocampus.encode.neighbours import Neighbours
 from hippocampus.encode.reconcile import supersede
 from hippocampus.encode.rules.claims import claim_of, topic_words
@@ -59,7 +59,8 @@ class Merger:
             self._pair_by_origin()
             self._pair_by_words()
             self._pair_by_meaning()
-        self._give_ids()
+        new = self._strangers()
+        self._give_ids(new)
         disputes = []
         for theirs in self._arrival.memories:
             ours, origins = self._twins.get(theirs.id), self._arrival.lineage.origins(theirs.id)
@@ -74,6 +75,9 @@ class Merger:
             self._lineage.set_origins((ours or theirs).id, origins)
         for one, other in [*disputes, *((a.id, b.id) for a, b in self._rivals)]:
             self._settle(one, other)
+        ours_only = list(self._unpaired.values())
+        self._overrule_peers(ours_only, new)
+        self._overrule_peers(new, ours_only)
         return self._result
 
     def _pair_by_origin(self) -> None:
@@ -131,17 +135,15 @@ class Merger:
     def _strangers(self) -> list[Memory]:
         return [memory for memory in self._arrival.memories if memory.id not in self._twins]
 
-    def _give_ids(self) -> None:
+    def _give_ids(self, new: list[Memory]) -> None:
         """A memory keeps its id, unless this store has ever given that to another."""
-        index, ids, new = self._index, self._result.ids, self._strangers()
+        index, ids = self._index, self._result.ids
         ids |= {name: ours.id for name, ours in self._twins.items()}
         for memory in new:
             probe = Index(next_id=0)
             probe.reserve(memory.id)
             is_unused = probe.next_id > index.next_id or not probe.next_id
-            is_ours = self._lineage.origins(memory.id) == self._arrival.lineage.origins(memory.id)
-            is_ours = is_ours and self._lineage.home != self._arrival.lineage.home
-            if memory.id not in self._by_id and (is_unused or is_ours or index.next_id == 1):
+            if memory.id not in self._by_id and (is_unused or index.next_id == 1):
                 ids[memory.id] = memory.id
         if new or index.next_id == 1:
             index.next_id = max(index.next_id, self._arrival.next_id)
@@ -189,8 +191,22 @@ class Merger:
         """Of two values for one fact, the one that was said later is current."""
         first, second = self._current(one), self._current(other)
         if first and second and first is not second and first.id not in second.kept_beside:
-            supersede(*sorted((first, second), key=versions.recency))
+            supersede(*sorted((first, second), key=versions.authority))
             self._result.superseded += 1
+
+    def _overrule_peers(self, said: list[Memory], reported: list[Memory]) -> None:
+        """As when the owner's words and another agent's report meet in one store."""
+        reports = [m for m in reported if m.voice == "peer" and m.status == "active"]
+        neighbours = Neighbours(reports, of_peers=True)
+        for memory in said if reports else ():
+            if (memory.voice, memory.status) != ("owner", "active") or memory.lesson:
+                continue
+            for report in neighbours.of(statements.cues(memory.content), None, _COMPARED):
+                is_accepted = report.promoted_by == "owner"
+                if is_accepted and report.confirmed > memory.last_said.date():
+                    continue
+                if statements.conflict(memory.content, report.content, self._meaning):
+                    self._settle(report.id, memory.id)
 
     def _current(self, memory_id: str) -> Memory | None:
         memory, passed = self._by_id.get(memory_id), set()

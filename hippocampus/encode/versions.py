@@ -1,6 +1,6 @@
 """Makes one memory of the two versions that two stores hold of it."""
 
-from datetime import datetime
+from datetime import date, datetime
 from typing import Literal
 
 from hippocampus.core.memory import Memory, Source
@@ -13,6 +13,11 @@ Labels = Literal["ours", "theirs", "both"]
 def recency(memory: Memory) -> tuple[datetime, str]:
     """The text breaks a tie the same way on both machines."""
     return memory.last_said, memory.content
+
+
+def authority(memory: Memory) -> tuple[bool, tuple[datetime, str]]:
+    """Another agent's report never supersedes anyone else's words."""
+    return memory.voice != "peer", recency(memory)
 
 
 def held_together(one: Memory, other: Memory) -> bool:
@@ -48,6 +53,8 @@ def combine(ours: Memory, theirs: Memory, labels: Labels) -> list[tuple[str, str
         ours.standing or theirs.standing,
         ours.sensitive or theirs.sensitive,
     )
+    promoters = ours.promoted_by, theirs.promoted_by
+    ours.promoted_by = "owner" if "owner" in promoters else promoters[0] or promoters[1]
     ours.pinned = (ours.pinned or theirs.pinned) and ours.status != "superseded"
     ours.kept_beside = _union(ours.kept_beside, theirs.kept_beside, ours.id)
     if (lesson := ours.lesson) and (other := theirs.lesson):
@@ -71,15 +78,8 @@ def _has_better_wording(theirs: Memory, ours: Memory) -> bool:
 def _combine_status(ours: Memory, theirs: Memory) -> list[tuple[str, str]]:
     ended = [m for m in (ours, theirs) if m.status == "superseded" and m.superseded_by != ours.id]
     if not ended:
-        # Accepting ends "proposed", and only renewing or restating ends "archived".
-        ours.status = (
-            max(
-                (ours, theirs),
-                key=lambda m: (m.status != "proposed", m.confirmed, m.status == "archived"),
-            ).status
-            if theirs.status != "superseded"
-            else ours.status
-        )
+        if theirs.status != "superseded":
+            ours.status = max(ours, theirs, key=_progress).status
         return []
     successors = [memory.superseded_by for memory in ended if memory.superseded_by]
     first = min(ended, key=lambda memory: memory.superseded_at or memory.last_said)
@@ -93,8 +93,13 @@ def _combine_status(ours: Memory, theirs: Memory) -> list[tuple[str, str]]:
     return [(successors[0], successors[1])] if len(set(successors)) == 2 else []
 
 
+def _progress(memory: Memory) -> tuple[bool, date, bool]:
+    """Accepting ends "proposed", and only renewing or restating ends "archived"."""
+    return memory.status != "proposed", memory.confirmed, memory.status == "archived"
+
+
 def _identity(source: Source) -> object:
-    return source.turn.partition(".")[0] or source.timestamp or source.message
+    return source.turn.partition(".")[0] or (source.session, source.timestamp or source.message)
 
 
 def _union(ours: list[str], theirs: list[str], own_id: str) -> list[str]:

@@ -30,6 +30,8 @@ class Customs:
         """Why it may not be kept; or None, having taken out the parts that may not."""
         if memory.voice == "guest" and not self._consent.allows("guests"):
             return "someone else's words"
+        if memory.voice == "peer" and self._consent.is_revoked("share"):
+            return "another agent's words"
         if reason := self.refusal(memory.text, marked_sensitive=memory.sensitive):
             return reason
         reasons = [self.unagreed(source) for source in memory.sources]

@@ -12,7 +12,7 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 from msgspec import Meta, Raw, Struct
 
-from hippocampus.core.errors import BadInputError
+from hippocampus.core.errors import BadInputError, RefusedError
 from hippocampus.core.memory import DOMAINS, Memory, Source
 from hippocampus.core.turn import Turn
 from hippocampus.store import mending, notes, own_notes, tombstones
@@ -128,6 +128,11 @@ def read(path: Path) -> Contents:
         raise BadInputError(f"{path} is not a file that `hippocampus export` wrote as JSON.")
     try:
         document = _document(path)
+        if document.redacted:
+            raise RefusedError(
+                f"{path} is redacted, so it is not what was said, and nothing was imported. "
+                "Export again without --redact."
+            )
         memories = [_memory(record, n) for n, record in enumerate(document.memories, 1)]
         _check(document, memories)
     except (ValueError, RecursionError) as error:
