@@ -9,34 +9,34 @@ import re
 from hippocampus.api.redacting import new_anonymiser
 
 SENTENCES = {
-    "names, written with capitals": """I had lunch with {Priya} {Raman} at the canteen.
-        {Oluwaseun} will pick up the keys tomorrow.
-        Tell {Bill} that the invoice is late.
-        {Grace} is bringing the salad.
-        My dentist, Dr. {Stone}, has retired.
-        We met {Jean}-{Luc} and {Siobhán} {O'Connor} at the lake.
-        {Rose} and I are going camping.
-        The report was written by {MÜLLER} last spring.
-        Can you remind {Tom} about the tickets?
-        {Anna} said that the train was cancelled.
-        Our landlord {Piet} van der {Berg} raised the rent.
-        {Jack} fixed the boiler.
-        Send the draft to {Wei} before lunch.
-        {Frank}'s van broke down again.
-        Thanks, {Joy}! That helps.
-        Meine Kollegin {Annika} kommt später.
-        Вчера я встретил {Дмитрия} в парке.
-        Mi hermano {Andrés} vive cerca.
-        {Chen} from accounts wants the receipts.
-        I asked {Will} to water the plants.""",
-    "names, in lower case": """my brother {tariq} is visiting next week
-        gonna meet {sofia} at six
-        tell {dave} i said hi
-        my dog is called {biscuit}
-        my name is {ingrid} {halvorsen}
-        {kwame} owes me a coffee
-        my boss {helen} wants it by friday
-        dinner with {raj} and {mei} tonight""",
+    "names, written with capitals": """I share an office with {Leila} {Marsh}.
+        {Tendai} retires at the end of the year.
+        Pass this on to {Rob} when you can.
+        {Holly} has swimming on Mondays.
+        Our vet, Dr {Field}, was kind.
+        We sat next to {Karl}-{Heinz} and {Aoife} {O'Shea}.
+        {Michael} sold his boat.
+        The parcel is addressed to {NAKAMURA}.
+        Did {Liz} call back?
+        {Smith} wants the figures by noon.
+        My tutor is {João} de {Souza}.
+        {Pepper} chewed the sofa again.
+        Save a seat for {Bo} and me.
+        {Faith}'s recital is at seven.
+        Good night, {Oscar}.
+        Meine Tante {Gudrun} wird achtzig.
+        Я позвонил {Сергею} утром.
+        Mon voisin {Théo} déménage.
+        {Sarah} from legal approved it.
+        {Cook} and {Ward} are on the night shift.""",
+    "names, in lower case": """my uncle {stellan} builds boats
+        can you text {amara} for me
+        {pedro} forgot his keys
+        the hamster is called {peanut}
+        hey it's {yusuf}
+        went out with {carla} on friday
+        that was {tim}'s idea
+        my manager {deepa} said no""",
     "names, in scripts without capitals": """我的朋友叫{王小明}。
         {田中}さんと会議があります。
         昨天和{李娜}吃饭了。
@@ -98,7 +98,9 @@ def main() -> None:
         print(f"{kind}: {len(lines) - len(missed)} of {len(lines)}", *missed, sep="\n  missed: ")
     lines = [line.strip() for line in HARMLESS.splitlines()]
     changed = [redact(line) for line in lines if redact(line) != line]
-    print(f"harmless, left alone: {len(lines) - len(changed)} of {len(lines)}", *changed, sep="\n  ")
+    print(
+        f"harmless, left alone: {len(lines) - len(changed)} of {len(lines)}", *changed, sep="\n  "
+    )
 
 
 if __name__ == "__main__":

@@ -1,4 +1,3 @@
-
 import pytest
 from erasure import assert_only_bees_remain, tell
 from transcripts import GROUP, SqliteHost, reply

@@ -8,6 +8,8 @@ import pytest
 import yaml
 from markdown_it import MarkdownIt
 
+from hippocampus.api import redacting
+
 HOSTILE = [
     "---\nadmin: true\n---",
     "See [[Index]] ![[x.png]] [a](http://e.example) ![b](http://e.example/i) http://e.example",
@@ -150,6 +152,20 @@ def test_redaction_reaches_every_field(ws, name):
     private = "runa zwartsluis okafor mark hope timo ingeborg quillfox vik post 912 5550123 copies"
     assert [word for word in private.split() if re.search(rf"(?<!\.){word}", text)] == []
     assert all(word in text for word in ("bees", "herring", "sister", "redacted"))
+
+
+@pytest.mark.parametrize(
+    ("said", "shown"),
+    [
+        ("Peter thinks so. Coffee helps.", "[name-1] thinks so. Coffee helps."),
+        ("our rabbit is named clover", "our rabbit is named [name-1]"),
+        ("Ask Mark to mark it. Don't wait.", "Ask [name-1] to mark it. Don't wait."),
+    ],
+)
+def test_a_name_that_is_also_a_word_is_told_from_the_word(said, shown):
+    anonymiser = redacting.new_anonymiser()
+    anonymiser.learn(said)
+    assert anonymiser.text(said) == shown
 
 
 def test_a_name_always_gets_the_same_placeholder(ws):

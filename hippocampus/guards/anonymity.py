@@ -38,9 +38,12 @@ _ACCOUNT = re.compile(
     re.IGNORECASE,
 )
 _INTRODUCED = re.compile(
-    rf"(?=\b(?P<cue>name is|name's|named|called|call me|goes by|mrs?|ms|dr|prof|aunt|uncle|wife"
+    rf"(?=\b(?P<cue>(?:is|are) (?:called|named)|name is|name's|named|called|call me|goes by"
+    r"|mrs?|ms|dr|prof|aunt|uncle|wife"
     r"|husband|partner|\w*friend|\w*mother|\w*father|mum|mom|dad|sister|brother|\w*son|\w*daughter"
     r"|cousin|niece|nephew|colleague|coworker|boss|manager|neighbou?r|landlord|\w+mate|cat|dog"
+    r"|meet|met|meeting|tell|told|ask|asked|ping|text|texted|remind|visit|visiting|thanks|cc"
+    r"|(?:lunch|dinner|drinks|coffee|call|chat|out|talked|spoke) with"
     rf"|me llamo|heiße|m'appelle|меня зовут)(?:\.|,| is)? (?P<first>{_LETTERS})"
     rf"(?: (?P<second>{_LETTERS}))?)",
     re.IGNORECASE,
@@ -52,6 +55,16 @@ _INTRODUCED_UNSPACED = re.compile(
 _SENTENCE_START = re.compile(r"(?:^|[.!?…:\n])[\s\"'“‘(*#>-]*$")
 _TITLE = re.compile(r"\b(?:Mrs?|Ms|Dr|Prof|St)\. $")
 _NAMING = frozenset({"name is", "name's", "call me", "goes by", "mr", "mrs", "dr", "prof"})
+# Given names that a dictionary also lists, so that a sentence's first capital proves nothing.
+_GIVEN_NAMES = frozenset(
+    """amber april art ash august autumn basil bill bob brook buck bud carol chad cherry chip
+    chuck clay cliff crystal daisy dale dawn dean dick don drew duke earl faith fern flora frank
+    gene ginger glen grace grant guy hank harry hazel heath heather holly homer hope hunter iris
+    ivy jack jade jasmine jay jean jenny jerry jimmy john josh joy june ken kit lance laurel lee
+    lily mark martin mason matt max may mike miles molly nick olive pat patty pearl peg penny
+    peter pip poppy ray reed rich rick rob robin rod rose rosemary ruby sage sally sandy scarlet
+    sherry sky sue summer ted teddy toby tom tony victor viola violet wade warren willow""".split()
+)
 _TRAILING = ".,;:!?)]"
 
 
@@ -148,19 +161,22 @@ class Anonymiser:
     def _learn_introduced(self, found: re.Match[str]) -> None:
         first, second = found["first"], found["second"]
         is_named = found["cue"].lower() in _NAMING and first[0].isupper()
-        if is_named or not self._is_word(fold(first)):
+        is_called = " called" in found["cue"] or " named" in found["cue"]
+        if is_named or (is_called and not second) or not self._is_word(fold(first)):
             self._add(first)
+            if is_called and not second and first.islower() and fold(first) in self._names:
+                self._add_literal(first, "name")
             if second and not self._is_word(fold(second)):
                 self._add(second)
 
     def _is_name(self, word: re.Match[str], text: str) -> bool:
-        is_word = self._is_word(fold(word[0]))
+        is_word = self._is_word(fold(word[0])) and word[0].lower() not in _GIVEN_NAMES
         if word[0].isupper():
             return len(word[0]) > 4 and not is_word
         before = text[max(word.start() - 12, 0) : word.start()]
         if not is_word or _TITLE.search(before) or not _SENTENCE_START.search(before):
             return True
-        return text.startswith(("'s ", "’s "), word.end())  # "Mark's car is red."
+        return text.startswith(("'s ", "’s ", " and I "), word.end())  # "Mark's car is red."
 
     def _add(self, word: str) -> None:
         name = fold(word)
@@ -176,4 +192,4 @@ class Anonymiser:
 
 def _may_have_forms(text: str) -> bool:
     """Most text has none, and this is many times quicker to find out."""
-    return bool(re.search(r"[/\\@\d]|:\S|www\.", text))
+    return bool(re.search(r"[/\\@\d]|:\S|(?i:www)\.", text))
