@@ -1,0 +1,92 @@
+"""An open store, as Python holds one: what every call of the facade goes through."""
+
+import os
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Self
+
+from hippocampus.api.context import Context
+from hippocampus.api.facade_support import StrPath, path_of
+from hippocampus.core.errors import HippocampusError
+
+
+class _Switches:
+    """The model libraries take their privacy settings only from variables, as they load.
+
+    Those are put back when the last call ends: sooner, another thread could still be loading one.
+    """
+
+    _NAMES = (
+        "ORT_DISABLE_TELEMETRY",
+        "HF_HUB_DISABLE_TELEMETRY",
+        "LITELLM_LOCAL_MODEL_COST_MAP",
+        "LITELLM_MODE",
+        "TIKTOKEN_CACHE_DIR",
+    )
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._calls = 0
+        self._before: dict[str, str | None] = {}
+
+    @contextmanager
+    def restored(self) -> Iterator[None]:
+        with self._lock:
+            if not self._calls:
+                self._before = {name: os.environ.get(name) for name in self._NAMES}
+            self._calls += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._calls -= 1
+                for name, value in () if self._calls else self._before.items():
+                    if value is None:
+                        os.environ.pop(name, None)
+                    elif os.environ.get(name) != value:
+                        os.environ[name] = value
+
+
+_SWITCHES = _Switches()
+
+
+class Handle:
+    def __init__(self, workspace: StrPath | None = None, *, agent: str | None = None) -> None:
+        """With no workspace, the one that the command line would use. Nothing is written."""
+        folder = None if workspace is None else path_of(workspace)
+        context = Context(folder, agent=agent)
+        self._workspace = context.layout.workspace
+        self._context: Context | None = context
+
+    @property
+    def workspace(self) -> Path:
+        return self._workspace
+
+    def close(self) -> None:
+        """Lets go of the local model. Every change is already on disk."""
+        self._context = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"Hippocampus({str(self._workspace)!r})"
+
+    @contextmanager
+    def _using(self) -> Iterator[Context]:
+        if not (context := self._context):
+            raise HippocampusError(f"This is closed. Open the store again with {self!r}.")
+        try:
+            with _SWITCHES.restored():
+                yield context
+        except sqlite3.OperationalError as error:
+            raise HippocampusError(
+                f"The search cache failed ({error}). Check the disk's space and permissions; "
+                f"{context.layout.cache} is safe to delete."
+            ) from error

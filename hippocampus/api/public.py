@@ -1,0 +1,219 @@
+"""What the Python interface returns. These are copies, so the internal types are free to change.
+
+Every name and field here is a promise: add, but never rename or remove.
+"""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+from pathlib import Path
+from typing import Literal, TypeVar, dataclass_transform
+
+_T = TypeVar("_T")
+
+
+@dataclass_transform(frozen_default=True, kw_only_default=True)
+def _result(fields: type[_T]) -> type[_T]:
+    return dataclass(frozen=True, kw_only=True)(fields)
+
+
+@_result
+class Source:
+    """The words that something rests on."""
+
+    message: str
+    session: str
+    timestamp: datetime | None
+    quote: str
+
+
+@_result
+class Memory:
+    id: str
+    content: str
+    domain: str
+    category: str
+    status: str
+    importance: float
+    created: date
+    voice: str
+    speaker: str | None
+    pinned: bool
+    standing: bool
+    sensitive: bool
+    superseded_by: str | None
+    sources: list[Source]
+
+
+@_result
+class Record:
+    """A memory, turn or note, as a search shows it."""
+
+    id: str
+    kind: str
+    content: str
+    said: datetime
+    voice: str
+    speaker: str | None
+    status: str
+    sensitive: bool
+    sources: list[Source]
+
+
+@_result
+class Result(Record):
+    confidence: float
+    step: str
+
+
+@_result
+class Lesson:
+    id: str
+    kind: str
+    spine: str
+    why: str
+    when: str
+    flagged: bool
+
+
+@_result
+class Answer:
+    status: Literal["found", "uncertain", "no_record"]
+    confidence: float
+    results: list[Result]
+    lessons: list[Lesson]
+
+
+@_result
+class About:
+    name: str
+    known: bool
+    facts: list[Record]
+    history: list[Record]
+    proposed: list[Record]
+    notes: list[Record]
+    mentions: list[Record]
+    linked: list[str]
+    suggestions: list[str]
+
+
+@_result
+class Note:
+    name: str
+    text: str
+    type: str
+    sealed: datetime
+    in_core: bool
+    stale: str
+
+
+@_result
+class Preview:
+    memories: list[Memory]
+    turns: list[str]
+    notes: list[Note]
+
+
+@_result
+class Forgotten:
+    """It holds ids and counts, and none of what was erased."""
+
+    memories: list[str]
+    turns: int
+    notes: int
+    traces: list[str]
+    out_of_reach: list[str]
+
+
+@_result
+class Installed:
+    standalone: bool
+    capturing: bool
+    steps: list[str]
+
+
+@_result
+class Imported:
+    turns: int
+    already_known: int
+    memories: int
+    left_out: dict[str, int]
+    skipped: dict[str, int]
+    failures: list[str]
+
+
+@_result
+class Exported:
+    path: Path
+    format: str
+    memories: int
+    turns: int
+    notes: int
+    withheld: int
+
+
+@_result
+class Encoded:
+    turns_read: int
+    new_ids: list[str]
+    reinforced: int
+    superseded: int
+    total: int
+    waiting: int
+    set_aside: int
+
+
+@_result
+class Decayed:
+    decayed: int
+    total: int
+    archived: int
+    erased: int
+    low_importance: list[str]
+    expiring_soon: list[str]
+
+
+@_result
+class Client:
+    """What one program may do over MCP, at this moment."""
+
+    domains: list[str]
+    trusted: bool
+    sensitive_until: datetime | None
+
+
+@_result
+class Consent:
+    scopes: list[str]
+    clients: dict[str, Client]
+    retention_days: int
+    strict: bool
+    resting: bool
+
+
+@_result
+class Receipt:
+    event_id: str
+    status: Literal["accepted", "refused"]
+    reason: str
+    detail: str
+
+
+@_result
+class Proposal:
+    memory: Memory
+    proposers: list[str]
+    conflicts: list[str]
+
+
+@_result
+class Status:
+    workspace: Path
+    memories: dict[str, int]
+    waiting: int
+    limited: str
+
+
+@_result
+class Verified:
+    entries: int
+    problem: str
