@@ -105,6 +105,11 @@ AGREEING = [(wording, WORDINGS[0]) for wording in WORDINGS[1:]] + pairs("""
     Postgres is the database of Atlas | Atlas uses Postgres
     Atlas 2.1 has shipped | Atlas 2.1 was released
     Bob is managed by Ann | Ann manages Bob
+    The owner likes tabs rather than spaces | The user prefers tabs over spaces
+    The user follows a vegetarian diet | The user is vegetarian
+    The launch of Atlas is on March 3 | Project Atlas launches on 3 March
+    Project Atlas moved to Postgres 16 | Atlas has migrated to Postgres 16
+    Debian 12 is installed on the staging server | The staging server runs Debian 12
     The user owns two cats | The user has 2 cats
     The user prefers dark mode in every editor | The user prefers dark mode
 """)
@@ -200,11 +205,13 @@ def test_a_rival_choice_is_doubted_though_both_could_hold():
 PASSING = """Heartbeat OK; ping; Status: all good; CPU usage is at 93%; The user is typing; Thanks!;
     The user is tired today; The build is currently running; The user said hello; It's raining;
     Is the user awake?; The user will be back in 5 minutes; The office is closed today;
-    The user is currently in a meeting with Bob; Session started; The weather is sunny"""
+    The user is currently in a meeting with Bob; Session started; The weather is sunny;
+    Current time is 14:32; The owner is currently typing a message; Build is 45% complete"""
 LASTING = """Atlas shipped today; The user is offline every weekend; The user is learning Finnish;
     The heartbeat interval is 30 minutes; The user currently works at Acme; Testing uses pytest;
     Disk alerts fire at 90%; Der Nutzer wohnt in Graz; The user is running a bakery;
-    From today the user prefers metric units; Phase 2A implementation complete"""
+    From today the user prefers metric units; Phase 2A implementation complete;
+    The Atlas migration is in progress"""
 
 
 @pytest.mark.parametrize("content", [*PASSING.split(";"), *LASTING.split(";")])

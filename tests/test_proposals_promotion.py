@@ -156,6 +156,13 @@ def test_the_owners_later_statement_takes_over(ws, trio, senders, city):
     assert ws.contents("superseded") == [IN_PORTO]
 
 
+def test_an_edited_report_is_the_owners_and_no_later_one_replaces_it(ws, trio):
+    report(trio, hours_ago=20)
+    assert "voice" not in ws.json("edit", "mem_001", "User lives in Bath")
+    report(trio, [wording.replace("Porto", "Leeds") for wording in PORTO])
+    assert ws.contents() == ["User lives in Bath"]
+
+
 def test_a_note_sealed_later_takes_a_report_out_of_use(ws, trio):
     report(trio)
     ws.run("seal", "I live in Bath")

@@ -25,7 +25,9 @@ _MACHINE_STATE = re.compile(
     r"(?: (?:usage|use|level|is|at|now|currently))*:? \d+(?:\.\d+)? ?"
     r"(?:%|ms\b|percent)|\ball systems\b|\bnothing (?:new|to report)\b|\bstill (?:running|alive)\b"
     r"|\b(?:session|cron job|heartbeat|health check) (?:has )?(?:started|ended|ran|passed)\b"
-    r"|\bthe (?:current time|time|weather) is\b|^it(?: is|'s) (?:raining|snowing|sunny|\d+:\d\d)"
+    r"|\b(?:build|deploy|job|task|download|upload|sync|tests?|server) (?:is|are) (?:up|down|passing"
+    r"|failing|pending|queued|in progress|\d+ ?% \w+)\W*$|^(?:a |created )?temp file\b"
+    r"|\b(?:current time|the time|the weather) is\b|^it(?: is|'s) (?:raining|snowing|sunny|\d+:\d\d)"
 )
 _PASSING_STATE = re.compile(
     r"\b(?:is|are|seems|feels|looks|went)(?: (?:currently|now|still|feeling|a bit|very))* "
@@ -34,6 +36,7 @@ _PASSING_STATE = re.compile(
     r"|(?:at|having|eating|out for) "
     r"(?:lunch|breakfast|dinner))(?: now| again| with \w+)?\W*$"
     r"|\b(?:said|says) (?:hi|hello|thanks|thank you|bye|goodbye|good (?:morning|night))\b"
+    r"|\bis in an? \w+ mood\b|\b(?:is|are) (?:currently |now )?(?:typing|scrolling|clicking)\b"
     r"|\bjust (?:opened|closed|clicked|typed|logged|woke|said hi)\b"
 )
 _SMALL_TALK = frozenset(

@@ -29,7 +29,7 @@ _FRAMING = frozenset(
         """owner project use rely own keep get choose choice pick opt go based located now currently
         nowadays day always usually generally typically normally consistently tend clearly strongly
         definitely actually indeed much best successfully officially say mention note confirm
-        observe tell come given"""
+        observe tell come given rather follow diet run install"""
     )
 )
 _DENIAL = re.compile(
@@ -93,12 +93,13 @@ def gist_of(text: str) -> Gist:
         text = in_third_person(text, OWNER)
     claim, lowered = claim_of(text), _SIDE_REMARK.sub(" than", fold(text))
     ordered = content_terms(_DENIAL.sub(lambda m: " like " * (m[0] in _DISLIKES), lowered))
-    if claim.slot and claim.slot[0] == "home":
+    if claim.slot and claim.slot[0] == "home" and not claim.subject:
         ordered = [t for t in ordered if t not in content_terms("move")] + content_terms("live")
     tokens = tuple(text.split())
     opens_with_a_name = bool(tokens) and not lex.is_known(lex.bare(tokens[0]).removesuffix("'s"))
     names = content_terms(" ".join(worth.names_in(tokens[not opens_with_a_name :])))
-    figures = [term for term in ordered if term[0].isdigit() or term in _CALENDAR]
+    # Apart, so that "3 March" is "March 3".
+    figures = [t for t in ordered if t[0].isdigit()] + [t for t in ordered if t in _CALENDAR]
     denials = len(_DENIAL.findall(lowered))
     turns = sorted(set(_TURNS.findall(lowered)))
     return Gist(

@@ -199,6 +199,8 @@ def _is_live(memory: Memory) -> bool:
 
 
 def supersede(earlier: Memory, later: Memory) -> None:
+    if later.voice == earlier.voice == "peer" and not later.proposers:
+        later.voice, later.promoted_by = "owner", None  # An edit: the words are now the owner's.
     earlier.status, earlier.superseded_by = "superseded", later.id
     earlier.superseded_at = later.last_said
     later.standing = later.standing or (earlier.standing and later.voice != "peer")
