@@ -27,7 +27,8 @@ _MACHINE_STATE = re.compile(
     r"|\b(?:session|cron job|heartbeat|health check) (?:has )?(?:started|ended|ran|passed)\b"
     r"|\b(?:build|deploy|job|task|download|upload|sync|tests?|server) (?:is|are) (?:up|down|passing"
     r"|failing|pending|queued|in progress|\d+ ?% \w+)\W*$|^(?:a |created )?temp file\b"
-    r"|\b(?:current time|the time|the weather) is\b|^it(?: is|'s) (?:raining|snowing|sunny|\d+:\d\d)"
+    r"|\b(?:current time|the time|the weather) is\b"
+    r"|^it(?: is|'s) (?:raining|snowing|sunny|\d+:\d\d)"
 )
 _PASSING_STATE = re.compile(
     r"\b(?:is|are|seems|feels|looks|went)(?: (?:currently|now|still|feeling|a bit|very))* "
