@@ -115,6 +115,15 @@ def test_a_role_leads_to_a_name_and_on_to_the_answer(ws):
     assert further.results[0].via == ["mem_001", "mem_004"]
 
 
+@pytest.mark.embeddings
+def test_a_link_reaches_an_answer_that_has_no_word_of_the_question(ws):
+    ws.chat("My brother is Sam.", "Sam doesn't eat meat.", "Sam works at Aker as a welder.")
+    answer = ask("is my brother vegetarian?")
+    assert (answer.status, linked(answer)[0]) == ("uncertain", "Sam does not eat meat")
+    answer = ask("what is my brother's job?")
+    assert (answer.status, linked(answer)[0]) == ("found", "Sam works at Aker as a welder")
+
+
 @pytest.mark.parametrize(
     ("question", "link", "fact"),
     [
@@ -122,6 +131,7 @@ def test_a_role_leads_to_a_name_and_on_to_the_answer(ws):
         ("what does my dog eat", "User has a dog called Biscuit", "Biscuit eats salmon"),
         ("when is my boss's birthday", "User's boss Mei Lin is kind", "Mei's birthday is 4 May"),
         ("where does Jon's wife teach", "Jon's wife is Dr. Berg", "Dr. Berg teaches at NTNU"),
+        ("what does my app use", "User is building an app called Kestrel", "Kestrel uses Redis"),
         ("where does my son study", "User's eldest son is Will", "Will studies in Leeds"),
     ],
 )

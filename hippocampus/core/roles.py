@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from itertools import zip_longest
 from typing import NamedTuple
 
 from hippocampus.core import entities
 from hippocampus.core.entities import POSSESSIVE, Key, Token, key_of
 from hippocampus.core.terms import FUNCTION_WORDS
-from hippocampus.core.text import UNSPACED, fold
+from hippocampus.core.text import UNSPACED
 
 _SYNONYMS = {
     other: first
@@ -49,6 +50,10 @@ _OPENS = r"(?:^|(?<=[,;:—–] )|(?<=\band )|(?<=\bbut )|(?<=\bthat ))"
 _CLOSES = r"(?=$|[,;:()—–] |(?:and|but|who|now|from|since) )"
 _IS = r"(?:is|'s|ist|es|est|er|ar|e) (?:now )?"
 _IS_CALLED = r"(?:'s name is|(?:is|'s) (?:called|named)|heisst|se llama|s'appelle|heet|heter) "
+_HAS = (
+    r"(?:(?:am|is|are|have|has) )?"
+    r"(?:have|has|got|owns?|adopted|runs?|started|founded|building|work(?:s|ing)? on) "
+)
 _STATED = [
     re.compile(pattern)
     for pattern in (
@@ -57,7 +62,7 @@ _STATED = [
         rf"{_OPENS}{_NAME}{_IS}{_OWNED}(?:{_CLOSES}|(?=at ))",
         rf"^{_NAME}, {_OWNED}, (?!and )",
         rf"{_NAME}\( {_OWNED}\) ",
-        rf"{_OPENS}(?:i|we|user|@(?P<owner>\d+)) (?:have|has|owns?) an? {_ROLE}"
+        rf"{_OPENS}(?:(?:i|we|user)(?:'\w+)?|@(?P<owner>\d+)) {_HAS}an? {_ROLE}"
         rf"(?:called|named) {_NAME}",
     )
 ]
@@ -82,6 +87,8 @@ _TURNS_AWAY = frozenset(
     thought heard knows asked asks wants hopes wishes believes he they i we you my our user
     someone somebody ; : — –""".split()
 )
+# After a second name, only these carry on about the first: "works at Equinor as a geologist".
+_GOES_ON = frozenset("as in on since".split())
 _TELLS_APART = frozenset("from of at in the next and or , (".split())
 
 
@@ -194,13 +201,11 @@ def is_anothers(text: str, role: str, speaker: Key) -> bool:
     return bool(owners) and all(owners)
 
 
-def may_introduce(text: str, description: Description) -> bool:
-    """A quick look for the role's first word after a possessive or an article."""
-    if not description.following:
-        return False
+def hint_of(description: Description) -> re.Pattern[str]:
+    """A folded text without this, the role after a possessive or an article, introduces nobody."""
     either = "|".join(map(re.escape, spellings(description.following[0].word)))
     owners = "|".join(sorted(_MY))
-    return bool(re.search(rf"(?:\b(?:{owners}|an?)|'s?) (?:\S+ ){{0,3}}(?:{either})\b", fold(text)))
+    return re.compile(rf"(?:\b(?:{owners}|an?)|'s?) (?:\S+ ){{0,3}}(?:{either})\b")
 
 
 def fit(description: Description, introduction: Introduction) -> tuple[int, bool] | None:
@@ -240,12 +245,12 @@ def said_of(sentence: str, name: Key, asked: Key) -> str:
         if not rest or _canonical([rest[0].word])[0] not in wanted:
             return ""
     end = parts[0].end
-    for token in rest:
+    for token, after in zip_longest(rest, rest[1:]):
         (word,) = _canonical([token.word])
         if word in _TURNS_AWAY or word == POSSESSIVE or (word in _ROLES and word not in wanted):
             break
         end = token.end
-        if token.is_name:
+        if token.is_name and not (after and after.word in _GOES_ON):
             break
     return sentence[parts[0].start : end]
 

@@ -11,6 +11,7 @@ from hippocampus.recall.candidates import Candidate
 from hippocampus.recall.confidence import FOUND, LIKELY, status_of
 from hippocampus.recall.documents import Document
 from hippocampus.recall.encoders import CrossEncoder, Embedder
+from hippocampus.recall.leads import by_shared_name
 from hippocampus.recall.presenting import within_budget
 from hippocampus.recall.results import Answer, Options
 from hippocampus.recall.search import Scope, Search
@@ -90,8 +91,8 @@ def _holds_all(candidate: Candidate, search: Search) -> bool:
 
 
 def _doubting(found: list[Candidate], is_doubted: Callable[[Candidate], bool]) -> list[Candidate]:
-    """A sure result that may be about somebody else goes behind the likelier ones."""
-    doubted = {c.row: c for c in found if c.confidence > FOUND and is_doubted(c)}
+    """A result that may be about somebody else goes behind the likelier ones."""
+    doubted = {c.row: c for c in found if c.confidence > _DOUBTED and is_doubted(c)}
     kept = [candidate for candidate in found if candidate.row not in doubted]
     for candidate in doubted.values():
         candidate.confidence = _DOUBTED
@@ -104,7 +105,12 @@ def _with_links(search: Search, found: list[Candidate]) -> list[Candidate]:
     found = _doubting(found, lambda candidate: links.needs_a_link(candidate, known))
     answers, leads = links.by_role(search, known)
     if not (answers or leads):
-        leads = links.by_shared_name(search, found)
+        leads = by_shared_name(search, found)
+    elif not answers:
+        # "Sam eats no meat" has no word of "is my brother vegetarian?", but is closest to it.
+        closer = [c for c in found if c.confidence >= found[0].confidence]
+        answers = [lead for lead in leads if any(_is_same(c, lead) for c in closer)]
+        leads = [lead for lead in leads if lead not in answers]
     to_beat = min(found[0].confidence, FOUND) if found else 0.0
     ahead = [answer for answer in answers if answer.confidence > to_beat]
     for lead in (*answers[len(ahead) :], *leads):

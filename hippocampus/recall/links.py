@@ -22,7 +22,7 @@ _PER_LINK = 0.95
 _UNSURE = LIKELY * _PER_LINK
 _MAX_LINKS = 3
 # Each bounds the work of one question.
-_DESCRIPTIONS, _NAMES, _STARTS, _LOOKED_UP, _REWORDINGS = 3, 3, 2, 200, 6
+_DESCRIPTIONS, _NAMES, _LOOKED_UP, _REWORDINGS = 3, 3, 200, 6
 _ANSWERS, _LEADS, _READ_CHARS = 3, 2, 2_000
 
 
@@ -114,16 +114,11 @@ def needs_a_link(candidate: Candidate, found: list[Link]) -> bool:
 
 
 def _fitting(search: Search, description: Description) -> Iterator[Link]:
-    role_words = [word for t in description.following[:3] for word in roles.spellings(t.word)]
-    if not (wanted := terms(" ".join(role_words))):
+    first = [word for token in description.following[:1] for word in roles.spellings(token.word)]
+    if not (wanted := set(terms(" ".join(first)))):
         return
-    # The verb of "my sister works" is in far more records than the role is.
-    rows = [
-        row
-        for term in dict.fromkeys(wanted)
-        for row in search.scope.cache.holding([term], limit=_LOOKED_UP)
-    ]
-    rows += [c.row for c in search.pool.candidates.values() if c.matches.keys() & set(wanted)]
+    rows = search.scope.cache.holding((), wanted, limit=_LOOKED_UP)
+    rows += [c.row for c in search.pool.candidates.values() if c.matches.keys() & wanted]
     for record in search.fetch(_introducing(search, rows, description)):
         for introduction in introductions_in(record.document) if may_link(record.document) else ():
             is_owner = _is_owner(search, description, introduction, record.document)
@@ -136,12 +131,12 @@ def _fitting(search: Search, description: Description) -> Iterator[Link]:
 
 def _introducing(search: Search, rows: list[int], description: Description) -> list[int]:
     """A first sieve, which spares most records the cost of joining the search."""
-    found = search.scope.cache.documents(rows)
+    found, hint = search.scope.cache.documents(rows), roles.hint_of(description)
     return [
         row
         for row in dict.fromkeys(rows)
         if may_link(found[row])
-        and roles.may_introduce(found[row].content, description)
+        and hint.search(fold(found[row].content))
         and any(roles.fit(description, one) for one in introductions_in(found[row]))
     ]
 
@@ -177,7 +172,7 @@ def _facts(search: Search, path: tuple[Link, ...]) -> Iterator[tuple[Candidate, 
         and candidate.document.status != "proposed"
         and candidate.document.voice != "agent"
         and not candidate.document.only_asks
-        and not any(_rests_on(candidate, record) for record in via)
+        and not any(rests_on(candidate, record) for record in via)
     ]
     for candidate in usable:
         candidate.score = search.confidence(candidate)
@@ -205,7 +200,7 @@ def _facts(search: Search, path: tuple[Link, ...]) -> Iterator[tuple[Candidate, 
             yield candidate, candidate.row in answering
 
 
-def _rests_on(candidate: Candidate, record: Candidate) -> bool:
+def rests_on(candidate: Candidate, record: Candidate) -> bool:
     turns = {source.turn for source in record.document.sources}
     return candidate.row == record.row or candidate.document.id in turns
 
@@ -234,44 +229,3 @@ def _has_namesake(link: Link, about: list[Candidate]) -> bool:
         names = entities.names_in(candidate.document.content, is_ordinary=lambda word: False)
         spellings |= {key for key in map(key_of, names) if key[:1] == link.name[:1]}
     return len({key for key in spellings if key[1:]}) > 1
-
-
-def by_shared_name(search: Search, found: list[Candidate]) -> list[Candidate]:
-    """Records that hold the rest of the question, and share a name with one of the best results.
-
-    Nothing says that the name is what the question means, so none of them is ever sure.
-    """
-    leads: dict[int, Candidate] = {}
-    for start in found[:_STARTS]:
-        rest = {
-            t for t in search.query.terms if t not in start.matches and search.pool.frequency[t]
-        }
-        if not (start.matches and rest and may_link(start.document)):
-            continue
-        for name in _handles(start.document, search.query.text)[:_NAMES]:
-            for candidate in search.mentioning(name, rest):
-                if (
-                    search.passes(candidate)
-                    and may_link(candidate.document)
-                    and not candidate.document.only_asks
-                    and not _rests_on(candidate, start)
-                    and candidate.matches.keys() >= rest
-                ):
-                    lead = replace(candidate, step="linked", via=(start,), confidence=LIKELY)
-                    leads.setdefault(candidate.row, lead)
-    cited = {source.turn for lead in leads.values() for source in lead.document.sources}
-    distinct = [lead for lead in leads.values() if lead.document.id not in cited]
-    return sorted(distinct, key=lambda lead: -lead.cosine)[:_LEADS]
-
-
-def _handles(document: Document, question: str) -> list[Key]:
-    """The names in a record that the question lacks, and the role of one that it has."""
-    names = entities.names_in(
-        " ".join(document.statements()), is_ordinary=lambda word: document.kind == "turn"
-    )
-    for one in introductions_in(document):
-        is_asked = entities.mentions(question, key_of(one.name))
-        names += [one.role[-1] if is_asked else one.name] if one.is_sure else []
-    keys = dict.fromkeys(map(key_of, names))
-    speaker = key_of(document.speaker or "")
-    return [key for key in keys if key != speaker and not entities.mentions(question, key)]
