@@ -205,6 +205,8 @@ def test_an_export_that_an_editor_saved_reads_the_same(pair):
     expected = b.take(path, dry_run=True)
     assert expected.memories.added == 1
 
+    path.write_text(json.dumps(dict(reversed(json.loads(text).items()))))
+    assert b.take(path, dry_run=True) == expected
     for encoding in ("utf-8", "utf-8-sig", "utf-16"):
         path.write_bytes(("\n" + text[:-2] + ",\n}").replace("\n", "\r\n").encode(encoding))
         assert b.take(path, dry_run=True) == expected

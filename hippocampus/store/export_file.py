@@ -23,7 +23,7 @@ from hippocampus.store.tombstones import Tombstone
 FORMAT, VERSION = "hippocampus-export", 1
 T = TypeVar("T")
 
-_SNIFFED_BYTES = 4096
+_SNIFFED_BYTES, _SEARCHED_BYTES = 4096, 2**24
 _OPENING = re.compile(
     rf'\s*\{{\s*(?:"\w+"\s*:\s*"[^"]*"\s*,\s*)*"format"\s*:\s*"{FORMAT}"', re.ASCII
 )
@@ -73,6 +73,10 @@ class Contents:
     waiting: dict[str, Waiting] = field(default_factory=dict)
 
 
+class _Named(Struct):
+    format: str
+
+
 class _Version(Struct, rename="camel"):
     format_version: int
 
@@ -119,7 +123,17 @@ def is_export(path: Path) -> bool:
     with path.open("rb") as file:
         start = file.read(_SNIFFED_BYTES)
     text = start.decode(json.detect_encoding(start), "replace")
-    return bool(_OPENING.match(without_comments(text)))
+    return bool(_OPENING.match(without_comments(text))) or _is_reordered(path, text)
+
+
+def _is_reordered(path: Path, start: str) -> bool:
+    """A tool may have moved the fields about. Only a small file is searched for that."""
+    if not start.lstrip().startswith("{") or path.stat().st_size > _SEARCHED_BYTES:
+        return False
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=_Named).format == FORMAT
+    except (ValueError, RecursionError):
+        return False
 
 
 def read(path: Path) -> Contents:

@@ -64,6 +64,7 @@ class Names:
         kept = (
             c if c in "-_" or unicodedata.category(c)[0] in "LMN" else " "
             for c in unicodedata.normalize("NFC", wanted[: 4 * _NAME_BYTES])
+            if c not in "'’"
         )
         stem = one_line("".join(kept))
         if len(stem.encode()) > _NAME_BYTES:
