@@ -47,14 +47,14 @@ def main(memories: str = "100000") -> None:
         # In a child, since a process starts with its parent's peak.
         builder = "import sys; from benchmarks.export import build; build(*sys.argv[1:])"
         cost(full, "-c", builder, folder, memories)
-        jobs = {
+        jobs: dict[str, tuple[Path, *tuple[str, ...]]] = {
             "list --all --json": (full, "-m", "hippocampus", "list", "--all", "--json"),
             "export, JSON": (full, "-m", "hippocampus", "export", str(file)),
             "import, with the search cache": (empty, "-c", _RESTORE, str(file)),
         }
         costs = []
-        for name, job in jobs.items():
-            costs.append(cost(*job))
+        for name, (workspace, *args) in jobs.items():
+            costs.append(cost(workspace, *args))
             (seconds, peak), (base_seconds, base_peak) = costs[-1], costs[0]
             print(
                 f"{name}: {seconds:.1f} s ({seconds / base_seconds:.1f}x), "
