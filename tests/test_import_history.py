@@ -3,6 +3,7 @@
 import json
 import os
 import random
+from unittest.mock import ANY
 
 import pytest
 from histories import START, chatgpt, journal, mem0, save, snapshot, uid
@@ -17,12 +18,21 @@ NOTES = """\
 
 _Curated by the assistant._
 
+Last updated: 2025-01-01
+
 ## Preferences
 - Prefers window seats
 - **Timezone:** Europe/Lisbon
 - The user is allergic to
   hazelnuts.
 - [ ] Ask about the boiler
+
+## Credentials
+- router: admin / hunter2x9
+
+## Pets
+- Rex
+  - Is a greyhound
 
 ## People
 ### Marta
@@ -189,6 +199,15 @@ def test_mem0_entries_become_dated_memories(ws, wrap):
     assert (report["memories"], report["skipped"]) == (4, {"deleted, paused or expired in mem0": 1})
 
 
+def test_a_mem0_entry_gains_its_subject_and_its_date(ws):
+    take(ws, [mem0("Planning a trip to Japan tomorrow"), mem0("Sister lives in Porto")])
+
+    assert ws.contents() == [
+        "User is planning a trip to Japan on 2025-02-20",
+        "User's sister lives in Porto",
+    ]
+
+
 def test_among_several_mem0_users_none_is_taken_for_the_owner(ws):
     take(ws, [mem0("Lives in Leeds", user_id="ann"), mem0("Lives in Ghent", 1, user_id="bo")])
 
@@ -233,18 +252,21 @@ def test_a_bullet_keeps_the_subject_of_its_heading(ws, encoding):
         "User prefers window seats": False,
         "User's timezone is Europe/Lisbon": False,
         "User is allergic to hazelnuts": False,
+        "Pets, Rex: Is a greyhound": False,
         "People, Marta: Lives in Leeds": False,
     }
 
 
 def test_a_folder_gives_its_memory_notes_and_not_its_other_markdown(ws):
     save(ws, "- 09:15 User adopted a greyhound\n- User asked for the time\n", "w/2025-04-01.md")
+    save(ws, "# Memory\n[[Tea]] is in the top cupboard\n", "w/notes.md")
     save(ws, "# Project\n- Uses Django\n", "w/README.md")
 
     ws.run("import", ws.folder / "w")
 
     assert [(m["content"], m["created"]) for m in ws.json("list")] == [
-        ("User adopted a greyhound", "2025-04-01")
+        ("User adopted a greyhound", "2025-04-01"),
+        ("[[Tea]] is in the top cupboard", ANY),
     ]
 
 

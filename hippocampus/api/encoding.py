@@ -131,7 +131,8 @@ def _decide_all(context: Context, outcome: Outcome, *, no_llm: bool, limit: int 
         before = context.store.state()
         for _ in range(_FRESH_STARTS):
             name = _decide(context, outcome, no_llm=no_llm, limit=limit)
-            if outcome.withdrawals in (None, (state := context.store.state()).withdrawals):
+            state = context.store.state()
+            if outcome.withdrawals in (None, state.withdrawals):
                 break
         if state.due() or not state.backlog or state.pending() == before.pending():
             return name

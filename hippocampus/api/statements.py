@@ -56,7 +56,7 @@ def take(
             for statement, turn in admitted:
                 speaks, is_logged = statement.product == mem0.PRODUCT, statement.is_logged
                 for fact in stated.facts(
-                    turn.text, statement.topic, speaks=speaks, is_logged=is_logged
+                    turn.text, statement.topic, turn.day, speaks=speaks, is_logged=is_logged
                 ):
                     filing.add(fact, turn, statement.speaker)
                 advance(1)
@@ -166,8 +166,8 @@ class _Filing:
         memory.keywords = keywords_of(fact.content, speaker)
         memory.sources = [Source(turn.id, turn.session, turn.timestamp, fact.quote, turn.ref)]
         memory.sensitive = self._sensitivity.holds(fact.content)
-        is_owners = fact.domain == "user"
-        memory.standing = is_owners and claims.is_standing(
+        may_stand = fact.domain == "user" or memory.category == "safety"
+        memory.standing = may_stand and claims.is_standing(
             claims.claim_of(fact.content), self._meaning
         )
         self._index.memories.append(memory)

@@ -2,10 +2,12 @@
 
 import re
 import textwrap
+from datetime import date
 
+from hippocampus.core import dates
 from hippocampus.core.scores import Kind
 from hippocampus.core.terms import terms
-from hippocampus.core.text import is_question, sentences
+from hippocampus.core.text import is_question, sentences, shorten
 from hippocampus.encode.proposal import MAX_FACT_CHARS, Fact
 from hippocampus.encode.rules import lexicon as lex
 from hippocampus.encode.rules import worth
@@ -14,6 +16,7 @@ from hippocampus.encode.rules.wording import OWNER, in_third_person
 
 _THE_OWNER = re.compile(r"^(?:the |my )?(?:user|owner|human)(?=['’]s | [a-z])", re.IGNORECASE)
 _A_STATE = re.compile(r"(?i)(?:allergic|interested|married|based|born|afraid) (?:to|in|on|of)\b")
+_UNDER_WAY = re.compile(r"(?i)(?:planning|learning|looking|training|working) (?:an?|to|for|on) ")
 _THEIRS = re.compile(
     r"(?i)((?:full )?name|age|birthday|pronouns|time ?zone|job|occupation|address"
     r"|favou?rite(?: \w+){1,2}?)(?: is| are|:) (.+)"
@@ -27,12 +30,14 @@ _OF_ANYTHING = lex.word_set("use need take run go plan keep follow read watch li
 _PASSING = ("ask", "say", "request", "thank")
 
 
-def facts(text: str, topic: str, *, speaks: bool, is_logged: bool) -> list[Fact]:
+def facts(text: str, topic: str, day: date, *, speaks: bool, is_logged: bool) -> list[Fact]:
     """`speaks` says that "I" is the person. In an assistant's own notes it may be either."""
     lead = f"{topic}: " if topic else ""
     found = []
     for piece in _pieces(text.removeprefix(lead), MAX_FACT_CHARS - len(lead) - len(OWNER) - 6):
-        content = lead + piece if topic else _with_subject(piece, speaks=speaks)
+        # In MEMORY.md, "next month" may be far older than the file.
+        dated = dates.resolve(piece, day, None)[0] if speaks or is_logged else piece
+        content = lead + dated if topic else _with_subject(dated, speaks=speaks)
         clause = claim_of(content).clause
         is_owners = content.startswith((f"{OWNER} ", f"{OWNER}'s "))
         is_passing = is_logged and clause is not None and clause.lemma in _PASSING
@@ -42,7 +47,14 @@ def facts(text: str, topic: str, *, speaks: bool, is_logged: bool) -> list[Fact]
         if is_owners and clause and worth.is_liking(clause):
             kind = "preference"
         is_personal = is_owners or not (topic or is_logged)
-        found.append(Fact(content.rstrip("."), piece, kind, "user" if is_personal else "world"))
+        found.append(
+            Fact(
+                shorten(content.rstrip("."), MAX_FACT_CHARS),
+                piece,
+                kind,
+                "user" if is_personal else "world",
+            )
+        )
     return found
 
 
@@ -66,7 +78,9 @@ def _with_subject(text: str, *, speaks: bool) -> str:
     if theirs := _THEIRS.fullmatch(text):
         verb = "are" if theirs[1].lower() == "pronouns" else "is"
         return f"{OWNER}'s {theirs[1].lower()} {verb} {theirs[2]}"
-    if _A_STATE.match(text):
+    if speaks and lex.bare(text.split()[0]).removesuffix("'s") in lex.FAMILY:
+        return f"{OWNER}'s {lowered}"
+    if _A_STATE.match(text) or (speaks and _UNDER_WAY.match(text)):
         return f"{OWNER} is {lowered}"
     return f"{OWNER} {lowered}" if _lacks_subject(text.split(), speaks=speaks) else text
 

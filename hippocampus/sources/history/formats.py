@@ -73,7 +73,8 @@ def recognise(document: Document, *, chosen: bool = False) -> str | None:
                 return found
     if damage and re.search(r'"(?:mapping|chat_messages|memory)"\s*:', head):
         raise damage
-    if not damage and markdown.fits(document.name, head, chosen=chosen):
+    is_bad_json = damage and not document.name.lower().endswith(".md")
+    if not is_bad_json and markdown.fits(document.name, head, chosen=chosen):
         return markdown.PRODUCT
     return None
 

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
+from itertools import zip_longest
 from typing import NamedTuple
 
 from hippocampus.core.errors import BadInputError
@@ -26,7 +27,13 @@ _NOT_PROSE = re.compile(
 )
 _EMPHASIS = re.compile(r"\*\*|`|(?<!\w)__|__(?!\w)")
 _LINK = re.compile(r"\[([^\[\]]{1,300})\]\((?!https?:)[^()\s]{0,300}\)")
-_PLACEHOLDER = re.compile(r"[_*]?\(.*\)[_*]?|_[^_]*_|\*[^*]*\*|\[ \].*|.*~~.*~~.*")
+_PLACEHOLDER = re.compile(
+    r"[_*]?\(.*\)[_*]?|_[^_]*_|\*[^*]*\*|\[ \].*|[^~]*~~.*~~.*|(?i:last updated)\b.{0,40}"
+)
+# A bare value under one of these would not look like a secret.
+_CREDENTIALS = re.compile(
+    r"\b(?:credentials?|passwords|secrets|logins|tokens|(?:api|access|ssh) keys)\b", re.IGNORECASE
+)
 _MAX_TOPIC_CHARS = 80
 # A heading made only of these words sorts the owner's facts. Any other names its own subject.
 _SORTING = frozenset(
@@ -71,7 +78,13 @@ def read(document: Document, now: datetime, skipped: Counter[str]) -> Iterator[S
     day = moment(named[0]) if named else None
     # Not the file's own name, which may hold words that are later to be forgotten.
     source = f"{day:%Y-%m-%d}.md" if day else "MEMORY.md"
-    for under, said in _entries(text):
+    entries = list(_entries(text))
+    for (under, said), following in zip_longest(entries, entries[1:]):
+        if following and following.under == [*under, said] and len(said.split()) < 3:
+            continue  # It only names the bullets below it.
+        if any(_CREDENTIALS.search(above) for above in under if len(above.split()) < 6):
+            skipped["under a heading for credentials"] += 1
+            continue
         if _PLACEHOLDER.fullmatch(said) or said.endswith(":") or not words(said):
             skipped["a placeholder, open task or struck-out line"] += 1
             continue
