@@ -185,6 +185,14 @@ def test_a_lost_line_does_not_lose_what_came_before_it(ws):
     assert imported(ws, jsonl(rows))[0] == TALK[:3]
 
 
+@pytest.mark.parametrize("as_array", [True, False])
+def test_a_transcript_that_went_through_jq_gives_the_same_turns(ws, as_array):
+    rows = [code_line(number, text) for number, text in enumerate(TALK)]
+    printed = (json.dumps(one, indent=2) for one in ([rows] if as_array else rows))
+
+    assert imported(ws, "\n".join(printed)) == (TALK, {})
+
+
 def test_a_resumed_session_repeats_nothing(ws):
     rows = [code_line(number, text) for number, text in enumerate(TALK)]
     save(ws, jsonl(rows[:2]), "project/a.jsonl")

@@ -98,6 +98,12 @@ def test_history_passes_the_guards(ws):
     assert ws.holding("hunter2x9") == ws.holding("diabetes") == ws.holding("boat") == []
 
 
+def test_another_assistants_promise_is_not_this_agents(ws):
+    take(ws, [chatgpt("a", "Check first.", "> From now on I will check the paths first.")])
+
+    assert (len(journal(ws)), ws.contents()) == (2, [])
+
+
 def test_without_consent_nothing_is_imported(ws):
     ws.run("consent", "revoke", "capture", "--keep")
 

@@ -21,12 +21,12 @@ PIECES = sorted({word for text in SAID for word in text.split()})
 
 
 @pytest.mark.parametrize("around", ["\n", " ", " keyboards and a keyboard "])
-def test_every_known_secret_is_noticed_in_a_long_text(around):
-    texts = [around.join([PROSE, said, PROSE]) for said in SAID]
+def test_every_known_secret_is_noticed_alone_and_in_a_long_text(around):
+    texts = [around.join([PROSE, said, PROSE]) for said in SAID] + SAID
     holding = list(filter(secrets.find, texts))
 
     assert len(holding) > len(texts) / 2
-    assert [text[len(PROSE) : -len(PROSE)] for text in holding if not may_hold_secret(text)] == []
+    assert [text.replace(PROSE, "") for text in holding if not may_hold_secret(text)] == []
 
 
 @settings(max_examples=300)

@@ -200,7 +200,9 @@ class _Load:
                 self.report.left_out[turn.reason] += 1
                 continue
             turn = replace(turn, entered=self._today)
-            if not self._spool.add(turn, exchanges[turn.session], is_signal=is_signal(turn)):
+            # What another product's assistant promised does not bind this agent.
+            may_matter = not (turn.voice == "agent" and turn.channel) and is_signal(turn)
+            if not self._spool.add(turn, exchanges[turn.session], is_signal=may_matter):
                 self.report.already_known += 1
             elif turn.voice == "owner" and not turn.speaker and requests.to_seal(turn.text):
                 self.remembered.append(turn)

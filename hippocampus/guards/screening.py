@@ -10,7 +10,8 @@ from functools import cache
 
 from hippocampus.guards import secrets
 
-_SHORT_CHARS = 300
+# The words of a longer text would take too much memory.
+_MAX_CHARS = 2**20
 # What may follow these has no small bound.
 _FAR_CUE = re.compile(r"-----BEGIN|mysql|curl", re.IGNORECASE)
 _NEAR_CUE = re.compile(
@@ -58,7 +59,7 @@ _CARD_GROUPS = re.compile(r"#\?? [s-]*#")
 
 
 def may_hold_secret(text: str) -> bool:
-    if not _SHORT_CHARS < len(text) < 2**20:
+    if len(text) > _MAX_CHARS:
         return True
     said = text.split()
     marks = " ".join(map(_MARKS.__getitem__, said))

@@ -84,8 +84,9 @@ def _records(document: Document, skipped: Counter[str] | None) -> Iterator[tuple
 
 def _whole_file(document: Document) -> Iterator[tuple[str, Any]]:
     """An array, or turns printed one after another over several lines each."""
-    path, data = document.place, document.head(MAX_ARRAY_BYTES + 1)
-    if len(data) > MAX_ARRAY_BYTES:
+    path, is_large = document.place, document.size > MAX_ARRAY_BYTES
+    data = b"" if is_large else document.head(MAX_ARRAY_BYTES + 1)
+    if is_large or len(data) > MAX_ARRAY_BYTES:
         raise BadInputError(f"{path} is a JSON array of over 256 MiB. Save it as JSONL.")
     text = without_comments(decode(data, path))
     if not text.lstrip().startswith("["):

@@ -100,9 +100,9 @@ def read(
             streaming.records(document, mem0.SHAPE, skipped), document, now, skipped
         )
     elif name == claude_code.PRODUCT:
-        yield claude_code.read(streaming.lines(document, skipped), skipped).turns
+        yield claude_code.read(streaming.transcript(document, skipped), skipped).turns
     elif name == codex.PRODUCT:
-        yield codex.read(streaming.lines(document, skipped), skipped).turns
+        yield codex.read(streaming.transcript(document, skipped), skipped).turns
     else:
         shape, reader = (
             (chatgpt.SHAPE, chatgpt.read)

@@ -42,7 +42,7 @@ def read(
                 f"{document.place} has over {MAX_ENTRIES:,} memories. Export one user at a time."
             )
     # One user is the owner. Among several we cannot tell, so each keeps their name.
-    is_shared = len({statement.speaker for statement in found} - {None}) > 1
+    is_shared = len({one.speaker.casefold() for one in found if one.speaker}) > 1
     for one in found:
         yield replace(one, topic=one.speaker or "") if is_shared else replace(one, speaker=None)
 

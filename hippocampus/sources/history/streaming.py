@@ -11,10 +11,10 @@ import ijson
 
 from hippocampus.core.errors import BadInputError
 from hippocampus.sources.history.documents import Document
-from hippocampus.store.parsing import parse_json
+from hippocampus.store.parsing import decode_loosely, parse_json
 
 MAX_VALUE_CHARS = 16 * 2**20
-MAX_RECORD_BYTES = 96 * 2**20
+MAX_RECORD_BYTES = 64 * 2**20
 MAX_LINE_CHARS = 32 * 2**20
 MAX_DEPTH = 200
 # Only a file this small is likely to have been edited by hand, and can be parsed whole.
@@ -64,6 +64,15 @@ def records(document: Document, shape: Shape, skipped: Counter[str]) -> Iterator
         if isinstance(whole, dict):
             whole = next((whole[n] for n in _WRAPPERS if isinstance(whole.get(n), list)), [whole])
         yield from whole[given:] if isinstance(whole, list) else ()
+
+
+def transcript(document: Document, skipped: Counter[str]) -> Iterator[dict[str, Any]]:
+    """JSON lines, also after a tool has made an array of them or indented them."""
+    if not re.match(r"\s*(?:\[|\{\s*\n)", decode_loosely(document.head(256))):
+        return lines(document, skipped)
+    everything: dict[str, Shape] = {}
+    everything["*"] = everything
+    return (one for one in records(document, everything, skipped) if isinstance(one, dict))
 
 
 def lines(document: Document, skipped: Counter[str]) -> Iterator[dict[str, Any]]:
