@@ -6,7 +6,7 @@ import random
 from unittest.mock import ANY
 
 import pytest
-from histories import START, chatgpt, journal, mem0, save, snapshot, uid
+from histories import START, chatgpt, journal, jsonl, mem0, save, snapshot, uid
 
 from hippocampus.api import history
 from hippocampus.store import long_days, state
@@ -186,7 +186,7 @@ def test_one_encode_works_through_a_backlog(ws, monkeypatch):
 
 @pytest.mark.parametrize(
     "wrap",
-    [list, lambda rows: {"results": rows, "relations": []}, lambda rows: {"memories": rows}],
+    [list, jsonl, lambda rows: {"results": rows, "relations": []}, lambda rows: {"memories": rows}],
 )
 def test_mem0_entries_become_dated_memories(ws, wrap):
     said = ["Is vegetarian", "Name is Sam", "I keep bees", "Meetings are on Mondays"]

@@ -128,7 +128,7 @@ class _Builder:
                 wraps = True
                 yield from self._items(shape)
             else:
-                record[name] = self._value(event, value, shape.get(name), 1)
+                record[name] = self._value(event, value, shape.get(name, shape.get("*")), 1)
                 self._room -= _CONTAINER_BYTES
                 record = record if self._room > 0 else {}
         if not wraps:
