@@ -74,7 +74,7 @@ def selection(
         return selections.about(context, about)
     if cutoff := day(before):
         return selections.before(cutoff)
-    if not session:  # It would select every turn that has no conversation.
+    if not session:
         raise BadInputError("`session` is empty. A memory's sources name their sessions.")
     return selections.of_session(session)
 
