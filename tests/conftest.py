@@ -9,6 +9,8 @@ from pathlib import Path
 from unittest.mock import patch
 
 import pytest
+from fixtures.clock import stopped_at
+from guarded import Guarded
 from hypothesis import settings
 
 from hippocampus.cli.running import run
@@ -141,3 +143,16 @@ def bare(request, tmp_path, monkeypatch):
 def ws(bare):
     bare.run("install", "--yes", "--standalone")
     return bare
+
+
+@pytest.fixture
+def vault(ws):
+    with stopped_at(datetime.now(UTC) + timedelta(seconds=5)) as clock:
+        ws.chat("I am allergic to quince.", "> Noted.", speaker="Marit")
+        yield Guarded(ws, clock)
+
+
+@pytest.fixture
+def council(vault):
+    vault.convene()
+    return vault

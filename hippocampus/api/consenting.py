@@ -30,7 +30,7 @@ STRICT_DAYS = 90
 
 
 @contextmanager
-def _changing(context: Context) -> Iterator[tuple[Transaction, Consent]]:
+def changing_consent(context: Context) -> Iterator[tuple[Transaction, Consent]]:
     context.require_store()
     with changing(context) as transaction:
         consent = context.consent()
@@ -52,13 +52,13 @@ def grant(context: Context, scope: Scope) -> str:
     provider = (
         deciders.choose(context.settings(), context.host()).provider if scope == "model" else ""
     )
-    with _changing(context) as (transaction, consent):
+    with changing_consent(context) as (transaction, consent):
         consent.grant(scope, transaction.now, provider)
     return provider
 
 
 def revoke(context: Context, scope: Scope) -> None:
-    with _changing(context) as (transaction, consent):
+    with changing_consent(context) as (transaction, consent):
         consent.revoke(scope, transaction.now)
         # Or the next grant to one client would let all the others back in.
         for name in consent.clients if scope == "share" else ():
@@ -75,7 +75,7 @@ def grant_client(
 ) -> None:
     """States the whole grant, except that `sensitive` on its own never widens a standing one."""
     name = clients.client_name(name)
-    with _changing(context) as (transaction, consent):
+    with changing_consent(context) as (transaction, consent):
         now = transaction.now
         only_adds = sensitive and not domains and not trusted
         if not (only_adds and clients.access_of(consent, name, now)):
@@ -88,7 +88,7 @@ def grant_client(
 
 def grant_client_sensitive(context: Context, name: str) -> None:
     name = clients.client_name(name)
-    with _changing(context) as (transaction, consent):
+    with changing_consent(context) as (transaction, consent):
         if not clients.access_of(consent, name, transaction.now):
             raise BadInputError(
                 f"`{name}` has no grant to add that to. "
@@ -99,7 +99,7 @@ def grant_client_sensitive(context: Context, name: str) -> None:
 
 def revoke_client(context: Context, name: str, *, only_sensitive: bool = False) -> None:
     name = clients.client_name(name)
-    with _changing(context) as (transaction, consent):
+    with changing_consent(context) as (transaction, consent):
         if name not in consent.clients:
             raise BadInputError(
                 f"No client is called `{name}`, so nothing was revoked. "
@@ -128,7 +128,7 @@ def exclude(context: Context, place: str, directions: list[Direction], *, undo: 
     place = place.strip().lower()
     if not place:
         raise BadInputError("Name an agent, a channel or a conversation, such as `telegram`.")
-    with _changing(context) as (transaction, consent):
+    with changing_consent(context) as (transaction, consent):
         for direction in directions:
             standing = [
                 e
@@ -144,7 +144,7 @@ def exclude(context: Context, place: str, directions: list[Direction], *, undo: 
 def set_retention(
     context: Context, *, days: int | None, strict: bool | None, keep_standing: bool | None
 ) -> None:
-    with _changing(context) as (_, consent):
+    with changing_consent(context) as (_, consent):
         if strict is not None and strict != consent.strict:
             consent.strict = strict
             tightened = Retention(min(consent.retention.days, STRICT_DAYS), keep_standing=False)
@@ -157,7 +157,7 @@ def set_retention(
 
 
 def rest(context: Context) -> None:
-    with _changing(context) as (transaction, consent):
+    with changing_consent(context) as (transaction, consent):
         if not consent.resting_since:
             consent.rests.append(Gap(transaction.now))
 
@@ -165,7 +165,7 @@ def rest(context: Context) -> None:
 def wake(context: Context) -> int:
     """The days rested. It is also the owner's word that the clock is right."""
     days = 0
-    with _changing(context) as (transaction, consent):
+    with changing_consent(context) as (transaction, consent):
         transaction.state.clock = Clock(transaction.now)
         if since := consent.resting_since:
             consent.rests[-1].end = max(transaction.now, since)

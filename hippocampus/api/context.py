@@ -11,11 +11,12 @@ from hippocampus.core.errors import BadInputError, RefusedError
 from hippocampus.core.moments import day_of
 from hippocampus.core.policy import Policy
 from hippocampus.core.settings import Settings
-from hippocampus.guards import consent, limited
+from hippocampus.guards import consent, holds, limited
 from hippocampus.guards.consent import Scope
 from hippocampus.host import belonging
 from hippocampus.host.config import HostConfig, state_dir
 from hippocampus.host.roster import agent_id
+from hippocampus.store import dormant
 from hippocampus.store.freshness import stamp
 from hippocampus.store.store import Store
 
@@ -91,7 +92,17 @@ class Context:
 
     def limited(self) -> str:
         """Why the store is in limited mode, as the owner is told; empty if it is not."""
-        return limited.explanation(self.consent(), self.audit.problem())
+        if self.is_locked():
+            return str(dormant.refusal())
+        held_because = holds.read(self.layout).causes(self.now())
+        return limited.explanation(self.consent(), self.audit.problem(), held_because)
+
+    def is_locked(self) -> bool:
+        """Asking also removes any plaintext that an interrupted lock left."""
+        if self.layout.vault_moving.exists():
+            with self.store.locked(dormant_too=True):
+                pass
+        return dormant.is_locked(self.layout)
 
     def host(self) -> HostConfig:
         settings = self.settings()
@@ -110,6 +121,8 @@ class Context:
         return self.host().others_can_reach(self.owners()) if self.has_host() else []
 
     def require_store(self) -> None:
+        if self.is_locked():
+            raise dormant.refusal()
         if not self.layout.index.exists() and not self.layout.home.exists():
             raise BadInputError(
                 f"There is no store in {self.layout.workspace}. Run `hippocampus install`, "

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from hippocampus.api.context import Context
-from hippocampus.api.notices import owner_notices
+from hippocampus.api.notices import owner_notices, vault_notices
 from hippocampus.core import changes, variety
 from hippocampus.core.errors import BusyError
 from hippocampus.core.memory import Index, Memory
 from hippocampus.core.scores import CORE
 from hippocampus.guards import retention, sensitive, visibility
-from hippocampus.store import files, freshness, notes
+from hippocampus.store import dormant, files, freshness, notes
 from hippocampus.views import core_block
 
 _EXPIRING = "some memories expire soon. `hippocampus renew` lists them, and can keep them."
@@ -32,6 +32,8 @@ def load(
     unknown_sender: bool = False,
 ) -> Core:
     """`unknown_sender` is for a host that cannot say who is asking."""
+    if context.is_locked():
+        return Core(dormant.NOTICE, [], 0)
     context.require_store()
     if unknown_sender and context.others_can_reach() and not context.settings().share_core:
         return Core("", [], 0)
@@ -89,7 +91,7 @@ def _render(
         m for m in [*memories, *_notes_in_core(context)] if m.is_core(today, threshold)
     )
     spread = variety.measure(shown, floor=consent.policy.plurality)
-    notices = owner_notices(context)
+    notices = owner_notices(context) + vault_notices(context)
     if consent.scopes and retention.expiring(memories, consent, today):
         notices.append(_EXPIRING)
     if spread.dominant:

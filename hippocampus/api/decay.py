@@ -31,6 +31,8 @@ class Decayed:
 def decay(context: Context) -> Decayed:
     report = Decayed()
     with jobs.recorded(context, "decay"):
+        if context.is_locked():
+            return report
         if context.consent().resting_since:
             context.console.notify(
                 "Memory is resting, so nothing fades. `hippocampus wake` resumes."

@@ -1,7 +1,7 @@
 """Retention: warn, then archive or erase; `renew`; and the check on the clock that guards it."""
 
 from dataclasses import dataclass, field
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
 from hippocampus.api import erasing
@@ -48,10 +48,13 @@ def check_clock(context: Context) -> bool:
         agreed = [grant.at for grant in context.consent().scopes.values()]
         checked = before.checked if before else min(agreed, default=now)
         active = [start_of(date.fromisoformat(day)) for day in journal.days(context.layout)]
-        fault = clock.fault(now, checked, written=_written(context), active=active)
+        steady = timedelta(context.policy().clock_silence_days)
+        fault = clock.fault(
+            now, checked, written=_written(context), active=active, longest_silence=steady
+        )
         if fault:
             transaction.state.clock = Clock(now, fault, now)
-        elif before and before.doubted_since and now - before.doubted_since < clock.LONGEST_SILENCE:
+        elif before and before.doubted_since and now - before.doubted_since < steady:
             before.checked = now
         else:
             transaction.state.clock = Clock(now)

@@ -3,14 +3,31 @@
 from typing import Literal
 
 from hippocampus.api.context import Context
+from hippocampus.guards import holds
 
-Harm = Literal["broken audit chain", "bulk read", "revoked client"]
+Harm = Literal["bulk read", "revoked client"]
 
 
 def note(context: Context, harm: Harm) -> None:
     """May lock the store. Never call it for something that a stranger in a chat could cause."""
+    if holds.has_vault(context.layout):
+        from hippocampus.api.vault import watch
+
+        watch.note_harm(context, harm)
+
+
+def check_audit(context: Context) -> None:
+    """Counts a new break in the chain, which may lock the store."""
+    if holds.has_vault(context.layout):
+        from hippocampus.api.vault import watch
+
+        watch.check_audit(context)
 
 
 def slowed(context: Context) -> str:
     """Why sharing and promotion are paused; empty if they are not."""
-    return ""
+    if not holds.has_vault(context.layout):
+        return ""
+    from hippocampus.api.vault import watch
+
+    return watch.slowed(context)

@@ -66,13 +66,18 @@ def block_for(context: Context, recaller: Recaller, request: Request) -> str:
         chosen = turn_block.choose(earlier, known=known, limit=settings.inject_results, chars=room)
     # Ids only: the text is looked up when it is asked for, so an erasure has nothing to find here.
     added = [Added(r.id, r.confidence) for r in chosen] + [Added(one.id, 1.0) for one in advice]
-    record = Injection(context.now(), added)
-    files.save(context.layout.last_injection, msgspec.json.encode(record))
+    note_turn(context, added)
     blocks = [
         turn_block.render(chosen, advice),
         turn_block.render_confirmations(_confirmations(context)),
     ]
     return "\n".join(filter(None, blocks))
+
+
+def note_turn(context: Context, added: list[Added]) -> None:
+    """Also how a succession plan knows that the owner is here."""
+    record = Injection(context.now(), added)
+    files.save(context.layout.last_injection, msgspec.json.encode(record))
 
 
 def _confirmations(context: Context) -> list[str]:

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from hippocampus.api import core, dashboard, notices
 from hippocampus.api.context import Context
 from hippocampus.api.writing import changing
-from hippocampus.core.errors import BadInputError, HippocampusError
+from hippocampus.core.errors import BadInputError, HippocampusError, LockedError
+from hippocampus.guards import consent, holds
 from hippocampus.store.state import JobRun
 
 
@@ -19,12 +20,17 @@ class Run:
 
 @contextmanager
 def recorded(context: Context, name: str) -> Iterator[Run]:
-    context.require_store()
+    """In a store that is locked or limited the job is to do nothing: it has been told why."""
+    _keep_vault(context)
+    if not context.is_locked():
+        context.require_store()
     if explanation := context.limited():
         context.console.notify(explanation)
     run = Run()
     try:
         yield run
+    except LockedError as refusal:  # It locked itself meanwhile.
+        context.console.notify(str(refusal))
     except Exception as error:
         if context.layout.state.exists():  # Else this may be another tool's folder.
             _record(context, name, described(error))
@@ -39,7 +45,25 @@ def described(error: Exception) -> str:
     return f"an unexpected {type(error).__name__}"
 
 
+def _keep_vault(context: Context) -> None:
+    if not holds.has_vault(context.layout):
+        return
+    try:
+        from hippocampus.api.vault import watch
+
+        watch.keep(context)
+    except HippocampusError as error:
+        context.console.notify(f"The vault's duties were not done: {error}")
+    for name in consent.ignored_edits(context.layout):
+        context.console.notify(
+            f"`{name}` was loosened in {context.layout.consent} without the guardians, and that "
+            "is ignored. `hippocampus doctor --fix` undoes the edit."
+        )
+
+
 def _record(context: Context, name: str, error: str) -> None:
+    if context.is_locked():
+        return
     with changing(context) as transaction:
         before = transaction.state.jobs.get(name)
         failures = (before.failures_in_a_row if before else 0) + 1 if error else 0

@@ -2,6 +2,7 @@
 
 from hippocampus.api.context import Context
 from hippocampus.core.errors import BadInputError
+from hippocampus.guards import holds
 from hippocampus.store import files
 from hippocampus.store.state import JobRun
 from hippocampus.views import notices
@@ -16,6 +17,11 @@ def owner_notices(context: Context) -> list[str]:
     except BadInputError:
         return [*found, notices.STATE_UNREADABLE]
     return found + [notices.failing(name) for name in sorted(jobs) if keeps_failing(jobs[name])]
+
+
+def vault_notices(context: Context) -> list[str]:
+    posted = holds.read(context.layout).notices
+    return [f"{notice} `hippocampus vault status` says more." for notice in posted]
 
 
 def keeps_failing(run: JobRun | None) -> bool:

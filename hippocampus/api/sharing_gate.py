@@ -76,6 +76,7 @@ class ClientGate:
 
     def _access(self, purpose: Purpose) -> Access:
         context = self._context
+        harm.check_audit(context)
         context.require_store()
         consent = context.consent()
         access = clients.access_of(consent, self._name, context.now())

@@ -1,5 +1,6 @@
 """Arguments that several commands share."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
@@ -11,3 +12,4 @@ MemoryId = Annotated[str, Argument(metavar="ID", help="A memory's id, such as me
 Threshold = Annotated[
     float, Option(envvar="THRESHOLD", min=0, max=1, help="The lowest importance to include.")
 ]
+OwnerKey = Annotated[Path, Option(metavar="FILE", help="Your key file, or - for stdin.")]

@@ -7,7 +7,7 @@ from datetime import date
 from hippocampus.api.context import Context
 from hippocampus.api.recall import Recaller
 from hippocampus.cli import terminal
-from hippocampus.core.errors import BadInputError, HippocampusError
+from hippocampus.core.errors import BadInputError, HippocampusError, LockedError
 from hippocampus.core.lessons import INTENTS
 from hippocampus.core.moments import day_of, parse_moment
 from hippocampus.core.text import one_line
@@ -97,11 +97,15 @@ def _serve_plugin(context: Context) -> None:
     from hippocampus.api import injection
     from hippocampus.store.parsing import parse_record
 
-    recaller = Recaller(context, embed_at_most=injection.EMBEDDED_PER_TURN)
+    recaller = None
     for line in sys.stdin:
         try:
             request = parse_record(line.encode(), "The plugin's request", injection.Request)
+            recaller = recaller or Recaller(context, embed_at_most=injection.EMBEDDED_PER_TURN)
             block = injection.block_for(context, recaller, request)
+        except LockedError:  # The core block tells the agent.
+            injection.note_turn(context, [])
+            block = ""
         except HippocampusError as error:
             context.console.notify(str(error))
             block = ""

@@ -19,6 +19,10 @@ class RefusedError(HippocampusError):
     exit_code = 3
 
 
+class LockedError(RefusedError):
+    """The vault is locked."""
+
+
 class BusyError(HippocampusError):
     """Another process holds the store's lock."""
 

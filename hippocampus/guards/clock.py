@@ -5,8 +5,6 @@ from datetime import datetime, timedelta
 from itertools import pairwise
 
 _DRIFT = timedelta(hours=1)
-# The jobs run daily. A longer silence is a jump, or a shutdown, which looks just the same.
-LONGEST_SILENCE = timedelta(days=7)
 
 
 def fault(
@@ -15,10 +13,12 @@ def fault(
     *,
     written: Iterable[datetime],
     active: Iterable[datetime],
+    longest_silence: timedelta,
 ) -> str | None:
     """`written` are times that must be past; `active` are times when conversations went on."""
     if max([last_checked, *written]) - now > _DRIFT:
         return "the clock has run backward"
     moments = sorted([last_checked, *(m for m in active if last_checked < m < now), now])
     silence = max(later - earlier for earlier, later in pairwise(moments))
-    return f"the clock has jumped {silence.days} days" if silence > LONGEST_SILENCE else None
+    # The jobs run daily. A longer silence is a jump, or a shutdown, which looks just the same.
+    return f"the clock has jumped {silence.days} days" if silence > longest_silence else None

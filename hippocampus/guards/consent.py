@@ -9,6 +9,8 @@ from msgspec import Struct, field
 from hippocampus.core.errors import BadInputError, RefusedError
 from hippocampus.core.memory import Domain
 from hippocampus.core.policy import Policy
+from hippocampus.guards import ratified
+from hippocampus.guards.ratified import GOVERNED, Terms
 from hippocampus.store import audit, files
 from hippocampus.store.layout import Layout
 from hippocampus.store.parsing import dump_json, parse_record
@@ -85,6 +87,17 @@ class Consent(Struct):
         return Policy.of(strict=self.strict, chosen=self.thresholds)
 
     @property
+    def terms(self) -> Terms:
+        return Terms(
+            self.strict, self.retention.days, self.retention.keep_standing, self.thresholds
+        )
+
+    @terms.setter
+    def terms(self, terms: Terms) -> None:
+        self.strict, self.thresholds = terms.strict, terms.thresholds
+        self.retention = Retention(terms.retention_days, terms.keep_standing)
+
+    @property
     def resting_since(self) -> datetime | None:
         return self.rests[-1].start if self.rests and not self.rests[-1].end else None
 
@@ -146,12 +159,29 @@ class Consent(Struct):
 
 def read(layout: Layout) -> Consent:
     """Read afresh for every decision, so that a change takes effect at once."""
-    data = files.read_bytes(layout.consent)
     try:
-        return Consent() if data is None else parse_record(data, layout.consent, Consent)
+        consent, agreed = _as_written(layout), ratified.read(layout)
     except BadInputError as error:
         remedy = "Mend it, or delete it and run `hippocampus install` to agree afresh."
         return Consent(unreadable=f"{error} {remedy}")
+    if agreed and not consent.scopes:  # As when the store is locked.
+        consent.terms = agreed
+    elif agreed:
+        consent.terms = consent.terms.changed(ratified.exceeded(agreed, consent.terms))
+    return consent
+
+
+def ignored_edits(layout: Layout) -> list[str]:
+    """The terms that the file has looser than the guardians agreed to."""
+    if read(layout).unreadable or not layout.consent.exists():
+        return []
+    agreed = ratified.read(layout)
+    return list(ratified.exceeded(agreed, _as_written(layout).terms)) if agreed else []
+
+
+def _as_written(layout: Layout) -> Consent:
+    data = files.read_bytes(layout.consent)
+    return Consent() if data is None else parse_record(data, layout.consent, Consent)
 
 
 def write(transaction: Transaction, consent: Consent) -> None:
@@ -159,6 +189,13 @@ def write(transaction: Transaction, consent: Consent) -> None:
     before = read(transaction.layout)
     if before.unreadable:
         raise BadInputError(before.unreadable)
+    if consent.strict and not before.strict:
+        consent.thresholds = {
+            name: value
+            for name, value in consent.thresholds.items()
+            if name in GOVERNED and not GOVERNED[name].is_looser(value, than=GOVERNED[name].strict)
+        }
+    _ratify(transaction.layout, consent.terms)
     for scope, grant in consent.scopes.items():
         if grant != before.scopes.get(scope):
             audit.record(transaction, "grant" if grant.granted else "revoke", scope=scope)
@@ -178,3 +215,16 @@ def write(transaction: Transaction, consent: Consent) -> None:
     if consent.rests != before.rests:
         audit.record(transaction, "rest" if consent.resting_since else "wake")
     transaction.write(transaction.layout.consent, dump_json(consent))
+
+
+def _ratify(layout: Layout, terms: Terms) -> None:
+    """With guardians, tighter terms hold from now on, and looser ones are refused."""
+    if not (agreed := ratified.read(layout)):
+        return
+    if looser := ratified.exceeded(agreed, terms):
+        name = next(iter(looser))
+        raise RefusedError(
+            f"That would loosen `{name}`, which is for the guardians to approve. Ask them with "
+            f"`hippocampus policy set {name} {terms.values()[name]:g} --reason TEXT --key FILE`."
+        )
+    ratified.save(layout, terms)

@@ -37,10 +37,11 @@ class AuditWatch:
             return f"it cannot be opened ({error.strerror})"
 
 
-def explanation(consent: Consent, audit_problem: str) -> str:
+def explanation(consent: Consent, audit_problem: str, held_because: list[str]) -> str:
     """Empty when the store is not limited."""
     causes = ["the consent record cannot be read"] if consent.unreadable else []
     causes += [f"the audit log is broken ({audit_problem})"] if audit_problem else []
+    causes += held_because
     if not causes:
         return ""
     return (

@@ -4,10 +4,7 @@ from datetime import date
 
 from hippocampus.core.memory import Memory
 from hippocampus.core.moments import day_of
-from hippocampus.core.policy import STANDARD
 from hippocampus.guards.consent import Consent
-
-WARNING_DAYS = STANDARD.expiry_warning_days
 
 
 def days_left(since: date, consent: Consent, today: date) -> int:

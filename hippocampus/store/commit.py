@@ -7,6 +7,7 @@ it is not.
 
 import errno
 import os
+import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -58,7 +59,10 @@ def recover(layout: Layout) -> None:
             files.sync_folder(folder)
         manifest.unlink()
     for leftover in layout.staging.iterdir():
-        leftover.unlink()
+        if leftover.is_dir():  # A backup that was being restored.
+            shutil.rmtree(leftover)
+        else:
+            leftover.unlink()
 
 
 def _drop_abandoned_saves(layout: Layout) -> None:

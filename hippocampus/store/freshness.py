@@ -12,6 +12,7 @@ CONSENT = "memory/hippocampus/consent.json"
 TOUCHES = "memory/hippocampus/touches"
 AUDIT = "memory/hippocampus/audit.jsonl"
 AUDIT_HEAD = "memory/hippocampus/audit.head"
+VAULT_LOCK = "memory/hippocampus/vault/lock.json"
 RENDERED_CORE = "memory/hippocampus/cache/core.txt"
 
 
@@ -25,7 +26,7 @@ def stamp(path: "str | os.PathLike[str]") -> str:
 
 
 def core_stamp(workspace: str) -> str:
-    inputs = (INDEX, CONFIG, CONSENT, TOUCHES, AUDIT, AUDIT_HEAD)
+    inputs = (INDEX, CONFIG, CONSENT, TOUCHES, AUDIT, AUDIT_HEAD, VAULT_LOCK)
     today = str(int(time.time() // 86_400))
     return " ".join([today, *(stamp(os.path.join(workspace, name)) for name in inputs)])
 

@@ -50,6 +50,12 @@ class Layout:
         self.inbox = self._source(self.home / "inbox")
         self.receipts = self._source(self.home / "receipts")
         self.client_usage = self._source(self.home / "client-usage.json")
+        self.vault = self._source(self.home / "vault")
+        self.vault_record = self.vault / "vault.json"
+        self.ratified = self.vault / "ratified.json"
+        self.vault_lock = workspace / freshness.VAULT_LOCK
+        self.vault_moving = self.vault / "moving"
+        self.vault_archives = self.vault / "locked"
         self.last_good = self.backups / "index.last-good.json"
 
         self.signals = self._cache(self.memory / "signals.jsonl")
@@ -68,6 +74,9 @@ class Layout:
         for entry in self.registry:
             if file_class in (None, entry.file_class):
                 yield from entry.files()
+
+    def is_source(self, path: Path) -> bool:
+        return any(e.file_class == "source" and path.is_relative_to(e.path) for e in self.registry)
 
     def _source(self, path: Path) -> Path:
         self.registry.append(Entry(path, "source"))

@@ -14,7 +14,7 @@ from hippocampus.core.errors import BadInputError, BusyError, HippocampusError
 from hippocampus.core.memory import Index
 from hippocampus.core.settings import Settings
 from hippocampus.core.turn import Turn
-from hippocampus.store import commit, config, files, index_file, journal, touches
+from hippocampus.store import commit, config, dormant, files, index_file, journal, touches
 from hippocampus.store.freshness import stamp
 from hippocampus.store.layout import Layout
 from hippocampus.store.parsing import dump_json, parse_record
@@ -40,6 +40,8 @@ class Store:
             raise BadInputError(f"{error} Run `hippocampus repair` to rebuild it.") from error
 
     def index(self, today: date) -> Index:
+        if dormant.is_locked(self.layout):
+            raise dormant.refusal()
         # Listed first: a writer may fold these in and delete them while the index is read.
         touched = touches.listed(self.layout)
         index = self.parse_index(files.read_bytes(self.layout.index), today)
@@ -68,8 +70,16 @@ class Store:
         return index_file.next_id_in(files.read_bytes(self.layout.last_good) or b"")
 
     @contextmanager
-    def locked(self, *, wait: bool = True) -> Iterator[None]:
-        """Holds the one lock, having finished any commit that a crash cut short."""
+    def locked(self, *, wait: bool = True, dormant_too: bool = False) -> Iterator[None]:
+        """Holds the one lock. Only the vault itself may go on while the vault is locked."""
+        with self._held(wait=wait):
+            if not dormant_too and dormant.is_locked(self.layout):
+                raise dormant.refusal()
+            yield
+
+    @contextmanager
+    def _held(self, *, wait: bool) -> Iterator[None]:
+        """First finishes whatever a crash cut short."""
         if getattr(self._holder, "held", False):
             yield
             return
@@ -85,10 +95,11 @@ class Store:
             ) from error
         self._holder.held, self._holder.written = True, ""
         try:
+            dormant.settle(self.layout)
             commit.recover(self.layout)
             yield
             # Last of all, so that after a crash the next run also renders the views again.
-            if self._holder.written:
+            if self._holder.written and self.layout.index.exists():
                 files.save(self.layout.index_stamp, self._holder.written.encode())
         finally:
             self._holder.held = False

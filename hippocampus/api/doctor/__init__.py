@@ -16,10 +16,12 @@ from hippocampus.api.doctor import (
     schedule,
     store,
     trust,
+    vault,
 )
 from hippocampus.api.doctor.findings import Checked, Finding, Observations, Report
 from hippocampus.api.doctor.subject import Subject
 from hippocampus.core.errors import HippocampusError
+from hippocampus.guards import holds
 
 # Also the order of repairs: a file must be writable before it is rewritten.
 _CHECKS: dict[str, Callable[[Subject], Observations]] = {
@@ -63,7 +65,8 @@ def examine(context: Context, *, fix: bool = False) -> Report:
 
 def _run_checks(context: Context) -> Report:
     subject, report = Subject(context), Report([], limited=False)
-    for name, check in _CHECKS.items():
+    optional = {"vault": vault.check} if holds.has_vault(context.layout) else {}
+    for name, check in (_CHECKS | optional).items():
         checked = Checked(name)
         report.checks.append(checked)
         try:
@@ -77,7 +80,9 @@ def _run_checks(context: Context) -> Report:
             checked.blocked = any(cause in finding.problem for finding in report.findings)
             if not checked.blocked:
                 checked.findings.append(_unfinished(name, error))
-    report.limited = any(finding.code in trust.LIMITING for finding in report.findings)
+    report.limited = any(
+        finding.code in (*trust.LIMITING, vault.LIMITING) for finding in report.findings
+    )
     return report
 
 

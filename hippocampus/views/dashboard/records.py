@@ -59,7 +59,7 @@ def prepare(memories: Sequence[Memory], consent: Consent, today: date) -> list[R
     hidden = {memory.id for memory in memories if sensitive.is_sensitive(memory)}
     # One sentence can give two memories, of which only one is marked.
     hidden_quotes = {s.quote for memory in memories if memory.id in hidden for s in memory.sources}
-    records = []
+    records, warning = [], consent.policy.expiry_warning_days
     for memory in shown:
         left = retention.memory_days_left(memory, consent, today) if consent.scopes else None
         argument = ("-- " if memory.id.startswith("-") else "") + shlex.quote(memory.id)
@@ -82,7 +82,12 @@ def prepare(memories: Sequence[Memory], consent: Consent, today: date) -> list[R
                 sensitive=memory.id in hidden,
                 held=timeline.is_held(memory, today),
                 marks=_marks(memory),
-                week=week.events(memory, today, days_left=left, replaced=replaced[memory.id]),
+                week=week.events(
+                    memory,
+                    today,
+                    expiring=left is not None and left <= warning,
+                    replaced=replaced[memory.id],
+                ),
                 days_left=left,
                 successor=memory.superseded_by,
             )

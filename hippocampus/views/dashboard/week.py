@@ -5,7 +5,6 @@ from typing import Literal
 
 from hippocampus.core.memory import Memory
 from hippocampus.core.moments import day_of
-from hippocampus.guards import retention
 from hippocampus.views.dashboard import timeline
 
 Event = Literal["learned", "reinforced", "changed", "fading", "expiring"]
@@ -20,9 +19,7 @@ HEADINGS: dict[Event, tuple[str, str]] = {
 }
 
 
-def events(
-    memory: Memory, today: date, *, days_left: int | None, replaced: list[Memory]
-) -> list[Event]:
+def events(memory: Memory, today: date, *, expiring: bool, replaced: list[Memory]) -> list[Event]:
     if memory.status != "active":
         return []
 
@@ -38,6 +35,6 @@ def events(
         "reinforced": restated and is_recent(day_of(memory.last_said)),
         "changed": changed,
         "fading": timeline.band_of(memory, next_week) != timeline.band_of(memory, today),
-        "expiring": days_left is not None and days_left <= retention.WARNING_DAYS,
+        "expiring": expiring,
     }
     return [event for event, is_so in happened.items() if is_so]

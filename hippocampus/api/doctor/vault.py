@@ -1,0 +1,28 @@
+"""What the vault has posted, and edits made behind the guardians."""
+
+from hippocampus.api import policy
+from hippocampus.api.doctor.findings import Finding, Observations
+from hippocampus.api.doctor.subject import Subject
+from hippocampus.guards import consent, holds
+
+LIMITING = "vault-limited"
+_SEE = "See `hippocampus vault status`"
+
+
+def check(subject: Subject) -> Observations:
+    context, posted = subject.context, holds.read(subject.layout)
+    for cause in posted.causes(context.now()):
+        fix = f"{_SEE}. Shares are mended by `guardians deal`, a deadlock by `guardians review`."
+        yield Finding(LIMITING, "safety", f"Limited mode: {cause}.", fix, is_fault=True)
+    for notice in posted.notices:
+        yield Finding("vault-notice", "safety", f"Note that {notice}", f"{_SEE}.")
+    if ignored := consent.ignored_edits(subject.layout):
+        yield Finding(
+            "policy-edited",
+            "safety",
+            f"Loosened without the guardians, and so ignored: {', '.join(ignored)}.",
+            "Undo the edit, and ask for the change with `hippocampus policy set`.",
+            is_fault=True,
+            repair=lambda: policy.undo_ignored_edits(context),
+        )
+    yield "open"

@@ -1,0 +1,172 @@
+"""Setting up, locking, unlocking and erasing."""
+
+import hashlib
+import shutil
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import msgspec
+
+from hippocampus.api.context import Context
+from hippocampus.api.vault import records
+from hippocampus.core.errors import BadInputError, HippocampusError, RefusedError
+from hippocampus.guards import holds
+from hippocampus.store import dormant, files, notes, own_notes
+from hippocampus.store import keys as key_folder
+from hippocampus.store.layout import Layout
+from hippocampus.store.parsing import dump_json
+from hippocampus.vault import archive, keys, shares, succession
+from hippocampus.vault.archive import Member
+from hippocampus.vault.keys import Key
+from hippocampus.vault.pseudonyms import Pseudonyms
+from hippocampus.vault.record import Lock, Record
+
+KEY, CONTENT, IDENTITIES = "key.age", "content.age", "identities.age"
+_PSEUDONYMS = "pseudonyms.json"
+
+
+def set_up(context: Context, key: Key) -> None:
+    with context.store.locked():
+        if not holds.has_vault(context.layout):
+            record = Record(owner=key.card, latest=context.now())
+            record.log("vault-setup")
+            records.save(context, record)
+        elif records.read(context).owner != key.card:
+            raise RefusedError("The vault has another key. `hippocampus vault rotate` replaces it.")
+
+
+def lock(context: Context, cause: str = "by hand") -> bool:
+    """False if it was locked already."""
+    layout = context.layout
+    with records.changing(context) as record:
+        if dormant.is_locked(layout):
+            return False
+        archive_key, sources = Key.generate(), [*dormant.sources(layout)]
+        dormant.begin_moving(layout, sources)
+        try:
+            _write_archives(layout, sources, archive_key)
+            save_key(layout, archive_key, record.owner)
+            sealed = Lock(at=context.now(), cause=cause)
+            shares.wrap(sealed, archive_key, record.deal)
+            files.save(layout.vault_lock, dump_json(sealed))
+        finally:
+            dormant.settle(layout)
+        record.log("lock", cause=cause, on=f"{context.now():%Y-%m-%dT%H:%MZ}")
+    return True
+
+
+def unlock(context: Context, key: Key) -> bool:
+    """False if it was open already. Either way it shows that the owner is here."""
+    layout = context.layout
+    with context.store.locked(dormant_too=True):
+        if was_locked := dormant.is_locked(layout):
+            # Not judged by the record: a key that opens the archives is all that is ever needed.
+            restored = dict(_read_archives(layout, open_key(layout, key)))
+            _put_back(layout, restored)
+        else:
+            records.require_owner(records.read(context), key)
+        with records.changing(context) as record:
+            record.harm, record.latest = [], context.now()
+            if record.plan:
+                succession.note_presence(record.plan, context.now())
+            if was_locked:
+                # After a recovery two keys open it, and it belongs to the one that does.
+                record.owner = key.card
+                record.log("unlock")
+        records.render_views(context)
+    return was_locked
+
+
+def erase(context: Context) -> None:
+    """The whole store, its vault and its keys. It needs no key and no guardian."""
+    layout = context.layout
+    with context.store.locked(dormant_too=True):
+        dormant.begin_moving(layout, [])
+        # Locked with no archives is erased, and a crash leaves the sweep to the next command.
+        if not dormant.is_locked(layout):
+            files.save(layout.vault_lock, dump_json(Lock(at=context.now(), cause="to be erased")))
+        dormant.settle(layout)
+        own_keys = [key_folder.root() / known] if (known := key_folder.store_id(layout)) else []
+        for folder in (layout.vault_archives, layout.inbox, *own_keys, layout.vault):
+            if folder.exists():
+                shutil.rmtree(folder)
+        layout.store_id.unlink(missing_ok=True)
+        layout.core_file.unlink(missing_ok=True)
+
+
+def out_of_reach(context: Context) -> list[str]:
+    """Plaintext that is not ours to encrypt. Asked before locking."""
+    layout = context.layout
+    found = ["the host's transcripts and search index"] * context.has_host()
+    found += ["your own notes under memory/"] * bool(own_notes.paths(layout))
+    try:
+        ledger = notes.read_ledger(layout)
+    except BadInputError:
+        return [*found, "any copies of sealed notes in other folders", "exports, and git history"]
+    found += [entry.canonical for entry in ledger.values() if entry.canonical]
+    return [*found, "exports, and git history"]
+
+
+def open_key(layout: Layout, key: Key) -> Key:
+    return Key.parse(key.decrypt(_archived(layout, KEY), "The vault"), KEY)
+
+
+def save_key(layout: Layout, archive_key: Key, *owners: str) -> None:
+    files.save(layout.vault_archives / KEY, keys.encrypt(archive_key.as_file(), *owners))
+
+
+def _archived(layout: Layout, name: str) -> bytes:
+    if (data := files.read_bytes(layout.vault_archives / name)) is None:
+        raise BadInputError(
+            f"{layout.vault_archives / name} is missing. Put it back; or run `hippocampus vault "
+            "erase`, and then `hippocampus restore` with a backup."
+        )
+    return data
+
+
+def _write_archives(layout: Layout, sources: list[Path], key: Key) -> None:
+    said = (layout.index, layout.journal, layout.notes, layout.backups, layout.events)
+    paths = {path: any(map(path.is_relative_to, said)) for path in sources}
+    pseudonyms, digests = Pseudonyms(), {}
+
+    def members(chosen: Iterable[Path]) -> Iterator[Member]:
+        for path in chosen:
+            name, data = path.relative_to(layout.workspace).as_posix(), path.read_bytes()
+            digests[name] = hashlib.sha256(data).digest()
+            yield name, data
+
+    content = members(path for path, is_content in paths.items() if is_content)
+    hidden = ((name, pseudonyms.hide(data)) for name, data in content)
+    files.save(layout.vault_archives / CONTENT, archive.pack(hidden, key.recipient))
+    rest = members(path for path, is_content in paths.items() if not is_content)
+    identities = [(_PSEUDONYMS, msgspec.json.encode(pseudonyms)), *rest]
+    files.save(layout.vault_archives / IDENTITIES, archive.pack(identities, key.recipient))
+    reread = {name: hashlib.sha256(data).digest() for name, data in _read_archives(layout, key)}
+    if reread != digests:
+        raise HippocampusError(
+            "The archives did not read back, so nothing was locked. Check the disk."
+        )
+
+
+def _read_archives(layout: Layout, key: Key) -> Iterator[Member]:
+    identities = dict(archive.unpack(_archived(layout, IDENTITIES), key, IDENTITIES))
+    pseudonyms = msgspec.json.decode(identities.pop(_PSEUDONYMS), type=Pseudonyms)
+    yield from identities.items()
+    for name, data in archive.unpack(_archived(layout, CONTENT), key, CONTENT):
+        yield name, pseudonyms.reveal(data)
+
+
+def _put_back(layout: Layout, restored: dict[str, bytes]) -> None:
+    paths = {layout.workspace / name: data for name, data in restored.items()}
+    if strays := [path for path in paths if not layout.is_source(path)]:
+        raise BadInputError(f"The vault holds {strays[0]}, which is no file of this release.")
+    dormant.begin_moving(layout, paths)
+    try:
+        for path, data in paths.items():
+            files.save(
+                path, dormant.with_later_events(data, layout) if path == layout.events else data
+            )
+        layout.vault_lock.unlink()
+        files.sync_folder(layout.vault)
+    finally:
+        dormant.settle(layout)

@@ -1,0 +1,84 @@
+"""The one writer of the vault's record. It works whether the store is locked or open."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+from hippocampus.api import core
+from hippocampus.api.context import Context
+from hippocampus.core.errors import BadInputError, RefusedError
+from hippocampus.store import anchored, audit, dormant, files
+from hippocampus.store.parsing import dump_json, parse_record
+from hippocampus.vault import posting
+from hippocampus.vault.keys import Key
+from hippocampus.vault.record import Lock, Record
+
+_DRIFT = timedelta(minutes=5)
+
+
+def read(context: Context) -> Record:
+    layout = context.layout
+    if not (data := anchored.read(layout, layout.vault_record)):
+        raise BadInputError("This store has no vault. Run `hippocampus vault setup --key FILE`.")
+    try:
+        return parse_record(data, layout.vault_record, Record)
+    except BadInputError as error:
+        raise BadInputError(f"{error} Restore it from git or a backup.") from error
+
+
+def read_lock(context: Context) -> Lock | None:
+    data = files.read_bytes(context.layout.vault_lock)
+    return None if data is None else parse_record(data, context.layout.vault_lock, Lock)
+
+
+@contextmanager
+def changing(context: Context) -> Iterator[Record]:
+    read(context)  # Before the lock, which would make folders where there is no store.
+    with context.store.locked(dormant_too=True):
+        record = read(context)
+        yield record
+        save(context, record)
+
+
+def save(context: Context, record: Record) -> None:
+    layout, now = context.layout, context.now()
+    before = (record.holds, record.notices)
+    record.latest = max(record.latest, now)
+    posting.post(record, context.policy(), now)
+    anchored.save(layout, layout.vault_record, dump_json(record))
+    if dormant.is_locked(layout):
+        return
+    if record.unlogged:
+        with context.store.transaction(now, context.today()) as transaction:
+            for entry in record.unlogged:
+                details = {name: value for name, value in entry.items() if name != "action"}
+                audit.record(transaction, str(entry["action"]), **details)
+        record.unlogged = []
+        anchored.save(layout, layout.vault_record, dump_json(record))
+    if before != (record.holds, record.notices):
+        render_views(context)
+
+
+def render_views(context: Context) -> None:
+    """A damaged index must not keep the vault from working."""
+    try:
+        core.sync(context)
+    except BadInputError as error:
+        context.console.notify(f"The views were not rewritten: {error}")
+
+
+def require_owner(record: Record, key: Key) -> None:
+    if key.card != record.owner:
+        raise RefusedError(
+            "That is not the owner's key, so nothing was changed. Give the file from `vault "
+            "setup`, or from the latest `vault rotate`."
+        )
+
+
+def require_steady_clock(context: Context, record: Record) -> None:
+    if context.now() < record.latest - _DRIFT:
+        raise RefusedError(
+            f"The clock has run backward from {record.latest:%Y-%m-%d %H:%M} UTC, so no deadline "
+            "can be judged. Set it right. If it is right, the owner says so by running "
+            "`hippocampus vault unlock --key FILE`."
+        )

@@ -1,0 +1,114 @@
+"""What the vault does unattended: it counts harm, keeps deadlines, and follows the owner's plan."""
+
+from datetime import datetime
+from typing import Literal
+
+from hippocampus.api import injection
+from hippocampus.api.context import Context
+from hippocampus.api.vault import dormancy, outcomes, records
+from hippocampus.core.errors import BadInputError, RefusedError
+from hippocampus.store import anchored, files, journal
+from hippocampus.store.parsing import parse_record
+from hippocampus.vault import spike, spread, succession
+from hippocampus.vault.keys import Key
+from hippocampus.vault.record import Harm, Plan, Record
+
+
+def note_harm(context: Context, kind: str) -> None:
+    with context.store.locked(dormant_too=True):
+        with records.changing(context) as record:
+            policy, now = context.policy(), context.now()
+            record.harm = [*spike.recent(record.harm, policy, now), Harm(now, kind)]
+            record.log("harm", kind=kind)
+        if spike.is_active(record.harm, policy, now) and dormancy.lock(context, "a spike of harm"):
+            context.console.notify("Memory has locked itself after a spike of harm.")
+
+
+def slowed(context: Context) -> str:
+    record, now = records.read(context), context.now()
+    if recent := spike.recent(record.harm, context.policy(), now):
+        minutes = context.policy().spike_minutes
+        return f"Sharing is paused for {minutes} minutes after a harmful event ({recent[-1].kind})."
+    if record.paused_until and now < record.paused_until:
+        return f"A guardian has paused sharing until {record.paused_until:%Y-%m-%d %H:%M} UTC."
+    return ""
+
+
+def check_audit(context: Context) -> None:
+    problem = "" if context.is_locked() else context.audit.problem()
+    if context.is_locked() or problem == records.read(context).audit_problem:
+        return
+    if problem:
+        note_harm(context, "broken audit chain")
+    with records.changing(context) as record:
+        # Read again: our own entry may have changed how the same break is described.
+        record.audit_problem = problem if context.is_locked() else context.audit.problem()
+
+
+def keep(context: Context) -> None:
+    """Every job calls this first."""
+    layout = context.layout
+    with context.store.locked(dormant_too=True):
+        if anchored.was_edited(layout, layout.vault_record):
+            context.console.notify(f"{layout.vault_record} was changed by hand. That is undone.")
+        check_audit(context)
+        with records.changing(context) as record:
+            if context.now() >= record.latest:
+                outcomes.advance(context, record)
+                _follow_plan(context, record)
+        for notice in record.notices:
+            context.console.notify(f"For the owner: {notice}")
+        if (stage := succession.stage(record.plan)) == "erase":
+            dormancy.erase(context)
+            context.console.notify("Memory was erased, as the owner's succession plan says.")
+        elif stage == "locked":
+            dormancy.lock(context, "the owner's absence")
+
+
+def set_plan(
+    context: Context, key: Key, after_days: int, then: Literal["recover", "erase"]
+) -> None:
+    if after_days < succession.SHORTEST_DAYS:
+        raise BadInputError(f"--after-days takes {succession.SHORTEST_DAYS} or more.")
+    with records.changing(context) as record:
+        records.require_owner(record, key)
+        if then == "recover" and not spread.holders(record):
+            raise RefusedError("Nobody could recover it. Run `hippocampus guardians deal` first.")
+        record.plan = Plan(after_days, then, context.now())
+        record.log("succession", after_days=after_days, then=then)
+
+
+def clear_plan(context: Context, key: Key) -> None:
+    with records.changing(context) as record:
+        records.require_owner(record, key)
+        record.plan = None
+        record.log("succession", then="nothing")
+
+
+def still_here(context: Context) -> None:
+    with records.changing(context) as record:
+        if record.plan:
+            succession.note_presence(record.plan, context.now())
+
+
+def _follow_plan(context: Context, record: Record) -> None:
+    if not (plan := record.plan):
+        return
+    before = succession.stage(plan)
+    for seen in _signs_of_owner(context, plan.owner_seen):
+        if seen <= context.now():
+            succession.note_presence(plan, seen)
+    succession.advance(plan, context.now())
+    if (after := succession.stage(plan)) != before:
+        record.log("succession-stage", stage=after)
+
+
+def _signs_of_owner(context: Context, since: datetime) -> list[datetime]:
+    """The plugin sees the owner's turns even while capture rests, or the store is locked."""
+    layout = context.layout
+    days = [day for day in journal.days(layout) if day >= f"{since:%Y-%m-%d}"]
+    turns = (turn for day in days for turn in journal.salvage(layout, day)[0])
+    signs = [turn.timestamp for turn in turns if turn.voice == "owner"]
+    if data := files.read_bytes(layout.last_injection):
+        signs.append(parse_record(data, layout.last_injection, injection.Injection).at)
+    return signs

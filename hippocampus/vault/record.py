@@ -1,0 +1,138 @@
+"""`vault.json` and `lock.json`. Readable while the store is locked: no memory, no secret."""
+
+from datetime import date, datetime
+from typing import Literal
+
+from msgspec import Struct
+
+from hippocampus.guards.holds import Hold
+
+Role = Literal["custodian", "safety", "privacy", "ombud"]
+Kind = Literal["recovery", "policy", "pause", "check-in", "freeze", "rotate", "re-deal"]
+BREAK_GLASS: tuple[Kind, ...] = ("freeze", "rotate", "re-deal")
+
+
+class Guardian(Struct):
+    card: str
+    role: Role
+    jurisdiction: str
+    # The end of the cooldown.
+    acts_from: datetime
+    heard: datetime
+
+
+class Deal(Struct, frozen=True):
+    """A recovery key, which exists only as its shares."""
+
+    at: datetime
+    quorum: int
+    recipient: str
+    # Each holder's share, encrypted to them.
+    sealed: dict[str, str]
+
+
+class Change(Struct, frozen=True):
+    name: str
+    value: float
+    rollback: float
+
+
+class Request(Struct, frozen=True, omit_defaults=True):
+    """What guardians are asked to agree to. Its digest is its id, so it cannot change."""
+
+    kind: Kind
+    reason: str
+    opened: datetime
+    owner: str
+    nonce: str
+    change: Change | None = None
+    # For a recovery: whose key will open the store, and what the shares are encrypted to.
+    new_owner: str = ""
+    reply_to: str = ""
+
+
+class Statement(Struct, frozen=True, omit_defaults=True):
+    request: str
+    card: str
+    at: datetime
+    agrees: bool
+    declaration: str = ""
+    token: str = ""
+    shares: str = ""
+
+
+class Answer(Struct, frozen=True):
+    statement: Statement
+    signature: str
+
+
+class Token(Struct, frozen=True):
+    value: str
+    issued: datetime
+    expires: datetime
+
+
+class Case(Struct, omit_defaults=True):
+    """An open request, and how far it has come."""
+
+    request: Request
+    owner_signature: str = ""
+    answers: dict[str, Answer] = {}
+    # When a recovery reached its quorum, which starts the time-lock.
+    agreed: datetime | None = None
+    token: Token | None = None
+    releases: dict[str, Answer] = {}
+
+
+class Review(Struct, frozen=True):
+    of: Literal["deadlock", "break-glass"]
+    due: datetime
+
+
+class Harm(Struct, frozen=True):
+    at: datetime
+    kind: str
+
+
+class Plan(Struct, omit_defaults=True):
+    after_days: int
+    then: Literal["recover", "erase"]
+    owner_seen: datetime
+    # Days on which a job really ran, so that a jump of the clock counts as one.
+    warned_on: list[date] = []
+    locked_on: list[date] = []
+
+
+class Record(Struct, kw_only=True):
+    format: Literal[1] = 1
+    owner: str
+    # The latest time at which it was changed: deadlines are not judged by an earlier clock.
+    latest: datetime
+    # These two are what `guards.holds` reads.
+    holds: list[Hold] = []
+    notices: list[str] = []
+    guardians: dict[str, Guardian] = {}
+    deal: Deal | None = None
+    cases: dict[str, Case] = {}
+    reviews: dict[str, Review] = {}
+    paused_until: datetime | None = None
+    frozen_until: datetime | None = None
+    glass_broken: list[datetime] = []
+    harm: list[Harm] = []
+    # So that one break in the audit chain counts once, however often it is seen.
+    audit_problem: str = ""
+    plan: Plan | None = None
+    # Entries for the audit log, which is out of reach while the store is locked.
+    unlogged: list[dict[str, str | int | bool]] = []
+
+    def log(self, action: str, **details: str | int | bool) -> None:
+        self.unlogged.append({"action": action, **details})
+
+
+class Lock(Struct, kw_only=True):
+    format: Literal[1] = 1
+    at: datetime
+    cause: str
+    # The archives' key, encrypted to each of these deals in turn.
+    wrapped: str = ""
+    deals: list[Deal] = []
