@@ -6,6 +6,7 @@ import subprocess
 from types import SimpleNamespace
 
 import pytest
+from conftest import COMMAND
 from fake_openclaw import FakeHost
 from transcripts import SqliteHost
 
@@ -251,3 +252,27 @@ def test_doctor_notices_a_standalone_store_that_follows_a_host_with_no_owner(ws)
     ws.run("install", "--standalone", "--owner", "telegram:1001")
 
     assert "no-owner" not in codes()
+
+
+@pytest.mark.parametrize("variable", ["AGENT_ID", "HIPPOCAMPUS_CALLER"])
+def test_the_cached_core_is_not_printed_for_another_agent(site, variable):
+    install(site, "main", "--no-cron")
+    assert "quince" in site.ws.run("load-core").out
+    env = os.environ | {"WORKSPACE": str(site.main), variable: "work"}
+
+    done = subprocess.run([*COMMAND, "load-core"], env=env, capture_output=True, check=False)
+
+    assert (done.returncode, done.stdout) == (3, b"")
+
+
+def test_another_agent_may_propose_only_with_a_key_of_its_own(site, monkeypatch):
+    install(site, "main", "--no-cron")
+    key = site.ws.json("senders", "add", "work", "--no-cron")["key"]
+    monkeypatch.setenv("WORKSPACE", str(site.main))
+    monkeypatch.setenv("HIPPOCAMPUS_CALLER", "work")
+    proposal = ["propose", "User plays the oboe", "--sender", "work"]
+
+    site.ws.run(*proposal, code=3)
+    site.ws.run(*proposal, "--key-file", "-", stdin=key)
+
+    assert len(list((site.ws.home / "inbox").iterdir())) == 1

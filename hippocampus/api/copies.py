@@ -1,12 +1,10 @@
-"""Erasure's reach into the copies: backups, damaged files, work in progress and the inbox."""
+"""Erasure's reach into the copies: backups, damaged files and work in progress."""
 
 import re
-from pathlib import Path
 
-from hippocampus.core.matching import Holds, most_terms
+from hippocampus.core.matching import Holds
 from hippocampus.core.memory import Memory
 from hippocampus.core.turn import Turn
-from hippocampus.store.parsing import decode_loosely
 from hippocampus.store.store import DAMAGED, Transaction
 
 _TURN_KEY = re.compile(r"\b[0-9a-f]{16}\b")
@@ -44,20 +42,6 @@ def erase(
         lines = data.splitlines(keepends=True) if path.name.startswith(DAMAGED) else []
         rest = b"".join(line for line in lines if not is_trace(readable(line)))
         transaction.write(path, rest if rest and not is_trace(readable(rest)) else None)
-
-    # Another agent's wording differs from ours, and would be proposed again as soon as it is read.
-    waiting = _waiting(layout.inbox)
-    repeats = most_terms(*(memory.content for memory in memories if waiting))
-    for path in waiting:
-        text = readable(decode_loosely(transaction.read(path) or b"").encode())
-        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-        if is_trace(text) or repeats(text):
-            transaction.write(path, None)
-
-
-def _waiting(inbox: Path) -> list[Path]:
-    """Not links: a commit would delete the file that one points to."""
-    return [path for path in inbox.rglob("*") if path.is_file() and not path.is_symlink()]
 
 
 def drop_work_in_progress(transaction: Transaction) -> None:

@@ -12,7 +12,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from hippocampus.api import burial, copies
+from hippocampus.api import burial, copies, inbox_erasure
 from hippocampus.api.copies import drop_work_in_progress, readable
 from hippocampus.core import quotes
 from hippocampus.core.lineage import ORIGINS
@@ -113,6 +113,8 @@ def carry_out(
     _erase_turns(transaction, found)
     _erase_notes(transaction, found, holds, rehearsal=rehearsal)
     copies.erase(transaction, found.memories, found.turns, selection.holds)
+    if not rehearsal:
+        inbox_erasure.erase_waiting(transaction.layout, selection, holds)
     burial.record(transaction, selection, memories=memories, ledger=ledger, turns=found.turns)
     unindexed = [
         (paragraph.key, "")

@@ -68,7 +68,8 @@ def _of_memory(context: Context, name: str) -> Selection:
         """A restatement that no decider has seen yet would make the memory again."""
         if turn.voice == "agent":
             return echoes(turn.text) or any(holds(turn.text) for holds in only_here)
-        return turn.speaker == target.speaker and restates(turn.text)
+        # What another agent proposed is not made again by the owner's words, which may deny it.
+        return target.voice != "peer" and turn.speaker == target.speaker and restates(turn.text)
 
     return Selection("id", memory=lambda memory: memory.id in ids, turn=repeats_it, follows=True)
 

@@ -25,6 +25,8 @@ def main() -> None:
 def _print_cached_core(flags: list[str]) -> bool:
     if "THRESHOLD" in os.environ or not all(flag.startswith("--place=") for flag in flags):
         return False
+    if os.environ.get("AGENT_ID") or os.environ.get("HIPPOCAMPUS_CALLER"):
+        return False  # The store may be another agent's, which only the full command checks.
     from hippocampus.store.freshness import fresh_core
 
     workspace = os.environ.get("WORKSPACE")

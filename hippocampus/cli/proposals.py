@@ -11,9 +11,10 @@ from typer import Argument, Option, Typer
 from hippocampus.api import inbox as inbox_job
 from hippocampus.api import proposals as proposal_api
 from hippocampus.api import senders as sender_api
+from hippocampus.api.context import Context
 from hippocampus.cli.memories import line, report_memories
 from hippocampus.cli.options import Json
-from hippocampus.cli.terminal import context, report
+from hippocampus.cli.terminal import Terminal, context, report
 from hippocampus.core.errors import BadInputError
 from hippocampus.core.proposals import ProposalType
 from hippocampus.store.senders import key_in
@@ -98,8 +99,10 @@ def propose(
 ) -> None:
     """Sign a proposal and drop it in the inbox. Prints the event's id."""
     key = _key_from(key_file) or os.environ.get("HIPPOCAMPUS_SENDER_KEY", "").strip()
+    # With its own key, any of the host's agents may propose to another's store.
+    current = Context(console=Terminal(), visiting=bool(key))
     path = proposal_api.send(
-        context(), sender, kind, " ".join(text), confidence, key=key, folder=folder
+        current, sender, kind, " ".join(text), confidence, key=key, folder=folder
     )
     report({"event_id": path.stem, "path": str(path)}, path.stem, as_json=as_json)
 

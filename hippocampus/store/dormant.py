@@ -34,9 +34,7 @@ def refusal() -> LockedError:
 
 def sources(layout: Layout) -> Iterator[Path]:
     """Every source file but the vault's own records."""
-    for entry in _secret_entries(layout):
-        # Other programs write in some of these folders, and a link could lead anywhere.
-        yield from (path for path in entry.files() if path == entry.path or not path.is_symlink())
+    return (path for entry in _secret_entries(layout) for path in entry.files())
 
 
 def begin_moving(layout: Layout, archived: Iterable[Path]) -> None:

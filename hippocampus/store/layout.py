@@ -16,8 +16,10 @@ class Entry:
     file_class: FileClass
 
     def files(self) -> Iterator[Path]:
-        found = self.path.rglob("*") if self.path.is_dir() else [self.path]
-        return (path for path in sorted(found) if path.is_file())
+        """No link inside a folder is followed: other programs write in some of them."""
+        if not self.path.is_dir():
+            return iter([self.path] if self.path.is_file() else [])
+        return (p for p in sorted(self.path.rglob("*")) if p.is_file() and not p.is_symlink())
 
 
 class Layout:

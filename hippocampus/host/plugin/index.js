@@ -29,6 +29,8 @@ function settings() {
 const stores = () => servedAgents(settings().agents);
 const idOf = (ctx) =>
   (ctx.agentId ?? /^agent:([^:]+)/.exec(ctx.sessionKey ?? "")?.[1] ?? "main").toLowerCase();
+// A call of an MCP tool comes with no requester and another session key, but the turn's run id.
+const turnKeys = (ctx) => [ctx.sessionKey, ctx.runId && `run:${ctx.runId}`].filter(Boolean);
 const agentOf = (ctx) => stores().get(idOf(ctx));
 
 // The background agent of `install --with-agent` works for the agent whose workspace it is given.
@@ -97,9 +99,11 @@ export default {
       const agent = agentOf(ctx);
       if (ctx.workspaceDir) workspaces.set(idOf(ctx), ctx.workspaceDir);
       const owner = isOwnersPrivateTurn(ctx, ownersOf(agent));
-      mayUseTools.delete(ctx.sessionKey);
-      if (owner || ctx.trigger === "cron") mayUseTools.set(ctx.sessionKey, true);
-      if (mayUseTools.size > 1000) mayUseTools.delete(mayUseTools.keys().next().value);
+      for (const key of turnKeys(ctx)) {
+        mayUseTools.delete(key);
+        if (owner || ctx.trigger === "cron") mayUseTools.set(key, true);
+      }
+      while (mayUseTools.size > 1000) mayUseTools.delete(mayUseTools.keys().next().value);
       if (!agent || !owner) return undefined;
       const request = {
         prompt: event.prompt.slice(-PROMPT_CHARS),
@@ -124,7 +128,7 @@ export default {
       if (!stores().size || !(server || (agent && namesOurs))) return undefined;
       const allowed = ctx.requester?.senderId
         ? isOwnersRequest(ctx, ownersOf(agent))
-        : mayUseTools.has(ctx.sessionKey);
+        : turnKeys(ctx).some((key) => mayUseTools.has(key));
       const blockReason = "Long-term memory is only available in the owner's private conversations.";
       return allowed ? undefined : { block: true, blockReason };
     });

@@ -116,6 +116,7 @@ def _marks(memory: Memory) -> list[str]:
         "pinned": memory.pinned,
         "standing": memory.standing,
         "agent's words": memory.voice == "agent",
+        "another agent's words": memory.voice == "peer",
         "guest's words": memory.voice == "guest",
     }
     return [mark for mark, is_on in marks.items() if is_on]
