@@ -149,7 +149,9 @@ def ws(bare):
 def vault(ws):
     with stopped_at(datetime.now(UTC) + timedelta(seconds=5)) as clock:
         ws.chat("I am allergic to quince.", "> Noted.", speaker="Marit")
-        yield Guarded(ws, clock)
+        guarded = Guarded(ws, clock)
+        guarded.as_owner("vault", "setup")
+        yield guarded
 
 
 @pytest.fixture

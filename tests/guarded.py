@@ -17,7 +17,6 @@ class Guarded:
         self.ws, self.clock = ws, clock
         self.key = ws.folder / "owner.key"
         self._papers = 0
-        ws.run("vault", "setup", "--key", self.key)
 
     def as_owner(self, *args, **options):
         return self.ws.run(*args, "--key", self.key, **options)

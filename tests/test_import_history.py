@@ -205,6 +205,12 @@ def test_mem0_entries_become_dated_memories(ws, wrap):
     assert (report["memories"], report["skipped"]) == (4, {"deleted, paused or expired in mem0": 1})
 
 
+def test_an_imported_fact_is_not_passed_off_as_the_owners_words(ws):
+    take(ws, [mem0("Keeps bees on the roof")])
+
+    assert "imported from mem0" in ws.run("recall", "bees on the roof").out
+
+
 def test_a_mem0_entry_gains_its_subject_and_its_date(ws):
     take(ws, [mem0("Planning a trip to Japan tomorrow"), mem0("Sister lives in Porto")])
 

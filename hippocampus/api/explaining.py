@@ -195,7 +195,7 @@ def _in_store(context: Context, message: str) -> Iterator[Fate]:
 
 
 def _journalled(context: Context, turn: Turn) -> Fate:
-    waiting = context.store.state().waiting.get(turn.ref)
+    waiting = context.store.state().everything_waiting().get(turn.ref)
     if waiting and waiting.set_aside:
         reason = f"It was set aside, as {waiting.set_aside}. `hippocampus encode --replay` retries."
         return Fate("set_aside", reason, turn.session)

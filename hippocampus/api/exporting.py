@@ -153,7 +153,10 @@ def _gather(context: Context, turns: Iterable[Turn], report: Exported) -> Conten
     if report.format == "json" and not report.redacted and not keys.store_id(layout):
         with context.store.locked():
             fates.name_the_store(layout)
-    waiting, index = context.store.state().waiting, context.store.index(context.today())
+    waiting, index = (
+        context.store.state().everything_waiting(),
+        context.store.index(context.today()),
+    )
     header = Header(
         exported=context.now(),
         home=fates.lineage_of(layout, index).home,

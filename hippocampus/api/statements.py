@@ -9,7 +9,7 @@ from hippocampus.api.context import Context
 from hippocampus.api.ingest import Intake
 from hippocampus.api.writing import changing
 from hippocampus.core import requests
-from hippocampus.core.memory import Index, Memory, Source
+from hippocampus.core.memory import Index, Memory, Source, second_hand
 from hippocampus.core.scores import CATEGORIES, SCORES
 from hippocampus.core.turn import Turn, key_in, turn_key
 from hippocampus.encode import stated
@@ -24,7 +24,7 @@ from hippocampus.guards.admission import Gate, LeftOut
 from hippocampus.guards.secrets import REDACTED
 from hippocampus.guards.sensitive import Sensitivity
 from hippocampus.sources.history import mem0
-from hippocampus.sources.history.messages import NO_TIME, SESSIONS_OF_FACTS, Statement
+from hippocampus.sources.history.messages import NO_TIME, Statement
 from hippocampus.store import tombstones
 from hippocampus.store.store import Transaction
 from hippocampus.store.tombstones import Tombstones
@@ -177,4 +177,4 @@ class _Filing:
 
 def _is_copied(memory: Memory) -> bool:
     """Whether it rests only on imported facts, and on nothing that the owner said."""
-    return bool(memory.sources) and all(s.session in SESSIONS_OF_FACTS for s in memory.sources)
+    return bool(second_hand(memory.sources))

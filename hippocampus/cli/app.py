@@ -1,5 +1,6 @@
 """Every command, grouped as `--help` shows them. Only the one that runs is imported."""
 
+import difflib
 import os
 from collections.abc import Collection
 from importlib import import_module
@@ -8,6 +9,7 @@ from typing import Annotated
 import typer
 
 from hippocampus import __version__
+from hippocampus.core.errors import BadInputError
 
 # Each command's function, or its group of subcommands, as MODULE.NAME in this package.
 GROUPS: dict[str, dict[str, str]] = {
@@ -111,9 +113,14 @@ def _add_recall(app: typer.Typer) -> None:
 
 
 def build(names: Collection[str] = COMMANDS) -> typer.Typer:
+    others = (f"  {group + ':':18}{', '.join(GROUPS[group])}" for group in list(GROUPS)[1:])
+    more = "`hippocampus COMMAND --help` explains each."
     app = typer.Typer(
         no_args_is_help=True,
         add_completion=False,
+        rich_markup_mode=None,
+        # \b keeps the lines as they are.
+        epilog="\n".join(["\b", "More commands:", *others, "", more]),
         # A traceback must not print local variables: they hold memories.
         pretty_exceptions_enable=False,
     )
@@ -134,5 +141,10 @@ def build(names: Collection[str] = COMMANDS) -> typer.Typer:
 
 
 def run(args: list[str]) -> None:
-    app = build(args[:1] if args and args[0] in COMMANDS else COMMANDS)
-    app(args, prog_name="hippocampus")
+    pairs = zip(["", *args], args, strict=False)
+    words = (arg for before, arg in pairs if not arg.startswith("-") and before != "--workspace")
+    if (name := next(words, None)) is not None and name not in COMMANDS:
+        near = difflib.get_close_matches(name.lower(), COMMANDS, 1)
+        hint = f"Did you mean `{near[0]}`?" if near else "`hippocampus --help` lists them."
+        raise BadInputError(f"There is no command {name[:40]!r}. {hint}")
+    build([name] if name else GROUPS["Everyday"])(args, prog_name="hippocampus")

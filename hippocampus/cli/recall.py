@@ -9,6 +9,7 @@ from hippocampus.api.recall import Recaller
 from hippocampus.cli import terminal
 from hippocampus.core.errors import BadInputError, HippocampusError, LockedError
 from hippocampus.core.lessons import INTENTS
+from hippocampus.core.memory import second_hand
 from hippocampus.core.moments import day_of, parse_moment
 from hippocampus.core.text import one_line
 from hippocampus.recall.results import Answer, Options, Record, Result
@@ -130,7 +131,13 @@ def record_line(result: Record, *remarks: str) -> str:
     """The text, and under it where it came from."""
     who = result.speaker or _VOICES.get(result.voice, "the owner")
     source = f"message {result.sources[0].message}" if result.kind == "turn" else result.id
-    labels = [f"{result.said:%Y-%m-%d}", source, f"said by {who}", *remarks]
+    origin = second_hand(result.sources)
+    labels = [
+        f"{result.said:%Y-%m-%d}",
+        source,
+        f"imported from {origin}" if origin else f"said by {who}",
+        *remarks,
+    ]
     if result.status == "proposed":
         labels.append("PROPOSED: another agent's claim, which the owner has not confirmed")
     elif result.status != "active":

@@ -115,7 +115,8 @@ def rotate(
 def erase() -> None:
     """Erase the whole store and its vault, locked or not. It needs a terminal, and no key."""
     current = context()
-    standing.status(current)
+    if not current.is_locked():
+        standing.status(current)  # Stops here if there is no vault.
     if not is_attended():
         raise RefusedError("`vault erase` needs a terminal, so that no agent or script can run it.")
     if not current.console.confirm(f"Erase all memory in {current.layout.workspace} for good?"):

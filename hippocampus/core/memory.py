@@ -31,6 +31,16 @@ class Source(Struct, frozen=True, omit_defaults=True):
     signer: str = ""
 
 
+# Where facts come from that another program wrote down about the owner.
+SESSIONS_OF_FACTS = ("mem0", "MEMORY.md", "daily notes")
+
+
+def second_hand(sources: list[Source]) -> str:
+    """Where it was imported from, if nobody is on record as having said it."""
+    sessions = {source.session for source in sources}
+    return ", ".join(sorted(sessions)) if sessions.issubset(SESSIONS_OF_FACTS) else ""
+
+
 class Memory(Struct, kw_only=True, rename="camel", omit_defaults=True):
     id: str
     domain: Domain

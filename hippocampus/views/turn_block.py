@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 
+from hippocampus.core.memory import second_hand
 from hippocampus.core.scores import ACTIVE
 from hippocampus.core.text import fold, one_line
 from hippocampus.recall.confidence import FOUND, UNCERTAIN
@@ -72,5 +73,6 @@ def _is_fit(result: Result) -> bool:
 
 def _line(result: Result) -> str:
     who = _WHO.get(result.voice, result.speaker or "the owner")
+    who = second_hand(result.sources) or who
     quoted = json.dumps(as_data(result.content), ensure_ascii=False)
     return f"- {result.said:%Y-%m-%d}, from {as_data(who)}: {quoted}\n"

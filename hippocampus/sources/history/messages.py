@@ -17,7 +17,6 @@ TOOL_USE = "tool use or reasoning"
 NO_TEXT = "without text"
 MALFORMED = "a malformed entry"
 UNATTENDED = "a run by a script or another agent"
-SESSIONS_OF_FACTS = ("mem0", "MEMORY.md", "daily notes")
 _UUID_CHARS = 32
 NO_TIME = datetime(1970, 1, 1, tzinfo=UTC)
 
