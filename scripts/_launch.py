@@ -10,7 +10,7 @@ SKILL = Path(__file__).resolve().parent.parent
 
 def interpreter() -> str:
     pointer = SKILL / ".interpreter"
-    recorded = [Path(pointer.read_text("utf-8").strip())] if pointer.exists() else []
+    recorded = [Path(os.fsdecode(pointer.read_bytes().strip()))] if pointer.exists() else []
     own = [SKILL / ".venv/bin/python", SKILL / ".venv/Scripts/python.exe"]
     return next((str(path) for path in recorded + own if path.exists()), sys.executable)
 

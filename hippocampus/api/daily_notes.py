@@ -7,7 +7,7 @@ from datetime import date
 
 from hippocampus.api.context import Context
 from hippocampus.core.memory import Index, Memory, Source
-from hippocampus.core.moments import start_of
+from hippocampus.core.moments import day_of, start_of
 from hippocampus.core.scores import SCORES
 from hippocampus.core.speech import own_sentences
 from hippocampus.core.text import is_question
@@ -25,7 +25,8 @@ from hippocampus.store.store import Transaction
 
 SESSION = "daily notes"
 _ABOUT_THE_OWNER = re.compile(
-    r"^(?:[-*] )?(?:\d\d:\d\d\W+)?(?:the )?(?:user|owner)\b", re.IGNORECASE
+    r"^(?:(?:[-*+•]|\d{1,3}[.)])\s+)?(?:\[?\d\d?:\d\d(?: ?[ap]m)?\W+)?(?:the )?(?:user|owner)\b",
+    re.IGNORECASE,
 )
 _PASSING_VERBS = ("ask", "say", "want", "need", "request", "mention", "thank")
 
@@ -72,6 +73,8 @@ def propose(transaction: Transaction, facts: list[Found]) -> None:
 def _stated(context: Context) -> Iterator[Found]:
     consent, sensitivity = context.consent(), sensitive.Sensitivity(context.embedder())
     done = tombstones.keys(context.layout, tombstones.OWN_NOTES)
+    for problem in own_notes.problems(context.layout):
+        context.console.notify(problem)
     for path in own_notes.daily_paths(context.layout):
         day = as_date(path.name[:10])
         if not day or not _was_capturing(consent, day):
@@ -91,11 +94,13 @@ def _was_capturing(consent: Consent, day: date) -> bool:
     pauses += [
         exclusion.during for exclusion in consent.exclusions if exclusion.direction == "writing"
     ]
-    return not any(p.start.date() <= day <= (p.end.date() if p.end else date.max) for p in pauses)
+    return not any(day_of(p.start) <= day <= (day_of(p.end) if p.end else date.max) for p in pauses)
 
 
 def _is_fact(content: str) -> bool:
     if len(content) > MAX_FACT_CHARS or is_question(content) or secrets.find(content):
+        return False
+    if "\ufffd" in content:  # A letter was lost to the file's encoding.
         return False
     claim = claim_of(content)
     is_plain = sensitive.without_biometrics(content) == content and not claim.is_event

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Literal
 
+from hippocampus.core.text import fold
+
 Tense = Literal["past", "future"]
 Unit = Literal["day", "weekend", "week", "month", "year"]
 
@@ -75,7 +77,7 @@ class Mention:
 
 def mentions(text: str, today: date, tense: Tense = "past") -> Iterator[Mention]:
     for match in _EXPRESSION.finditer(text):
-        found = {name: value.lower() for name, value in match.groupdict().items() if value}
+        found = {name: fold(value) for name, value in match.groupdict().items() if value}
         try:
             span = _span(found, today, tense)
         except (ValueError, OverflowError):  # 31 February is no date, so it stays as text.
@@ -96,9 +98,9 @@ def resolve(text: str, today: date, tense: Tense | None) -> tuple[str, Span | No
         if mention.form == "absolute":
             continue
         if mention.form == "bare":
-            is_weekday = said.lower() in WEEKDAYS.split()
+            is_weekday = fold(said) in WEEKDAYS.split()
             written = f"{said} {mention.span.first if is_weekday else mention.span.first.year}"
-        elif _HAS_PREPOSITION.search(before):
+        elif _HAS_PREPOSITION.search(before, max(len(before) - 40, 0)):
             written = str(mention.span)
         else:
             written = f"{'on' if mention.span.unit in ('day', 'weekend') else 'in'} {mention.span}"

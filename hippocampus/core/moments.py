@@ -1,15 +1,19 @@
 """Times as people and programs write them. Days are UTC days, so no time zone moves a score."""
 
 import re
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 
 # Twelve or fourteen digits that start with a year are a date and time run together.
-_EPOCH = re.compile(r"(?!(?:19|20)\d{10}(?:\d\d)?$)\d{9,19}(\.\d+)?")
+_EPOCH = re.compile(r"(?!(?:19|20)\d{10}(?:\d\d)?$)\d{9,19}(\.\d+)?|\d(\.\d+)?e\+?(0?9|1[0-8])")
+# How Windows PowerShell writes a time in JSON.
+_DOT_NET = re.compile(r"/Date\((\d{9,13})(?:[+-]\d{4})?\)/")
 # JavaScript's "GMT+0100 (Central European Time)". dateutil would read it as an hour west.
 _NAMED_OFFSET = re.compile(r"(?:GMT|UTC) ?([+-][\d:]+)(?: \(.*\))?")
 _NUMERIC_DATE = re.compile(r"(?<![\d/.:-])(\d{1,2})[/.-](\d{1,2})[/.-]\d{2,4}\b")
 # Past the year 5000 as seconds, so a larger number counts thousandths, millionths and so on.
 _MAX_EPOCH_SECONDS = 1e11
+# Added to, since `fromtimestamp` fails on Windows for a far year.
+_START_OF_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def day_of(moment: datetime) -> date:
@@ -20,14 +24,22 @@ def start_of(day: date) -> datetime:
     return datetime(day.year, day.month, day.day, tzinfo=UTC)
 
 
+def in_zone(moment: datetime, zone: tzinfo) -> datetime:
+    """With the zone's offset at that moment, fixed. Python compares two times of one named zone
+    by the wall clock, which puts them out of order in the hour that autumn repeats."""
+    return moment.astimezone(timezone(moment.astimezone(zone).utcoffset() or timedelta()))
+
+
 def parse_moment(value: object) -> datetime:
     """An ISO, epoch or spelled-out time; UTC unless it says otherwise. Raises ValueError."""
-    text = str(value).strip()
-    if _EPOCH.fullmatch(text):
+    text = "" if isinstance(value, dict | list) else str(value).strip()
+    if dot_net := _DOT_NET.fullmatch(text):
+        return _START_OF_EPOCH + timedelta(milliseconds=int(dot_net[1]))
+    if _EPOCH.fullmatch(text.lower()):
         seconds = float(text)
         while seconds > _MAX_EPOCH_SECONDS:
             seconds /= 1000
-        return datetime.fromtimestamp(seconds, UTC)
+        return _START_OF_EPOCH + timedelta(seconds=seconds)
     try:
         # Python takes any character for the "T", even a digit.
         moment = (

@@ -22,7 +22,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tr
     batch_signals: Annotated[int, Meta(ge=1, le=200)] = 30
     # The host's model takes its prompt in argv, which Windows caps at 32,767 characters.
     batch_chars: Annotated[int, Meta(ge=200, le=16_000)] = 8_000
-    model_timeout: Annotated[float, Meta(gt=0)] = 120.0
+    model_timeout: Annotated[float, Meta(gt=0, le=1_000_000)] = 120.0
     core_chars: Annotated[int, Meta(ge=500, le=100_000)] = 6_000
     inject_results: Annotated[int, Meta(ge=0, le=20)] = 4
     inject_chars: Annotated[int, Meta(ge=200, le=20_000)] = 1_200

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from itertools import groupby
 
 # Han, kana, Hangul, Thai, Lao, Khmer and Myanmar: no space marks where a word or its ending stops.
 UNSPACED = (
@@ -18,6 +19,9 @@ _CONTROLS = re.compile(
     "\x1b\\[[0-?]*[ -/]*[@-~]|"  # Colour codes, pasted from a terminal.
     "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u2069\ufeff]"
 )
+# Unicode's own bound for text that is safe to stream.
+_MAX_MARKS = 30
+_SYMBOLS = re.compile(rf"[^\x00-\u02ff](?:[^\w\x00-\u02ff]|[\uff9e\uff9f]){{{_MAX_MARKS},}}+")
 _SENTENCE_END = re.compile(r"(?<![.!?…؟।])[.!?…؟।]++[\"'”’)\]]*+\s+|[。！？]+[」』”]*|\n+")
 _ABBREVIATION = re.compile(
     r"(?:\b(?i:dr|mr|mrs|ms|prof|st|mt|jr|sr|vs|approx|e\.g|i\.e|z\.b)|(?<![\w'’])[A-HJ-Z])$"
@@ -26,11 +30,18 @@ _ABBREVIATION = re.compile(
 
 def clean(text: str) -> str:
     """One spelling for the same text, with nothing that a terminal or a JSON writer trips on."""
+    text = _CONTROLS.sub("", text.replace("\r\n", "\n").replace("\r", "\n"))
     if not text.isascii():
         # Joins the halves of an emoji, and replaces a half that stands alone.
         text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-        text = unicodedata.normalize("NFC", text).replace("\u00a0", " ")
-    return _CONTROLS.sub("", text.replace("\r\n", "\n").replace("\r", "\n")).strip()
+        text = unicodedata.normalize("NFC", _SYMBOLS.sub(_without_piles, text))
+    return text.replace("\u00a0", " ").strip()
+
+
+def _without_piles(symbols: re.Match[str]) -> str:
+    """Normalising takes the square of the number of marks on one letter."""
+    runs = groupby(symbols[0], lambda symbol: unicodedata.category(symbol) in ("Mn", "Mc", "Lm"))
+    return "".join("".join(run)[: _MAX_MARKS if are_marks else None] for are_marks, run in runs)
 
 
 def fold(text: str) -> str:
@@ -39,6 +50,15 @@ def fold(text: str) -> str:
         return text.lower()
     bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
     return unicodedata.normalize("NFC", bare).translate(_PLAIN_LETTERS)
+
+
+def keyword(typed: str) -> str:
+    """One of a fixed set of words, however it was typed.
+
+    >>> keyword(" Ｒules.")
+    'rules'
+    """
+    return fold(typed).strip().removesuffix(".")
 
 
 def one_line(text: str) -> str:

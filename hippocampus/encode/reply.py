@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from hippocampus.core.errors import ModelError
+from hippocampus.store.parsing import without_comments, without_half_emoji
 
 MAX_REPLY_CHARS = 500_000
 _TAG = "(?:think|thinking|reasoning)"
@@ -25,7 +26,7 @@ class Parsed:
 
 
 def parse(reply: str) -> Parsed:
-    text = reply[:MAX_REPLY_CHARS].strip()
+    text = reply[:MAX_REPLY_CHARS].removeprefix("\ufeff").strip()
     if not text.startswith(("{", "[", "```")) and (thinking := _THINKING.match(text)):
         text = text[thinking.end() :]
     start = _LIST.search(text)
@@ -35,16 +36,16 @@ def parse(reply: str) -> Parsed:
         raise ModelError("the reply held no list of decisions")
     decoder = json.JSONDecoder(strict=False)
     items: list[Any] = []
-    position = start.end()
+    text, position = without_comments(text[start.end() :]), 0
     while True:
         position = _BETWEEN.match(text, position).end()  # type: ignore[union-attr]
         if text.startswith("]", position):
             return Parsed(items, complete=True)
         try:
             item, position = decoder.raw_decode(text, position)
+            items.append(without_half_emoji(item))
         except (ValueError, RecursionError):
             break
-        items.append(item)
     if not items:
         raise ModelError("the reply was cut short before its first decision")
     # Bare objects have no closing bracket: they are whole unless another one had begun.

@@ -1,9 +1,13 @@
 """What the owner agreed to. A scope that was never granted is refused: silence is not consent."""
 
+import math
 from collections.abc import Iterable
 from datetime import datetime
+from functools import lru_cache
+from pathlib import Path
 from typing import Literal
 
+import msgspec
 from msgspec import Struct, field
 
 from hippocampus.core.errors import BadInputError, RefusedError
@@ -11,9 +15,9 @@ from hippocampus.core.memory import Domain
 from hippocampus.core.policy import Policy
 from hippocampus.guards import ratified
 from hippocampus.guards.ratified import GOVERNED, Terms
-from hippocampus.store import audit, files
+from hippocampus.store import audit, bounded, hand_typed
 from hippocampus.store.layout import Layout
-from hippocampus.store.parsing import dump_json, parse_record
+from hippocampus.store.parsing import decode, dump_json
 from hippocampus.store.store import Transaction
 
 Scope = Literal["capture", "model", "sensitive", "guests", "share"]
@@ -26,6 +30,7 @@ MEANINGS: dict[Scope, str] = {
     "share": "let other agents use your memories",
 }
 DEFAULT_SCOPES: tuple[Scope, ...] = ("capture", "model", "sensitive")
+MAX_BYTES = 16 * bounded.MIB
 
 
 class Gap(Struct):
@@ -112,7 +117,7 @@ class Consent(Struct):
         return any(
             exclusion.during.end is None or (said is not None and exclusion.during.covers(said))
             for exclusion in self.exclusions
-            if exclusion.direction == direction and exclusion.place in names
+            if exclusion.direction == direction and exclusion.place.lower() in names
         )
 
     def allows(self, scope: Scope) -> bool:
@@ -180,8 +185,19 @@ def ignored_edits(layout: Layout) -> list[str]:
 
 
 def _as_written(layout: Layout) -> Consent:
-    data = files.read_bytes(layout.consent)
-    return Consent() if data is None else parse_record(data, layout.consent, Consent)
+    data = bounded.read(layout.consent, MAX_BYTES)
+    if data is None:
+        return Consent()
+    return msgspec.json.decode(_tidied(data, layout.consent), type=Consent)
+
+
+@lru_cache(maxsize=4)
+def _tidied(data: bytes, path: Path) -> bytes:
+    """One recall reads the record many times."""
+    record = hand_typed.parse(decode(data, path), path, Consent)
+    if not all(map(math.isfinite, record.thresholds.values())):
+        raise BadInputError(f"{path}: one of the `thresholds` is not a number.")
+    return msgspec.json.encode(record)
 
 
 def write(transaction: Transaction, consent: Consent) -> None:

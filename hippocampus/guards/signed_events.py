@@ -16,7 +16,8 @@ from hippocampus.core.proposals import (
     type_of,
 )
 from hippocampus.guards import signatures
-from hippocampus.store.parsing import without_comments
+from hippocampus.store.hand_typed import spelling
+from hippocampus.store.parsing import depth_of, without_comments
 from hippocampus.store.senders import Keyring
 
 Event = dict[str, Any]
@@ -59,9 +60,12 @@ def parse(data: bytes) -> Event:
         event = json.loads(
             text, object_pairs_hook=_unique, parse_float=signatures.Spelled, strict=False
         )
+    except json.JSONDecodeError as error:
+        detail = f"It is not valid JSON at line {error.lineno}, column {error.colno}."
+        raise IncompleteError("malformed", detail) from error
     except (ValueError, RecursionError) as error:
         raise IncompleteError("malformed", "It is not valid JSON in UTF-8 or UTF-16.") from error
-    if not isinstance(event, dict) or _depth(event) > _MAX_DEPTH:
+    if not isinstance(event, dict) or depth_of(event) > _MAX_DEPTH:
         raise ProposalRefusedError("malformed", "It is not one JSON object, or is nested too deep.")
     return event
 
@@ -115,10 +119,10 @@ def _field(event: Event, name: str, *, nested: bool = True) -> Any:
     payload = event.get("payload")
     for place in (event, payload) if nested and isinstance(payload, dict) else (event,):
         # Sorted, since the order of the fields is not signed and so must decide nothing.
-        given = {re.sub(r"[\s_-]", "", key.lower()): place[key] for key in sorted(place)}
-        for spelling in _SPELLINGS[name]:
-            if given.get(spelling) is not None:
-                return given[spelling]
+        given = {spelling(key): place[key] for key in sorted(place)}
+        for alias in _SPELLINGS[name]:
+            if given.get(alias) is not None:
+                return given[alias]
     return None
 
 
@@ -127,12 +131,3 @@ def _unique(members: list[tuple[str, Any]]) -> Event:
     if len(found := dict(members)) < len(members):
         raise ProposalRefusedError("malformed", "A field is given twice.")
     return found
-
-
-def _depth(event: Event) -> int:
-    depth, level = 0, list(event.values())
-    while level:
-        inner = (list(item.values()) if isinstance(item, dict) else item for item in level)
-        level = [item for items in inner if isinstance(items, list) for item in items]
-        depth += 1
-    return depth

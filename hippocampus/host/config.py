@@ -2,38 +2,44 @@
 
 import json
 import os
+import re
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 from hippocampus.core.errors import BadInputError
+from hippocampus.core.text import keyword
 from hippocampus.host.roster import MAIN, Roster, agent_id
-from hippocampus.store import files
-from hippocampus.store.parsing import decode, parse_json
+from hippocampus.store import bounded
+from hippocampus.store.parsing import MAX_DEPTH, decode, depth_of, parse_json
 
 CORE_FILE = "HIPPOCAMPUS_CORE.md"
+MAX_BYTES = 16 * bounded.MIB
+# For unquoted names and single quotes, which only the slow parser reads.
+MAX_JSON5_CHARS = bounded.MIB
 
 
 def state_dir(remembered: str = "") -> Path:
     chosen = os.environ.get("OPENCLAW_STATE_DIR") or remembered or "~/.openclaw"
-    return Path(chosen).expanduser().absolute()
+    return Path(os.path.expanduser(chosen)).absolute()
 
 
 class HostConfig:
     def __init__(self, state: Path, agent: str) -> None:
         self.state = state
         self.agent = agent_id(agent)
-        self.path = Path(os.environ.get("OPENCLAW_CONFIG_PATH") or state / "openclaw.json")
+        named = os.path.expanduser(os.environ.get("OPENCLAW_CONFIG_PATH", ""))
+        self.path = Path(named or state / "openclaw.json")
         self.agent_dir = state / "agents" / self.agent
 
     @cached_property
     def _document(self) -> dict[str, Any]:
-        text = decode(files.read_bytes(self.path) or b"{}", self.path)
+        text = decode(bounded.read(self.path, MAX_BYTES) or b"", self.path)
         try:
-            return _parse_json5(text)
+            return _parse_json5(text) if text.strip() else {}
         except ValueError as error:
             raise BadInputError(
                 f"{self.path} is not a valid config ({error}). `openclaw doctor` can mend it."
@@ -69,10 +75,12 @@ class HostConfig:
         return str(chosen.get("primary", "") if isinstance(chosen, dict) else chosen)
 
     def timezone(self) -> str:
-        return str(self.get("agents.defaults.userTimezone") or "")
+        """As the zone database spells it. The host takes any letter case."""
+        typed = str(self.get("agents.defaults.userTimezone") or "").strip()
+        return _zone_named(typed) if typed else ""
 
     def declared_owners(self) -> list[str]:
-        declared = map(str, self.get("commands.ownerAllowFrom") or [])
+        declared = _names(self.get("commands.ownerAllowFrom"))
         return [owner for owner in declared if not owner.endswith("*")]
 
     def owners(self, told: Sequence[str] = ()) -> list[str]:
@@ -110,30 +118,30 @@ class HostConfig:
     def _channels(self) -> dict[str, dict[str, Any]]:
         return {
             name: channel
-            for name, channel in (self.get("channels") or {}).items()
-            if isinstance(channel, dict)
-            and name not in ("defaults", "modelByChannel")
-            and channel.get("enabled") is not False
+            for name, channel in _sections(self.get("channels")).items()
+            if name not in ("defaults", "modelByChannel") and channel.get("enabled") is not False
         }
 
     def _accounts(self, name: str) -> list[dict[str, Any]]:
         """An account takes from its channel whatever it does not set."""
         channel = self._channels()[name]
-        return [channel, *(channel | own for own in (channel.get("accounts") or {}).values())]
+        return [channel, *(channel | own for own in _sections(channel.get("accounts")).values())]
 
     def _senders(self, name: str) -> list[str]:
         listed = [
             sender
             for account in self._accounts(name)
             for key in ("allowFrom", "dm.allowFrom")
-            for sender in _at(account, key) or []
+            for sender in _names(_at(account, key))
         ]
         return sorted({str(s).removeprefix(f"{name}:") for s in [*listed, *self._paired(name)]})
 
     def _paired(self, name: str) -> Iterator[str]:
         """Pairing approvals, which 2026.2 keeps in files and 2026.9 in its state database."""
-        for path in (self.state / "credentials").glob(f"{name}-*allowFrom.json"):
-            yield from _at(parse_json(path.read_bytes(), path), "allowFrom") or []
+        for path in (self.state / "credentials").glob("*allowFrom.json"):
+            if path.name.startswith(f"{name}-"):
+                paired = parse_json(bounded.read(path, MAX_BYTES) or b"{}", path)
+                yield from _names(_at(paired, "allowFrom"))
         database = self.state / "state" / "openclaw.sqlite"
         if database.exists():
             table = "channel_pairing_allow_entries"
@@ -156,22 +164,58 @@ def is_owner(owners: list[str], channel: str, sender: str) -> bool:
 
 def _parse_json5(text: str) -> dict[str, Any]:
     try:
-        document = json.loads(text)
-    except ValueError:
-        import json5  # The host's format, but a hundred times slower to read.
-
-        document = json5.loads(text)
+        document = parse_json(text, "It")
+    except BadInputError as error:
+        if len(text) > MAX_JSON5_CHARS:
+            size = bounded.size_in_words(MAX_JSON5_CHARS)
+            raise ValueError(f"it is over {size}, and not plain JSON") from error
+        document = _parse_slowly(text)
     if not isinstance(document, dict):
         raise ValueError("it is not an object")
+    if depth_of(document) > MAX_DEPTH:
+        raise ValueError("it is nested too deeply")
     return document
 
 
-def _dm_policy(account: dict[str, Any]) -> Any:
-    return account.get("dmPolicy") or _at(account, "dm.policy")
+def _parse_slowly(text: str) -> Any:
+    import json5  # The host's format, but a hundred times slower to read.
+
+    try:
+        return json5.loads(text)
+    except RecursionError as error:
+        raise ValueError("it is nested too deeply") from error
+    except ValueError as error:
+        raise ValueError(re.sub(r"^<string>:(\d+)", r"line \1:", str(error))) from error
+
+
+@cache
+def _zone_named(typed: str) -> str:
+    import zoneinfo
+
+    try:
+        return zoneinfo.ZoneInfo(typed).key
+    except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
+        known = {name.lower(): name for name in zoneinfo.available_timezones()}
+        return known.get(typed.lower(), typed)
+
+
+def _names(value: Any) -> list[str]:
+    """One name without its brackets is that name, not its letters."""
+    listed = value if isinstance(value, list) else [value] if value else []
+    return [name for item in listed if (name := str(item).strip())]
+
+
+def _sections(value: Any) -> dict[str, dict[str, Any]]:
+    named = value if isinstance(value, dict) else {}
+    return {name: section for name, section in named.items() if isinstance(section, dict)}
+
+
+def _dm_policy(account: dict[str, Any]) -> str:
+    return keyword(str(account.get("dmPolicy") or _at(account, "dm.policy")))
 
 
 def _joins_groups(account: dict[str, Any], default_policy: str | None) -> bool:
-    policy = account.get("groupPolicy") or default_policy
+    policy = keyword(str(account.get("groupPolicy") or default_policy))
     listed = any(account.get(key) for key in ("groups", "guilds", "channels", "groupAllowFrom"))
     return policy == "open" or (listed and policy != "disabled")
 

@@ -1,10 +1,11 @@
 """Puts the plugin where the host loads it, and tells it which stores there are."""
 
-import shlex
 import shutil
 from pathlib import Path
 from typing import Any
 
+from hippocampus.core import shell
+from hippocampus.core.errors import BadInputError
 from hippocampus.host.config import HostConfig
 from hippocampus.host.openclaw import OpenClaw, Step
 from hippocampus.host.roster import agent_id
@@ -87,7 +88,7 @@ def removal_step(target: Path) -> list[Step]:
         if target.exists():  # The host may have removed it meanwhile.
             shutil.rmtree(target)
 
-    by_hand = shlex.join(["rm", "-r", str(target)])
+    by_hand = shell.join(["rm", "-r", str(target)])
     return [Step(f"delete {target}", by_hand, remove)] if target.exists() else []
 
 
@@ -98,6 +99,16 @@ def _reload(host: OpenClaw) -> list[Step]:
 
 
 def _agents(target: Path) -> dict[str, Any]:
-    data = files.read_bytes(target / _SETTINGS)
-    listed = parse_json(data, target / _SETTINGS)["agents"] if data else {}
+    path = target / _SETTINGS
+    data = files.read_bytes(path)
+    document = parse_json(data, path) if data else {"agents": {}}
+    listed = document.get("agents") if isinstance(document, dict) else None
+    if not isinstance(listed, dict) or not all(
+        isinstance(entry, dict) and isinstance(entry.get("workspace"), str)
+        for entry in listed.values()
+    ):
+        raise BadInputError(
+            f"{path} does not list agents with their workspaces. Delete it, and run "
+            "`hippocampus install` for each agent."
+        )
     return {agent_id(name): entry for name, entry in listed.items()}

@@ -1,5 +1,6 @@
 """The skill's own files: where they ship, and their place in the workspace."""
 
+import os
 import re
 import sys
 from pathlib import Path
@@ -12,7 +13,7 @@ _PACKAGE = Path(__file__).parent.parent
 # A wheel carries these inside the package; a checkout has them at its top.
 SHIPPED = _PACKAGE / "skill" if (_PACKAGE / "skill").is_dir() else _PACKAGE.parent
 _INTERPRETER = ".interpreter"
-_LOAD_CORE_LINE = re.compile(rb"^.*hippocampus\S*/load-core\.sh.*\n?", re.MULTILINE)
+_LOAD_CORE = re.compile(rb"hippocampus\S{0,200}[/\\]load-core\.sh")
 
 
 def folder(workspace: Path) -> Path:
@@ -25,7 +26,7 @@ def plan(workspace: Path) -> list[Step]:
     target = folder(workspace)
     shipped = [SHIPPED / "SKILL.md", *SHIPPED.glob("agentdir/*"), *SHIPPED.glob("scripts/*")]
     contents = {target / p.relative_to(SHIPPED): p.read_bytes() for p in shipped if p.is_file()}
-    contents[target / _INTERPRETER] = f"{sys.executable}\n".encode()
+    contents[target / _INTERPRETER] = os.fsencode(sys.executable) + b"\n"
     if (target / "install.sh").exists() and not (target / "install.py").exists():
         forward = b'#!/bin/sh\nexec "$(dirname "$0")/scripts/hippocampus" install "$@"\n'
         contents[target / "install.sh"] = forward
@@ -43,7 +44,7 @@ def plan_load_core_removal(workspace: Path) -> list[Step]:
     """3.9.0 had the agent run `load-core.sh`, for whoever was talking to it."""
     path = workspace / "AGENTS.md"
     before = files.read_bytes(path) or b""
-    after = _LOAD_CORE_LINE.sub(b"", before)
+    after = b"".join(line for line in before.splitlines(True) if not _LOAD_CORE.search(line))
     if after == before:
         return []
     description = f"remove the load-core.sh line from {path}"

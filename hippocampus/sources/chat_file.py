@@ -4,19 +4,20 @@ import io
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from hippocampus.core.errors import BadInputError
 from hippocampus.core.moments import parse_moment
-from hippocampus.core.text import clean, one_line
+from hippocampus.core.text import clean, keyword, one_line
 from hippocampus.core.turn import Turn, Voice, turn_key
 from hippocampus.sources.envelope import unwrap, without_injected
 from hippocampus.sources.events import text_of
 from hippocampus.sources.history import documents
 from hippocampus.sources.history.documents import Document
-from hippocampus.store.parsing import decode, parse_json, without_comments
+from hippocampus.store.parsing import decode, line_at, parse_json, without_comments
 
 MAX_LINE_CHARS = 16 * 2**20
 MAX_ARRAY_BYTES = 256 * 2**20
@@ -29,6 +30,9 @@ _VOICES: dict[str, Voice] = {
     "system": "system",
     "tool": "system",
 }
+
+# With its place, which takes time to find in an array and is only wanted for an error.
+_Record = tuple[Callable[[], str], Any]
 
 
 def read(path: Path) -> Iterator[Turn]:
@@ -48,13 +52,13 @@ def _turns(document: Document, skipped: Counter[str] | None) -> Iterator[Turn]:
             turn = _turn(record)
         except ValueError as error:
             raise BadInputError(
-                f"{document.place}, {place}: {error}. A turn is {SHAPE}."
+                f"{document.place}, {place()}: {error}. A turn is {SHAPE}."
             ) from error
         if turn:
             yield turn
 
 
-def _records(document: Document, skipped: Counter[str] | None) -> Iterator[tuple[str, Any]]:
+def _records(document: Document, skipped: Counter[str] | None) -> Iterator[_Record]:
     path, encoding = document.place, json.detect_encoding(document.head(4))
     with document.open() as raw:
         lines = io.TextIOWrapper(raw, encoding)
@@ -63,16 +67,19 @@ def _records(document: Document, skipped: Counter[str] | None) -> Iterator[tuple
             while line := lines.readline(MAX_LINE_CHARS):
                 number += 1
                 bare = line.strip().lstrip("\ufeff")
-                if not bare or bare.startswith(("//", "#")):
-                    continue
                 if first and (bare.startswith(("[", "/*")) or bare == "{"):
                     yield from _whole_file(document)
                     return
                 if len(line) == MAX_LINE_CHARS:
                     raise BadInputError(f"{path}, line {number}: over 16 MiB. Split that turn.")
+                if not bare or bare.startswith(("//", "#", "```")):
+                    continue
                 first = False
                 try:
-                    yield f"line {number}", parse_json(bare, path, first_line=number)
+                    yield (
+                        partial("line {}".format, number),
+                        parse_json(bare, path, first_line=number),
+                    )
                 except BadInputError:
                     if skipped is None or line.endswith("\n"):
                         raise
@@ -82,7 +89,7 @@ def _records(document: Document, skipped: Counter[str] | None) -> Iterator[tuple
             raise BadInputError(f"{path} is not UTF-8 or UTF-16 text.") from error
 
 
-def _whole_file(document: Document) -> Iterator[tuple[str, Any]]:
+def _whole_file(document: Document) -> Iterator[_Record]:
     """An array, or turns printed one after another over several lines each."""
     path, is_large = document.place, document.size > MAX_ARRAY_BYTES
     data = b"" if is_large else document.head(MAX_ARRAY_BYTES + 1)
@@ -92,7 +99,11 @@ def _whole_file(document: Document) -> Iterator[tuple[str, Any]]:
     if not text.lstrip().startswith("["):
         text = "[" + re.sub(r"}(?=\s*\n{)", "},", text) + "]"
     for number, record in enumerate(parse_json(text, path), 1):
-        yield f"entry {number}", record
+        yield partial(_entry, text, number), record
+
+
+def _entry(text: str, number: int) -> str:
+    return f"line {line_at(text, (number - 1,))}, entry {number}"
 
 
 def _turn(record: object) -> Turn | None:
@@ -102,7 +113,7 @@ def _turn(record: object) -> Turn | None:
     fields.setdefault("text", fields.get("content"))
     if missing := [name for name in ("role", "timestamp", "text") if fields.get(name) is None]:
         raise ValueError(f'"{missing[0]}" is missing')
-    role = str(fields["role"]).strip().lower()
+    role = keyword(str(fields["role"]))
     if role not in _VOICES:
         raise ValueError(f"the role {role[:20]!r} is unknown")
     if _VOICES[role] == "system":
@@ -127,6 +138,8 @@ def _spoken(voice: Voice, content: object) -> tuple[Voice, str]:
         text = clean(str(content) if isinstance(content, int | float) else text_of(content))
     except (TypeError, KeyError) as error:
         raise ValueError('"text" is not text') from error
+    if len(text) > MAX_LINE_CHARS:
+        raise ValueError('"text" is over 16 MiB')
     if voice == "agent":
         return voice, without_injected(text)
     parts = unwrap(text)

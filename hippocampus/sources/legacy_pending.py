@@ -6,22 +6,22 @@ from typing import Any
 
 from hippocampus.core.errors import BadInputError
 from hippocampus.core.moments import parse_moment
-from hippocampus.core.text import clean
+from hippocampus.core.text import clean, keyword
 from hippocampus.core.turn import Turn, turn_key
 from hippocampus.sources.envelope import unwrap
-from hippocampus.store import files
+from hippocampus.store import bounded
 from hippocampus.store.layout import Layout
 from hippocampus.store.mending import as_date, content_of
-from hippocampus.store.parsing import parse_json
+from hippocampus.store.parsing import decode, decode_loosely, parse_json
 
 SESSION = "hippocampus-3.9.0"
+MAX_BYTES = 256 * bounded.MIB
 
 
 def read(layout: Layout, now: datetime) -> Iterator[Turn]:
     """Its pending list says which messages still wait. A model has often rewritten that file."""
-    document = parse_json(
-        (files.read_bytes(layout.pending) or b"").strip() or b"{}", layout.pending
-    )
+    text = decode(bounded.read(layout.pending, MAX_BYTES) or b"", layout.pending)
+    document = parse_json(text if text.strip() else "{}", layout.pending)
     if isinstance(document, dict):
         document = None if "hippocampusFormat" in document else document.get("pending")
     if not isinstance(document, list):
@@ -35,12 +35,13 @@ def read(layout: Layout, now: datetime) -> Iterator[Turn]:
         message_id = clean(str(signal.get("id") or item.get("id") or f"pending-{number}"))
         message = unwrap(text)[0]
         # It queued tool output as the agent's words, and never recorded who a sender was.
-        if item.get("role", "user") == "user" and not message.is_automated and not message.blocks:
+        is_owners = keyword(str(item.get("role", "user"))) == "user"
+        if is_owners and not message.is_automated and not message.blocks:
             yield Turn(turn_key(message_id, said), message_id, SESSION, said, "owner", message.text)
 
 
 def _signals(layout: Layout) -> Iterator[dict[str, Any]]:
-    for line in (files.read_bytes(layout.signals) or b"").splitlines():
+    for line in decode_loosely(bounded.read(layout.signals, MAX_BYTES) or b"").split("\n"):
         try:
             signal = parse_json(line, layout.signals)
         except BadInputError:

@@ -1,6 +1,5 @@
 """The JSON export: one document, written a record to a line and read without loading it whole."""
 
-import json
 import mmap
 import re
 from collections.abc import Iterable, Iterator
@@ -15,14 +14,26 @@ from msgspec import Meta, Raw, Struct
 from hippocampus.core.errors import BadInputError, RefusedError
 from hippocampus.core.memory import DOMAINS, Memory, Source
 from hippocampus.core.turn import Turn
-from hippocampus.store import mending, notes, own_notes, tombstones
-from hippocampus.store.parsing import decode, parse_json, without_comments
+from hippocampus.store import bounded, mending, notes, own_notes, tombstones
+from hippocampus.store.parsing import (
+    MAX_DEPTH,
+    Trail,
+    decode,
+    decode_loosely,
+    depth_of,
+    line_at,
+    parse_json,
+    without_comments,
+)
 from hippocampus.store.state import Waiting
 from hippocampus.store.tombstones import Tombstone
 
 FORMAT, VERSION = "hippocampus-export", 1
 T = TypeVar("T")
 
+MAX_BYTES = 16 * bounded.GIB
+# One that is no longer plain JSON in UTF-8 has to be read whole.
+MAX_EDITED_BYTES = bounded.GIB
 _SNIFFED_BYTES, _SEARCHED_BYTES = 4096, 2**24
 _OPENING = re.compile(
     rf'\s*\{{\s*(?:"\w+"\s*:\s*"[^"]*"\s*,\s*)*"format"\s*:\s*"{FORMAT}"', re.ASCII
@@ -90,12 +101,18 @@ class _Document(Header, kw_only=True, rename="camel"):
     tombstones: list[Graves]
 
 
+class _DamageError(ValueError):
+    def __init__(self, problem: str, trail: Trail) -> None:
+        super().__init__(problem)
+        self.trail = trail
+
+
 class Journal:
     def __init__(self, records: list[Raw]) -> None:
         self._records = records
 
     def __iter__(self) -> Iterator[Turn]:
-        return map(msgspec.json.Decoder(Turn).decode, self._records)
+        return map(msgspec.json.Decoder(Turn, strict=False).decode, self._records)
 
 
 def dump(contents: Contents) -> Iterator[bytes]:
@@ -122,8 +139,8 @@ def is_export(path: Path) -> bool:
         return False
     with path.open("rb") as file:
         start = file.read(_SNIFFED_BYTES)
-    text = start.decode(json.detect_encoding(start), "replace")
-    return bool(_OPENING.match(without_comments(text))) or _is_reordered(path, text)
+    text = without_comments(decode_loosely(start))
+    return bool(_OPENING.match(text)) or _is_reordered(path, text)
 
 
 def _is_reordered(path: Path, start: str) -> bool:
@@ -131,7 +148,8 @@ def _is_reordered(path: Path, start: str) -> bool:
     if not start.lstrip().startswith("{") or path.stat().st_size > _SEARCHED_BYTES:
         return False
     try:
-        return msgspec.json.decode(path.read_bytes(), type=_Named).format == FORMAT
+        text = decode_loosely(path.read_bytes())
+        return FORMAT in text and msgspec.json.decode(text, type=_Named).format == FORMAT
     except (ValueError, RecursionError):
         return False
 
@@ -140,6 +158,8 @@ def read(path: Path) -> Contents:
     """Every record is checked before any is returned."""
     if not is_export(path):
         raise BadInputError(f"{path} is not a file that `hippocampus export` wrote as JSON.")
+    if path.stat().st_size > MAX_BYTES:
+        raise bounded.too_large(path, MAX_BYTES, "Move a store this large with `backup`.")
     try:
         document = _document(path)
         if document.redacted:
@@ -152,7 +172,8 @@ def read(path: Path) -> Contents:
     except (ValueError, RecursionError) as error:
         reason = re.sub(r"Invalid enum value .*?(?= - at |$)", "Invalid value", str(error))
         raise BadInputError(
-            f"{path} is damaged ({reason}), so nothing was imported. Export it again."
+            f"{path} is damaged ({_line_of(error, path)}{reason}), so nothing was imported. "
+            "Export it again."
         ) from error
     header = Header(**{name: getattr(document, name) for name in Header.__struct_fields__})
     return Contents(
@@ -171,7 +192,7 @@ def is_own_note_path(name: str) -> bool:
     return (
         len(parts) > 1
         and parts[0] in DOMAINS
-        and PurePosixPath(name).suffix == ".md"
+        and PurePosixPath(name).suffix.lower() == ".md"
         and not _UNPORTABLE.search(name)
         and all(part.strip(". ") and len(part.encode()) <= 255 for part in parts)
     )
@@ -182,29 +203,45 @@ def _document(path: Path) -> _Document:
     with path.open("rb") as file:
         data: Any = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
     try:
-        version = msgspec.json.decode(data, type=_Version)
-    except msgspec.DecodeError:  # An editor may have saved it.
-        try:
-            data = msgspec.json.encode(parse_json(decode(data[:], "text"), "text"))
-        except BadInputError as error:
-            raise ValueError(str(error).removeprefix("text, ").rstrip(".")) from error
-        version = msgspec.json.decode(data, type=_Version)
-    if version.format_version != VERSION:
+        return _of_this_version(data, path)
+    except msgspec.ValidationError:
+        raise
+    except ValueError as error:  # An editor may have saved it.
+        if len(data) > MAX_EDITED_BYTES:
+            raise ValueError("it is not plain JSON in UTF-8, and too large to mend") from error
+    try:
+        data = msgspec.json.encode(parse_json(data[:], "text"))
+    except BadInputError as error:
+        raise ValueError(str(error).removeprefix("text, ").rstrip(".")) from error
+    return _of_this_version(data, path)
+
+
+def _of_this_version(data: bytes, path: Path) -> _Document:
+    if msgspec.json.decode(data, type=_Version, strict=False).format_version != VERSION:
         raise BadInputError(
             f"{path} was written by a later hippocampus, so nothing was imported. Upgrade first."
         )
-    return msgspec.json.decode(data, type=_Document)
+    return msgspec.json.decode(data, type=_Document, strict=False)
+
+
+def _line_of(error: Exception, path: Path) -> str:
+    """Only a small file is searched. One in the wrong encoding is refused for that instead."""
+    if not isinstance(error, _DamageError) or path.stat().st_size > _SEARCHED_BYTES:
+        return ""
+    return f"line {line_at(decode(path.read_bytes(), path), error.trail)}, "
 
 
 def _memory(raw: Raw, number: int) -> Memory:
-    record = _decoded(raw, dict[str, Any], f"memory {number}")
-    unknown = {name: record.pop(name) for name in list(record) if name not in mending.FIELDS}
-    memory = _decoded(msgspec.json.encode(record), Memory, f"memory {number}")
+    name, trail = f"memory {number}", ("memories", number - 1)
+    record = _decoded(raw, dict[str, Any], name, trail)
+    unknown = {field: record.pop(field) for field in list(record) if field not in mending.FIELDS}
+    memory = _decoded(msgspec.json.encode(record), Memory, name, trail)
     memory.unknown = unknown
     moments = [memory.superseded_at, memory.lesson.reviewed if memory.lesson else None]
     is_sound = bool(memory.id.strip() and memory.content.strip()) and 0 <= memory.strength <= 1
-    _require(is_sound and _are_zoned(moments), f"memory {number} is not valid")
-    memory.sources = [_source(source, f"memory {number}") for source in memory.sources]
+    if not (is_sound and _are_zoned(moments)) or (unknown and depth_of(unknown) > MAX_DEPTH):
+        raise _DamageError(f"{name} is not valid", trail)
+    memory.sources = [_source(source, name) for source in memory.sources]
     return memory
 
 
@@ -215,8 +252,9 @@ def _source(source: Source, owner: str) -> Source:
 
 def _check(document: _Document, memories: list[Memory]) -> None:
     _require(len({m.id for m in memories}) == len(memories), "two memories have one id")
+    _require(depth_of(document.index) <= MAX_DEPTH, "its header is nested too deeply")
     for number, raw in enumerate(document.journal, 1):
-        turn = _decoded(raw, Turn, f"turn {number}")
+        turn = _decoded(raw, Turn, f"turn {number}", ("journal", number - 1))
         is_sound = _are_zoned([turn.timestamp]) and 1 < turn.timestamp.year < 9999
         is_sound = is_sound and bool(_KEY.fullmatch(turn.key) and _REF.fullmatch(turn.ref))
         _require(is_sound, f"turn {number} is not valid")
@@ -233,11 +271,11 @@ def _check(document: _Document, memories: list[Memory]) -> None:
         _require(bool(tombstones.GROUP.fullmatch(graves.group)), "a tombstone has a bad group")
 
 
-def _decoded(raw: Raw | bytes, shape: type[T], name: str) -> T:
+def _decoded(raw: Raw | bytes, shape: type[T], name: str, trail: Trail) -> T:
     try:
-        return msgspec.json.decode(raw, type=shape)
-    except msgspec.DecodeError as error:
-        raise ValueError(f"{name}: {error}") from error
+        return msgspec.json.decode(raw, type=shape, strict=False)
+    except ValueError as error:
+        raise _DamageError(f"{name}: {error}", trail) from error
 
 
 def _are_zoned(moments: Iterable[datetime | None]) -> bool:

@@ -10,13 +10,14 @@ import msgspec
 from hippocampus.core.memory import DOMAINS, Index, Memory
 from hippocampus.core.moments import day_of, parse_moment
 from hippocampus.core.scores import CATEGORIES, DAILY_DECAY, SCORES
-from hippocampus.core.text import clean, fold
+from hippocampus.core.text import clean, fold, keyword
+from hippocampus.store.hand_typed import fitted, spelling
 
 # The importance as we last wrote it. Where the two differ, someone edited `importance` by hand.
 WRITTEN = "importanceWritten"
 _TYPES = {info.encode_name: info.type for info in msgspec.structs.fields(Memory)}
 FIELDS = frozenset(_TYPES) - {"unknown"}
-_SPELLINGS = {name.lower(): name for name in FIELDS}
+_SPELLINGS = {spelling(name): name for name in (*FIELDS, WRITTEN)}
 _CONTENT_FIELDS = ("content", "text", "raw_text")
 _WORDED_IMPORTANCE = {"critical": 0.9, "high": 0.85, "medium": 0.6, "low": 0.3}
 _FRESH_SCORES = {category: SCORES[kind] for kind, category in CATEGORIES.items()}
@@ -51,17 +52,14 @@ def mend(
         index.repairs.append(f'entry {number}: has no content; kept under "unreadable"')
         return None
     typed: dict[str, Any] = record if isinstance(record, dict) else {}
-    given = {
-        _SPELLINGS.get(name.strip().lower().replace("_", ""), name): value
-        for name, value in typed.items()
-    }
+    given = {_SPELLINGS.get(spelling(name), name): value for name, value in typed.items()}
     fields = _version_1_fields(given, index, today) | {"content": content}
     mended = [name for name, value in fields.items() if given.get(name) != value]
     fields |= {"status": "active", "sources": [], "confirmed": today}
     for name in given.keys() & FIELDS - {*_VERSION_1, "strength"}:
         try:
             fields[name] = _added_field(name, given[name])
-        except (msgspec.ValidationError, ValueError, TypeError):
+        except ValueError:
             mended.append(name)
     if mended:
         index.repairs.append(f"{fields['id']}: mended {', '.join(sorted(mended))}")
@@ -82,7 +80,8 @@ def mend(
 
 def honour_edited_importance(memory: Memory, record: dict[str, Any], today: date) -> None:
     """Sets the strength that gives the edited importance today."""
-    if record.get(WRITTEN, memory.importance) != memory.importance:
+    written = record.get(WRITTEN, memory.importance)
+    if written != memory.importance and _fraction(written) != memory.importance:
         age = max((today - memory.last_accessed).days, 0)
         memory.strength = round(memory.importance / DAILY_DECAY ** min(age, 3650), 6)
         if memory.strength > 1:
@@ -96,7 +95,7 @@ _VERSION_1 = (
 
 
 def _version_1_fields(given: dict[str, Any], index: Index, today: date) -> dict[str, Any]:
-    domain = str(given.get("domain")).strip().lower()
+    domain = keyword(str(given.get("domain")))
     category = clean(str(given.get("category") or "facts"))
     accessed = as_date(given.get("lastAccessed"))
     created = as_date(given.get("created")) or accessed or today
@@ -113,25 +112,22 @@ def _version_1_fields(given: dict[str, Any], index: Index, today: date) -> dict[
         "created": created.isoformat(),
         "lastAccessed": (accessed or created).isoformat(),
         "timesReinforced": 1 if times is None else int(min(times, 1e9)),
-        "keywords": [word for keyword in keywords if (word := clean(str(keyword)))],
+        "keywords": [word for typed in keywords if (word := clean(str(typed)))],
     }
 
 
 def _added_field(name: str, value: Any) -> Any:
-    if name == "sources":
-        value = [
-            source | {"timestamp": parse_moment(source["timestamp"])}
-            if isinstance(source, dict) and source.get("timestamp")
-            else source
-            for source in value
-        ]
-    elif name in ("confirmed", "eventDate", "until") and value:
-        value = day_of(parse_moment(value))
-    elif name == "supersededAt" and value:
-        value = parse_moment(value)
-    elif name in ("status", "voice") or (name == "promotedBy" and value):
-        value = str(value).strip().lower()
-    return msgspec.convert(value, _TYPES[name], strict=False)
+    if name == "sources" and isinstance(value, list):
+        value = list(map(_with_its_place, value))
+    return fitted(value, _TYPES[name])
+
+
+def _with_its_place(source: Any) -> Any:
+    """One source that someone added without a session must not cost the memory all the others."""
+    if not isinstance(source, dict):
+        return source
+    stated = {name: value for name, value in source.items() if value is not None}
+    return dict.fromkeys({"message", "session"} - set(map(spelling, stated)), "") | stated
 
 
 def _number(value: object) -> float | None:

@@ -1,18 +1,19 @@
 """The owner's own markdown under `memory/user/` and its siblings: read, never written."""
 
 import hashlib
-import json
 import re
 from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from hippocampus.core.errors import BadInputError
 from hippocampus.core.memory import DOMAINS
 from hippocampus.core.text import clean
-from hippocampus.store import files
+from hippocampus.store import bounded, files
 from hippocampus.store.layout import Layout
+from hippocampus.store.parsing import decode, decode_loosely
 
-MAX_NOTE_BYTES = 2**20
+MAX_NOTE_BYTES = 8 * bounded.MIB
 
 
 class Paragraph(NamedTuple):
@@ -21,23 +22,45 @@ class Paragraph(NamedTuple):
 
 
 def paths(layout: Layout) -> list[Path]:
-    return _readable(path for domain in DOMAINS for path in (layout.memory / domain).rglob("*.md"))
+    return _readable(every_path(layout))
+
+
+def every_path(layout: Layout) -> list[Path]:
+    """With those that are too large to be searched."""
+    return _files(path for name in DOMAINS for path in (layout.memory / name).rglob("*.[mM][dD]"))
 
 
 def daily_paths(layout: Layout) -> list[Path]:
     """The host's daily notes, which the agent writes."""
-    return _readable(layout.memory.glob("????-??-??*.md"))
+    return _readable(_every_daily_path(layout))
 
 
-def _readable(found: Iterable[Path]) -> list[Path]:
-    return sorted(
-        path for path in found if path.is_file() and path.stat().st_size <= MAX_NOTE_BYTES
-    )
+def problems(layout: Layout) -> Iterator[str]:
+    """The notes that are not read, or not as they were meant."""
+    for path in [*every_path(layout), *_every_daily_path(layout)]:
+        try:
+            if path.stat().st_size > MAX_NOTE_BYTES:
+                raise bounded.too_large(path, MAX_NOTE_BYTES, "It is not read until you split it.")
+            decode(files.read_bytes(path) or b"", path)
+        except BadInputError as error:
+            yield str(error)
+
+
+def _every_daily_path(layout: Layout) -> list[Path]:
+    return _files(layout.memory.glob("????-??-??*.[mM][dD]"))
+
+
+def _files(found: Iterable[Path]) -> list[Path]:
+    """macOS leaves a binary `._NAME` beside each file that it copies to another system."""
+    return sorted(path for path in found if path.is_file() and not path.name.startswith("._"))
+
+
+def _readable(found: list[Path]) -> list[Path]:
+    return [path for path in found if path.stat().st_size <= MAX_NOTE_BYTES]
 
 
 def paragraphs(path: Path) -> Iterator[Paragraph]:
-    data = files.read_bytes(path) or b""
-    return _split(path.name, data.decode(json.detect_encoding(data), "replace"))
+    return _split(path.name, decode_loosely(files.read_bytes(path) or b""))
 
 
 def without(name: str, text: str, keys: Container[str]) -> str:

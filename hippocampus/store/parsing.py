@@ -2,6 +2,8 @@
 
 import json
 import re
+from contextlib import suppress
+from itertools import chain
 from typing import Any, TypeVar
 
 import msgspec
@@ -11,17 +13,25 @@ from hippocampus.core.errors import BadInputError
 
 T = TypeVar("T")
 
-_STRING = r'"(?:[^"\\\n]|\\.)*+"?'
-_COMMENT = re.compile(rf"({_STRING})|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+# The names and positions that lead to a value.
+Trail = tuple[str | int, ...]
+MAX_DEPTH = 200
+
+_STRING = r'"(?:[^"\\]++|\\.)*+"?'
+# Also what copying brings along: a code fence, and the spaces of a web page or a mail.
+_COMMENT = re.compile(
+    rf"({_STRING})|//[^\r\n]*|/\*.*?(?:\*/|\Z)|```\w*|[\u00a0\u200b\ufeff]+", re.DOTALL
+)
+_TOKEN = re.compile(rf'{_STRING}|[\[\]{{}},:]|[^\s"\[\]{{}},:]+', re.DOTALL)
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
-_TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*+(?:[\]}}]|\Z))")
+_TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*+(?:[\]}}]|\Z))", re.DOTALL)
 
 
 def decode(data: bytes, name: object) -> str:
     try:
         return data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
+        line = error.object[: error.start].decode(error.encoding, "replace").count("\n") + 1
         raise BadInputError(
             f"{name}, line {line}: this is not UTF-8 or UTF-16 text. Save the file as UTF-8."
         ) from error
@@ -46,9 +56,12 @@ def parse_json(data: bytes | str, name: object, *, first_line: int = 1) -> Any:
         return orjson.loads(data)
     except orjson.JSONDecodeError:
         text = decode(data, name) if isinstance(data, bytes) else data
+    if isinstance(data, bytes):
+        with suppress(orjson.JSONDecodeError):  # Only its encoding may have been unusual.
+            return orjson.loads(text)
     try:
         value = json.loads(without_comments(text), strict=False)
-        return _without_half_emoji(value) if _SURROGATE.search(text) else value
+        return without_half_emoji(value) if _SURROGATE.search(text) else value
     except json.JSONDecodeError as error:
         place = f"line {error.lineno + first_line - 1}, column {error.colno}"
         raise BadInputError(f"{name}, {place}: not valid JSON ({error.msg}).") from error
@@ -56,7 +69,7 @@ def parse_json(data: bytes | str, name: object, *, first_line: int = 1) -> Any:
         raise BadInputError(f"{name}: JSON nested too deeply, or a number too long.") from error
 
 
-def _without_half_emoji(value: Any) -> Any:
+def without_half_emoji(value: Any) -> Any:
     """JSON can spell a lone surrogate, but no file can hold one."""
     spelled = json.dumps(value, ensure_ascii=False).encode("utf-16", "surrogatepass")
     return json.loads(spelled.decode("utf-16", "replace"))
@@ -67,6 +80,36 @@ def parse_record(data: bytes, name: object, shape: type[T]) -> T:
         return msgspec.convert(parse_json(data, name), shape)
     except msgspec.ValidationError as error:
         raise BadInputError(f"{name}: {error}.") from error
+
+
+def line_at(text: str, trail: Trail) -> int:
+    """The line on which a value of some valid JSON begins; 1 if there is no such value."""
+    at: list[str | int] = []
+    expects_name = False
+    for token in _TOKEN.finditer(without_comments(text)):
+        if token[0] in ("]", "}"):
+            at, expects_name = at[:-1], False
+        elif token[0] == "," and at and isinstance(at[-1], int):
+            at[-1] += 1
+        elif token[0] in (",", ":"):
+            expects_name = token[0] == ","
+        elif expects_name:
+            at[-1] = json.loads(token[0], strict=False)
+        elif tuple(at) == trail:
+            return text.count("\n", 0, token.start()) + 1
+        elif token[0] in ("[", "{"):
+            expects_name = token[0] == "{"
+            at.append("" if expects_name else 0)
+    return 1
+
+
+def depth_of(value: object) -> int:
+    """How many lists and objects lie within one another, counted without recursion."""
+    depth, level = 0, [value]
+    while level := [item for item in level if isinstance(item, dict | list)]:
+        inner: Any = (item.values() if isinstance(item, dict) else item for item in level)
+        depth, level = depth + 1, list(chain.from_iterable(inner))
+    return depth
 
 
 def dump_json(value: object) -> bytes:
