@@ -3,14 +3,15 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING
 
 from hippocampus.api import dashboard, deciders, erasing
 from hippocampus.api.context import Context
 from hippocampus.api.writing import changing
-from hippocampus.core.errors import BadInputError
+from hippocampus.core.errors import BadInputError, HippocampusError
 from hippocampus.core.memory import DOMAINS, Domain
 from hippocampus.core.moments import day_of
-from hippocampus.guards import clients
+from hippocampus.guards import clients, holds
 from hippocampus.guards import consent as consents
 from hippocampus.guards.consent import (
     ClientGrant,
@@ -25,6 +26,9 @@ from hippocampus.store import audit
 from hippocampus.store.index_file import CorruptIndexError
 from hippocampus.store.state import Clock
 from hippocampus.store.store import Transaction
+
+if TYPE_CHECKING:
+    from hippocampus.vault.attestations import Attestation
 
 STRICT_DAYS = 90
 
@@ -57,12 +61,14 @@ def grant(context: Context, scope: Scope) -> str:
     return provider
 
 
-def revoke(context: Context, scope: Scope) -> None:
+def revoke(context: Context, scope: Scope) -> "Attestation | None":
+    """For `share` in a store with a vault, the signed receipt."""
     with changing_consent(context) as (transaction, consent):
         consent.revoke(scope, transaction.now)
         # Or the next grant to one client would let all the others back in.
         for name in consent.clients if scope == "share" else ():
             _end_grant(consent, name, transaction.now)
+    return _receipt(context, scope, None) if scope == "share" else None
 
 
 def grant_client(
@@ -97,7 +103,8 @@ def grant_client_sensitive(context: Context, name: str) -> None:
         _open_sensitive(transaction, consent, name)
 
 
-def revoke_client(context: Context, name: str, *, only_sensitive: bool = False) -> None:
+def revoke_client(context: Context, name: str, *, only_sensitive: bool = False) -> "Attestation | None":
+    """In a store with a vault, the signed receipt."""
     name = clients.client_name(name)
     with changing_consent(context) as (transaction, consent):
         if name not in consent.clients:
@@ -110,6 +117,20 @@ def revoke_client(context: Context, name: str, *, only_sensitive: bool = False) 
         elif consent.clients[name].sensitive_since:
             consent.clients[name].sensitive_since = None
             audit.record(transaction, "revoke", scope="sensitive", client=name)
+    return _receipt(context, "sensitive" if only_sensitive else "share", name)
+
+
+def _receipt(context: Context, scope: Scope, client: str | None) -> "Attestation | None":
+    """The revocation already stands, and nothing that goes wrong here may say otherwise."""
+    try:
+        if not holds.has_vault(context.layout):
+            return None
+        from hippocampus.api.vault import attesting
+
+        return attesting.receipt(context, scope, client)
+    except (HippocampusError, OSError, ImportError) as error:
+        context.console.notify(f"It is revoked. For a receipt, mend this and revoke again: {error}")
+        return None
 
 
 def _open_sensitive(transaction: Transaction, consent: Consent, name: str) -> None:

@@ -148,7 +148,7 @@ class Client:
         context = self._context
         is_excluded = context.consent().excludes("reading", [self.name, context.host().agent])
         calls, records = self._gate.left()
-        return Standing(
+        standing = Standing(
             client=self.name,
             domains=[] if is_excluded else [*access.domains],
             trusted=access.trusted,
@@ -159,29 +159,32 @@ class Client:
             records_left_this_hour=records,
             reply_chars=context.policy().client_reply_chars,
         )
+        self._gate.confirm(access, "question")
+        return standing
 
     def verify(self) -> Chain:
         context = self._context
         context.require_store()
         # A broken chain refuses every call, but saying so is this one's whole purpose.
         problem = context.audit.problem()
+        chain = Chain(not problem, audit.verify(context.layout).entries, problem)
         if not (problem and clients.access_of(context.consent(), self.name, context.now())):
-            self._gate.admit("question")
-        return Chain(not problem, audit.verify(context.layout).entries, problem)
+            self._gate.confirm(self._gate.admit("question"), "question")
+        return chain
 
     def propose(self, content: str, confidence: float, type: str = "observation") -> Receipt:
-        self._gate.admit("writing")
-        return proposals.from_client(self._context, self.name, type, content, confidence)
+        with self._gate.writing():
+            return proposals.from_client(self._context, self.name, type, content, confidence)
 
     def remember(self, text: str) -> Stored:
-        access = self._gate.admit("writing")
-        if not access.trusted:
-            domains = () if access.is_whole else access.domains
-            raise self._gate.refusal(
-                f"`{self.name}` may use `propose`, but is not trusted to store a fact itself.",
-                clients.grant_command(self.name, domains, trusted=True),
-            )
-        return sharing_trusted.remember(self._context, self.name, access, text)
+        with self._gate.writing() as access:
+            if access.trusted:
+                return sharing_trusted.remember(self._context, self.name, access, text)
+        domains = () if access.is_whole else access.domains
+        raise self._gate.refusal(
+            f"`{self.name}` may use `propose`, but is not trusted to store a fact itself.",
+            clients.grant_command(self.name, domains, trusted=True),
+        )
 
     def _room(self, empty_reply: object) -> int:
         return self._context.policy().client_reply_chars - replies.size(empty_reply)

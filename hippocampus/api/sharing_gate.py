@@ -1,6 +1,8 @@
 """Lets a client's call in, and its reply out: the grant, exclusions and rate limits."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from typing import Literal, NoReturn
 
@@ -50,16 +52,30 @@ class ClientGate:
 
     def release(self, access: Access, records: int) -> int:
         """How many of the records may go. A grant that ended during the call lets none."""
-        if self._access("reading") != access:
-            raise RefusedError("The grant changed during this call. Call again.")
+        self.confirm(access, "reading")
         if not records:
             return 0
-        allowance = self._context.policy().client_records_per_hour
-        with counting(self._context.layout, self._name, self._context.now) as (usage, now):
-            if not (given := min(records, usage.records_left(allowance))):
-                raise RefusedError(self._spent(usage, now))
-            usage.records.append((now, given))
+        given = self._charge(records)
+        self.confirm(access, "reading")  # The charge may have waited for its lock.
         return given
+
+    def confirm(self, access: Access, purpose: Purpose) -> None:
+        """The last step before a reply. A look so slow that it may have missed a revocation's
+        deadline, as on a stalled disk or a machine that slept, counts for nothing."""
+        context = self._context
+        began, deadline = context.now(), context.policy().revocation_seconds
+        if self._access(purpose) != access:
+            raise RefusedError("The grant changed during this call. Call again.")
+        if abs((context.now() - began).total_seconds()) >= deadline:
+            raise RefusedError("The grant could not be confirmed in time. Call again.")
+
+    @contextmanager
+    def writing(self) -> Iterator[Access]:
+        """A revocation takes the same lock, so no write that waited for it lands after one."""
+        access = self.admit("writing")
+        with self._context.store.locked():
+            self.confirm(access, "writing")
+            yield access
 
     def left(self) -> tuple[int, int]:
         """Calls in this minute, and records in this hour."""
@@ -73,6 +89,14 @@ class ClientGate:
             f"{cause} Only the owner may change that: ask them to run `{command}` "
             f"(their WORKSPACE is {self._context.layout.workspace})."
         )
+
+    def _charge(self, records: int) -> int:
+        allowance = self._context.policy().client_records_per_hour
+        with counting(self._context.layout, self._name, self._context.now) as (usage, now):
+            if not (given := min(records, usage.records_left(allowance))):
+                raise RefusedError(self._spent(usage, now))
+            usage.records.append((now, given))
+        return given
 
     def _access(self, purpose: Purpose) -> Access:
         context = self._context

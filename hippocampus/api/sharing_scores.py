@@ -4,18 +4,15 @@ Recall also scores it by the turn that it came from. Where a client may not read
 score would let it test guesses at the rest of what was said.
 """
 
-import math
 from collections.abc import Callable
 
 from msgspec.structs import replace
 
 from hippocampus.core.prototypes import Embed
 from hippocampus.core.terms import identifiers, terms
-from hippocampus.recall.confidence import LIKELY
+from hippocampus.recall.confidence import LIKELY, RELATED, likelihood
 from hippocampus.recall.query import Query
 from hippocampus.recall.results import Result
-
-_RELATED_COSINE = 0.25
 
 
 def rescored(
@@ -38,14 +35,11 @@ def _confidence(result: Result, query: Query, embed: Embed | None) -> float:
     """Recall's own scale, less whatever it learns from other records. Zero if unrelated."""
     held = {*terms(result.content), *identifiers(result.content)}
     covered = len(held.intersection(query.terms)) / (len(query.terms) or 1)
-    cosine = 0.1 + 0.55 * covered
+    cosine = 0.0
     if embed:
         asked, said = embed([query.text, result.content])
         cosine = float(asked @ said)
-    if not covered and cosine <= _RELATED_COSINE and not query.span:
+    if not covered and cosine <= RELATED and not query.span:
         return 0.0
-    is_about_another = not query.names <= held
-    odds = -5.7 + 4.2 * covered + 6.0 * cosine - 2.5 * is_about_another
-    by_meaning = min(2 * (cosine - _RELATED_COSINE), LIKELY) * (not is_about_another)
-    ceiling = LIKELY if result.status == "proposed" else 1.0
-    return round(min(max(1 / (1 + math.exp(-odds)), by_meaning, 0.001), ceiling), 3)
+    score = likelihood(covered, cosine, unknown_name=not query.names <= held)
+    return round(min(max(score, 0.001), LIKELY if result.status == "proposed" else 1.0), 3)

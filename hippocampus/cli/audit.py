@@ -1,6 +1,9 @@
 """`audit`: the log of decisions about the store."""
 
-from typer import Typer
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
 
 from hippocampus.api import upkeep
 from hippocampus.cli.options import Json, Yes
@@ -8,17 +11,29 @@ from hippocampus.cli.terminal import context, report
 from hippocampus.core.errors import HippocampusError, RefusedError
 from hippocampus.core.text import count
 from hippocampus.store import audit as audit_log
+from hippocampus.store.parsing import dump_json
 
 audit = Typer(no_args_is_help=True, help="Check the log of consent changes, erasures and seals.")
 
 
 @audit.command()
-def verify(as_json: Json = False) -> None:
+def verify(
+    earlier: Annotated[
+        Path | None,
+        Option("--digest", metavar="FILE", help="Also check that it only grew since this digest."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
     """Find an edited, removed or truncated entry."""
     current = context()
     current.require_store()
     with current.store.locked():
         verified = audit_log.verify(current.layout)
+        if earlier and not verified.problem:
+            from hippocampus.api.vault import attesting
+
+            departure = attesting.departure_from(current, earlier)
+            verified = audit_log.Verified(verified.entries, departure)
     whole = f"The audit log is whole: {count(verified.entries, 'entry', 'entries')}."
     report(verified, "" if verified.problem else whole, as_json=as_json)
     if verified.problem:
@@ -44,3 +59,39 @@ def restart(yes: Yes = False, as_json: Json = False) -> None:
     restarted = upkeep.restart_audit(current, approve)
     done = f"A new audit log is started. What was left of the old is in {current.layout.backups}."
     report({"restarted": restarted}, done if restarted else "Nothing was changed.", as_json=as_json)
+
+
+# These import the vault's extra only when they run, since the commands above work without it.
+
+
+@audit.command()
+def digest(as_json: Json = False) -> None:
+    """Print a signed digest of the log and the policy, as JSON to give to an outsider."""
+    from hippocampus.api.vault import attesting
+
+    signed = attesting.digest(context())
+    report(signed, dump_json(signed).decode().rstrip(), as_json=as_json)
+
+
+@audit.command()
+def card(as_json: Json = False) -> None:
+    """Print the store's public card, with which outsiders check what it signs."""
+    from hippocampus.api.vault import attesting
+
+    found = attesting.card(context())
+    report({"card": found}, found, as_json=as_json)
+
+
+@audit.command()
+def check(
+    file: Annotated[Path, Argument(help="A digest or a revocation receipt, or - for stdin.")],
+    trusted: Annotated[
+        str, Option("--card", metavar="CARD", help="What the owner's `audit card` printed.")
+    ],
+    as_json: Json = False,
+) -> None:
+    """On an outsider's machine: check that the store signed this. It needs no store."""
+    from hippocampus.api.vault import attesting
+
+    statement = attesting.check(file, trusted)
+    report(statement, f"The signature is good. {statement.summary()}", as_json=as_json)

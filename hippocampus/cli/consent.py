@@ -2,6 +2,7 @@
 
 from typing import Annotated, Literal
 
+from msgspec.structs import asdict
 from typer import Argument, Option, Typer
 
 from hippocampus.api import consenting, forgetting, selections
@@ -24,10 +25,7 @@ consent = Typer(no_args_is_help=True, help="Show or change what you have agreed 
 @consent.command("show")
 def show(as_json: Json = False) -> None:
     """Show each scope, each client, the retention period and any exclusions."""
-    current = context()
-    current.require_store()
-    agreed = current.consent()
-    report(agreed, consenting.describe(agreed, current.now()), as_json=as_json)
+    _show(as_json=as_json)
 
 
 @consent.command()
@@ -85,11 +83,10 @@ def revoke(
     current = context()
     _check_client(scope, client)
     if client is not None:
-        consenting.revoke_client(current, client, only_sensitive=scope == "sensitive")
-        show(as_json)
+        signed = consenting.revoke_client(current, client, only_sensitive=scope == "sensitive")
+        _show(signed, as_json=as_json)
         return
-    consenting.revoke(current, scope)
-    show(as_json)
+    _show(consenting.revoke(current, scope), as_json=as_json)
     selection = selections.admitted_by(current, scope)
     if not selection or keep:
         return
@@ -142,6 +139,14 @@ def retention(
     """Set how long things are kept."""
     consenting.set_retention(context(), days=days, strict=strict, keep_standing=keep_standing)
     show(as_json)
+
+
+def _show(receipt: object = None, *, as_json: bool) -> None:
+    current = context()
+    current.require_store()
+    agreed = current.consent()
+    data = asdict(agreed) | ({"receipt": receipt} if receipt else {})
+    report(data, consenting.describe(agreed, current.now()), as_json=as_json)
 
 
 def _check_client(scope: Scope, client: str | None) -> None:

@@ -7,6 +7,7 @@ from typer import Argument, Option
 from hippocampus.api import doctor as checkup
 from hippocampus.api import explaining, injection
 from hippocampus.api import stats as counting
+from hippocampus.api.vault import public_stats
 from hippocampus.cli.options import Json
 from hippocampus.cli.terminal import context, report
 from hippocampus.core.errors import BadInputError, HippocampusError
@@ -47,8 +48,17 @@ def why(
         _why_last(as_json=as_json)
 
 
-def stats(as_json: Json = False) -> None:
+def stats(
+    public: Annotated[
+        bool, Option("--public", help="Only noisy counts, fit for outsiders. Spends a budget.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
     """Count the memories, turns, disk space, model calls and tokens."""
+    if public:
+        answer = public_stats.answer(context())
+        report(answer, answer.summary(), as_json=as_json)
+        return
     counted = counting.stats(context())
     report(counted, counted.summary(), as_json=as_json)
 

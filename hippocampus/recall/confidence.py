@@ -10,6 +10,8 @@ Status = Literal["found", "uncertain", "no_record"]
 FOUND, UNCERTAIN = 0.7, 0.2
 # The most for a result that cannot be a sure answer, however well it fits.
 LIKELY = 0.6
+# Up to this cosine, meaning alone shows nothing.
+RELATED = 0.25
 
 
 def status_of(confidence: float) -> Status:
@@ -31,18 +33,32 @@ def coverage(candidate: Candidate, pool: Pool, around: Surroundings) -> float:
 
 def confidence(candidate: Candidate, pool: Pool, around: Surroundings) -> float:
     query, document = pool.query, candidate.document
-    covered = coverage(candidate, pool, around)
-    # Without vectors, a typical cosine for this much overlap stands in.
-    cosine = candidate.cosine or 0.1 + 0.55 * covered
-    odds = -5.7 + 4.2 * covered + 6.0 * cosine
-    unheard_of = [name for name in query.names if pool.frequency.get(name) == 0]
-    wrong_speaker = bool(query.speakers and document.speaker not in query.speakers)
-    doubted = bool(unheard_of) or wrong_speaker
-    odds -= 2.5 * bool(unheard_of) + 1.5 * wrong_speaker
-    odds += 0.5 * (2 * date_fit(document, pool) - 1) * bool(query.span)
-    odds -= 4.0 * document.only_asks
-    # Meaning alone, with no word in common, can make a result likely but never certain.
-    by_meaning = min(2 * (candidate.cosine - 0.25), LIKELY) * (
-        not doubted and not document.only_asks
+    return likelihood(
+        coverage(candidate, pool, around),
+        candidate.cosine,
+        unknown_name=any(pool.frequency.get(name) == 0 for name in query.names),
+        wrong_speaker=bool(query.speakers and document.speaker not in query.speakers),
+        only_asks=document.only_asks,
+        timely=2 * date_fit(document, pool) - 1 if query.span else 0.0,
     )
+
+
+def likelihood(
+    covered: float,
+    cosine: float,
+    *,
+    unknown_name: bool,
+    wrong_speaker: bool = False,
+    only_asks: bool = False,
+    timely: float = 0.0,
+) -> float:
+    """The one scale of confidence. `cosine` is 0 without vectors; `timely` runs from -1 to 1."""
+    # Without vectors, a typical cosine for this much overlap stands in.
+    odds = -5.7 + 4.2 * covered + 6.0 * (cosine or 0.1 + 0.55 * covered)
+    odds -= 2.5 * unknown_name + 1.5 * wrong_speaker
+    odds += 0.5 * timely
+    odds -= 4.0 * only_asks
+    # Meaning alone, with no word in common, can make a result likely but never certain.
+    is_doubted = unknown_name or wrong_speaker or only_asks
+    by_meaning = 0.0 if is_doubted else min(2 * (cosine - RELATED), LIKELY)
     return max(1 / (1 + math.exp(-odds)), by_meaning)

@@ -52,6 +52,8 @@ class Layout:
         self.inbox = self._source(self.home / "inbox")
         self.receipts = self._source(self.home / "receipts")
         self.client_usage = self._source(self.home / "client-usage.json")
+        self.public_ledger = self._source(self.home / "public-ledger.json")
+        self.revocations = self._source(self.home / "revocations")
         self.vault = self._source(self.home / "vault")
         self.vault_record = self.vault / "vault.json"
         self.ratified = self.vault / "ratified.json"
