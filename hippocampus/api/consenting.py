@@ -103,7 +103,9 @@ def grant_client_sensitive(context: Context, name: str) -> None:
         _open_sensitive(transaction, consent, name)
 
 
-def revoke_client(context: Context, name: str, *, only_sensitive: bool = False) -> "Attestation | None":
+def revoke_client(
+    context: Context, name: str, *, only_sensitive: bool = False
+) -> "Attestation | None":
     """In a store with a vault, the signed receipt."""
     name = clients.client_name(name)
     with changing_consent(context) as (transaction, consent):

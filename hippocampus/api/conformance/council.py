@@ -35,8 +35,10 @@ class _Council:
             self.keys.pop()
             guardians.revoke(store, store.owner, str(len(self.keys)))
         self.keys += [Key.generate() for _ in places[len(self.keys) :]]
+        seated = {(g.card, g.jurisdiction, g.role) for g in records.read(store).guardians.values()}
         for seat, (key, place, role) in enumerate(zip(self.keys, places, cycle(roles))):
-            guardians.add(store, store.owner, str(seat), key.card, role, place)
+            if (key.card, place, role) not in seated:
+                guardians.add(store, store.owner, str(seat), key.card, role, place)
 
     def deal(self, quorum: int) -> None:
         guardians.deal(self._store, self._store.owner, quorum)
@@ -127,9 +129,10 @@ def guardian_diversity(store: Scratch) -> None:
 
 def jurisdiction_conflict(store: Scratch) -> None:
     council = _Council(store)
-    council.seat("aAbcde")  # The entropy is high, so only the rule under test can refuse it.
+    council.seat("aAacde")  # Its entropy and roles are sound, so only one rule can refuse it.
     with refused("jurisdiction `a`", "shares were dealt although one jurisdiction held a quorum"):
-        council.deal(2)
+        council.deal(3)
+    council.seat("aabcde")
     with allowed("a layout in which no jurisdiction holds a quorum"):
         council.deal(3)
     store.wait(days=_LONG_ENOUGH_DAYS)

@@ -24,6 +24,8 @@ def dormancy_trigger(store: Scratch) -> None:
 
     def retry(times: int, *, relayed: bool = False) -> None:
         for _ in range(times):
+            if store.is_locked():
+                return
             with refused("revoked", "a revoked client was answered"):
                 Client(store, "prowler", relayed=relayed).list()
 
