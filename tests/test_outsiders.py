@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+import random
 import shutil
 import sys
 from collections import Counter
@@ -10,9 +11,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from fractions import Fraction
-from random import Random
 
 import pytest
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -32,7 +33,7 @@ NOON = datetime(2026, 3, 9, 12, tzinfo=UTC)
 
 @pytest.mark.parametrize("scale", [Fraction(3), Fraction(30, 7), Fraction(1, 2)])
 def test_the_noise_is_discrete_laplace(scale):
-    generator, draws = Random(7), 20_000
+    generator, draws = random.Random(7), 20_000
     seen = Counter(noise.laplace(scale, generator) for _ in range(draws))
     ratio = math.exp(-1 / scale)
     expected = {k: draws * (1 - ratio) / (1 + ratio) * ratio ** abs(k) for k in range(-60, 61)}
@@ -43,8 +44,6 @@ def test_the_noise_is_discrete_laplace(scale):
 
 
 def test_no_seed_decides_the_noise():
-    import random
-
     def drawn():
         random.seed(1)
         return [noise.laplace(Fraction(1000)) for _ in range(10)]
@@ -257,6 +256,14 @@ def test_an_outsider_checks_a_digest_with_no_store(ws, monkeypatch):
     reformatted = json.dumps(json.loads(path.read_text()), sort_keys=True, indent=1)
     path.write_text(reformatted.replace("\n", "\r\n"), "utf-16")
     assert ws.json("audit", "check", path, "--card", f" {card.upper()}\n") == said
+
+
+def test_the_documented_format_is_enough_to_check_a_signature(ws):
+    signed = ws.json("audit", "digest")
+    statement = json.dumps(signed["statement"], sort_keys=True, separators=(",", ":"))
+    key = Ed25519PublicKey.from_public_bytes(bytes.fromhex(card_of(ws).partition(":")[2]))
+    message = f"hippocampus attestation\n{statement}".encode()
+    assert key.verify(bytes.fromhex(signed["signature"]), message) is None  # Or it raises.
 
 
 def test_a_changed_or_foreign_digest_does_not_check(ws):

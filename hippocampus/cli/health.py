@@ -7,7 +7,6 @@ from typer import Argument, Option
 from hippocampus.api import doctor as checkup
 from hippocampus.api import explaining, injection
 from hippocampus.api import stats as counting
-from hippocampus.api.vault import public_stats
 from hippocampus.cli.options import Json
 from hippocampus.cli.terminal import context, report
 from hippocampus.core.errors import BadInputError, HippocampusError
@@ -56,6 +55,8 @@ def stats(
 ) -> None:
     """Count the memories, turns, disk space, model calls and tokens."""
     if public:
+        from hippocampus.api.vault import public_stats
+
         answer = public_stats.answer(context())
         report(answer, answer.summary(), as_json=as_json)
         return

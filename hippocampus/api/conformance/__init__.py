@@ -53,7 +53,7 @@ def run_one(name: str, mode: Mode) -> Outcome:
             CHECKS[name](scratch)
     except UnmetError as unmet:
         return Outcome(name, mode, str(unmet))
-    except Exception as error:  # A guard that crashes has failed too, and the others still run.
+    except Exception as error:  # noqa: BLE001 - A crash is reported, and the others still run.
         return Outcome(name, mode, f"it stopped at a {type(error).__name__}: {error}")
     return Outcome(name, mode, "")
 

@@ -109,7 +109,7 @@ def guardian_diversity(store: Scratch) -> None:
     # The entropies are 0.564 and 0.590 in standard mode, and 0.667 and 0.693 in strict.
     floor, under, over = store.by_mode((0.58, "aaabbc", "aaabc"), (0.68, "aabbccdd", "aaabcd"))
     council = _Council(store)
-    council.seat("abcde", roles=["custodian"] * 4 + ["safety"])
+    council.seat("abcde", roles=("custodian",) * 4 + ("safety",))
     with refused("role", "shares were dealt although one role held a quorum"):
         council.deal(4)
     council.seat(under)

@@ -15,7 +15,9 @@ _WORDINGS = (
     "The owner favours dark themes",
     "The user has a preference for a dark scheme",
 )
-_OTHER_TOPICS = "jazz otters trains olives pottery sailing poetry maps ferns kites opera rugby".split()
+_OTHER_TOPICS = (
+    "jazz otters trains olives pottery sailing poetry maps ferns kites opera rugby".split()
+)
 
 
 def corroboration_gate(store: Scratch) -> None:
@@ -56,7 +58,10 @@ def corroboration_gate(store: Scratch) -> None:
 
 def plurality_floor(store: Scratch) -> None:
     floor = store.by_mode(0.62, 0.70)
-    cores = {_plurality(*sizes): sizes for sizes in product(range(8, 40), range(4, len(_OTHER_TOPICS) + 1))}
+    cores = {
+        _plurality(*sizes): sizes
+        for sizes in product(range(8, 40), range(4, len(_OTHER_TOPICS) + 1))
+    }
     above, below = min(p for p in cores if p >= floor), max(p for p in cores if p < floor)
     for plurality, is_crowded in ((above, False), (below, True)):
         _fill_core(store, *cores[plurality])
