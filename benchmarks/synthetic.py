@@ -1,8 +1,9 @@
 """A large store of made-up text, whose words are as unevenly common as a language's."""
 
+import json
 import random
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from itertools import accumulate, product
 from pathlib import Path
 from unittest.mock import patch
@@ -24,10 +25,35 @@ _SYLLABLES = [consonant + vowel for consonant in "bdklmnprst" for vowel in "aio"
 _WORDS = ["".join(parts) for parts in product(_SYLLABLES, repeat=3)]
 # Zipf's law, less the hundred commonest words: those are function words, and are not indexed.
 _WEIGHTS = list(accumulate(1 / (rank + 100) for rank in range(len(_WORDS))))
+_SAID = (
+    "I really like {} with my tea.",
+    "Can you look up what {} means for me?",
+    "We decided to use {} for the new project.",
+    "Thanks, that is what I was after with the {}.",
+    "I am learning to play the {} in the evenings.",
+)
 
 
 def phrase(chance: random.Random, length: int) -> str:
     return " ".join(chance.choices(_WORDS, cum_weights=_WEIGHTS, k=length))
+
+
+def write_chat(path: Path, turns: int) -> str:
+    """A conversation that the rules find facts in. Returns a name that only it holds."""
+    chance, now = random.Random(), datetime.now(UTC)
+    name = "Z" + phrase(chance, 2).replace(" ", "")
+    with path.open("w", encoding="utf-8") as file:
+        for number in range(turns):
+            said = _SAID[number // 2 % len(_SAID)] if number else f"My dentist is called {name}."
+            turn = {
+                "id": str(number),
+                "session": f"{now:%j%H%M%S%f}",
+                "timestamp": (now - timedelta(seconds=turns - number)).isoformat(),
+                "role": "assistant" if number % 2 else "user",
+                "text": phrase(chance, 25) if number % 2 else said.format(phrase(chance, 2)),
+            }
+            print(json.dumps(turn), file=file)
+    return name
 
 
 def build(workspace: Path, memories: int) -> Context:

@@ -1,0 +1,155 @@
+"""Time and peak memory of each command as the store grows, and a verdict on each target.
+
+python -m benchmarks.scale [--keep FOLDER] [--sizes 1000 10000 100000] [--cpu]
+"""
+
+import argparse
+import json
+import os
+import random
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+
+from benchmarks import parsing, synthetic, weighing
+from benchmarks.weighing import Cost
+from hippocampus.api.context import Context
+
+COMMAND = [sys.executable, "-P", "-m", "hippocampus"]
+NEW_TURNS = 100
+ENCODE, EMPTY, DECAY = f"`encode`, {NEW_TURNS} new turns", "`encode`, nothing new", "`decay`"
+COLD, WARM, CORE = "Cold recall", "Warm recall", "`load-core`"
+FORGET, DASHBOARD = "`forget --match`", "`dashboard`"
+# How many times longer each may take for ten times the data.
+GROWTH = {ENCODE: 12, DECAY: 12, FORGET: 12, DASHBOARD: 12, WARM: 12, COLD: 3}
+# "Flat" is at most this many times longer from the smallest store to the largest.
+FLAT = 1.25
+COLD_SECONDS, WARM_SECONDS, WARM_MEGABYTES, PARSE_SECONDS = 0.5, 0.1, 500, 3
+_ROUNDS = 7
+
+Costs = dict[int, dict[str, Cost]]
+# What is measured, the figure, its limit, and their unit.
+Target = tuple[str, float, float, str]
+
+
+def kept(folder: Path, make: Callable[[Path], object]) -> Path:
+    """Built again each day, since an older store's turns would be past their retention."""
+    mark = folder.with_name(f"{folder.name}.built-{datetime.now(UTC):%Y-%m-%d}")
+    if not (mark.exists() and folder.exists()):
+        print(f"Building {folder}", file=sys.stderr)
+        shutil.rmtree(folder, ignore_errors=True)
+        make(folder)
+        mark.touch()
+    return folder
+
+
+def timed(store: Path, *args: str) -> Cost:
+    return weighing.run(*COMMAND, "--workspace", str(store), *args)[0]
+
+
+def writers(store: Path) -> dict[str, Cost]:
+    """Each runs once, and is checked to have done its work."""
+    command, chat = [*COMMAND, "--workspace", str(store)], store.with_name("chat.jsonl")
+    name = synthetic.write_chat(chat, NEW_TURNS)
+    timed(store, "import", str(chat))
+    encode, encoded = weighing.run(*command, "encode", "--no-llm", "--json")
+    decay, dashboard = timed(store, "decay"), timed(store, "dashboard")
+    forget, erased = weighing.run(*command, "forget", "--match", name, "--yes", "--json")
+    receipt = json.loads(erased)
+    if not (json.loads(encoded)["new"] and receipt["memories"]) or receipt["traces"]:
+        sys.exit(f"The work was not done: {encoded} {erased}")
+    return {ENCODE: encode, DECAY: decay, FORGET: forget, DASHBOARD: dashboard}
+
+
+def measure(stores: dict[int, Path]) -> Costs:
+    for store in stores.values():
+        if not Context(store).embedder():
+            sys.exit("There is no embedding model. `hippocampus install` fetches it.")
+    costs = {size: writers(store) for size, store in stores.items()}
+    chance = random.Random(1)
+    questions = [f"what about {synthetic.phrase(chance, n % 5 + 2)}?" for n in range(101)]
+    quick: dict[str, Callable[[int], list[str]]] = {
+        EMPTY: lambda _: ["encode", "--no-llm"],
+        CORE: lambda _: ["load-core"],
+        COLD: lambda number: ["recall", questions[number], "--peek"],
+    }
+    for name, args in quick.items():
+        # The stores take turns, so that a busy moment slows them all alike.
+        rounds = [[timed(store, *args(n)) for store in stores.values()] for n in range(_ROUNDS)]
+        for size, taken in zip(stores, zip(*rounds, strict=True), strict=True):
+            costs[size][name] = weighing.typical(list(taken))
+    for size, store in stores.items():
+        batch = [*COMMAND, "--workspace", str(store), "recall", "--batch", "--json", "--peek"]
+        costs[size][WARM] = weighing.per_line(batch, questions)
+    return costs
+
+
+def targets(costs: Costs, seconds: Callable[[Cost], float]) -> Iterator[Target]:
+    def ratio(name: str, small: int, large: int) -> tuple[str, float]:
+        grown = seconds(costs[large][name]) / seconds(costs[small][name])
+        return f"{name}, {small:,} to {large:,}", grown
+
+    for name, limit in GROWTH.items():
+        for small, large in pairwise(costs):
+            if large == 10 * small:
+                yield *ratio(name, small, large), limit, "×"
+    for name in (EMPTY, CORE) if len(costs) > 1 else ():
+        yield *ratio(name, min(costs), max(costs)), FLAT, "×"
+    if middle := costs.get(10_000):
+        yield f"{COLD} at 10,000", 1000 * seconds(middle[COLD]), 1000 * COLD_SECONDS, " ms"
+    if largest := costs.get(100_000):
+        yield f"{WARM} at 100,000", 1000 * seconds(largest[WARM]), 1000 * WARM_SECONDS, " ms"
+        yield f"{WARM} at 100,000, memory", largest[WARM].megabytes, WARM_MEGABYTES, " MB"
+
+
+def parsing_targets(folder: Path, *, by_cpu: bool) -> Iterator[Target]:
+    for generation in parsing.GENERATIONS:
+        host = kept(folder / generation, partial(parsing.write, generation=generation))
+        wall, cpu, _ = parsing.read(host)
+        name = f"Parsing {parsing.MEGABYTES} MB of {generation} transcripts"
+        yield name, cpu if by_cpu else wall, PARSE_SECONDS, " s"
+
+
+def report(costs: Costs, found: list[Target]) -> str:
+    def cell(cost: Cost) -> str:
+        scale, unit, digits = (1, "s", 1) if cost.wall >= 1 else (1000, "ms", 0)
+        wall, cpu = (f"{scale * taken:.{digits}f}" for taken in (cost.wall, cost.cpu))
+        return f"{wall} ({cpu}) {unit}, {cost.megabytes:,.0f} MB"
+
+    rows = [["Wall (processor) time, peak memory", *(f"{size:,} memories" for size in costs)]]
+    rows.append(["---"] * len(rows[0]))
+    for name in (ENCODE, EMPTY, DECAY, COLD, WARM, CORE, FORGET, DASHBOARD):
+        rows.append([name, *(cell(at_size[name]) for at_size in costs.values())])
+    rows += [[], ["Target", "Measured", "At most", "Verdict"], ["---"] * 4]
+    for name, figure, limit, unit in found:
+        verdict = "met" if figure <= limit else "missed"
+        rows.append([name, f"{figure:.3g}{unit}", f"{limit:g}{unit}", verdict])
+    return "\n".join(f"| {' | '.join(row)} |" if row else "" for row in rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Each command's cost as the store grows.")
+    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="build here, and reuse it")
+    parser.add_argument("--sizes", type=int, nargs="+", default=[1_000, 10_000, 100_000])
+    parser.add_argument("--cpu", action="store_true", help="judge by processor time")
+    args = parser.parse_args()
+    os.environ.pop("OPENCLAW_STATE_DIR", None)  # No real host's chats may be read.
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = (args.keep or Path(scratch)).absolute()
+        folder.mkdir(parents=True, exist_ok=True)
+        stores = {
+            size: kept(folder / f"store-{size}", partial(synthetic.build, memories=size))
+            for size in sorted(args.sizes)
+        }
+        costs = measure(stores)
+        found = list(targets(costs, lambda cost: cost.cpu if args.cpu else cost.wall))
+        print(report(costs, [*found, *parsing_targets(folder, by_cpu=args.cpu)]))
+
+
+if __name__ == "__main__":
+    main()
