@@ -9,12 +9,14 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 from conftest import absent
+from fixtures.clock import stopped_at
 from playwright.sync_api import expect, sync_playwright
 
 from hippocampus.api.context import Context
 from hippocampus.api.writing import changing
 from hippocampus.core.memory import Memory, Source
 from hippocampus.guards.consent import Consent
+from hippocampus.store import index_file
 from hippocampus.store.state import JobRun, State
 from hippocampus.views.dashboard import health, identity, records, siblings, timeline
 
@@ -77,6 +79,51 @@ def test_the_page_is_saved_privately_under_both_names(ws):
     assert first.stat().st_mode & 0o777 == 0o600
 
 
+def test_a_job_with_nothing_new_renews_its_health_without_reading_the_memories(ws, monkeypatch):
+    assert "last run" not in written(ws, household())
+    (ws.root / "memory" / "reward-state.json").write_text('{"seeking": ["a swarm"]}')
+    (ws.root / "hippocampus-notes").mkdir(exist_ok=True)
+    ws.run("recall", "bees", "--peek")
+    monkeypatch.setattr(index_file, "parse", None)
+
+    ws.run("encode", "--no-llm")
+
+    page = (ws.root / "brain-dashboard.html").read_text()
+    assert all(words in page for words in ("last run", "a swarm", "Lives in Bergen"))
+
+
+@pytest.mark.parametrize("change", ["memory", "consent", "name", "day", "cut short"])
+def test_a_job_leaves_the_page_that_dashboard_would_write(ws, change):
+    path = ws.root / "hippocampus-dashboard.html"
+    with stopped_at(NOW + timedelta(minutes=30)):
+        written(ws, household())
+        if change == "memory":
+            ws.run("pin", "bees")
+        elif change == "consent":
+            ws.run("consent", "revoke", "sensitive")
+        elif change == "name":
+            (ws.root / "IDENTITY.md").write_text("Name: Juniper")
+        elif change == "cut short":
+            path.write_bytes(path.read_bytes()[:-500])
+    with stopped_at(NOW + timedelta(days=change == "day", minutes=30)):
+        ws.run("encode", "--no-llm")
+        by_the_job = path.read_text()
+
+        assert by_the_job == written(ws)
+
+
+def test_a_long_list_keeps_the_held_the_strong_and_the_week_and_counts_all(ws, monkeypatch):
+    monkeypatch.setattr(records, "MOST_LISTED", 3)
+    weak = [memory(f"w{n}", f"Owns stamp {n}", said=[100 + n]) for n in range(4)]
+    held = memory("held", "Lives in Bergen", said=[160], standing=True)
+
+    page = written(ws, [*weak, held, memory("old", "Keeps bees", said=[175])])
+
+    assert all(words in page for words in ("Lives in Bergen", "Keeps bees", "stamp 0"))
+    assert "stamp 1" not in page
+    assert "6 memories" in page and "3 weaker memories are not listed" in page
+
+
 def test_without_a_store_nothing_is_written(bare):
     assert "hippocampus install" in bare.run("dashboard", code=2).err
     assert not bare.root.exists()
@@ -91,7 +138,7 @@ def test_each_memory_is_filed_under_what_happened_this_week():
         memory("old", said=[175]),
     ]
 
-    found = records.prepare(household() + more, consent, TODAY)
+    found = records.listing(household() + more, consent, TODAY)[0]
 
     assert {record.id: record.week for record in found if record.week} == {
         "bees": ["reinforced"],
@@ -135,11 +182,11 @@ def test_what_consent_does_not_cover_is_not_in_the_file(ws):
 def test_a_quote_shared_with_a_marked_memory_is_hidden_and_then_withheld():
     quote, consent = "I cycle to my Tuesday meetings", Consent()
     pair = [memory("open", quote=quote), memory("marked", quote=quote, sensitive=True)]
-    assert records.prepare(pair, consent, TODAY)[0].quotes[0].sensitive
+    assert records.listing(pair, consent, TODAY)[0][0].quotes[0].sensitive
 
     consent.revoke("sensitive", NOW)
 
-    assert [(r.id, r.quotes) for r in records.prepare(pair, consent, TODAY)] == [("open", [])]
+    assert [(r.id, r.quotes) for r in records.listing(pair, consent, TODAY)[0]] == [("open", [])]
 
 
 def test_failing_and_overdue_jobs_are_problems():

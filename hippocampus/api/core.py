@@ -42,11 +42,11 @@ def load(
     try:
         with context.store.locked(wait=False):
             index = context.store.index(context.today())
-            _save_rendered(context, index)
+            usual = _save_rendered(context, index)
     except (BusyError, PermissionError):
         # A reader neither waits for a writer nor needs to write: it only misses the cache.
-        index = context.store.index(context.today())
-    return _render(context, index.memories, threshold)
+        index, usual = context.store.index(context.today()), None
+    return usual if usual and threshold == CORE else _render(context, index.memories, threshold)
 
 
 def text(context: Context) -> str:
@@ -62,12 +62,14 @@ def sync(context: Context, threshold: float = CORE) -> Core:
 
 def write_views(context: Context, index: Index, threshold: float = CORE) -> Core:
     """The caller holds the lock."""
-    _save_rendered(context, index)
+    usual = _save_rendered(context, index)
     is_shared = bool(context.others_can_reach())
     if context.consent().excludes("reading", [context.host().agent]):
         core = Core("", [], 0)
     elif is_shared and context.limited():
         core = _render(context, [], threshold, discreet=True)
+    elif usual and threshold == CORE and not is_shared:
+        core = usual
     else:
         # The host shows this file to whoever can reach the agent.
         core = _render(context, index.memories, threshold, discreet=is_shared)
@@ -114,11 +116,13 @@ def _notes_in_core(context: Context) -> list[Memory]:
     return [core_block.as_pinned(note) for note in notes.intact(context.layout, wanted)]
 
 
-def _save_rendered(context: Context, index: Index) -> None:
+def _save_rendered(context: Context, index: Index) -> Core | None:
+    """The core at the usual threshold, if the quick path may serve it."""
     if any(e.direction == "reading" and not e.during.end for e in context.consent().exclusions):
         # The answer then depends on who asks, which the quick path cannot weigh.
         context.layout.rendered_core.unlink(missing_ok=True)
-        return
+        return None
     made_from = freshness.core_stamp(str(context.layout.workspace))
-    body = _render(context, index.memories, CORE).text
-    files.save(context.layout.rendered_core, f"{made_from}\n{body}".encode())
+    core = _render(context, index.memories, CORE)
+    files.save(context.layout.rendered_core, f"{made_from}\n{core.text}".encode())
+    return core

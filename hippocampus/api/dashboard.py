@@ -5,14 +5,15 @@ from pathlib import Path
 from hippocampus.api.context import Context
 from hippocampus.core.errors import BadInputError
 from hippocampus.store import files
+from hippocampus.store.freshness import stamp
 from hippocampus.store.state import State
 from hippocampus.views.dashboard import identity, siblings
 
 _LARGEST_FILE = 1_000_000
 
 
-def write(context: Context) -> Path:
-    """The path of `brain-dashboard.html`."""
+def write(context: Context, *, afresh: bool = True) -> Path:
+    """The path of `brain-dashboard.html`. Unless `afresh`, what is still true of the page stays."""
     # Here, so that commands which write no page do not wait for jinja2 to load.
     from hippocampus.views.dashboard import page
 
@@ -20,19 +21,24 @@ def write(context: Context) -> Path:
     layout = context.layout
     # Held until the page is saved, or it could bring back what an erasure has just removed.
     with context.store.locked():
-        today = context.today()
+        now, today = context.now(), context.today()
         described = _read_foreign(layout.workspace / "IDENTITY.md") or b""
         agent = identity.parse(described.decode("utf-8-sig", errors="replace"))
         material = page.Material(
             workspace=str(layout.workspace),
             identity=agent,
             picture=_picture(layout.workspace, agent.avatar),
-            memories=context.store.index(today).memories,
+            memories_stamp=f"{stamp(layout.index)} {stamp(layout.touches)}",
             consent=context.consent(),
             state=_state(context),
             sibling_files={s: _read_foreign(layout.memory / s.file) for s in siblings.SKILLS},
         )
-        rendered = page.render(material, now=context.now(), today=today)
+        earlier = None if afresh else files.read_bytes(layout.own_dashboard)
+        rendered = earlier and page.refreshed(earlier, material, now=now, today=today)
+        if not rendered:
+            rendered = page.render(
+                material, context.store.index(today).memories, now=now, today=today
+            )
         files.save(layout.own_dashboard, rendered)
         files.save(layout.dashboard, rendered)
     return layout.dashboard

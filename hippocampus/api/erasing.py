@@ -57,7 +57,8 @@ def plan(transaction: Transaction, selection: Selection) -> Plan:
     sealed = notes.intact(layout, notes.read_ledger(layout, transaction.read), transaction.read)
     sealed = [n for n in sealed if _selects_note(selection, n) or is_lost(n.entry.source)]
     if not selection.follows:
-        return Plan(memories, [turn for turn in turns if turn.ref in chosen], sealed)
+        keys = set(map(key_in, chosen))  # Quicker to compare than a turn's place.
+        return Plan(memories, [t for t in turns if t.key in keys and t.ref in chosen], sealed)
     chosen |= {source.turn for memory in memories for source in memory.sources}
     return Plan(memories, with_replies(turns, chosen), sealed)
 

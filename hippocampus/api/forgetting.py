@@ -3,12 +3,11 @@
 import re
 import shlex
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 
-import orjson
-
-from hippocampus.api import erasing, ingest, upkeep
+from hippocampus.api import erasing, ingest, tracing, upkeep
 from hippocampus.api.context import Context
 from hippocampus.api.erasing import Plan
 from hippocampus.api.writing import changing
@@ -16,8 +15,8 @@ from hippocampus.core.errors import BadInputError
 from hippocampus.core.selection import Selection
 from hippocampus.core.text import count
 from hippocampus.core.turn import Turn
-from hippocampus.recall.cache import Cache
 from hippocampus.store import files, index_file, journal, notes, own_notes
+from hippocampus.store.freshness import stamp
 from hippocampus.store.index_file import CorruptIndexError
 from hippocampus.store.layout import Layout
 from hippocampus.store.store import DAMAGED, Transaction
@@ -91,7 +90,8 @@ def _set_damage_aside(context: Context) -> None:
             transaction.set_aside("ledger.json", layout.notes_ledger.read_bytes())
             transaction.write(layout.notes_ledger, None)
         try:
-            context.store.index(transaction.today)
+            if not context.store.is_index_as_written():
+                context.store.index(transaction.today)
         except CorruptIndexError:
             context.console.notify("The index is corrupt, so its last good copy is restored first.")
             _restore_index(transaction)
@@ -121,23 +121,37 @@ def preview(context: Context, selection: Selection) -> Plan:
 
 def forget(context: Context, selection: Selection, approve: Callable[[Plan], bool]) -> Receipt:
     """`approve` sees the preview. No lock is held while it does."""
-    previewed = preview(context, selection)
+    layout, as_previewed = context.layout, _stamps(context.layout)
+    rehearsal = Transaction(context.store, context.now(), context.today())
+    previewed = erasing.plan(rehearsal, selection)
+    if rehearsal.opened_days or rehearsal.index.repairs:  # Only the commit can mend what it met.
+        as_previewed.clear()
+    del rehearsal  # It holds the whole index.
     if (previewed or selection.kind == "all") and not approve(previewed):
         return Receipt()
     _clean_our_events(context, selection)  # First: after a crash, nobody knows what to look for.
     with changing(context) as transaction:
-        found = erasing.plan(transaction, selection)
+        is_current = _stamps(layout) == as_previewed
+        found = previewed if is_current else erasing.plan(transaction, selection)
         unstored = _bury_in_sources(context, transaction, selection)
         erasing.carry_out(transaction, selection, found)
     receipt = Receipt(
         True, [memory.id for memory in found.memories], len(found.turns), len(found.notes)
     )
-    _scan(context, selection, found, receipt)
-    receipt.out_of_reach = _in_the_owners_files(context.layout, selection)
+    scanned = tracing.scan(layout, selection, found)
+    receipt.files_scanned = len(scanned)
+    receipt.traces = [str(path.relative_to(layout.workspace)) for path in scanned if scanned[path]]
+    receipt.out_of_reach = _in_the_owners_files(layout, selection)
     with _despite_damage(context):
         receipt.out_of_reach += _in_the_host(context, [*found.turns, *unstored])
     receipt.out_of_reach += _elsewhere(context)
     return receipt
+
+
+def _stamps(layout: Layout) -> list[tuple[Path, str]]:
+    """Of everything that a plan is made from."""
+    paths = [layout.index, *layout.journal.glob("*"), *layout.notes.glob("*")]
+    return [(path, stamp(path)) for path in sorted(paths)]
 
 
 def _bury_in_sources(
@@ -171,26 +185,6 @@ def _clean_our_events(context: Context, selection: Selection) -> None:
             )
 
 
-def _scan(context: Context, selection: Selection, found: Plan, receipt: Receipt) -> None:
-    """Reads every byte of every file in the registry, the database's included."""
-    layout = context.layout
-    # A short turn, such as "ok", may have been said again elsewhere.
-    wordings = [m.content for m in found.memories] + [
-        t.text for t in found.turns if len(t.text) > 40
-    ]
-    wanted = {orjson.dumps(text[:120])[1:-1] for text in wordings[:500]}
-    for path in layout.files():
-        data = files.read_bytes(path) or b""
-        receipt.files_scanned += 1
-        if selection.kind != "match":
-            is_trace = any(text in data for text in wanted)
-        else:
-            is_trace = selection.holds(erasing.readable(data))
-            is_trace = is_trace and not (path == layout.search and _is_a_stem(context, selection))
-        if is_trace:
-            receipt.traces.append(str(path.relative_to(layout.workspace)))
-
-
 def _in_the_owners_files(layout: Layout, selection: Selection) -> list[str]:
     own = own_notes.paths(layout)
     found = [p for p in own if any(part.key == selection.note for part in own_notes.paragraphs(p))]
@@ -202,16 +196,6 @@ def _in_the_owners_files(layout: Layout, selection: Selection) -> list[str]:
             if path.is_file() and selection.holds(erasing.readable(path.read_bytes()))
         )
     return [f"{path}, which is yours: edit it yourself" for path in found]
-
-
-def _is_a_stem(context: Context, selection: Selection) -> bool:
-    """Forgetting "bee" spares "bees", which is indexed under the same stem."""
-    with closing(Cache(context.layout.search)) as cache:
-        rows = cache.db.execute("select terms, body from documents")
-        return any(
-            selection.holds(terms) and not selection.holds(erasing.readable(body))
-            for terms, body in rows
-        )
 
 
 def _in_the_host(context: Context, turns: list[Turn]) -> list[str]:

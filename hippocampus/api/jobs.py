@@ -74,7 +74,7 @@ def _record(context: Context, name: str, error: str) -> None:
     try:
         if not notices.are_in_core_file(context):
             core.sync(context)
-        dashboard.write(context)
+        dashboard.write(context, afresh=False)
     except BadInputError as problem:
         if str(problem) != error:
             context.console.notify(f"The views were not rewritten: {problem}")

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from hippocampus.api.context import Context
 from hippocampus.api.writing import changing
-from hippocampus.core.memory import Memory
 from hippocampus.core.text import sentences
 from hippocampus.encode.neighbours import Neighbours
 from hippocampus.encode.rules import extract
@@ -15,6 +14,7 @@ from hippocampus.encode.rules.meaning import Meaning
 from hippocampus.encode.rules.relations import relation
 from hippocampus.encode.rules.wording import OWNER
 from hippocampus.store import audit, notes
+from hippocampus.store.freshness import stamp
 from hippocampus.store.notes import Ledger, Note
 from hippocampus.store.store import Transaction
 
@@ -28,11 +28,12 @@ def scan(context: Context) -> None:
         return
     with changing(context) as transaction:
         ledger = notes.read_ledger(context.layout)
+        saved = transaction.read(context.layout.notes_ledger)
         _quarantine(context, transaction, ledger)
-        meaning = Meaning(context.embedder())
-        later = Neighbours([m for m in transaction.index.active() if m.voice == "owner"])
-        for note in notes.intact(context.layout, ledger):
-            rival = _contradiction(note, later, meaning)
+        sealed = notes.intact(context.layout, ledger)
+        rivals = _rivals(context, transaction, sealed)
+        for note in sealed:
+            rival = rivals[note.name]
             reason = "contradicted" if rival else _staleness(note, transaction)
             if reason and reason != note.entry.stale:
                 remedy = (
@@ -42,8 +43,31 @@ def scan(context: Context) -> None:
                     f"The sealed note {note.name} is stale ({reason}). See `hippocampus "
                     f"notes`, then `hippocampus {remedy}`."
                 )
-            note.entry.stale, note.entry.contradicted_by = reason, rival.id if rival else None
+            note.entry.stale, note.entry.contradicted_by = reason, rival
         notes.save(transaction, ledger)
+        if transaction.read(context.layout.notes_ledger) != saved:
+            transaction.state.total = len(transaction.index.active())  # Renders the views.
+
+
+def _rivals(
+    context: Context, transaction: Transaction, sealed: list[Note]
+) -> dict[str, str | None]:
+    """The memory that contradicts each note. Looked for again only when either has changed."""
+    record = context.layout.cache / "notes-compared"
+    compared = [f"{note.name}@{note.entry.confirmed}@{note.entry.sha256}" for note in sealed]
+
+    def digest(rivals: dict[str, str | None]) -> bytes:
+        return notes.digest(ascii([index_stamp, compared, rivals]).encode()).encode()
+
+    index_stamp = stamp(context.layout.index)
+    rivals = {note.name: note.entry.contradicted_by for note in sealed}
+    if not sealed or transaction.read(record) == digest(rivals):
+        return rivals
+    meaning = Meaning(context.embedder())
+    later = Neighbours([m for m in transaction.index.active() if m.voice == "owner"])
+    rivals = {note.name: _contradiction(note, later, meaning) for note in sealed}
+    transaction.write(record, digest(rivals))
+    return rivals
 
 
 def _quarantine(context: Context, transaction: Transaction, ledger: Ledger) -> None:
@@ -80,7 +104,7 @@ def _quarantine(context: Context, transaction: Transaction, ledger: Ledger) -> N
         context.console.notify(f"The sealed note {name} was deleted by hand.")
 
 
-def _contradiction(note: Note, later: Neighbours, meaning: Meaning) -> Memory | None:
+def _contradiction(note: Note, later: Neighbours, meaning: Meaning) -> str | None:
     message = extract.Message(OWNER, note.entry.sealed.date(), meaning)
     for sentence in sentences(note.text):
         for fact in extract.explicit_facts(sentence, sentence, message):
@@ -88,7 +112,7 @@ def _contradiction(note: Note, later: Neighbours, meaning: Meaning) -> Memory | 
             for memory in later.of(" ".join([fact.content, *topic_words(claim)]), None, 16):
                 found = relation(claim, claim_of(memory.content), meaning, corrects=False)
                 if memory.last_said > note.entry.confirmed and found in ("replaces", "may_replace"):
-                    return memory
+                    return memory.id
     return None
 
 

@@ -3,13 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from hippocampus.api import core, dashboard, search_cache
+from hippocampus.api import core
 from hippocampus.api.context import Context
 from hippocampus.core.errors import BadInputError
-from hippocampus.core.memory import Memory
 from hippocampus.core.text import count
-from hippocampus.encode.rules import claims
-from hippocampus.encode.rules.meaning import Meaning
 from hippocampus.store import files
 from hippocampus.store.store import Transaction
 
@@ -21,8 +18,10 @@ def changing(context: Context, *, wait: bool = True) -> Iterator[Transaction]:
     with context.store.locked(wait=wait):
         with context.store.transaction(context.now(), context.today()) as transaction:
             yield transaction
-            if transaction.opened_index and "hippocampusFormat" not in transaction.index.header:
-                _mark_standing(context, transaction.index.memories)
+            if transaction.opened_index and transaction.index_is_of_3_9_0:
+                from hippocampus.api import migration  # The grammar is slow to load.
+
+                migration.mark_standing(context, transaction.index.memories)
         if transaction.opened_index:
             _report_repairs(context, transaction.index.repairs)
         if context.layout.erasing.exists():
@@ -31,16 +30,10 @@ def changing(context: Context, *, wait: bool = True) -> Iterator[Transaction]:
             core.write_views(context, transaction.index)
 
 
-def _mark_standing(context: Context, memories: list[Memory]) -> None:
-    """3.9.0 had no standing facts, so its allergies would otherwise fade and expire."""
-    meaning = Meaning(context.embedder())
-    for memory in memories:
-        if memory.domain == "user" and not memory.sources:
-            memory.standing |= claims.is_standing(claims.claim_of(memory.content), meaning)
-
-
 def _finish_erasure(context: Context) -> None:
     """Ours, or one that a crash cut short."""
+    from hippocampus.api import dashboard, search_cache  # No other commit needs them.
+
     layout = context.layout
     # A page under the shared name may be a sibling's, but those copy our memories into it too.
     had_page = layout.own_dashboard.exists() or layout.dashboard.exists()

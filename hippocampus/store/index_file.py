@@ -1,7 +1,7 @@
 """`memory/index.json`: a superset of the version 1 that sibling skills read."""
 
 import re
-from datetime import date
+from datetime import date, datetime
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +10,19 @@ import msgspec
 from hippocampus.core.errors import BadInputError
 from hippocampus.core.memory import Index, Memory
 from hippocampus.store import mending
-from hippocampus.store.parsing import parse_json
+from hippocampus.store.parsing import dump_json, parse_json
 
 FORMAT = 1
 _NEXT_ID = re.compile(rb'\n  "nextId": (\d{1,18})')
+_LAST_UPDATED = re.compile(rb'\n  "lastUpdated": (?:null|"[^"\n]*")')
+# A record's field names, and the importance that it was written with.
+_OUTLINE: Any = msgspec.defstruct(
+    "Outline",
+    [*((name, msgspec.Raw, msgspec.Raw()) for name in mending.FIELDS), (mending.WRITTEN, float)],
+    kw_only=True,
+    forbid_unknown_fields=True,
+    gc=False,
+)
 _EMPTY_HEADER = {
     "version": 1,
     "lastUpdated": None,
@@ -33,11 +42,18 @@ class CorruptIndexError(BadInputError):
 def parse(data: bytes | None, path: Path, today: date, next_id: int = 1) -> Index:
     if data is None:
         return Index(header=dict(_EMPTY_HEADER))
+    if unedited := _unedited(data):
+        header, memories = unedited
+        index = _without_memories(header, next_id)
+        for whole in memories:
+            index.reserve(whole.id)
+            whole.importance = whole.importance_on(today)
+        index.memories = memories
+        mending.make_ids_unique(index)
+        return index
     header = _document(data, path)
     records = header.pop("memories")
-    index = Index(header=_EMPTY_HEADER | header)
-    counter = header.get("nextId")
-    index.next_id = max(1, next_id, counter if isinstance(counter, int) else 1)
+    index = _without_memories(header, next_id)
     for record in records:
         if isinstance(record, dict):
             index.reserve(str(record.get("id")))
@@ -64,6 +80,45 @@ def document(index: Index, today: date) -> dict[str, Any]:
         records.append(memory.as_json() | {mending.WRITTEN: memory.importance})
     ours = {"hippocampusFormat": FORMAT, "nextId": index.next_id, "memories": records}
     return index.header | ours
+
+
+def dump(index: Index, today: date, now: datetime, *, before: bytes | None) -> bytes:
+    """The same bytes as `before`, time included, if nothing else has changed."""
+    data = dump_json(document(index, today) | {"lastUpdated": now})
+    if before and _LAST_UPDATED.sub(b"", before, 1) == _LAST_UPDATED.sub(b"", data, 1):
+        return before
+    return data
+
+
+def _without_memories(header: dict[str, Any], next_id: int) -> Index:
+    counter = header.get("nextId")
+    next_id = max(1, next_id, counter if isinstance(counter, int) else 1)
+    return Index(header=_EMPTY_HEADER | header, next_id=next_id)
+
+
+def _unedited(data: bytes) -> tuple[dict[str, Any], list[Memory]] | None:
+    """The quickest path, straight from bytes, for a file in which no record needs a closer look."""
+    try:
+        parts = msgspec.json.decode(data, type=dict[str, msgspec.Raw])
+        records = parts.pop("memories", msgspec.Raw(b"null"))
+        header = {name: msgspec.json.decode(value) for name, value in parts.items()}
+        outlines = msgspec.json.decode(records, type=list[_OUTLINE])
+        written = [getattr(outline, mending.WRITTEN) for outline in outlines]
+        del outlines
+        memories = msgspec.json.decode(records, type=list[Memory])
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        return None
+    is_unedited = written == [m.importance for m in memories] and all(map(_is_sound, memories))
+    return (header, memories) if is_unedited and header.get("hippocampusFormat") == FORMAT else None
+
+
+def _is_sound(memory: Memory) -> bool:
+    if not (0 <= memory.strength <= 1 and 0 <= memory.importance <= 1 and memory.content.strip()):
+        return False
+    for source in memory.sources:
+        if source.timestamp and not source.timestamp.tzinfo:
+            return False
+    return bool(memory.id.strip() and (not memory.superseded_at or memory.superseded_at.tzinfo))
 
 
 def _document(data: bytes, path: Path) -> dict[str, Any]:
@@ -95,11 +150,7 @@ def _ours(record: object, today: date) -> Memory | None:
         memory = msgspec.convert(record, Memory)
     except msgspec.ValidationError:
         return None
-    if not (0 <= memory.strength <= 1 and 0 <= memory.importance <= 1 and memory.content.strip()):
-        return None
-    if any(s.timestamp and not s.timestamp.tzinfo for s in memory.sources):
-        return None
-    if not memory.id.strip() or (memory.superseded_at and not memory.superseded_at.tzinfo):
+    if not _is_sound(memory):
         return None
     mending.honour_edited_importance(memory, record, today)
     if strangers := record.keys() - mending.FIELDS - {mending.WRITTEN}:

@@ -25,7 +25,10 @@ def days(layout: Layout) -> list[str]:
 
 def read_day(layout: Layout, day: str) -> list[Turn]:
     path = path_of(layout, day)
-    lines = decode(files.read_bytes(path) or b"", path).split("\n")
+    data = files.read_bytes(path) or b""
+    if (whole := _as_written(data)) is not None:
+        return whole
+    lines = decode(data, path).split("\n")
     turns = []
     for number, line in enumerate(lines, 1):
         try:
@@ -42,14 +45,25 @@ def read_day(layout: Layout, day: str) -> list[Turn]:
 
 def salvage(layout: Layout, day: str) -> tuple[list[Turn], bytes]:
     """The turns that can be read, and the lines that cannot."""
+    data = files.read_bytes(path_of(layout, day)) or b""
+    if (whole := _as_written(data)) is not None:
+        return whole, b""
     turns, scraps = [], []
-    for line in decode_loosely(files.read_bytes(path_of(layout, day)) or b"").split("\n"):
+    for line in decode_loosely(data).split("\n"):
         try:
             if line.strip():
                 turns.append(_DECODER.decode(line))
         except msgspec.DecodeError:
             scraps.append(f"{line}\n")
     return turns, "".join(scraps).encode()
+
+
+def _as_written(data: bytes) -> list[Turn] | None:
+    """The quick way. None if the file must be read line by line."""
+    try:
+        return _DECODER.decode_lines(data)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        return None
 
 
 def dump(turns: Iterable[Turn]) -> bytes | None:

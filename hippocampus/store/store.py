@@ -17,7 +17,7 @@ from hippocampus.core.turn import Turn
 from hippocampus.store import commit, config, dormant, files, index_file, journal, touches
 from hippocampus.store.freshness import stamp
 from hippocampus.store.layout import Layout
-from hippocampus.store.parsing import dump_json, parse_record
+from hippocampus.store.parsing import parse_record
 from hippocampus.store.state import State
 
 LOCK_SECONDS = 300
@@ -151,6 +151,10 @@ class Transaction:
     def opened_index(self) -> bool:
         return "index" in self.__dict__
 
+    @property
+    def index_is_of_3_9_0(self) -> bool:
+        return bool(self.index.memories) and "hippocampusFormat" not in self.index.header
+
     @cached_property
     def state(self) -> State:
         return self.store.state()
@@ -212,7 +216,5 @@ class Transaction:
                 f"{self.layout.index} was edited while this command ran, so nothing was saved. "
                 "Run the command again."
             )
-        document = index_file.document(self.index, self.today)
-        if (data := dump_json(document)) == self._index_bytes:
-            return data
-        return dump_json(document | {"lastUpdated": self.now.astimezone(UTC)})
+        now = self.now.astimezone(UTC)
+        return index_file.dump(self.index, self.today, now, before=self._index_bytes)

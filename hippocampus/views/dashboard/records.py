@@ -1,9 +1,10 @@
 """Memories as the page's script reads them. Defaults are left out, to keep the page small."""
 
 import shlex
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from datetime import date
+from math import ceil
 
 from msgspec import Struct
 
@@ -17,6 +18,10 @@ from hippocampus.views.dashboard import timeline, week
 from hippocampus.views.dashboard.week import Event
 
 _MOST_QUOTES, _LONGEST_QUOTE = 8, 600
+# A longer list makes the page slow to write and to open.
+MOST_LISTED = 10_000
+# The share of the list that each of the week's columns is sure of.
+_COLUMN_SHARE = 0.05
 
 
 class Quote(Struct, omit_defaults=True):
@@ -50,18 +55,20 @@ class Record(Struct, omit_defaults=True, rename="camel"):
     successor: str | None = None
 
 
-def prepare(memories: Sequence[Memory], consent: Consent, today: date) -> list[Record]:
-    """One for each memory that may be shown."""
+def listing(
+    memories: Sequence[Memory], consent: Consent, today: date
+) -> tuple[list[Record], Counter[Event]]:
+    """The memories that the page lists, and the week's events among all that may be shown."""
     shown = visibility.shown(consent, memories)
-    replaced: defaultdict[str | None, list[Memory]] = defaultdict(list)
-    for memory in shown:
-        replaced[memory.superseded_by].append(memory)
-    hidden = {memory.id for memory in memories if sensitive.is_sensitive(memory)}
+    weeks = _weeks(shown, consent, today)
+    listed = shown if len(shown) <= MOST_LISTED else _foremost(shown, weeks, today)
     # One sentence can give two memories, of which only one is marked.
-    hidden_quotes = {s.quote for memory in memories if memory.id in hidden for s in memory.sources}
-    records, warning = [], consent.policy.expiry_warning_days
-    for memory in shown:
-        left = retention.memory_days_left(memory, consent, today) if consent.scopes else None
+    ids, quotes = {m.id for m in listed}, {s.quote for m in listed for s in m.sources}
+    related = (m for m in memories if m.id in ids or any(s.quote in quotes for s in m.sources))
+    marked = [memory for memory in related if sensitive.is_sensitive(memory)]
+    hidden, hidden_quotes = {m.id for m in marked}, {s.quote for m in marked for s in m.sources}
+    records = []
+    for memory in listed:
         argument = ("-- " if memory.id.startswith("-") else "") + shlex.quote(memory.id)
         records.append(
             Record(
@@ -82,17 +89,46 @@ def prepare(memories: Sequence[Memory], consent: Consent, today: date) -> list[R
                 sensitive=memory.id in hidden,
                 held=timeline.is_held(memory, today),
                 marks=_marks(memory),
-                week=week.events(
-                    memory,
-                    today,
-                    expiring=left is not None and left <= warning,
-                    replaced=replaced[memory.id],
-                ),
-                days_left=left,
+                week=weeks[memory.id],
+                days_left=_days_left(memory, consent, today),
                 successor=memory.superseded_by,
             )
         )
-    return records
+    return records, Counter(event for events in weeks.values() for event in events)
+
+
+def _weeks(shown: list[Memory], consent: Consent, today: date) -> dict[str, list[Event]]:
+    replaced: defaultdict[str | None, list[Memory]] = defaultdict(list)
+    for memory in shown:
+        replaced[memory.superseded_by].append(memory)
+    weeks, warning = {}, consent.policy.expiry_warning_days
+    for memory in shown:
+        left = _days_left(memory, consent, today)
+        weeks[memory.id] = week.events(
+            memory,
+            today,
+            expiring=left is not None and left <= warning,
+            replaced=replaced.get(memory.id, []),
+        )
+    return weeks
+
+
+def _days_left(memory: Memory, consent: Consent, today: date) -> int | None:
+    return retention.memory_days_left(memory, consent, today) if consent.scopes else None
+
+
+def _foremost(shown: list[Memory], weeks: dict[str, list[Event]], today: date) -> list[Memory]:
+    """The strongest of each of the week's columns and of all, in the order of the index."""
+
+    def rank(memory: Memory) -> tuple[bool, bool, float]:
+        is_live = memory.status in ("active", "proposed")
+        return not timeline.is_held(memory, today), not is_live, -memory.importance
+
+    ranked = [memory.id for memory in sorted(shown, key=rank)]
+    columns = ([key for key in ranked if event in weeks[key]] for event in week.HEADINGS)
+    leading = [key for column in columns for key in column[: ceil(MOST_LISTED * _COLUMN_SHARE)]]
+    chosen = set(list(dict.fromkeys([*leading, *ranked]))[:MOST_LISTED])
+    return [memory for memory in shown if memory.id in chosen]
 
 
 def _quotes(memory: Memory, consent: Consent, hidden: set[str]) -> list[Quote]:
