@@ -80,16 +80,18 @@ def test_the_page_is_saved_privately_under_both_names(ws):
 
 
 def test_a_job_with_nothing_new_renews_its_health_without_reading_the_memories(ws, monkeypatch):
-    assert "last run" not in written(ws, household())
+    written(ws, household())
     (ws.root / "memory" / "reward-state.json").write_text('{"seeking": ["a swarm"]}')
     (ws.root / "hippocampus-notes").mkdir(exist_ok=True)
     ws.run("recall", "bees", "--peek")
     monkeypatch.setattr(index_file, "parse", None)
 
-    ws.run("encode", "--no-llm")
+    with stopped_at(last_minute := NOW.replace(hour=23, minute=59)):
+        ws.run("encode", "--no-llm")
 
+    ran = f"last run {last_minute.day} {last_minute:%b}, 23:59"
     page = (ws.root / "brain-dashboard.html").read_text()
-    assert all(words in page for words in ("last run", "a swarm", "Lives in Bergen"))
+    assert all(words in page for words in (ran, "a swarm", "Lives in Bergen"))
 
 
 @pytest.mark.parametrize("change", ["memory", "consent", "name", "day", "cut short"])
@@ -109,7 +111,8 @@ def test_a_job_leaves_the_page_that_dashboard_would_write(ws, change):
         ws.run("encode", "--no-llm")
         by_the_job = path.read_text()
 
-        assert by_the_job == written(ws)
+        ws.run("dashboard")
+        assert by_the_job == path.read_text()
 
 
 def test_a_long_list_keeps_the_held_the_strong_and_the_week_and_counts_all(ws, monkeypatch):

@@ -1,6 +1,7 @@
 """Commits what a decider proposed, and runs the rule decider."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 
 from hippocampus.api.context import Context
@@ -9,9 +10,11 @@ from hippocampus.encode.proposal import Proposal, Signal
 from hippocampus.encode.reconcile import Changes, Reconciler
 from hippocampus.encode.rules import decider as rules
 from hippocampus.encode.rules.meaning import Meaning
+from hippocampus.recall import documents
 from hippocampus.store.store import Transaction
 
 _SIGNALS_PER_COMMIT = 20_000
+_EMBEDDED_AHEAD = 4_000
 
 
 @dataclass
@@ -62,7 +65,10 @@ def settle(
 
 def by_rules(context: Context, signals: Sequence[Signal], outcome: Outcome) -> None:
     meaning = Meaning(context.embedder())
-    with context.console.progress("Encoding", len(signals)) as advance:
+    with (
+        _indexing_ahead(context, signals),
+        context.console.progress("Encoding", len(signals)) as advance,
+    ):
         for start in range(0, len(signals), _SIGNALS_PER_COMMIT):
             batch, proposals = signals[start : start + _SIGNALS_PER_COMMIT], []
             for signal in batch:
@@ -75,6 +81,14 @@ def by_rules(context: Context, signals: Sequence[Signal], outcome: Outcome) -> N
                 settle(context, transaction, proposals, batch, outcome)
                 transaction.state.unreadable += unreadable
             outcome.unreadable += unreadable
+
+
+def _indexing_ahead(context: Context, signals: Sequence[Signal]) -> AbstractContextManager[None]:
+    """The rules keep one core busy, and the search cache will next want these turns' vectors."""
+    if not (embedder := context.embedder()):
+        return nullcontext()
+    newest = (documents.of_turn(signal.turn) for signal in signals[:-_EMBEDDED_AHEAD:-1])
+    return embedder.ahead([passage for document in newest for passage in document.passages()])
 
 
 def keep_from_model(context: Context, signals: Sequence[Signal], outcome: Outcome) -> list[Signal]:

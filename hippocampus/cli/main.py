@@ -18,8 +18,17 @@ def main() -> None:
     from hippocampus.cli.running import run
 
     status = run(args)
+    if args[:1] == ["recall"]:
+        _leave_at_once(status)
     gc.freeze()
     sys.exit(status)
+
+
+def _leave_at_once(status: int) -> None:
+    """Taking numpy and the model apart would be a tenth of a cold recall. Its files are closed."""
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(status)
 
 
 def _print_cached_core(flags: list[str]) -> bool:

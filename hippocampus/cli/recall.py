@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from contextlib import closing
 from datetime import date
 
 from hippocampus.api.context import Context
@@ -87,10 +88,10 @@ def recall(argv: list[str]) -> None:
         _serve_plugin(context)
         return
     options = Options(**{name: getattr(args, name) for name in Options.__dataclass_fields__})
-    recaller = Recaller(context)
-    for line in sys.stdin if args.batch else [query]:
-        answer = recaller.recall(line, options, peek=args.peek)
-        terminal.report(answer, "" if args.json else _as_text(answer), as_json=args.json)
+    with closing(Recaller(context)) as recaller:
+        for line in sys.stdin if args.batch else [query]:
+            answer = recaller.recall(line, options, peek=args.peek)
+            terminal.report(answer, "" if args.json else _as_text(answer), as_json=args.json)
 
 
 def _serve_plugin(context: Context) -> None:
@@ -111,6 +112,8 @@ def _serve_plugin(context: Context) -> None:
             context.console.notify(str(error))
             block = ""
         terminal.report({"context": block}, "", as_json=True)
+    if recaller:
+        recaller.close()
 
 
 def _as_text(answer: Answer) -> str:

@@ -1,6 +1,7 @@
 """Search terms: stemmed words without function words, and pairs of unspaced characters."""
 
 import re
+import threading
 from functools import lru_cache
 
 import Stemmer
@@ -42,6 +43,14 @@ _IDENTIFIER = re.compile(r"\b[a-z0-9]{1,20}(?:[.:-][a-z0-9]{1,20}){1,6}\b")
 _HAS_JOINED_DIGIT = re.compile(r"\w[.:-]\d")
 
 
+class _PerThread(threading.local):
+    def __init__(self) -> None:
+        self.stemmer = Stemmer.Stemmer("english", 0)  # It holds state.
+
+
+_OWN = _PerThread()
+
+
 def terms(text: str) -> list[str]:
     return [term for word in words(text) for term in _terms_of(word)]
 
@@ -62,7 +71,6 @@ def _terms_of(word: str) -> tuple[str, ...]:
     if bare in FUNCTION_WORDS or word.endswith("n't"):
         return ()
     bare = _IRREGULAR.get(bare, bare).replace("++", "plusplus").replace("#", "sharp")
-    # A stemmer holds state, so threads cannot share one.
-    stem: str = Stemmer.Stemmer("english", 0).stemWord(bare[:64])
+    stem: str = _OWN.stemmer.stemWord(bare[:64])
     # British and American spellings meet: colour, favourite.
     return (stem[:2] + stem[2:].replace("our", "or") if len(stem) > 5 else stem,)

@@ -69,6 +69,7 @@ class Pool:
         self._search = search
         self._vector = vector
         self._cosines: dict[int, tuple[float, int]] = {}
+        self._unmeasured: set[int] = set()
         self._cited: set[str] = set()
         self.size, terms = cache.db.execute("select * from totals").fetchone()
         self._mean_length = max(terms / max(self.size, 1), 1)
@@ -98,16 +99,22 @@ class Pool:
         if span := self.query.span:
             days = Window(start_of(span.first), start_of(span.last) + DATE_SLACK)
             by_date = self._by_words(days, _BY_DATE) + self._within(days, _BY_DATE)
-        self.add([*by_words, *by_meaning, *by_date, *claims])
+        self._add([*by_words, *by_meaning, *by_date, *claims])
         leading = [*by_words[:_WITH_NEIGHBOURS], *by_meaning[: _WITH_NEIGHBOURS // 2]]
         for _ in range(2):
             turns = [self.candidates[row] for row in leading if row in self.candidates]
             after = self._cache.among("select id from documents where previous in ?", leading)
             leading = [row for (row,) in after] + [t.previous for t in turns if t.previous]
-            self.add(leading)
-        self.add_citations()
+            self._add(leading)
+        self.add([])
 
     def add(self, rows: list[int]) -> None:
+        """With what they cite, and what cites them."""
+        self._add(rows)
+        self._add_citations()
+        self._measure()
+
+    def _add(self, rows: list[int]) -> None:
         if not (new := set(rows) - self.candidates.keys()):
             return
         select = "select id, session, previous, terms, body from documents where id in ?"
@@ -123,17 +130,21 @@ class Pool:
             self.candidates[row] = Candidate(
                 row, _DECODER.decode(body), session, previous, matches, length
             )
-        if self._vector is not None:
+            self._unmeasured.add(row)
+
+    def _measure(self) -> None:
+        new, self._unmeasured = self._unmeasured, set()
+        if new and self._vector is not None:
             self._cosines |= self._search.similarities(self._vector, new - self._cosines.keys())
-            for row in new & self._cosines.keys() & self.candidates.keys():
+            for row in new & self._cosines.keys():
                 self.candidates[row].cosine, self.candidates[row].passage = self._cosines[row]
 
-    def add_keys(self, keys: list[str]) -> None:
-        self.add(
+    def _add_keys(self, keys: list[str]) -> None:
+        self._add(
             [row for (row,) in self._cache.among("select id from documents where key in ?", keys)]
         )
 
-    def add_citations(self) -> None:
+    def _add_citations(self) -> None:
         """A turn comes with the memories made of it, and a memory with its turn and successor."""
         self._add_memories_of_turns()
         for _ in range(_SUCCESSORS_FOLLOWED):
@@ -143,7 +154,7 @@ class Pool:
                 s.turn for m in memories for s in m.sources[-1:]
             }
             if missing := [key for key in keys - held if key]:
-                self.add_keys(missing)
+                self._add_keys(missing)
                 self._add_memories_of_turns()
             if len(self.candidates) == len(held):
                 return
@@ -152,7 +163,7 @@ class Pool:
         """They decide whether a turn is sensitive or out of date."""
         turns = {c.document.id for c in self.candidates.values() if c.document.kind == "turn"}
         cited = "select memory from citations where turn in ?"
-        self.add([row for (row,) in self._cache.among(cited, turns - self._cited)])
+        self._add([row for (row,) in self._cache.among(cited, turns - self._cited)])
         self._cited = turns
 
     def _by_words(self, window: Window, limit: int) -> list[int]:

@@ -1,7 +1,10 @@
 """The local embedding model and cross-encoder."""
 
 import os
-from collections.abc import Sequence
+import threading
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
@@ -10,10 +13,13 @@ import numpy as np
 
 from hippocampus.core.errors import HippocampusError
 from hippocampus.core.prototypes import Vectors
-from hippocampus.recall.model_files import PREPARED
+from hippocampus.recall.model_files import PREPARED, outline_of
+from hippocampus.store import files
 
-_MAX_TOKENS = 192
+_WORTH_THREADS = 8
 _MAX_CHARS = 2_000
+# Vectors kept in memory, at 1.5 kB each.
+_REMEMBERED = 16_384
 
 
 class _Transformer:
@@ -27,31 +33,37 @@ class _Transformer:
     def _parts(self) -> tuple[Any, Any, set[str]]:
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"
         import onnxruntime
-        from tokenizers import Tokenizer
+
+        from hippocampus.recall.tokenizing import Tokens
 
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = 3
-        if self._weights.name == PREPARED:
+        graph = self._weights
+        if graph.name == PREPARED:
             options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-        try:
-            tokenizer = Tokenizer.from_file(str(self._tokenizer_path))
+            graph = outline if os.access(outline := outline_of(graph), os.R_OK) else graph
+        with self._loading():
             session = onnxruntime.InferenceSession(
-                str(self._weights), options, providers=["CPUExecutionProvider"]
+                str(graph), options, providers=["CPUExecutionProvider"]
             )
+        return Tokens(self._tokenizer_path), session, {given.name for given in session.get_inputs()}
+
+    @contextmanager
+    def _loading(self) -> Iterator[None]:
+        try:
+            yield
         except Exception as error:  # Both libraries raise bare exceptions.
             raise HippocampusError(
                 f"The model in {self._weights.parent} cannot be loaded. Delete that folder and "
                 "run `hippocampus install` to fetch it again."
             ) from error
-        tokenizer.no_padding()
-        tokenizer.enable_truncation(_MAX_TOKENS)
-        return tokenizer, session, {given.name for given in session.get_inputs()}
 
     def _run(self, text: str, pair: str | None = None) -> Vectors:
-        tokenizer, session, wanted = self._parts
-        encoded = tokenizer.encode(text[:_MAX_CHARS], pair and pair[:_MAX_CHARS])
+        tokens, session, wanted = self._parts
+        with self._loading():
+            encoded = tokens(text[:_MAX_CHARS], pair and pair[:_MAX_CHARS])
         inputs = {
             "input_ids": encoded.ids,
             "token_type_ids": encoded.type_ids,
@@ -62,19 +74,19 @@ class _Transformer:
         return output
 
     def _each(self, work: Any, texts: Sequence[str]) -> list[Any]:
-        if len(texts) < 8:
+        if len(texts) < _WORTH_THREADS:
             return [work(text) for text in texts]
         from concurrent.futures import ThreadPoolExecutor
 
-        first = work(texts[0])  # Loads the model before the threads share it.
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
-            return [first, *pool.map(work, texts[1:])]
+        first = [work(text) for text in texts[:2]]  # Loads the model before the threads share it.
+        with ThreadPoolExecutor(_cores()) as pool:
+            return [*first, *pool.map(work, texts[2:])]
 
 
 class Embedder(_Transformer):
     def __init__(self, weights: Path, tokenizer: Path) -> None:
         super().__init__(weights, tokenizer)
-        self._vector = lru_cache(maxsize=4096)(self._embed)
+        self._vector = lru_cache(maxsize=_REMEMBERED)(self._embed)
 
     @property
     def identity(self) -> str:
@@ -85,6 +97,46 @@ class Embedder(_Transformer):
     def __call__(self, texts: Sequence[str]) -> Vectors:
         return np.stack(self._each(self._vector, texts))
 
+    def of_examples(self, texts: Sequence[str]) -> Vectors:
+        """Kept beside the model for later runs, so only for texts of our own, never a user's."""
+        if self._weights.name != PREPARED:  # A folder of the user's.
+            return self(texts)
+        asked = ascii([self.identity, *texts]).encode()
+        path = self._weights.with_name(f"examples-{zlib.crc32(asked):08x}.bin")
+        kept = path.read_bytes() if os.access(path, os.R_OK) else b""
+        if kept[:4] == _checksum(asked, kept[4:]):
+            return np.frombuffer(kept[4:], np.float32).reshape(len(texts), -1)
+        vectors = self(texts)
+        with suppress(OSError):  # The models may be shared read-only, which only costs time.
+            files.save(path, _checksum(asked, vectors.tobytes()) + vectors.tobytes())
+        return vectors
+
+    @contextmanager
+    def ahead(self, texts: Sequence[str]) -> Iterator[None]:
+        """Puts the spare cores to texts that will be asked for later, while the block runs."""
+        if len(texts) < _WORTH_THREADS or _cores() == 1:
+            yield
+            return
+        from concurrent.futures import ThreadPoolExecutor
+
+        self(texts[:2])  # Loads the model before the threads share it.
+        waiting, done = list(texts[2 : _REMEMBERED // 2]), threading.Event()
+
+        def work(share: list[str]) -> None:
+            for text in share:
+                if not done.is_set():
+                    self._vector(text)
+
+        # One more than the spare cores: each spends half its time waiting for the interpreter.
+        with ThreadPoolExecutor(_cores()) as pool:
+            shares = [pool.submit(work, waiting[n :: _cores()]) for n in range(_cores())]
+            try:
+                yield
+            finally:
+                done.set()
+        for share in shares:
+            share.result()
+
     def _embed(self, text: str) -> Vectors:
         mean: Vectors = self._run(text).mean(axis=0)
         return mean / np.float32(np.linalg.norm(mean))
@@ -93,3 +145,11 @@ class Embedder(_Transformer):
 class CrossEncoder(_Transformer):
     def __call__(self, query: str, passages: Sequence[str]) -> list[float]:
         return self._each(lambda passage: float(self._run(query, passage)[0]), passages)
+
+
+def _cores() -> int:
+    return min(os.cpu_count() or 1, 4)
+
+
+def _checksum(asked: bytes, vectors: bytes) -> bytes:
+    return zlib.crc32(vectors, zlib.crc32(asked)).to_bytes(4)

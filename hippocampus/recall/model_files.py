@@ -14,6 +14,7 @@ WEIGHTS, TOKENIZER = "model.onnx", "tokenizer.json"
 # With its graph optimised once, when it is fetched, rather than at every start.
 PREPARED = "prepared.onnx"
 _ONNX_NAMES = ("onnx/model_quantized.onnx", "onnx/model.onnx", WEIGHTS)
+_SMALL_TENSOR_BYTES = 4096
 
 
 class FetchError(HippocampusError):
@@ -41,8 +42,47 @@ def locate(name: str, root: Path) -> tuple[Path, Path] | None:
 
 
 def fetch(name: str, root: Path) -> None:
-    if not name or locate(name, root):
-        return
+    if name and not locate(name, root):
+        _download(name, root)
+    weights = _folder(name, root) / PREPARED
+    if (
+        weights.is_file()
+        and not outline_of(weights).exists()
+        and os.access(weights.parent, os.W_OK)
+    ):
+        _outline(weights)
+
+
+def outline_of(weights: Path) -> Path:
+    """The same graph, pointing into `weights` for its large tensors, which are then mapped into
+    memory rather than parsed and copied. Named for their size, so that it fits no other file."""
+    return weights.with_name(f"outline-{weights.stat().st_size}.onnx")
+
+
+def _outline(weights: Path) -> None:
+    import onnx
+
+    data = weights.read_bytes()
+    try:
+        model = onnx.load_from_string(data)
+    except Exception as error:  # protobuf's own.
+        raise FetchError(
+            f"The model in {weights.parent} is damaged: delete that folder."
+        ) from error
+    offset, tables = 0, {node.input[0] for node in model.graph.node if node.op_type == "Gather"}
+    for tensor in model.graph.initializer:
+        # Neither single bytes nor rows that are only copied out need to be aligned.
+        is_bytes = tensor.data_type in (onnx.TensorProto.INT8, onnx.TensorProto.UINT8)
+        if (is_bytes or tensor.name in tables) and len(
+            raw := tensor.raw_data
+        ) > _SMALL_TENSOR_BYTES:
+            offset = data.index(raw, offset)
+            onnx.external_data_helper.set_external_data(tensor, weights.name, offset, len(raw))
+            tensor.ClearField("raw_data")
+    files.save(outline_of(weights), model.SerializeToString())
+
+
+def _download(name: str, root: Path) -> None:
     files.make_folder(root)
     with tempfile.TemporaryDirectory(dir=root) as scratch:
         staged = Path(scratch, "model")

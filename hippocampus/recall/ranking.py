@@ -35,6 +35,9 @@ class Weights:
 
 
 WEIGHTS = Weights()
+_NEIGHBOUR_WEIGHTS = (*WEIGHTS.before, *WEIGHTS.after)
+# What a turn has from its neighbours: the weights of their terms, and their best cosine.
+_Lent = tuple[dict[str, float], float]
 
 
 def importance_of(document: Document, today: date) -> float:
@@ -71,34 +74,45 @@ def score(pool: Pool, around: Surroundings, today: date) -> None:
     best_words = max((sum(c.matches.values()) for c in candidates), default=0.0)
     # A match on one common word of a long question must not count as a full match.
     scale = max(best_words, 0.5 * sum(pool.idf.values()), 1e-9)
-    for candidate in candidates:
-        candidate.score = _relevance(candidate, around, scale)
-    sessions: dict[tuple[str | None, date], float] = defaultdict(float)
-    for candidate in candidates:
-        key = (candidate.session, day_of(candidate.document.said))
-        sessions[key] = max(sessions[key], candidate.score)
-    for candidate in candidates:
-        turn = around.turn_of(candidate)
-        nearby = sessions[turn.session, day_of(turn.document.said)] if turn else candidate.score
+    turns = [around.turn_of(candidate) for candidate in candidates]
+    # A turn and the memories made of it have the same neighbours.
+    lent: dict[int, _Lent] = {}
+    sittings = {c.row: (c.session, day_of(c.document.said)) for c in candidates}
+    best: dict[tuple[str | None, date], float] = defaultdict(float)
+    for candidate, turn in zip(candidates, turns, strict=True):
+        if turn and turn.row not in lent:
+            lent[turn.row] = _lent_to(turn, around)
+        candidate.score = _relevance(candidate, lent[turn.row] if turn else ({}, 0.0), scale)
+        if candidate.score > best[sittings[candidate.row]]:
+            best[sittings[candidate.row]] = candidate.score
+    for candidate, turn in zip(candidates, turns, strict=True):
+        nearby = best[sittings[turn.row]] if turn else candidate.score
         candidate.score += WEIGHTS.session * nearby + _fit(candidate, turn, pool, around)
-        candidate.score += WEIGHTS.importance * importance_of(candidate.document, today)
+        if candidate.document.strength:
+            candidate.score += WEIGHTS.importance * importance_of(candidate.document, today)
 
 
-def _relevance(candidate: Candidate, around: Surroundings, scale: float) -> float:
-    turn = around.turn_of(candidate)
+def _lent_to(turn: Candidate, around: Surroundings) -> _Lent:
     before, after = around.before(turn), around.after(turn)
-    neighbours = zip(
-        (before, around.before(before), after, around.after(after)),
-        (*WEIGHTS.before, *WEIGHTS.after),
-        strict=True,
-    )
-    matches = dict(candidate.matches)
-    for neighbour, weight in neighbours:
+    neighbours = (before, around.before(before), after, around.after(after))
+    matches: dict[str, float] = {}
+    for neighbour, weight in zip(neighbours, _NEIGHBOUR_WEIGHTS, strict=True):
         if neighbour and neighbour.matches:
             share = weight * (1 - _lecture(neighbour) / 2)
             for term, value in neighbour.matches.items():
-                matches[term] = max(matches.get(term, 0.0), share * value)
-    nearby = max((n.cosine for n in (before, after) if n), default=0.0)
+                if share * value > matches.get(term, 0.0):
+                    matches[term] = share * value
+    if before and after:
+        return matches, max(before.cosine, after.cosine)
+    return matches, only.cosine if (only := before or after) else 0.0
+
+
+def _relevance(candidate: Candidate, lent: _Lent, scale: float) -> float:
+    words, nearby = lent
+    matches = dict(candidate.matches)
+    for term, value in words.items():
+        if value > matches.get(term, 0.0):
+            matches[term] = value
     # Never below a share of its own, so that a lone turn is not punished for being alone.
     nearby = max(nearby, 0.6 * candidate.cosine)
     meaning = WEIGHTS.meaning * candidate.cosine + WEIGHTS.meaning_nearby * nearby
@@ -108,7 +122,7 @@ def _relevance(candidate: Candidate, around: Surroundings, scale: float) -> floa
 def _lecture(candidate: Candidate) -> float:
     """Up to 1 for a long answer of the agent's: it matches many questions, and is about nobody."""
     is_agents = candidate.session is not None and candidate.document.voice == "agent"
-    return is_agents * min(0.25 + candidate.length / 80, 1.0)
+    return min(0.25 + candidate.length / 80, 1.0) if is_agents else 0.0
 
 
 def _fit(candidate: Candidate, turn: Candidate | None, pool: Pool, around: Surroundings) -> float:

@@ -65,7 +65,6 @@ class Search:
         """Those that are visible, whatever the filters say."""
         if not self.pool.candidates.keys() >= set(rows):
             self.pool.add(rows)
-            self.pool.add_citations()
             self._survey()
         found = (self.pool.candidates[row] for row in dict.fromkeys(rows))
         return [candidate for candidate in found if self.scope.is_visible(candidate.document)]

@@ -86,13 +86,14 @@ class VectorSearch:
         joined = np.frombuffer(b"".join(data for _, data in rows), np.int8)
         matrix = joined.reshape(-1, len(query)).astype(np.float32)
         norms = np.sqrt(np.einsum("ij,ij->i", matrix, matrix))
-        cosines = (np.einsum("ij,j->i", matrix, query) / norms).tolist()
-        found, start = {}, 0
-        for document, data in rows:
-            own = cosines[start : start + len(data) // len(query)]
-            found[document] = (max(own), own.index(max(own)))
-            start += len(own)
-        return found
+        cosines = np.einsum("ij,j->i", matrix, query) / norms
+        counts = np.array([len(data) for _, data in rows]) // len(query)
+        starts = np.cumsum(counts) - counts
+        best = np.maximum.reduceat(cosines, starts)
+        leaders = np.flatnonzero(cosines == np.repeat(best, counts))
+        passages = leaders[np.searchsorted(leaders, starts)] - starts
+        found = zip(best.tolist(), passages.tolist(), strict=True)
+        return dict(zip([document for document, _ in rows], found, strict=True))
 
     def _load(self) -> None:
         current = self._cache.value("select stamp from stamps where name = ?", _CODES_STAMP)

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from datetime import UTC, tzinfo
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from hippocampus.core.errors import HippocampusError
@@ -54,7 +55,7 @@ class Conversation:
     def is_unattended(self) -> bool:
         return self.spawned or bool(_UNATTENDED.search(self.key))
 
-    @property
+    @cached_property
     def is_group(self) -> bool:
         return self.chat_type in ("group", "channel") or bool(_SHARED.search(self.key))
 
@@ -172,7 +173,7 @@ def text_of(content: Any) -> str:
         return content
     if not isinstance(content, list):
         raise TypeError("the content is neither text nor a list of parts")
-    return "\n".join(part["text"] for part in content if part["type"] == "text")
+    return "\n".join([part["text"] for part in content if part["type"] == "text"])
 
 
 def _is_from_a_sender(event: dict[str, Any]) -> bool:

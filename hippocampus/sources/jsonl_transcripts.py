@@ -56,7 +56,7 @@ def read(
         turns = []
         for number, line in enumerate(file, lines + 1):
             try:
-                event = parse_json(line, path, first_line=number) if line.strip() else None
+                event = parse_json(line, path, first_line=number) if not line.isspace() else None
             except BadInputError as error:
                 if not line.endswith(b"\n"):
                     break  # The host is still writing it.
@@ -77,7 +77,7 @@ def read(
 
 def _open(path: Path) -> BinaryIO:
     if path.suffix != ".zst":
-        return path.open("rb")
+        return path.open("rb", buffering=2**18)
     try:
         with zstandard.open(path, "rb") as archive:
             return io.BytesIO(archive.read())

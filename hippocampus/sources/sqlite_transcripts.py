@@ -67,11 +67,12 @@ def _read_conversation(
 ) -> Iterator[Reading]:
     undone = _undone(db, conversation.session, start.position)
     rows = db.execute(_EVENTS, (conversation.session, start.position))
+    decompressor, session = zstandard.ZstdDecompressor(), f"{path} (session {conversation.session}"
     while page := rows.fetchmany(_ROWS_PER_READING):
         turns = []
         for seq, plain, compressed in page:
-            where = f"{path} (session {conversation.session}, event {seq})"
-            event = parse_json(plain or _decompress(compressed, where), where)
+            where = f"{session}, event {seq})"
+            event = parse_json(plain or _decompress(decompressor, compressed, where), where)
             turn = interpreter.turn(event, conversation, where)
             if turn and seq not in undone:
                 turns.append(turn)
@@ -88,11 +89,11 @@ def _undone(db: sqlite3.Connection, session: str, after: int) -> set[int]:
     return set(range(after + 1, max(active, default=after))) - active
 
 
-def _decompress(frame: bytes | None, where: str) -> bytes:
+def _decompress(decompressor: zstandard.ZstdDecompressor, frame: bytes | None, where: str) -> bytes:
     if frame is None:
         raise UnknownFormatError(where, "an event has no content")
     try:
-        with zstandard.ZstdDecompressor().stream_reader(frame) as reader:
+        with decompressor.stream_reader(frame) as reader:
             data = b""
             while len(data) <= MAX_EVENT_BYTES and (more := reader.read(len(data) + 2**16)):
                 data += more

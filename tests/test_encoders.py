@@ -1,0 +1,77 @@
+"""The short cuts that load the models quickly give what the long way gives."""
+
+import shutil
+
+import numpy as np
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+from tokenizers import Tokenizer
+
+from hippocampus.core.errors import HippocampusError
+from hippocampus.core.settings import Settings
+from hippocampus.recall import model_files
+from hippocampus.recall.encoders import Embedder
+from hippocampus.recall.tokenizing import Tokens
+
+NAME = Settings().embedding_model
+TEXTS = [f"I keep {number} hives on the roof" for number in range(10)]
+
+
+@pytest.fixture(scope="module")
+def whole(models):
+    tokenizer = Tokenizer.from_file(str(model_files.locate(NAME, models)[1]))
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(192)
+    return tokenizer
+
+
+@pytest.fixture
+def own(models, tmp_path):
+    """The weights and tokenizer of a copy, as a release without outlines left it."""
+    folder = model_files.locate(NAME, models)[0].parent
+    extras = shutil.ignore_patterns("outline-*", "examples-*")
+    shutil.copytree(folder, tmp_path / folder.name, ignore=extras)
+    return model_files.locate(NAME, tmp_path)
+
+
+@settings(max_examples=25)
+@given(text=st.text(max_size=80))
+@example(text="Who's Åse's UNBELIEVABLE dentist, 我对花生过敏 ##ing 🐝?")
+@example(text=f"a [SEP] b[MASK] {'long' * 30}")
+@example(text="hives " * 300)
+def test_the_first_text_has_the_tokens_that_the_whole_vocabulary_gives(models, whole, text):
+    assert Tokens(model_files.locate(NAME, models)[1])(text).ids == whole.encode(text).ids
+
+
+def test_an_outline_changes_no_vector_and_no_identity(own, tmp_path):
+    plain = Embedder(*own)
+    identity, vectors = plain.identity, plain(TEXTS[:2])
+
+    model_files.fetch(NAME, tmp_path)
+
+    assert model_files.outline_of(own[0]).stat().st_size < own[0].stat().st_size / 20
+    assert Embedder(*own).identity == identity
+    assert np.array_equal(Embedder(*own)(TEXTS[:2]), vectors)
+
+
+def test_examples_are_embedded_once_and_again_if_their_file_is_damaged(own):
+    vectors = Embedder(*own).of_examples(TEXTS)
+    (kept,) = own[0].parent.glob("examples-*")
+    intact = kept.read_bytes()
+    kept.write_bytes(intact[:-4] + b"junk")
+    assert np.array_equal(Embedder(*own).of_examples(TEXTS), vectors)
+
+    own[1].write_text("no tokenizer")
+
+    assert np.array_equal(Embedder(*own).of_examples(TEXTS), vectors)
+    with pytest.raises(HippocampusError, match="cannot be loaded"):
+        Embedder(*own).of_examples(TEXTS[1:])
+
+
+def test_work_done_ahead_changes_no_vector(own):
+    embedder = Embedder(*own)
+    with embedder.ahead(TEXTS):
+        meanwhile = embedder(TEXTS[::-1])
+
+    assert np.array_equal(meanwhile[::-1], Embedder(*own)(TEXTS))
