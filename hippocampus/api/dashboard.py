@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from hippocampus import __version__
 from hippocampus.api.context import Context
 from hippocampus.core.errors import BadInputError
 from hippocampus.store import files
@@ -28,7 +29,7 @@ def write(context: Context, *, afresh: bool = True) -> Path:
             workspace=str(layout.workspace),
             identity=agent,
             picture=_picture(layout.workspace, agent.avatar),
-            memories_stamp=f"{stamp(layout.index)} {stamp(layout.touches)}",
+            stamp=f"{__version__} {stamp(layout.index)} {stamp(layout.touches)}",
             consent=context.consent(),
             state=_state(context),
             sibling_files={s: _read_foreign(layout.memory / s.file) for s in siblings.SKILLS},

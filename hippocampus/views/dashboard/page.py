@@ -14,7 +14,6 @@ import jinja2
 import msgspec
 from markupsafe import Markup
 
-from hippocampus import __version__
 from hippocampus.core.memory import DOMAINS, Memory
 from hippocampus.core.scores import DAILY_DECAY
 from hippocampus.core.text import count
@@ -35,8 +34,8 @@ class Material:
     identity: Identity
     # A data URI, or empty.
     picture: str
-    # Changes whenever the memories may have.
-    memories_stamp: str
+    # Changes with the memories, and with the release that draws them.
+    stamp: str
     consent: Consent
     # Or why it could not be read.
     state: State | str
@@ -127,7 +126,7 @@ def _live_parts(material: Material, now: datetime) -> dict[str, Markup]:
 def _ending(material: Material, now: datetime, today: date) -> Markup:
     """A digest of all that the page is made from, its live parts aside."""
     agent = (material.workspace, material.identity, material.picture, material.panels_hide_words)
-    inputs = (__version__, now.date(), today, material.memories_stamp, material.consent, agent)
+    inputs = (now.date(), today, material.stamp, material.consent, agent)
     return Markup(f"<!-- {hashlib.sha256(ascii(inputs).encode()).hexdigest()} -->")
 
 
