@@ -1,6 +1,7 @@
 """The short cuts that load the models quickly give what the long way gives."""
 
 import shutil
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -8,10 +9,13 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from tokenizers import Tokenizer
 
+from hippocampus.api.context import Context
+from hippocampus.api.recall import Recaller
 from hippocampus.core.errors import HippocampusError
 from hippocampus.core.settings import Settings
-from hippocampus.recall import model_files
+from hippocampus.recall import cache, model_files
 from hippocampus.recall.encoders import Embedder
+from hippocampus.recall.results import Options
 from hippocampus.recall.tokenizing import Tokens
 
 NAME = Settings().embedding_model
@@ -67,6 +71,21 @@ def test_examples_are_embedded_once_and_again_if_their_file_is_damaged(own):
     assert np.array_equal(Embedder(*own).of_examples(TEXTS), vectors)
     with pytest.raises(HippocampusError, match="cannot be loaded"):
         Embedder(*own).of_examples(TEXTS[1:])
+
+
+@pytest.mark.embeddings
+def test_a_warm_recall_follows_new_vectors_and_a_rebuilt_cache(ws):
+    def best(question):
+        return recaller.recall(question, Options(), peek=True).results[0].content
+
+    ws.chat("I own a kayak.")
+    with closing(Recaller(Context(ws.root))) as recaller:
+        assert [best("canoe"), best("canoe")] == ["User owns a kayak"] * 2
+        ws.chat("I play the violin.", days_ago=3)
+        assert "violin" in best("orchestra")
+        ws.run("forget", "--match", "kayak", "--yes")
+        cache.remove(ws.home / "cache" / "search.sqlite")
+        assert "violin" in best("orchestra")
 
 
 def test_work_done_ahead_changes_no_vector(own):

@@ -17,6 +17,8 @@ from hippocampus.store import files
 _VERSION = 3
 # It lacks only `messages`, so it keeps its vectors, which take minutes to make.
 _UPGRADABLE = 2
+# A reader does better with little: fresh memory costs more than reading a page again.
+_READERS_KILOBYTES, _WRITERS_KILOBYTES = 4_096, 65_536
 _DECODER = msgspec.json.Decoder(Document)
 _IS_PROPOSED = "session is null and json_extract(cast(body as text), '$.status') = 'proposed'"
 _SCHEMA = f"""
@@ -88,7 +90,6 @@ class Cache:
             self._create()
         self.db.execute("pragma synchronous = normal")
         self.db.execute("pragma secure_delete = on")
-        self.db.execute("pragma cache_size = -65536")
         self.db.execute("pragma temp_store = memory")
 
     def _create(self) -> None:
@@ -167,6 +168,9 @@ class Cache:
         )
         return [row for (row,) in self.db.execute(select, (text, limit))]
 
+    def stamp(self, name: str) -> str:
+        return str(self.value("select stamp from stamps where name = ?", name) or "")
+
     def stamps(self) -> dict[str, str]:
         return dict(self.db.execute("select name, stamp from stamps"))
 
@@ -184,11 +188,13 @@ class Cache:
                 raise
             yield False
             return
+        self.db.execute(f"pragma cache_size = -{_WRITERS_KILOBYTES}")
         with self.db:
             yield True
 
     @contextmanager
     def reading(self) -> Iterator[None]:
+        self.db.execute(f"pragma cache_size = -{_READERS_KILOBYTES}")
         self.db.execute("begin")
         with self.db:
             yield

@@ -18,7 +18,6 @@ from hippocampus.store.store import Store
 
 _INDEX, _SEALED, _OWN_NOTES = "index", "sealed", "own notes"
 _FILE = "file:"
-_MODEL = "model"
 _EMBED_AT_ONCE = 256
 _DECODER = msgspec.json.Decoder(Document)
 
@@ -46,16 +45,16 @@ def sync_text(
 
 def unembedded(cache: Cache, embedder: Embedder, *, wait: bool) -> int:
     """How many documents have no vectors; all of them, if the model has changed."""
-    if cache.value("select stamp from stamps where name = ?", _MODEL) != embedder.identity:
+    if not has_vectors_of(cache, embedder):
         with cache.writing(wait=wait) as acquired:
             if acquired:
                 vectors.drop_all(cache)
-                cache.set_stamp(_MODEL, embedder.identity)
+                cache.set_stamp(vectors.MODEL_STAMP, embedder.identity)
     return int(cache.value("select count(*) from documents where not embedded"))
 
 
 def has_vectors_of(cache: Cache, embedder: Embedder) -> bool:
-    return bool(cache.value("select stamp from stamps where name = ?", _MODEL) == embedder.identity)
+    return cache.stamp(vectors.MODEL_STAMP) == embedder.identity
 
 
 def embed(

@@ -4,6 +4,7 @@ The bits take 48 bytes a passage, so even a million load in milliseconds and sta
 """
 
 from collections.abc import Iterable, Mapping
+from itertools import starmap
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,9 @@ from hippocampus.core.prototypes import Vectors
 from hippocampus.recall.cache import Cache
 
 _BLOCK_PASSAGES = 8192
-_CODES_STAMP = "codes"
+_CODES_STAMP, MODEL_STAMP = "codes", "model"
+# Each passage's document, and the passages' bits with a row for every 64 dimensions.
+_Block = tuple[NDArray[np.int32], NDArray[np.uint64]]
 
 
 def store(cache: Cache, vectors: Mapping[int, Vectors]) -> None:
@@ -57,24 +60,27 @@ def drop(cache: Cache, documents: list[int]) -> None:
 class VectorSearch:
     def __init__(self, cache: Cache) -> None:
         self._cache = cache
+        self._has_searched = False
+        # The connection and model that the blocks in memory came from, and their stamp.
+        self._origin: tuple[object, str] | None = None
         self._loaded: str | None = None
-        self._documents: NDArray[np.int32] = np.empty(0, np.int32)
-        self._columns: NDArray[np.uint64] = np.empty((0, 0), np.uint64)
+        self._blocks: dict[bytes, _Block] = {}
 
     def nearest(self, query: Vectors, limit: int) -> list[int]:
-        self._load()
-        if len(self._documents) <= limit:
-            return list(dict.fromkeys(self._documents.tolist()))
-        distances = np.zeros(len(self._documents), np.uint16)
-        # Reused, as a fresh array of this size costs more in page faults than in arithmetic.
-        differing = np.empty(len(self._documents), np.uint64)
-        for column, word in zip(self._columns, _bits(query[None])[0], strict=True):
-            distances += np.bitwise_count(np.bitwise_xor(column, word, out=differing))
+        wanted, owners, measured = _bits(query[None]).T, [], []
+        for ids, columns in self._current():
+            owners.append(ids)
+            measured.append(np.bitwise_count(columns ^ wanted).sum(axis=0, dtype=np.uint16))
+        if not owners:
+            return []
+        documents, distances = np.concatenate(owners), np.concatenate(measured)
+        if len(documents) <= limit:
+            return list(dict.fromkeys(documents.tolist()))
         # Counting is quicker than partitioning, as there are only a few hundred distances.
         cutoff = np.searchsorted(np.cumsum(np.bincount(distances)), limit)
         near = np.flatnonzero(distances <= cutoff)
         closest = near[np.argsort(distances[near], kind="stable")[:limit]]
-        return list(dict.fromkeys(self._documents[closest].tolist()))
+        return list(dict.fromkeys(documents[closest].tolist()))
 
     def similarities(
         self, query: Vectors, documents: Iterable[int]
@@ -95,21 +101,28 @@ class VectorSearch:
         found = zip(best.tolist(), passages.tolist(), strict=True)
         return dict(zip([document for document, _ in rows], found, strict=True))
 
-    def _load(self) -> None:
-        current = self._cache.value("select stamp from stamps where name = ?", _CODES_STAMP)
-        if current == self._loaded:
-            return
-        total = self._cache.value("select coalesce(sum(length(documents)), 0) from codes") // 4
-        self._documents, start = np.empty(total, np.int32), 0
-        for owners, bits in self._cache.db.execute("select documents, bits from codes"):
-            ids = np.frombuffer(owners, np.int32)
-            words = np.frombuffer(bits, np.uint64).reshape(len(ids), -1)
-            if not start:
-                self._columns = np.empty((words.shape[1], total), np.uint64)
-            self._documents[start : start + len(ids)] = ids
-            self._columns[:, start : start + len(ids)] = words.T
-            start += len(ids)
-        self._loaded = current
+    def _current(self) -> Iterable[_Block]:
+        """One question is quicker without keeping them. Later ones read only what has changed."""
+        cache = self._cache
+        if not self._has_searched:
+            self._has_searched = True
+            return starmap(_block, cache.db.execute("select documents, bits from codes"))
+        origin, current = (cache.db, cache.stamp(MODEL_STAMP)), cache.stamp(_CODES_STAMP)
+        if (origin, current) != (self._origin, self._loaded):
+            # No id is used twice, so the same documents under the same model have the same bits.
+            known = self._blocks if origin == self._origin else {}
+            self._blocks = {
+                owners: known.get(owners)
+                or _block(owners, cache.value("select bits from codes where id = ?", row))
+                for row, owners in cache.db.execute("select id, documents from codes")
+            }
+            self._origin, self._loaded = origin, current
+        return self._blocks.values()
+
+
+def _block(owners: bytes, bits: bytes) -> _Block:
+    ids = np.frombuffer(owners, np.int32)
+    return ids, np.frombuffer(bits, np.uint64).reshape(len(ids), -1).T.copy()
 
 
 def _mark_changed(cache: Cache) -> None:

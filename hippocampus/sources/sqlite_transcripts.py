@@ -93,6 +93,8 @@ def _decompress(decompressor: zstandard.ZstdDecompressor, frame: bytes | None, w
     if frame is None:
         raise UnknownFormatError(where, "an event has no content")
     try:
+        if 0 < zstandard.frame_content_size(frame) <= MAX_EVENT_BYTES:
+            return decompressor.decompress(frame)
         with decompressor.stream_reader(frame) as reader:
             data = b""
             while len(data) <= MAX_EVENT_BYTES and (more := reader.read(len(data) + 2**16)):
