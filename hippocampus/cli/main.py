@@ -15,6 +15,8 @@ def main() -> None:
 
     # Collections while importing, and the last one at exit, would be a fifth of a cold recall.
     gc.set_threshold(100_000)
+    # Starting a pool of BLAS threads takes longer than the arithmetic that it would share.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from hippocampus.cli.running import run
 
     status = run(args)

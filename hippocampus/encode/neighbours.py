@@ -43,4 +43,5 @@ class Neighbours:
 
 
 def _terms(text: str, speaker: str | None) -> set[str]:
-    return set(canonical_terms(text)) - set(terms(speaker or ""))
+    found = set(canonical_terms(text))
+    return found.difference(terms(speaker)) if speaker else found
