@@ -88,6 +88,15 @@ def test_a_warm_recall_follows_new_vectors_and_a_rebuilt_cache(ws):
         assert "violin" in best("orchestra")
 
 
+def test_a_model_that_fails_to_load_in_the_background_is_reported_when_asked(own):
+    own[0].write_bytes(b"no model")
+    embedder = Embedder(*own)
+    embedder.start_loading()
+
+    with pytest.raises(HippocampusError, match="cannot be loaded"):
+        embedder(TEXTS[:1])
+
+
 def test_work_done_ahead_changes_no_vector(own):
     embedder = Embedder(*own)
     with embedder.ahead(TEXTS):

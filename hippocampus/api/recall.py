@@ -122,6 +122,8 @@ class Recaller:
         self, cache: Cache, engine: Engine, query: str, options: Options, consent: Consent
     ) -> Answer:
         context, embedder = self._context, self._context.embedder()
+        if embedder:
+            embedder.start_loading()
         if left := search_cache.embed(context, cache, embedder, self._embed_at_most, wait=False):
             self._notify_once(
                 "unembedded",

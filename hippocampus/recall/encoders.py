@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from hippocampus.core.errors import HippocampusError
 from hippocampus.core.prototypes import Vectors
 from hippocampus.recall.model_files import PREPARED, outline_of
 from hippocampus.store import files
+
+if TYPE_CHECKING:
+    from hippocampus.recall.tokenizing import Tokens
 
 _WORTH_THREADS = 8
 _MAX_CHARS = 2_000
@@ -28,15 +31,29 @@ class _Transformer:
     def __init__(self, weights: Path, tokenizer: Path) -> None:
         self._weights = weights
         self._tokenizer_path = tokenizer
+        self._loader: threading.Thread | None = None
+
+    def start_loading(self) -> None:
+        """The runtime lets go of the interpreter while it loads, so other work can go on."""
+
+        def load() -> None:
+            with suppress(HippocampusError):  # Whoever needs the model meets it again.
+                _ = self._session
+
+        if not self._loader and "_session" not in self.__dict__:
+            _runtime()
+            self._loader = threading.Thread(target=load)
+            self._loader.start()
 
     @cached_property
-    def _parts(self) -> tuple[Any, Any, set[str]]:
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-        import onnxruntime
-
+    def _tokens(self) -> "Tokens":
         from hippocampus.recall.tokenizing import Tokens
 
-        onnxruntime.disable_telemetry_events()
+        return Tokens(self._tokenizer_path)
+
+    @cached_property
+    def _session(self) -> Any:
+        onnxruntime = _runtime()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = 3
@@ -45,10 +62,13 @@ class _Transformer:
             options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
             graph = outline if os.access(outline := outline_of(graph), os.R_OK) else graph
         with self._loading():
-            session = onnxruntime.InferenceSession(
+            return onnxruntime.InferenceSession(
                 str(graph), options, providers=["CPUExecutionProvider"]
             )
-        return Tokens(self._tokenizer_path), session, {given.name for given in session.get_inputs()}
+
+    @cached_property
+    def _wanted(self) -> list[str]:
+        return [given.name for given in self._session.get_inputs()]
 
     @contextmanager
     def _loading(self) -> Iterator[None]:
@@ -61,16 +81,17 @@ class _Transformer:
             ) from error
 
     def _run(self, text: str, pair: str | None = None) -> Vectors:
-        tokens, session, wanted = self._parts
         with self._loading():
-            encoded = tokens(text[:_MAX_CHARS], pair and pair[:_MAX_CHARS])
+            encoded = self._tokens(text[:_MAX_CHARS], pair and pair[:_MAX_CHARS])
         inputs = {
             "input_ids": encoded.ids,
             "token_type_ids": encoded.type_ids,
             "attention_mask": encoded.attention_mask,
         }
-        feed = {name: np.array([inputs[name]], np.int64) for name in wanted}
-        output: Vectors = session.run(None, feed)[0][0]
+        if self._loader:
+            self._loader.join()
+        feed = {name: np.array([inputs[name]], np.int64) for name in self._wanted}
+        output: Vectors = self._session.run(None, feed)[0][0]
         return output
 
     def _each(self, work: Any, texts: Sequence[str]) -> list[Any]:
@@ -145,6 +166,14 @@ class Embedder(_Transformer):
 class CrossEncoder(_Transformer):
     def __call__(self, query: str, passages: Sequence[str]) -> list[float]:
         return self._each(lambda passage: float(self._run(query, passage)[0]), passages)
+
+
+def _runtime() -> Any:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    return onnxruntime
 
 
 def _cores() -> int:
