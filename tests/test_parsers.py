@@ -40,7 +40,7 @@ from hippocampus.sources.history import documents, formats
 from hippocampus.store import audit, config, hand_typed, index_file, journal, parsing, tombstones
 from hippocampus.store.layout import Layout
 from hippocampus.store.state import State
-from hippocampus.vault import archive, keys, papers
+from hippocampus.vault import archive, attestations, keys, papers
 from hippocampus.vault.record import Request
 from hippocampus.views.dashboard import siblings
 
@@ -64,7 +64,7 @@ TEXT = st.lists(st.sampled_from(PIECES) | st.text(max_size=4), max_size=12).map(
 # What a field is most likely to be mistaken for.
 ODD = [None, True, -1, 1e300, 10**30, "", "x", "\ud83d", "0001-01-01T00:00:00+23:00", [], [[]], {}]
 VALUES = st.recursive(
-    st.sampled_from(ODD[:6]) | TEXT,
+    st.sampled_from(ODD[:4]) | st.integers(-(2**63), 2**63) | TEXT,
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(TEXT, inner, max_size=3),
     max_leaves=6,
 )
@@ -202,6 +202,10 @@ PARSERS = {
     "store.parsing": of_bytes(lambda data: parsing.parse_record(data, "", State), '{"total": 1}'),
     "store.tombstones": of_bytes(lambda data: list(tombstones.parse(data)), '{"key": "a1"}'),
     "vault.archive": of_bytes(lambda data: list(archive.unpack(data, UNSEALED, "")), a_tar()),
+    "vault.attestations": of_bytes(
+        lambda data: attestations.parse(data, "").statement.summary(),
+        pretty(attestations.Attestation(attestations.Digest(NOW, 1, "0", False, "0"), "c", "s")),
+    ),
     "vault.keys": of_bytes(lambda data: keys.Key.parse(data, ""), "AGE-SECRET-KEY-1" + "Q" * 58),
     "views.dashboard.identity": FILES["IDENTITY.md"][:2],
     "views.dashboard.siblings": of_bytes(
