@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from hippocampus.core.dates import NUMBERS
 from hippocampus.core.terms import terms
-from hippocampus.encode.rules import clauses, worth
+from hippocampus.encode.rules import clauses, couples, occupations, worth
 from hippocampus.encode.rules import lexicon as lex
 from hippocampus.encode.rules.clauses import Clause
 from hippocampus.encode.rules.lexicon import bare
@@ -67,10 +67,11 @@ _SLOTS = {
     "employer": r"(?:(?:work|be employed)(?: \w+| as [\w ]+?)? (?:at|for|by)|(?:start|get|take"
     r"|accept"
     r"|have|land) (?:[\w ]*?(?:job|position|role|work|working) )?(?:at|with|for)(?= \D)|join) (.+)",
-    "occupation": r"(?:work|(?:start|get|take|have) [\w ]*?job|be promoted) (?:\w+ )?(?:as"
-    r"|to) (.+?)(?: at .+)?",
+    "occupation": r"(?:work|(?:start|get|take|have) [\w ]*?job|(?:start|begin) work(?:ing)?"
+    r"|be promoted) (?:\w+ )?(?:as|to) (.+?)(?: at .+)?",
     "age": r"(?:be|turn) (\d+|[a-z-]+(?= years old))(?: years old)?(?: now| on .+)?",
-    "diet": r"(?:be|become|go|turn) (?:an? )?(vegan|vegetarian|pescatarian|pescetarian)\b.*",
+    "diet": r"(?:(?:be|become|go|turn) (?:an? )?(?!meat)|(?:eat|(?:start|go back to) eating) "
+    r"(?=meat (?:again|now|these days)))(vegan|vegetarian|pesc[ae]tarian|meat)\b.*",
     "marriage": r"(?:be|get) (married|single|divorced|engaged|widowed|separated)\b.*",
     "car": r"drive (an? .+)",
     "form of address": r"(?:want the agent to (?:call|address) them|go by) (.+)",
@@ -86,6 +87,8 @@ _TOPIC_WORDS = {
     "car": ("car",),
     "form of address": ("name",),
 }
+_IDENTITY = lex.word_set("my name full first last surname birthday job address pronouns")
+_ORIGIN = re.compile(r"User (?:was born(?: and raised)? (?:in|on)|grew up in) [A-Z\d]")
 _SAFETY = re.compile(
     r"allerg|intoleran|anaphyla|epi-?pen|diagnosed|diabet|epilep|asthma|c(?:o)?eliac"
     r"|pacemaker|过敏|過敏|アレルギー|alérgic|аллерг",
@@ -119,6 +122,11 @@ class Claim:
         return self.subject | {*verb, *self.value}
 
     @property
+    def role(self) -> str:
+        """What the subject is said to be, as in "a waiter"; empty for any other claim."""
+        return self.clause.tail if self.clause and self.verb == "be" and not self.is_event else ""
+
+    @property
     def marks_change(self) -> bool:
         return bool(_CHANGE.search(self.text))
 
@@ -136,7 +144,12 @@ def _terms(text: str) -> tuple[str, ...]:
 
 
 def topic_words(claim: Claim) -> tuple[str, ...]:
-    return _TOPIC_WORDS[claim.slot[0]] if claim.slot else ()
+    if couples.is_single(claim.text):
+        return (*_TOPIC_WORDS["marriage"], "partner", "boyfriend", "girlfriend", "wife", "husband")
+    if claim.slot:
+        return _TOPIC_WORDS[claim.slot[0]]
+    is_about_work = occupations.is_one(claim.role) or occupations.is_out_of_work(claim.text)
+    return _TOPIC_WORDS["occupation"] if is_about_work else ()
 
 
 @lru_cache(maxsize=20_000)
@@ -250,7 +263,7 @@ def is_safety_fact(content: str) -> bool:
 def is_standing(claim: Claim, meaning: Meaning) -> bool:
     """Who the owner is, close family, home, job, and what keeps them safe."""
     clause = claim.clause
-    if is_safety_fact(claim.text):
+    if is_safety_fact(claim.text) or _ORIGIN.match(claim.text):
         return True
     if clause and clause.lemma == "want" and "always" in clause.verb_words:
         return True
@@ -258,34 +271,32 @@ def is_standing(claim: Claim, meaning: Meaning) -> bool:
         return False
     said = {bare(token).removesuffix("'s") for token in clause.subject}
     if clause.subject == ("she",):
-        is_a = clause.lemma == "be" and (
-            re.match(r"(?:an? (?!bit|little)|from )", clause.tail)
-            or claim.names == frozenset(claim.value)
-        )
-        has_family = claim.verb == "have" and not lex.FAMILY.isdisjoint(clause.tail.split()[:3])
-        works = clause.lemma in ("work", "live") and not clause.tail.startswith(("on ", "out"))
-        if (claim.slot and claim.slot[0] != "car") or (
-            claim.positive and (is_a or has_family or works)
-        ):
+        if _says_who(claim, clause):
             return True
     elif clause.head != "my":
-        return False
+        return bool(claim.slot) and clause.subject[-2:] == ("and", "User")
     elif said & lex.FAMILY:
-        return bool(claim.slot) or (
-            clause.aspect == "present" and clause.lemma in ("be", "have", "turn")
-        )
-    elif said <= {
-        "my",
-        "name",
-        "full",
-        "first",
-        "last",
-        "surname",
-        "birthday",
-        "job",
-        "address",
-        "pronouns",
-    }:
+        names_partner = bool(said & lex.PARTNERS and worth.names_in(clause.subject[2:3]))
+        is_trait = names_partner or clause.lemma in ("be", "have", "turn")
+        return bool(claim.slot) or (clause.aspect == "present" and is_trait)
+    elif said <= _IDENTITY:
         return True
     described = " ".join(clause.subject[1:]) or f"{bare(clause.verbs[-1])} {clause.tail}"
     return not claim.when and meaning.is_standing(described)
+
+
+def _is_whereabouts(clause: Clause) -> bool:
+    """ "I am in Oslo" is over within the week, unlike "I am Norwegian"."""
+    return clause.tail.partition(" ")[0] in lex.PREPOSITIONS | {"back"}
+
+
+def _says_who(claim: Claim, clause: Clause) -> bool:
+    is_a = clause.lemma == "be" and (
+        re.match(r"(?:an? (?!bit|little)|from )", clause.tail)
+        or (claim.names == frozenset(claim.value) and not _is_whereabouts(clause))
+    )
+    had = [*clause.tail.split()[:3], *occupations.phrase(clause.tail)[-1:]]
+    has_family = claim.verb == "have" and not lex.FAMILY.isdisjoint(had)
+    works = clause.lemma in ("work", "live") and not clause.tail.startswith(("on ", "out"))
+    has_slot = claim.slot is not None and claim.slot[0] != "car"
+    return has_slot or (claim.positive and bool(is_a or has_family or works))

@@ -48,7 +48,8 @@ _BOUNDARY = re.compile(
     rf"""\s*;\s+ | \s+[-–]\s+ | \s*—\s*
       | ,\s+(?:and|but|so|because|though|although|yet|plus|as|since)\s+(?={_SUBJECT}|{_ASKING})
       | \s+(?:and|but|so|because)\s+(?=(?:now\s+)?(?:I|we|he|she|it|they)\s|{_ASKING})
-      | ,\s+(?:so|but)\s+ | ,\s+(?=which\s|(?:I|we|it|he|she)\s|{_ASKING})
+      | \s+so\s+(?=no(?:thing)?\s) | ,\s+(?:so|but)\s+
+      | ,\s+(?=which\s|(?:I|we|it|he|she)\s|{_ASKING})
       | \s+(?=(?:can|could|would)\ you\b) | :\s+(?={_SUBJECT})""",
     re.VERBOSE | re.IGNORECASE,
 )
@@ -59,7 +60,8 @@ _AND = re.compile(r",?\s+(?:and|but)\s+|,\s+", re.IGNORECASE)
 _AFTERTHOUGHT = re.compile(
     r"(?:[\s,]+(?:by the way|btw|fyi|lol|haha|actually|though|tho|just so you know|you know"
     r"|to be honest|tbh|I guess|if that helps|please|thanks|obviously|unfortunately"
-    r"|sadly)|[\s.,!…:;])+$",
+    r"|(?:just )?in case (?:that|it|you)\b[^,]*|if that matters|for (?:the record|what it is worth)"
+    r"|(?:nice|good|lovely|pleased) to meet you|sadly)|[\s.,!…:;])+$",
     re.IGNORECASE,
 )
 # Words that lead up to a statement and add nothing to it.
@@ -68,6 +70,7 @@ _LEAD_IN = re.compile(
         |hello|wow|haha|lol|btw|fyi|tbh|ps|before\ I\ forget|anyway|sorry|oops|wait|actually
             |honestly|personally
             |correction
+        |ugh|omg|argh|yay|gosh|(?:god|man)(?=,|\ I\b)
         |update|by\ the\ way|just\ so\ you\ know|(?:as|since)(?=\ (?:I|we|my|our)\b)|because
             |given(?:\ that)?|now\ that
         |I\ meant?(?:\ to\ say)?|(?:it\ )?turns\ out|did\ I\ (?:mention|tell\ you)
@@ -75,6 +78,8 @@ _LEAD_IN = re.compile(
         (?:\ that(?=\ (?:I|my|we)\b))?\b[\s,:!.]+)+""",
     re.VERBOSE | re.IGNORECASE,
 )
+# Nouns too, but "I do love jazz" is nothing like "I do yoga".
+_STRESSED = lex.word_set("love like hate dislike fancy want need miss drink drive smoke")
 _OBJECT_PRONOUNS = lex.word_set("i we you he she they it me us")
 
 
@@ -147,9 +152,18 @@ def _coordinated(text: str) -> list[str]:
             and second.rest
         ):
             return [before, *_coordinated(after)]
+        if joint[0].strip() == "," and first.head in ("i", "we") and _is_comment(after.split()):
+            return [before]
         if _continues(first, after.split()):
             return [before, *_coordinated(f"{' '.join(first.subject)} {after}")]
     return [text]
+
+
+def _is_comment(tokens: list[str]) -> bool:
+    """One whose "it" was dropped: "I play the banjo, annoys my neighbours"."""
+    verb, following = [*map(bare, tokens[:2]), "", ""][:2]
+    is_third_person = (lex.verb(verb) or ("", ""))[1] == "third"
+    return is_third_person and following in ("me", "us", "my", "our", "everyone")
 
 
 def _continues(first: Clause, tokens: list[str]) -> bool:
@@ -235,8 +249,9 @@ def _is_auxiliary(said: list[str], position: int) -> bool:
     if word in lex.MODALS:
         return True
     if word in lex.DO:
+        is_verb = found and (found[0] in _STRESSED or not lex.can_be(found[0], "NOUN"))
         return "not" in said[position + 1 : following] or bool(
-            found and found[1] == "base" and not lex.can_be(found[0], "NOUN")
+            found and found[1] == "base" and is_verb
         )
     if word in lex.HAVE:
         return bool(found and (found[1] == "past" or said[following] in ("run", "become", "quit")))
@@ -269,7 +284,7 @@ def _subject_end(tokens: list[str], said: list[str]) -> int | None:
     best: tuple[int, int] | None = None
     for position in range(first, min(len(said), 12)):
         word, previous = said[position], said[position - 1]
-        if word == "i" and previous == "and":
+        if tokens[position] in ("I", "i", "User") and previous == "and":
             return position + 1
         if word in _OBJECT_PRONOUNS or word in lex.WH_WORDS or word in ("that", "because", "if"):
             break

@@ -46,6 +46,11 @@ _RECALLING = re.compile(
     r"|remind(?:s|ed)? me|admit|confess)(?: that)?) (?=(?:I|we|my) )",
     re.IGNORECASE,
 )
+# After talk of someone, the "we" of these is the speaker and that person.
+_MUTUAL = re.compile(
+    r"(?:have |just |first )*(?:met (?:through|at|in|on|online)|got (?:married|engaged|divorced)"
+    r"|(?:broke|broken|split) up|been (?:together|married))\b"
+)
 _INCEPTIVE = lex.word_set("be have start begin leave fly move turn arrive go get need want meet")
 
 
@@ -211,6 +216,8 @@ def _with_referents(text: str, message: Message) -> str:
     word, _, rest = text.partition(" ")
     if word.lower() in ("he", "she") and message.person:
         return f"{message.person} {rest}"
+    if word.lower() == "we" and message.person and _MUTUAL.match(rest):
+        return f"{message.person} and I {rest}"
     if word.lower() in ("his", "her") and message.person:
         return f"{message.person}'s {rest}"
     if word.lower() == "it" and message.thing and re.match(r"is (?:called|named|on|at|due) ", rest):

@@ -4,11 +4,15 @@ import re
 
 _NAME = r"[A-Z][\w-]+(?: [A-Z][\w-]+)?"
 _MINE = r"(?i:my|our)(?: [a-z][\w'-]*){1,2}"
+_MOVED = r"\b[Mm]oved(?= house| last| yesterday| here|[,.!]|$)"
 _IN_SENTENCES = {
     # "Marit, my wife, runs a bakery"
     rf"^(?!(?:Well|So|Also|Sorry|Yes|No|Oh|Anyway|Actually)\b)({_NAME}), ({_MINE}), ": r"\2 \1 ",
     rf"\b({_MINE}), ({_NAME}), ": r"\1 \2 ",
     rf"(?i:an?) (\w+) of mine,? (?:called |named )?({_NAME}),? ": r"my \1 \2 ",
+    # "Just moved house, I am in Bristol now"
+    rf"({_MOVED}.*\b(?:I|we)) (?:am|are) (in {_NAME} now)": r"\1 live \2",
+    rf"\b(I|[Ww]e) (?:am|are) (in {_NAME} now\b.*{_MOVED})": r"\1 live \2",
     r"^(?i:both|all)(?: of)? (?=my |our )": "",
 }
 _IN_CLAUSES = {

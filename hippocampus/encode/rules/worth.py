@@ -6,6 +6,7 @@ from datetime import date
 from hippocampus.core import dates
 from hippocampus.core.scores import Kind
 from hippocampus.core.terms import terms
+from hippocampus.encode.rules import couples, small_talk
 from hippocampus.encode.rules import lexicon as lex
 from hippocampus.encode.rules.clauses import Clause
 from hippocampus.encode.rules.lexicon import bare, word_set
@@ -24,12 +25,6 @@ _CONVERSATIONAL = word_set(
 )
 _WANTING = word_set("want need try")
 _ABILITIES = word_set("stand eat drink tolerate digest speak swim drive walk hear bear play cook")
-_PASSING_STATES = word_set(
-    "sure sorry glad happy fine good great ok okay well back here there ready done tired "
-    "hungry busy "
-    "curious confused lost stuck late grateful thankful able about all alright right wrong bored "
-    "off out open excited amazed impressed surprised intrigued unsure certain aware kidding bad"
-)
 _FONDNESS = re.compile(
     r"(?:an? )?(?:\w+ ){0,2}?(?:fan\b|(?:into|fond of|keen on|obsessed|partial to"
     r"|passionate|interested in|drawn to) )"
@@ -67,6 +62,10 @@ def kind_of(clause: Clause, today: date, meaning: Meaning) -> Kind | None:
         return None
     if _CONDITION.search(text) and clause.aspect != "present":
         return None
+    if small_talk.is_figure_of_speech(clause):
+        return None
+    if couples.tells_of_parting(str(clause)):
+        return "emotion"
     if clause.head in ("i", "we"):
         kind = _about_speaker(clause, today, meaning)
     elif clause.head in ("my", "our") or bare(clause.subject[-1]) == "i":
@@ -185,16 +184,17 @@ def _lasts(clause: Clause, today: date, meaning: Meaning) -> bool:
     tail = clause.tail
     if _FEELING.search(tail):
         return not re.search(r"\bafraid (?!of|to)", tail)
-    if clause.lemma in ("be", "feel"):
-        state = next(
-            (w for w in tail.split() if w not in ("a", "bit", "little", "pretty", "super")), ""
-        )
-        if state in _PASSING_STATES or clause.lemma == "feel":
-            return False
+    if clause.lemma == "feel":
+        return False
+    if clause.lemma == "be" and small_talk.is_a_mood(tail):
+        return False
     if HABITUAL.search(str(clause)) or _is_ahead(clause, today):
         return True
     if clause.aspect == "present" and clause.lemma not in ("be", "have", "get", "keep", "find"):
         return True  # The simple present of an action is a habit.
+    is_whereabouts = clause.lemma == "be" and tail.startswith(("at the ", "at work", "at home"))
+    if is_whereabouts and clause.aspect == "present" and not _is_specific(clause):
+        return False
     was_under_way = clause.aspect == "past" and clause.verbs[-1].endswith("ing")
     if (was_under_way or _VAGUE.match(tail)) and not _is_specific(clause):
         return False
@@ -236,7 +236,7 @@ def _about_theirs(clause: Clause, today: date, meaning: Meaning) -> Kind | None:
     if clause.lemma in _CONVERSATIONAL | _WANTING and not _is_ahead(clause, today):
         return None
     is_sure = _is_specific(clause) or _is_ahead(clause, today) or _FEELING.search(str(clause))
-    if not is_sure and (_TODAY.search(clause.tail) or clause.tail in _PASSING_STATES):
+    if not is_sure and (_TODAY.search(clause.tail) or small_talk.is_passing_state(clause.tail)):
         return None
     return "fact" if is_sure or not _is_passing(clause, meaning) else None
 
