@@ -16,6 +16,7 @@ def after(ws, earlier, later):
         ("I'm allergic to kiwi.", "I have a kiwi allergy."),
         ("I work as a midwife.", "I'm a midwife."),
         ("I love jazz.", "I'm a big fan of jazz."),
+        ("God I love jazz.", "I really do love jazz."),
     ],
 )
 def test_a_paraphrase_reinforces_and_adds_its_source(ws, earlier, later):
@@ -36,6 +37,21 @@ def test_a_paraphrase_reinforces_and_adds_its_source(ws, earlier, later):
         ("We decided to use Redis for Heron.", "We decided to use Valkey for Heron."),
         ("I use Vim.", "I switched from Vim to Zed."),
         ("My brother Ivo lives in Split.", "Ivo moved to Graz."),
+        ("I live in Bath.", "Just moved house, I'm in Derby now."),
+        ("I'm a waiter.", "I work as a paralegal now."),
+        ("I work as a chef at Luigi's.", "I'm a teacher now."),
+        ("I'm a nurse at St Mary's.", "I got a job as a lecturer."),
+        ("I'm a barista.", "I've started working as a surveyor."),
+        ("I work at Veltrix.", "I got laid off yesterday."),
+        ("I'm a teacher.", "I retired last month."),
+        ("I'm unemployed.", "I got a job at Veltrix."),
+        ("I'm vegetarian.", "I've started eating meat again."),
+        ("My boyfriend Ivo mends clocks.", "Ivo and I split up last week."),
+        ("My wife is called Ann.", "My wife and I have separated."),
+        ("My girlfriend is a vet.", "I broke up with my girlfriend yesterday."),
+        ("My girlfriend is called Mia.", "Mia dumped me."),
+        ("My girlfriend is called Mia.", "I'm single again."),
+        ("I'm single.", "My girlfriend is called Mia."),
     ],
 )
 def test_a_negation_or_new_value_supersedes_and_keeps_history(ws, earlier, later):
@@ -61,6 +77,18 @@ def test_a_negation_or_new_value_supersedes_and_keeps_history(ws, earlier, later
         ("My name is Karl.", "My name is misspelled on the ticket."),
         ("I work at Veltrix.", "I work at Brewhouse on Saturdays."),
         ("I speak Welsh.", "I speak Dutch."),
+        ("I live in Tartu.", "I'm in Riga now."),
+        ("I'm a nurse.", "I got a job as a waiter in 2009."),
+        ("I'm a nurse.", "I got a weekend job as a barista."),
+        ("I'm a nurse.", "I'm a keen baker these days."),
+        ("I'm a nurse.", "My brother is a plumber now."),
+        ("I'm a terrible teacher.", "I work as a paralegal now."),
+        ("I got a job at Veltrix.", "I quit my job."),
+        ("My wife is called Ann.", "I got divorced in 2015."),
+        ("My girlfriend is called Mia.", "I broke up with Zoe last month."),
+        ("My girlfriend is called Mia.", "Mia and I split up the chores."),
+        ("I'm single.", "My sister's boyfriend is called Tom."),
+        ("I have a check-up on 8 April.", "I have a check-up on 19 April."),
     ],
 )
 def test_facts_that_only_look_alike_both_stay(ws, earlier, later):
@@ -71,6 +99,24 @@ def test_facts_that_only_look_alike_both_stay(ws, earlier, later):
 def test_moving_to_a_tool_is_no_change_of_home(ws):
     old, _ = after(ws, "I live in Tartu.", "I moved to MariaDB last month.")
     assert old["status"] == "active"
+
+
+@pytest.mark.parametrize(
+    ("said", "stays"),
+    [
+        ("I'm Noor, nice to meet you.", True),
+        ("I have a nine year old son called Bo.", True),
+        ("I was born in Tartu.", True),
+        ("My wife Ann mends clocks.", True),
+        ("Ivo and I got married.", True),
+        ("I'm in Paris.", False),
+        ("I have a long drive with my son.", False),
+    ],
+)
+def test_who_the_owner_is_stays_in_the_core_but_not_where_they_happen_to_be(ws, said, stays):
+    ws.chat(said, days_ago=100)
+    assert len(ws.contents()) == 1
+    assert (ws.contents()[0] in ws.run("load-core").out) is stays
 
 
 def test_reinforcement_adds_a_tenth_and_never_passes_one(ws):

@@ -79,6 +79,9 @@ def enforce(context: Context) -> Expired:
         selection = _expired(transaction, consent, erased)
         if found := erasing.plan(transaction, selection):
             erasing.carry_out(transaction, selection, found)
+            # Something expires on most days. The job ends by writing the page, so once will do.
+            for page in (context.layout.dashboard, context.layout.own_dashboard):
+                page.unlink(missing_ok=True)
         _drop_old_backups(transaction, consent)
         report.erased_memories, report.erased_turns = len(found.memories), len(found.turns)
         report.expiring_soon = _warn(transaction, consent)

@@ -4,6 +4,7 @@ from datetime import date
 
 from hippocampus.core.memory import Memory
 from hippocampus.core.moments import day_of
+from hippocampus.core.scores import CATEGORIES, SCORES
 from hippocampus.guards.consent import Consent
 
 
@@ -31,3 +32,24 @@ def expiring(memories: list[Memory], consent: Consent, today: date) -> list[tupl
     found = ((m, memory_days_left(m, consent, today)) for m in memories if m.status == "active")
     warning = consent.policy.expiry_warning_days
     return [(memory, left) for memory, left in found if left is not None and left <= warning]
+
+
+def calls_for_notice(memories: list[Memory], consent: Consent, today: date) -> bool:
+    """Whether the agent is to bring expiry up. In daily use some remark is always about to go.
+
+    So once that is routine, only what the owner would miss is worth interrupting them for.
+    """
+    soon = [memory for memory, _ in expiring(memories, consent, today)]
+    if not soon or consent.strict:
+        return bool(soon)
+    archived = (days_left(m.confirmed, consent, today) for m in memories if m.status == "archived")
+    is_routine = any(-consent.policy.expiry_warning_days <= left <= 0 for left in archived)
+    return not is_routine or any(_would_be_missed(memory, today) for memory in soon)
+
+
+def _would_be_missed(memory: Memory, today: date) -> bool:
+    if memory.until and not memory.pinned:
+        return memory.until >= today
+    was_asked_for = memory.times_reinforced == 1 and memory.strength >= SCORES["explicit"]
+    is_a_choice = memory.category in (CATEGORIES["preference"], CATEGORIES["decision"])
+    return memory.standing or memory.pinned or bool(memory.lesson) or was_asked_for or is_a_choice
