@@ -197,6 +197,7 @@ def main(days: int, scratch: Path) -> None:
     os.environ.pop("OPENCLAW_CONFIG_PATH", None)
     year = live(scratch / "workspace", scratch / "host", days=days)
     print(core.load(year.context).text, report(year), sep="\n")
+    print(f"The whole run took {time.process_time():.0f} s.")
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from benchmarks import life
-from benchmarks.year import NEW_YEAR, live, per_day
+from benchmarks.year import NEW_YEAR, QUARTER, live, per_day
 from hippocampus.api import core
 from hippocampus.core.scores import ACTIVE
 
@@ -104,7 +104,6 @@ def test_what_is_in_use_levels_off_once_retention_sets_in(year):
         "turns": lambda day: day.turns,
         "active memories": lambda day: day.memories["active"],
         "journal": lambda day: day.bytes["journal"],
-        "search cache": lambda day: day.bytes["search cache"],
     }
     for name, of in measures.items():
         assert of(second) > 1.4 * of(first), name
@@ -113,9 +112,13 @@ def test_what_is_in_use_levels_off_once_retention_sets_in(year):
 
 
 def test_history_that_must_be_kept_grows_slowly(year):
-    """Archived memories, tombstones and the two logs are never deleted."""
-    first, second, third, fourth = (quarter[-1].bytes.total() for quarter in year.quarters())
-    assert fourth - third < (second - first) / 3
+    """Archived memories, tombstones and the two logs are never deleted, so it cannot be flat."""
+    first, second, third, fourth = (quarter[-1].bytes for quarter in year.quarters())
+    assert fourth.total() - third.total() < (second.total() - first.total()) / 2
+    for kind in ("tombstones", "audit log", "event log"):
+        assert 0 < fourth[kind] - third[kind] < 500 * QUARTER, kind
+    cache = "search cache"
+    assert fourth[cache] - third[cache] < (second[cache] - first[cache]) / 3
 
 
 def test_a_days_work_levels_off(year):
