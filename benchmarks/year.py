@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from collections.abc import Mapping
 from contextlib import closing, nullcontext
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
@@ -97,7 +98,7 @@ class Host:
                 answer = {"role": "assistant", "content": [{"type": "text", "text": reply}]}
                 self._add(db, at + timedelta(seconds=5), answer)
 
-    def _add(self, db: sqlite3.Connection, at: datetime, message: dict[str, object]) -> None:
+    def _add(self, db: sqlite3.Connection, at: datetime, message: Mapping[str, object]) -> None:
         self._events += 1
         event = {"type": "message", "id": f"{self._events:08x}", "timestamp": at.isoformat()}
         row = (self._events, json.dumps(event | {"message": message}))

@@ -59,8 +59,9 @@ _PARTNER = re.compile(r"(?i:my|our) \w+(?: [A-Z]\w+)?|[A-Z]\w+")
 _AND = re.compile(r",?\s+(?:and|but)\s+|,\s+", re.IGNORECASE)
 _AFTERTHOUGHT = re.compile(
     r"(?:[\s,]+(?:by the way|btw|fyi|lol|haha|actually|though|tho|just so you know|you know"
-    r"|to be honest|tbh|I guess|if that helps|please|thanks|obviously|unfortunately"
-    r"|(?:just )?in case (?:that|it|you)\b[^,]*|if that matters|for (?:the record|what it is worth)"
+    r"|to be honest|tbh|I guess|please|thanks|obviously|unfortunately"
+    r"|(?:just in case|in case|if) (?:that|it) (?:ever )?(?:comes up|matters|helps|is relevant)"
+    r"|in case you (?:were wondering|did not know|forgot)|for (?:the record|what it is worth)"
     r"|(?:nice|good|lovely|pleased) to meet you|sadly)|[\s.,!…:;])+$",
     re.IGNORECASE,
 )

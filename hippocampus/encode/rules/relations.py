@@ -3,14 +3,13 @@
 When in doubt both stay: a duplicate costs a line, but a wrong merge loses a fact.
 """
 
-import re
 from typing import Literal
 
 from hippocampus.core.dates import MONTHS
 from hippocampus.core.terms import terms
 from hippocampus.core.text import words
-from hippocampus.encode.rules import couples, occupations
 from hippocampus.encode.rules import lexicon as lex
+from hippocampus.encode.rules import upheavals
 from hippocampus.encode.rules.claims import Claim, Terms, is_safety_fact
 from hippocampus.encode.rules.meaning import Meaning
 
@@ -32,9 +31,6 @@ _COLOURS = frozenset(
 )
 _MONTHS = frozenset(terms(MONTHS))
 _CHOOSING = frozenset(terms("use go name stick"))
-_LONG_AGO_OR_BESIDE = re.compile(
-    r"\b(?:in \d{4}|when|after|once|first|side|summer|weekend|evening|part.time|\w+days)\b"
-)
 _OPEN_ENDED_VERBS = ("like", "have", "be")
 
 
@@ -43,7 +39,7 @@ def relation(earlier: Claim, later: Claim, meaning: Meaning, *, corrects: bool) 
         return "same"
     if earlier.positive == later.positive and (found := _restatement(earlier, later, meaning)):
         return found
-    if _changes_partner(earlier, later):
+    if upheavals.changes_partner(earlier, later):
         return "replaces"
     if not _same_subject(earlier, later):
         # "I switched from Vivaldi" is about "my browser is Vivaldi".
@@ -54,7 +50,7 @@ def relation(earlier: Claim, later: Claim, meaning: Meaning, *, corrects: bool) 
             if is_theirs and is_left and later.replaces and not later.subject
             else None
         )
-    if _changes_employment(earlier, later, meaning):
+    if upheavals.changes_employment(earlier, later, meaning):
         return "replaces"
     if earlier.positive != later.positive:
         return "replaces" if _contradicts(earlier, later) else None
@@ -66,8 +62,7 @@ def relation(earlier: Claim, later: Claim, meaning: Meaning, *, corrects: bool) 
         if not _could_be_the_same_kind(earlier, later, meaning):
             return None
         return "replaces" if earlier.subject == later.subject else "may_replace"
-    is_news = later.marks_change or _is_new_post(later)
-    if is_news and all(_is_job(claim, meaning) for claim in (later, earlier)):
+    if upheavals.changes_job(earlier, later, meaning):
         return "may_replace"
     announced = corrects or (later.marks_change and not is_safety_fact(earlier.text))
     if announced and earlier.verb == later.verb and _same_topic(earlier, later, meaning):
@@ -84,40 +79,6 @@ def _could_be_the_same_kind(earlier: Claim, later: Claim, meaning: Meaning) -> b
     said = later.clause.tail.partition(" ")[0]
     is_remark = (found := lex.verb(said)) is not None and found[1] in ("past", "gerund")
     return not (earlier.names or earlier.figures) or not (is_remark or lex.can_be(said, "ADJ"))
-
-
-def _is_job(claim: Claim, meaning: Meaning) -> bool:
-    if claim.slot:
-        kind = claim.slot[0]
-        return kind == "occupation" or (kind == "employer" and " as a" in claim.text)
-    role = claim.role
-    return occupations.is_one(role) or (
-        occupations.could_be_one(role) and meaning.is_occupation(role)
-    )
-
-
-def _is_new_post(claim: Claim) -> bool:
-    """ "Got a job as a clerk", unless that was years ago or is on the side."""
-    is_taken_up = claim.clause is not None and claim.clause.aspect in ("past", "perfect")
-    return is_taken_up and bool(claim.slot) and not _LONG_AGO_OR_BESIDE.search(claim.text)
-
-
-def _changes_employment(earlier: Claim, later: Claim, meaning: Meaning) -> bool:
-    def is_work(claim: Claim) -> bool:
-        is_employed = claim.slot is not None and claim.slot[0] == "employer"
-        return claim.positive and (is_employed or _is_job(claim, meaning))
-
-    if occupations.is_out_of_work(later.text):
-        # After news of one job, "I left my job" may be about the one before it.
-        return is_work(earlier) and not (earlier.marks_change or _is_new_post(earlier))
-    was_idle = occupations.is_out_of_work(earlier.text) and "retired" not in earlier.text
-    return was_idle and is_work(later) and (later.marks_change or _is_new_post(later))
-
-
-def _changes_partner(earlier: Claim, later: Claim) -> bool:
-    if parted := couples.parting(later.text):
-        return couples.ends(parted, earlier.text)
-    return couples.is_single(earlier.text) and couples.has_partner(later.text)
 
 
 def _restatement(earlier: Claim, later: Claim, meaning: Meaning) -> Relation | None:
