@@ -32,6 +32,7 @@ def facts(text, **context):
         ("I play the banjo, drives my wife crazy.", ["User plays the banjo"]),
         ("I'm vegan, have been since school.", ["User is vegan"]),
         ("I'm coeliac, in case that matters.", ["User is coeliac"]),
+        ("I carry a coat in case it rains.", ["User carries a coat in case it rains"]),
         ("I have asthma so no candles please", ["User has asthma"]),
         ("I'm a back end developer.", ["User is a back end developer"]),
         ("Whistling drives me mad.", ["Whistling drives User mad"]),

@@ -79,6 +79,8 @@ def test_a_negation_or_new_value_supersedes_and_keeps_history(ws, earlier, later
         ("I speak Welsh.", "I speak Dutch."),
         ("I live in Tartu.", "I'm in Riga now."),
         ("I'm a nurse.", "I got a job as a waiter in 2009."),
+        ("I'm a nurse.", "I've worked as a waiter before."),
+        ("I'm a nurse.", "I took a job as a waiter in college."),
         ("I'm a nurse.", "I got a weekend job as a barista."),
         ("I'm a nurse.", "I'm a keen baker these days."),
         ("I'm a nurse.", "My brother is a plumber now."),

@@ -7,7 +7,8 @@ from hippocampus.encode.rules.claims import Claim
 from hippocampus.encode.rules.meaning import Meaning
 
 _LONG_AGO_OR_BESIDE = re.compile(
-    r"\b(?:in \d{4}|when|after|once|first|side|summer|weekend|evening|part.time|\w+days)\b"
+    r"\b(?:in \d{4}|when|after|once|first|(?:at|in) (?:college|school|uni\w*)"
+    r"|side|summer|weekend|evening|part.time|\w+days)\b"
 )
 
 
@@ -47,5 +48,7 @@ def _is_job(claim: Claim, meaning: Meaning) -> bool:
 
 def _is_news(claim: Claim) -> bool:
     """ "Got a job as a clerk" is, unless that was years ago or is on the side."""
-    is_taken_up = claim.slot and claim.clause and claim.clause.aspect in ("past", "perfect")
+    clause = claim.clause if claim.slot else None
+    is_done = clause and clause.aspect in ("past", "perfect")
+    is_taken_up = clause and is_done and clause.lemma not in ("work", "have")
     return claim.marks_change or bool(is_taken_up and not _LONG_AGO_OR_BESIDE.search(claim.text))
