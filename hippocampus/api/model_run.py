@@ -13,7 +13,7 @@ from hippocampus.core.errors import ModelError
 from hippocampus.core.memory import Memory
 from hippocampus.encode import checks, prompt, reply
 from hippocampus.encode.checks import Verdict
-from hippocampus.encode.models import Model, UnavailableError
+from hippocampus.encode.models import Model, NoAnswerError, UnavailableError
 from hippocampus.encode.neighbours import Neighbours
 from hippocampus.encode.proposal import Proposal, Signal
 from hippocampus.encode.rules import decider as rules
@@ -45,19 +45,24 @@ class _Attempt:
     tokens: int = 0
     retry_after: float = 0.0
     unavailable: bool = False
+    timed_out: bool = False
 
 
 def run(
     context: Context, model: Model, provider: str, signals: Sequence[Signal], outcome: Outcome
 ) -> None:
     deadline = monotonic() + TIMEOUT_SECONDS / 2
-    failures = 0
+    failures, has_answered = 0, False
     with context.console.progress("Encoding", len(signals)) as advance:
         while monotonic() < deadline:
             if not (question := _next_question(context, provider, signals, outcome)):
                 return
             attempt = _ask(model, question)
-            _record(context, attempt, outcome)
+            has_answered |= bool(attempt.verdict.settled)
+            _record(context, attempt, outcome, is_doubted=attempt.timed_out and not has_answered)
+            if attempt.timed_out and question.is_retry:
+                # Others go first, which shows whether it is the model or these signals.
+                signals = sorted(signals, key=lambda signal: signal in question.signals)
             advance(sum(signal.continues_at is None for signal in attempt.verdict.settled))
             failures = 0 if attempt.verdict.settled else failures + 1
             if failures == _FAILURES_IN_A_ROW or attempt.retry_after > _LONGEST_PAUSE:
@@ -81,7 +86,8 @@ def _next_question(
         return _Question(batch, memories, is_retry=waiting[batch[0].turn.ref].failures > 0)
 
 
-def _record(context: Context, attempt: _Attempt, outcome: Outcome) -> None:
+def _record(context: Context, attempt: _Attempt, outcome: Outcome, *, is_doubted: bool) -> None:
+    """Nothing is set aside on the word of a model that `is_doubted` to be up at all."""
     outcome.model_calls += 1
     with changing(context) as transaction:
         usage = transaction.state.usage.setdefault(transaction.today, Usage())
@@ -90,7 +96,9 @@ def _record(context: Context, attempt: _Attempt, outcome: Outcome) -> None:
         if attempt.unavailable:
             outcome.failure = attempt.verdict.refusals[0]
         elif not outcome.is_outdated(transaction):
-            apply_verdict(context, transaction, attempt.verdict, outcome)
+            apply_verdict(
+                context, transaction, attempt.verdict, outcome, may_set_aside=not is_doubted
+            )
 
 
 def nearby_memories(context: Context, batch: Sequence[Signal]) -> list[Memory]:
@@ -108,7 +116,12 @@ def nearby_memories(context: Context, batch: Sequence[Signal]) -> list[Memory]:
 
 
 def apply_verdict(
-    context: Context, transaction: Transaction, verdict: Verdict, outcome: Outcome
+    context: Context,
+    transaction: Transaction,
+    verdict: Verdict,
+    outcome: Outcome,
+    *,
+    may_set_aside: bool = True,
 ) -> None:
     present = {memory.id for memory in transaction.index.memories} if verdict.proposals else set()
     # A memory may have gone during the call. What was to replace it still holds.
@@ -123,7 +136,7 @@ def apply_verdict(
     for signal in verdict.unsettled:
         if item := transaction.state.waiting.get(signal.turn.ref):
             item.failures += 1
-            if item.failures >= FAILURES_BEFORE_SETTING_ASIDE:
+            if may_set_aside and item.failures >= FAILURES_BEFORE_SETTING_ASIDE:
                 item.set_aside = outcome.failure
 
 
@@ -173,4 +186,5 @@ def _ask(model: Model, question: _Question) -> _Attempt:
         return _Attempt(checks.judge(reply.parse(answer.text), batch, memories), tokens)
     except ModelError as error:
         verdict = Verdict(unsettled=batch, refusals=[str(error)])
-        return _Attempt(verdict, tokens, error.retry_after, isinstance(error, UnavailableError))
+        kinds = isinstance(error, UnavailableError), isinstance(error, NoAnswerError)
+        return _Attempt(verdict, tokens, error.retry_after, *kinds)

@@ -2,7 +2,11 @@
 
 import os
 import socket
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Protocol
 from urllib.parse import urlsplit
 
@@ -11,10 +15,12 @@ import msgspec
 from hippocampus.core.errors import ModelError
 from hippocampus.core.settings import Settings
 from hippocampus.encode.prompt import Decision
-from hippocampus.host.openclaw import HostError, OpenClaw
+from hippocampus.host.openclaw import HostError, HostTimeoutError, OpenClaw
 
 _MAX_REPLY_TOKENS = 4096
 _TOKENS_PER_SIGNAL = 400
+# Beyond `model_timeout`, so that the client's own time-out comes first where it applies.
+_GRACE_SECONDS = 5.0
 _LOCAL_HOSTS = ("127.0.0.1", "localhost", "::1")
 _NOT_ABOUT_THE_BATCH = (401, 402, 403, 404, 429)
 _REMEDIES = {
@@ -27,6 +33,10 @@ _REMEDIES = {
 
 class UnavailableError(ModelError):
     """The model could not be used at all, which says nothing against the batch."""
+
+
+class NoAnswerError(ModelError):
+    """The time ran out. The model may be down, or the batch too much for it."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +75,8 @@ class LiteLLM:
         litellm.suppress_debug_info = True
         settings = self._settings
         try:
-            response: Any = litellm.completion(
+            request = partial(
+                litellm.completion,
                 model=settings.model,
                 messages=[
                     {"role": "system", "content": instructions},
@@ -82,6 +93,12 @@ class LiteLLM:
                 num_retries=0,
                 max_retries=0,
             )
+            response = _within(settings.model_timeout + _GRACE_SECONDS, request)
+        except (TimeoutError, openai.APITimeoutError):
+            raise NoAnswerError(
+                f"{settings.model} gave a Timeout after {settings.model_timeout:g} s: it will be "
+                "tried again; a slow model needs a higher `model_timeout`"
+            ) from None
         except openai.OpenAIError as error:
             if getattr(error, "status_code", None) in (400, 422):
                 self._plain = True  # It may take no schema, or no temperature.
@@ -111,10 +128,26 @@ class HostModel:
         except HostError as error:
             # As above: the host passes on the provider's message.
             cause = str(error).partition(" failed: ")[0]
-            raise ModelError(
+            kind = NoAnswerError if isinstance(error, HostTimeoutError) else ModelError
+            raise kind(
                 f"{cause} gave no answer; try `openclaw infer model run --prompt hi`", retry_after=1
             ) from None
         return Answer("".join(output.get("text") or "" for output in result.get("outputs") or []))
+
+
+def _within(seconds: float, request: Callable[[], Any]) -> Any:
+    """The client times each read, so a server that keeps sending blanks would hold it for ever."""
+    outcome: Future[Any] = Future()
+
+    def work() -> None:
+        try:
+            outcome.set_result(request())
+        except BaseException as error:  # noqa: BLE001 - raised again by `result`
+            outcome.set_exception(error)
+
+    # Not a pool, whose threads are waited for at exit.
+    threading.Thread(target=work, daemon=True).start()
+    return outcome.result(seconds)
 
 
 def _response_format(signals: int) -> dict[str, Any]:

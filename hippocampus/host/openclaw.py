@@ -5,8 +5,11 @@ import os
 import re
 import shlex
 import shutil
+import signal
 import subprocess
+import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -21,6 +24,10 @@ _FIRST_MODERN = (2026, 4)
 
 class HostError(HippocampusError):
     """The host's command failed."""
+
+
+class HostTimeoutError(HostError):
+    """It did not finish, and was ended."""
 
 
 @dataclass(frozen=True)
@@ -58,25 +65,31 @@ class OpenClaw:
     def run(self, *args: str, timeout: float = 180) -> str:
         name = " ".join(["openclaw", *args[:2]])
         try:
-            done = subprocess.run(
+            process = subprocess.Popen(
                 [self.binary, *args],
                 env=os.environ | {"OPENCLAW_STATE_DIR": str(self._state)},
                 stdin=subprocess.DEVNULL,
-                capture_output=True,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
                 encoding="utf-8",
                 errors="replace",
-                timeout=timeout,
-                check=False,
+                start_new_session=True,
             )
-        except subprocess.TimeoutExpired:
-            # Not chained: the original carries argv, which may hold a prompt.
-            raise HostError(f"`{name}` did not finish in {timeout:g} s") from None
         except OSError as error:
             raise HostError(f"`{name}` could not be started: {error.strerror}") from error
-        if done.returncode:
-            reason = shorten(one_line(done.stderr.strip() or done.stdout), 300)
-            raise HostError(f"`{name}` failed: {reason}")
-        return done.stdout
+        with process:
+            try:
+                output, errors = process.communicate(timeout=timeout)
+            except subprocess.TimeoutExpired:
+                _end(process)
+                # Not chained: the original carries argv, which may hold a prompt.
+                raise HostTimeoutError(f"`{name}` did not finish in {timeout:g} s") from None
+            except BaseException:
+                _end(process)
+                raise
+        if process.returncode:
+            raise HostError(f"`{name}` failed: {shorten(one_line(errors.strip() or output), 300)}")
+        return output
 
     def json(self, *args: str, timeout: float = 180) -> Any:
         output = self.run(*args, "--json", timeout=timeout)
@@ -91,3 +104,12 @@ class OpenClaw:
     def step(self, description: str, *commands: Sequence[str]) -> Step:
         by_hand = " && ".join(shlex.join(["openclaw", *command]) for command in commands)
         return Step(description, by_hand, lambda: [self.run(*command) for command in commands])
+
+
+def _end(process: "subprocess.Popen[str]") -> None:
+    """With all that it started: `openclaw` is a launcher, and its child does the work."""
+    if sys.platform == "win32":
+        subprocess.run(["taskkill", "/T", "/F", "/PID", str(process.pid)], capture_output=True)
+    else:
+        with suppress(ProcessLookupError, PermissionError):  # All gone; macOS says the second.
+            os.killpg(process.pid, signal.SIGKILL)
