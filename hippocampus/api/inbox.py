@@ -62,11 +62,12 @@ def run(context: Context) -> Handled:
         if paused := _paused(context):
             context.console.notify(f"{paused}, so no proposal is taken or promoted.")
         with context.store.locked():
+            inbox.clear(context.layout, inbox.answered(context.layout))
             with changing(context) as transaction:
                 done = _Round(context, transaction, report).sort()
-            # After the commit, so that a crash loses nothing: the next run finds replays.
-            for dropped in done:
-                dropped.remove()
+                inbox.note_answered(transaction, done)
+            # After the commit, so that a crash loses nothing.
+            inbox.clear(context.layout, done)
         if not paused and Keyring(context.layout).active:
             _promote(context, report)
         if report.accepted or report.promoted or report.demoted:
@@ -123,6 +124,8 @@ class _Round:
 
     def _open(self, dropped: Dropped) -> bool:
         """False if its sender may not have finished with it."""
+        if dropped.is_temporary:
+            return not dropped.is_fresh(self._transaction.now)
         event_id, origin = signed_events.id_in(dropped.path.name), UNVERIFIED
         try:
             if not event_id:

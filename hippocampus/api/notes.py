@@ -4,6 +4,7 @@ from pathlib import Path
 
 from hippocampus.api import memories, note_scan, sealing
 from hippocampus.api.context import Context
+from hippocampus.api.read_only import if_writable
 from hippocampus.api.writing import changing
 from hippocampus.core.errors import BadInputError
 from hippocampus.core.text import clean
@@ -68,7 +69,8 @@ def confirm(context: Context, name: str) -> None:
 
 def listing(context: Context) -> list[Note]:
     context.require_store()
-    note_scan.scan(context)
+    with if_writable(context, "the notes were not checked for being stale"):
+        note_scan.scan(context)
     return notes.intact(context.layout, notes.read_ledger(context.layout))
 
 

@@ -8,9 +8,14 @@ import sys
 
 from hippocampus.core.errors import HippocampusError
 
+_FREE_SPACE = "Free some disk space and run the command again; nothing was lost."
+_CHECK_RIGHTS = "Check its owner and permissions; nothing was lost."
 _REMEDIES = {
-    errno.ENOSPC: "Free some disk space and run the command again; nothing was lost.",
-    errno.EACCES: "Check its owner and permissions.",
+    errno.ENOSPC: _FREE_SPACE,
+    errno.EDQUOT: _FREE_SPACE,
+    errno.EFBIG: _FREE_SPACE,
+    errno.EACCES: _CHECK_RIGHTS,
+    errno.EPERM: _CHECK_RIGHTS,
     errno.EROFS: "The store needs a folder that can be written to.",
 }
 

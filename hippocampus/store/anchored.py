@@ -6,7 +6,7 @@ workspace travels with it, and serves on a machine that has no other.
 
 from pathlib import Path
 
-from hippocampus.store import files, keys
+from hippocampus.store import commit, files, keys
 from hippocampus.store.layout import Layout
 
 
@@ -14,13 +14,14 @@ def read(layout: Layout, path: Path) -> bytes | None:
     return keys.read(layout, path.name) or files.read_bytes(path)
 
 
+def changes(layout: Layout, path: Path, data: bytes | None) -> dict[Path, bytes | None]:
+    """Both copies, for a commit. None deletes them. The caller holds the lock."""
+    copies = (keys.path_for(layout, path.name), path)
+    return {copy: data for copy in copies if files.read_bytes(copy) != data}
+
+
 def save(layout: Layout, path: Path, data: bytes | None) -> None:
-    """None deletes it. The caller holds the lock."""
-    if data is None:
-        path.unlink(missing_ok=True)
-    keys.save(layout, path.name, data)
-    if data is not None:
-        files.save(path, data)
+    commit.commit(layout, changes(layout, path, data))
 
 
 def was_edited(layout: Layout, path: Path) -> bool:

@@ -13,6 +13,7 @@ from hippocampus.store.layout import Layout
 from hippocampus.store.store import Transaction
 
 _START = "0" * 64
+_BOM = b"\xef\xbb\xbf"
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ def record(transaction: Transaction, action: str, **details: str | int | bool) -
     at = transaction.now.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
     entry = {"n": number + 1, "at": at, "action": action, **details, "previous": previous}
     digest = _digest(entry)
-    earlier = (transaction.read(layout.audit) or b"").rstrip(b"\r\n")
+    earlier = _whole_lines(transaction.read(layout.audit)).rstrip(b"\r\n")
     line = orjson.dumps(entry | {"hash": digest})
     transaction.write(layout.audit, b"\n".join(filter(None, [earlier, line])) + b"\n")
     transaction.write(layout.audit_head, f"{number + 1} {digest}\n".encode())
@@ -37,7 +38,7 @@ def record(transaction: Transaction, action: str, **details: str | int | bool) -
 
 def entries(data: bytes | None) -> Iterator[dict[str, Any]]:
     """A line that cannot be read comes as an empty entry, which no check passes."""
-    for line in (data or b"").removeprefix(b"\xef\xbb\xbf").splitlines():
+    for line in _whole_lines(data).removeprefix(_BOM).splitlines():
         try:
             entry = orjson.loads(line) if line.strip() else None
         except orjson.JSONDecodeError:
@@ -60,6 +61,16 @@ def verify(layout: Layout) -> Verified:
     if not number and layout.consent.exists():
         return Verified(0, "the log is missing")
     return Verified(number)
+
+
+def _whole_lines(data: bytes | None) -> bytes:
+    """Less a last line that a copy tore. If that was an entry, the head shows it to be missing."""
+    whole, newline, last = (data or b"").rpartition(b"\n")
+    try:
+        orjson.loads(last)
+    except orjson.JSONDecodeError:
+        return whole + newline if newline else last
+    return data or b""
 
 
 def _head(data: bytes | None) -> tuple[int, str]:

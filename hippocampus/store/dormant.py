@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from hippocampus.core.errors import LockedError
-from hippocampus.store import files
+from hippocampus.store import commit, files
 from hippocampus.store.layout import Entry, Layout
 
 NOTICE = (
@@ -47,6 +47,7 @@ def settle(layout: Layout) -> None:
     """Removes the plaintext of a locked store, or the archives of an open one. Needs the lock."""
     if (marker := files.read_bytes(layout.vault_moving)) is None:
         return
+    commit.recover(layout)  # It may be the one that locks or unlocks.
     if is_locked(layout):
         _sweep(layout, archived_inbox=[*map(os.fsdecode, marker.splitlines())])
     elif layout.vault_archives.exists():

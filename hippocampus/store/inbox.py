@@ -3,6 +3,7 @@
 Nothing is deleted through a commit, which would follow a link.
 """
 
+import hashlib
 import os
 import shutil
 import stat
@@ -11,6 +12,7 @@ from datetime import datetime
 from pathlib import Path
 
 from hippocampus.core.proposals import MAX_EVENT_BYTES, ProposalRefusedError, Receipt
+from hippocampus.store import files
 from hippocampus.store.layout import Layout
 from hippocampus.store.parsing import dump_json
 from hippocampus.store.store import Transaction
@@ -28,6 +30,11 @@ class Dropped:
     @property
     def is_plain_file(self) -> bool:
         return stat.S_ISREG(self.found.st_mode)
+
+    @property
+    def is_temporary(self) -> bool:
+        """`propose` is writing it, or was killed while it did."""
+        return self.path.name.startswith(files.TEMP_PREFIX)
 
     def is_fresh(self, now: datetime) -> bool:
         """Whether its sender may still be writing it."""
@@ -60,6 +67,35 @@ def listed(folder: Path) -> list[Dropped]:
     if folder.is_symlink():
         paths = [path for path in paths if path.suffix == ".json" and not path.is_dir()]
     return [found for path in paths if (found := _dropped(path))]
+
+
+def note_answered(transaction: Transaction, done: list[Dropped]) -> None:
+    """In the commit that answers them: what a crash leaves is then no replay."""
+    if done:
+        transaction.write(_answered_list(transaction.layout), b"\n".join(map(_mark, done)))
+
+
+def answered(layout: Layout) -> list[Dropped]:
+    marks = set((files.read_bytes(_answered_list(layout)) or b"").split())
+    return [one for one in listed(layout.inbox) if _mark(one) in marks] if marks else []
+
+
+def clear(layout: Layout, done: list[Dropped]) -> None:
+    for dropped in done:
+        dropped.remove()
+    _answered_list(layout).unlink(missing_ok=True)
+
+
+def _answered_list(layout: Layout) -> Path:
+    return layout.cache / "inbox-answered"
+
+
+def _mark(dropped: Dropped) -> bytes:
+    try:
+        content = dropped.read()
+    except ProposalRefusedError as refusal:
+        content = refusal.reason.encode()
+    return hashlib.sha256(os.fsencode(dropped.path.name) + b"/" + content).hexdigest().encode()
 
 
 def receipt_path(layout: Layout, event_id: str) -> Path:

@@ -21,9 +21,14 @@ def store_id(layout: Layout) -> str:
     return found[0].decode() if found else ""
 
 
-def read(layout: Layout, name: str) -> bytes | None:
+def folder(layout: Layout) -> Path | None:
     known = store_id(layout)
-    return files.read_bytes(root() / known / name) if known else None
+    return root() / known if known else None
+
+
+def read(layout: Layout, name: str) -> bytes | None:
+    own = folder(layout)
+    return files.read_bytes(own / name) if own else None
 
 
 def path_for(layout: Layout, name: str) -> Path:

@@ -13,7 +13,7 @@ from hippocampus.core.memory import DOMAINS
 from hippocampus.core.text import count
 from hippocampus.guards import holds
 from hippocampus.host import skill
-from hippocampus.store import anchored, audit, dormant, files, notes, own_notes, tombstones
+from hippocampus.store import anchored, audit, commit, dormant, files, notes, own_notes, tombstones
 from hippocampus.store.layout import Layout
 from hippocampus.store.store import Transaction
 from hippocampus.store.tombstones import Tombstones
@@ -22,6 +22,7 @@ from hippocampus.vault.archive import Member
 from hippocampus.vault.keys import Key
 
 _AGE_HEADER = b"age-encryption.org/"
+_DATED, _REPLACED = "hippocampus-", "before-restore-"
 
 
 @dataclass
@@ -56,13 +57,15 @@ def back_up(context: Context, path: Path, recipients: list[str]) -> BackedUp:
     if not recipients and not holds.has_vault(layout):
         raise BadInputError("Say whose key may open it: --key FILE makes one, or give --to AGE1...")
     if path.is_dir():
-        path /= f"hippocampus-{context.now():%Y%m%dT%H%M%S}.tar.gz.age"
+        path /= f"{_DATED}{context.now():%Y%m%dT%H%M%S}.tar.gz.age"
     _require_free(layout, path)
     with context.store.locked():
         paths = [*dormant.sources(layout), *own_notes.paths(layout)]
         packed = archive.pack(
             _members(layout, paths), *(recipients or [records.read(context).owner])
         )
+        for dated in (_DATED, _REPLACED):  # No later backup would have the same name.
+            files.drop_abandoned(path.parent, dated)
         files.save(path, packed)
     return BackedUp(str(path), len(paths), len(packed))
 
@@ -89,7 +92,7 @@ def restore(
     with context.store.locked():
         replaced = ""
         if _holds_anything(context):
-            beside = path.with_name(f"before-restore-{context.now():%Y%m%dT%H%M%S%f}.tar.gz.age")
+            beside = path.with_name(f"{_REPLACED}{context.now():%Y%m%dT%H%M%S%f}.tar.gz.age")
             replaced = back_up(context, beside, [key.recipient]).path
         wanted, erased_again = _rehearsed(context, held, later)
         with changing(context) as transaction:
@@ -156,8 +159,7 @@ def _rehearsed(
 ) -> tuple[dict[Path, bytes], reburial.Reburied]:
     """Erases in a copy, so that nothing erased is ever in the store again, even after a crash."""
     copy = Context(context.layout.staging / "restoring", visiting=True)
-    for name, data in held.items():
-        files.save(copy.layout.workspace / name, data)
+    commit.commit(copy.layout, {copy.layout.workspace / name: data for name, data in held.items()})
     with copy.store.transaction(context.now(), context.today()) as transaction:
         stones = Tombstones(transaction)
         for path in sorted(path for folder in later for path in folder.glob("*.jsonl")):

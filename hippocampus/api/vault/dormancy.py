@@ -11,9 +11,9 @@ from hippocampus.api.context import Context
 from hippocampus.api.vault import records
 from hippocampus.core.errors import BadInputError, HippocampusError, RefusedError
 from hippocampus.guards import holds
-from hippocampus.store import dormant, files, notes, own_notes
+from hippocampus.store import commit, dormant, files, notes, own_notes
 from hippocampus.store import keys as key_folder
-from hippocampus.store.layout import Layout
+from hippocampus.store.layout import Entry, Layout
 from hippocampus.store.parsing import dump_json
 from hippocampus.vault import archive, keys, shares, succession
 from hippocampus.vault.archive import Member
@@ -38,9 +38,11 @@ def set_up(context: Context, key: Key) -> None:
 def lock(context: Context, cause: str = "by hand") -> bool:
     """False if it was locked already."""
     layout = context.layout
-    with records.changing(context) as record:
+    records.read(context)  # Before the lock, which would make folders where there is no store.
+    with context.store.locked(dormant_too=True):
         if dormant.is_locked(layout):
             return False
+        record = records.read(context)
         archive_key, sources = Key.generate(), [*dormant.sources(layout)]
         dormant.begin_moving(layout, sources)
         try:
@@ -48,10 +50,10 @@ def lock(context: Context, cause: str = "by hand") -> bool:
             save_key(layout, archive_key, record.owner)
             sealed = Lock(at=context.now(), cause=cause)
             shares.wrap(sealed, archive_key, record.deal)
-            files.save(layout.vault_lock, dump_json(sealed))
+            record.log("lock", cause=cause, on=f"{context.now():%Y-%m-%dT%H:%MZ}")
+            records.save(context, record, {layout.vault_lock: dump_json(sealed)})
         finally:
             dormant.settle(layout)
-        record.log("lock", cause=cause, on=f"{context.now():%Y-%m-%dT%H:%MZ}")
     return True
 
 
@@ -61,18 +63,10 @@ def unlock(context: Context, key: Key) -> bool:
     with context.store.locked(dormant_too=True):
         if was_locked := dormant.is_locked(layout):
             # Not judged by the record: a key that opens the archives is all that is ever needed.
-            restored = dict(_read_archives(layout, open_key(layout, key)))
-            _put_back(layout, restored)
-        else:
-            records.require_owner(records.read(context), key)
+            _put_back(context, dict(_read_archives(layout, open_key(layout, key))), key)
         with records.changing(context) as record:
-            record.harm, record.latest = [], context.now()
-            if record.plan:
-                succession.note_presence(record.plan, context.now())
-            if was_locked:
-                # After a recovery two keys open it, and it belongs to the one that does.
-                record.owner = key.card
-                record.log("unlock")
+            records.require_owner(record, key)
+            _note_owner(context, record)
         records.render_views(context)
     return was_locked
 
@@ -86,12 +80,13 @@ def erase(context: Context) -> None:
         if not dormant.is_locked(layout):
             files.save(layout.vault_lock, dump_json(Lock(at=context.now(), cause="to be erased")))
         dormant.settle(layout)
-        own_keys = [key_folder.root() / known] if (known := key_folder.store_id(layout)) else []
-        for folder in (layout.vault_archives, layout.inbox, *own_keys, layout.vault):
-            if folder.exists():
-                shutil.rmtree(folder)
-        layout.store_id.unlink(missing_ok=True)
-        layout.core_file.unlink(missing_ok=True)
+        if layout.inbox.exists():
+            shutil.rmtree(layout.inbox)
+        folders = [found for found in (key_folder.folder(layout), layout.vault) if found]
+        held = [path for found in folders for path in Entry(found, "source").files()]
+        commit.commit(layout, dict.fromkeys([*held, layout.store_id, layout.core_file]))
+        for emptied in filter(Path.exists, folders):
+            shutil.rmtree(emptied)
 
 
 def out_of_reach(context: Context) -> list[str]:
@@ -156,17 +151,31 @@ def _read_archives(layout: Layout, key: Key) -> Iterator[Member]:
         yield name, pseudonyms.reveal(data)
 
 
-def _put_back(layout: Layout, restored: dict[str, bytes]) -> None:
+def _put_back(context: Context, restored: dict[str, bytes], key: Key) -> None:
+    layout = context.layout
     paths = {layout.workspace / name: data for name, data in restored.items()}
     if strays := [path for path in paths if not layout.is_source(path)]:
         raise BadInputError(f"The vault holds {strays[0]}, which is no file of this release.")
+    if layout.events in paths:
+        paths[layout.events] = dormant.with_later_events(paths[layout.events], layout)
+    opened = {**paths, layout.vault_lock: None}
     dormant.begin_moving(layout, paths)
     try:
-        for path, data in paths.items():
-            files.save(
-                path, dormant.with_later_events(data, layout) if path == layout.events else data
-            )
-        layout.vault_lock.unlink()
-        files.sync_folder(layout.vault)
+        try:
+            record = records.read(context)
+        except BadInputError:  # The memories come back all the same, and then the caller says so.
+            commit.commit(layout, opened)
+            return
+        # After a recovery two keys open it, and it belongs to the one that does.
+        record.owner = key.card
+        record.log("unlock")
+        _note_owner(context, record)
+        records.save(context, record, opened)
     finally:
         dormant.settle(layout)
+
+
+def _note_owner(context: Context, record: Record) -> None:
+    record.harm, record.latest = [], context.now()
+    if record.plan:
+        succession.note_presence(record.plan, context.now())

@@ -1,13 +1,14 @@
 """The one writer of the vault's record. It works whether the store is locked or open."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import timedelta
+from pathlib import Path
 
 from hippocampus.api import core
 from hippocampus.api.context import Context
 from hippocampus.core.errors import BadInputError, RefusedError
-from hippocampus.store import anchored, audit, dormant, files
+from hippocampus.store import anchored, audit, commit, dormant, files
 from hippocampus.store.parsing import dump_json, parse_record
 from hippocampus.vault import posting
 from hippocampus.vault.keys import Key
@@ -40,23 +41,32 @@ def changing(context: Context) -> Iterator[Record]:
         save(context, record)
 
 
-def save(context: Context, record: Record) -> None:
+def save(context: Context, record: Record, along: Mapping[Path, bytes | None] = {}) -> None:
+    """One commit: the record, its entries in the audit log, and the files that go `along`."""
     layout, now = context.layout, context.now()
     before = (record.holds, record.notices)
     record.latest = max(record.latest, now)
     posting.post(record, context.policy(), now)
-    anchored.save(layout, layout.vault_record, dump_json(record))
-    if dormant.is_locked(layout):
+    if dormant.is_locked(layout) or along.get(layout.vault_lock):
+        # The log is in the archives, so its entries wait in the record.
+        commit.commit(layout, {**_copies(context, record), **along})
         return
-    if record.unlogged:
-        with context.store.transaction(now, context.today()) as transaction:
-            for entry in record.unlogged:
-                details = {name: value for name, value in entry.items() if name != "action"}
-                audit.record(transaction, str(entry["action"]), **details)
+    is_news = before != (record.holds, record.notices)
+    with context.store.transaction(now, context.today()) as transaction:
+        for entry in record.unlogged:
+            details = {name: value for name, value in entry.items() if name != "action"}
+            audit.record(transaction, str(entry["action"]), **details)
         record.unlogged = []
-        anchored.save(layout, layout.vault_record, dump_json(record))
-    if before != (record.holds, record.notices):
+        for path, data in {**_copies(context, record), **along}.items():
+            transaction.write(path, data)
+        if is_news:  # After a crash, the next job then renders the views.
+            transaction.write(layout.index_stamp, None)
+    if is_news:
         render_views(context)
+
+
+def _copies(context: Context, record: Record) -> dict[Path, bytes | None]:
+    return anchored.changes(context.layout, context.layout.vault_record, dump_json(record))
 
 
 def render_views(context: Context) -> None:

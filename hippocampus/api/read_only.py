@@ -1,0 +1,18 @@
+"""A command that only reads still answers when the disk is full or read-only."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from hippocampus.api.context import Context
+from hippocampus.store import files
+
+
+@contextmanager
+def if_writable(context: Context, otherwise: str) -> Iterator[None]:
+    """For what a reader writes in passing. `otherwise` tells the owner what was left undone."""
+    try:
+        yield
+    except OSError as error:
+        if not files.is_unwritable(error):
+            raise
+        context.console.notify(f"The store cannot be written to ({error.strerror}): {otherwise}.")
