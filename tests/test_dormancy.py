@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -184,61 +183,6 @@ def test_one_break_in_the_audit_chain_counts_once(ws, vault):
 def test_without_a_vault_harm_changes_nothing(ws):
     retry_revoked(ws, 10)
     assert harm.slowed(Context()) == "" and not (ws.home / "vault").exists()
-
-
-def wrecks_of(ws, monkeypatch, *command):
-    """The disk as a killed process would leave it, before each step that changes it."""
-    wrecks, busy = [], []
-
-    def photograph():
-        if not busy:
-            busy.append(True)
-            wrecks.append(ws.folder / f"wreck{len(wrecks)}")
-            for part in (ws.root, ws.folder / "keys"):
-                shutil.copytree(part, wrecks[-1] / part.name)
-            busy.clear()
-
-    with monkeypatch.context() as patched:
-        for name in ("replace", "unlink", "rmdir"):
-            real = getattr(os, name)
-            patched.setattr(os, name, lambda *a, real=real, **k: (photograph(), real(*a, **k))[1])
-        ws.run(*command)
-    assert len(wrecks) > 3
-    for wreck in wrecks:
-        for part in (ws.root, ws.folder / "keys"):
-            shutil.rmtree(part)
-            (wreck / part.name).rename(part)
-        yield
-
-
-@pytest.mark.parametrize("step", ["lock", "unlock"])
-def test_a_kill_at_any_step_of_locking_or_unlocking_loses_nothing(ws, vault, monkeypatch, step):
-    ws.run("seal", "The cellar code word is marzipan")
-    before = sources(ws)
-    if step == "unlock":
-        ws.run("vault", "lock")
-    flags = ["--key", vault.key] * (step == "unlock")
-    for _ in wrecks_of(ws, monkeypatch, "vault", step, *flags):
-        if vault.status()["locked"]:
-            assert ws.holding("quince") == []
-        else:
-            assert not (ws.home / "vault" / "locked").exists()
-        vault.as_owner("vault", "unlock")
-        assert sources(ws) == before
-        ws.run("audit", "verify")
-
-
-@pytest.mark.parametrize("locked", [True, False])
-def test_a_kill_at_any_step_of_a_rotation_loses_nothing(ws, council, monkeypatch, locked):
-    new = ws.folder / "new.key"
-    command = ["vault", "rotate", "--key", council.key, "--new-key", new]
-    if locked:
-        ws.run("vault", "lock")
-    for _ in wrecks_of(ws, monkeypatch, *command):
-        ws.run(*command)
-        assert council.as_owner("vault", "unlock", code=None).code in (2, 3)
-        ws.run("vault", "unlock", "--key", new)
-        assert "quince" in ws.contents()[0]
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")

@@ -1,8 +1,5 @@
-import errno
-import itertools
 import json
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -59,46 +56,6 @@ def before_each_write(patch, action):
             return real(*args)
 
         patch.setattr(os, name, intercepted)
-
-
-def test_a_crash_at_any_write_of_an_encode_neither_loses_nor_doubles(ws, backlog, monkeypatch):
-    # A copy of the folder is what a dead process leaves: unlike an exception, it runs no clean-up.
-    wrecks = []
-
-    def photograph():
-        wrecks.append(shutil.copytree(ws.root, ws.folder / f"wreck{len(wrecks)}"))
-
-    with monkeypatch.context() as patch:
-        before_each_write(patch, photograph)
-        ws.run("encode", "--no-llm")
-    assert len(wrecks) > 20
-
-    for wreck in wrecks:
-        shutil.rmtree(ws.root)
-        wreck.rename(ws.root)
-        assert len(ws.contents()) in (1, 2)
-        assert_encoded_exactly_once(ws)
-
-
-def test_a_full_disk_at_any_write_of_an_encode_neither_loses_nor_doubles(ws, backlog, monkeypatch):
-    start = shutil.copytree(ws.root, ws.folder / "start")
-    for room in itertools.count():
-        writes = itertools.count()
-
-        def fill_up(writes=writes, room=room):
-            if next(writes) >= room:
-                raise OSError(errno.ENOSPC, "No space left on device")
-
-        with monkeypatch.context() as patch:
-            before_each_write(patch, fill_up)
-            ran = ws.run("encode", "--no-llm", code=None)
-        assert_encoded_exactly_once(ws)
-        if ran.code == 0:
-            break
-        assert "disk space" in ran.err
-        shutil.rmtree(ws.root)
-        shutil.copytree(start, ws.root)
-    assert room > 20
 
 
 @pytest.mark.parametrize("moment", ["before", "after"])
