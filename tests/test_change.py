@@ -156,6 +156,13 @@ def test_a_plan_leaves_the_core_once_its_date_has_passed(ws):
     assert len(ws.contents()) == 2
 
 
+@pytest.mark.parametrize(("days_ago", "active"), [(30, 2), (1, 1)])
+def test_a_new_date_replaces_a_plan_only_while_that_is_still_ahead(ws, days_ago, active):
+    ws.chat("The plumber is coming in 5 days.", days_ago=days_ago)
+    ws.chat("The plumber is coming in 9 days.")
+    assert len(ws.contents()) == active
+
+
 def test_edit_keeps_the_old_wording_as_history(ws):
     ws.run("remember", "My bike is green")
     new = ws.json("edit", "mem_001", "User's bike is teal")

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 
 import pytest
@@ -114,6 +115,22 @@ def test_a_new_provider_asks_again(bare):
         bare.run("encode")
 
     assert (len(first.requests), len(second.requests)) == (0, 1)
+
+
+@pytest.mark.parametrize(("grant_names_port", "decider"), [(True, "rules"), (False, "litellm")])
+def test_another_port_is_another_provider_unless_the_grant_names_none(
+    bare, grant_names_port, decider
+):
+    with StubModel() as first, StubModel() as second:
+        first.install(bare)
+        if not grant_names_port:
+            record = bare.home / "consent.json"
+            record.write_text(re.sub(r"(127\.0\.0\.1):\d+", r"\1", record.read_text()))
+        bare.run("config", "api_base", second.url)
+        bare.run("import", bare.write_chat("I keep bees."))
+
+        assert bare.json("encode")["decider"] == decider
+        assert bool(second.requests) is not grant_names_port
 
 
 def test_a_revocation_reaches_a_warm_recall(ws, host):

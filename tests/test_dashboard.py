@@ -251,7 +251,7 @@ def test_a_malformed_sibling_file_gives_an_empty_panel(data):
 
 @pytest.mark.shared
 def test_sibling_skills_get_a_hint_or_a_panel_and_their_files_stay(ws, shared):
-    assert "install vta-memory" in written(ws)
+    assert "openclaw skills install vta-memory" in written(ws)
     samples = list((shared / "legacy" / "siblings").iterdir())
     for sample in samples:
         shutil.copy(sample, ws.index.parent)

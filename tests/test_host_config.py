@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from hippocampus.core.errors import BadInputError
-from hippocampus.host.config import HostConfig
+from hippocampus.host.config import HostConfig, state_dir
 
 ADA = ["telegram:1001"]
 
@@ -24,6 +24,17 @@ def configured(tmp_path, monkeypatch):
 
 def telegram(**settings):
     return {"channels": {"telegram": {"allowFrom": ["1001"], **settings}}}
+
+
+def test_the_state_follows_openclaw_home_unless_that_would_lose_a_store(tmp_path, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
+    monkeypatch.setenv("OPENCLAW_HOME", "~/service")
+    monkeypatch.setenv("OPENCLAW_STATE_DIR", " ")
+    assert state_dir() == tmp_path / "service" / ".openclaw"
+
+    (tmp_path / ".openclaw" / "workspace" / "memory" / "hippocampus").mkdir(parents=True)
+    assert state_dir() == tmp_path / ".openclaw"
 
 
 def test_the_config_may_be_json5(configured):

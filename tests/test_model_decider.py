@@ -282,6 +282,19 @@ def test_a_new_provider_gets_nothing_without_consent(bare, stub):
     assert stub.requests == []
 
 
+def test_litellm_is_told_not_to_fetch_its_list_of_headers(bare, stub, monkeypatch):
+    monkeypatch.delenv("LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS", raising=False)
+    tell(bare, "I keep bees.")
+    from litellm import anthropic_beta_headers_manager as headers
+
+    fetched = []
+    source = headers.GetAnthropicBetaHeadersConfig
+    monkeypatch.setattr(source, "fetch_remote_beta_headers_config", fetched.append)
+
+    assert headers.get_beta_headers_config(stub.url)
+    assert fetched == []
+
+
 def test_the_key_comes_from_the_named_variable_and_is_not_stored(bare, stub, monkeypatch):
     bare.run("config", "api_key_env", "STUB_KEY")
     assert "STUB_KEY is not set" in tell(bare, "I keep bees.", code=1)["errors"][0]

@@ -167,6 +167,23 @@ def test_an_archived_memory_is_labelled_in_recall_and_never_offered(bare, live):
     assert "herring" in offered()
 
 
+@pytest.mark.parametrize(("said", "is_raised"), [("I lent my drill to Ivo.", False), (FACT, True)])
+def test_once_expiry_is_routine_the_core_only_raises_what_would_be_missed(
+    bare, live, said, is_raised
+):
+    bare.run("install", "--yes", "--standalone")
+    bare.run("consent", "retention", "--days", 20)
+    bare.chat("I bought a kettle in Tartu.")
+    live(7)
+    bare.chat(said)
+    assert "renew" in bare.run("load-core").out
+
+    assert "renew" in live(13).out
+
+    assert len(bare.contents("archived")) == 1
+    assert ("renew" in bare.run("load-core").out) is is_raised
+
+
 def test_the_owner_can_decline_to_keep_standing_facts(bare, live):
     ran = bare.run("install", "--yes", "--standalone")
     assert "--expire-standing" in ran.out + ran.err

@@ -148,6 +148,55 @@ def test_a_rewind_copy_doubles_nothing(ws, database):
     assert [memory["timesReinforced"] for memory in ws.json("list")] == [1, 1, 1]
 
 
+@pytest.mark.parametrize("later", [[], ["I love herring."]])
+def test_a_turn_that_was_rewound_before_it_was_read_is_left_out(ws, database, later):
+    database.rewind([database.say("I keep bees.")], [database.say("I live in Tartu.")])
+    for text in later:
+        database.say(text, session="s2")
+
+    encode(ws)
+
+    assert heard(ws) == ["I keep bees.", *later]
+
+
+def test_nothing_is_taken_for_undone_while_the_host_rebuilds_its_index(ws, database):
+    kept, undone = database.say("I keep bees."), database.say("I live in Tartu.")
+    database.rewind([kept], [undone], indexed=False)
+
+    encode(ws)
+
+    assert "I keep bees." in heard(ws)
+
+
+@pytest.mark.parametrize(
+    ("setting", "value", "place"),
+    [
+        ("agentDir", "own", "own/openclaw-agent.sqlite"),
+        ("store", "chats/sessions.json", "chats/openclaw-agent.sqlite"),
+        ("store", "chats/all.json", "chats/all.main.sqlite"),
+        (
+            "store",
+            "agents/{agentId}/sessions/sessions.json",
+            "agents/main/agent/openclaw-agent.sqlite",
+        ),
+    ],
+)
+def test_transcripts_are_read_wherever_the_config_puts_them(ws, database, setting, value, place):
+    database.say("I keep bees.")
+    database.say("I live in Tartu.", session="s2", key="agent:work:main")
+    (ws.folder / place).parent.mkdir(parents=True)
+    database.path.rename(ws.folder / place)
+    chosen = {setting: str(ws.folder / value)}
+    config = (
+        {"session": chosen} if setting == "store" else {"agents": {"entries": {"main": chosen}}}
+    )
+    (ws.host / "openclaw.json").write_text(json.dumps(config))
+
+    encode(ws)
+
+    assert heard(ws) == ["I keep bees."]
+
+
 def test_a_turn_that_the_live_branch_passed_by_is_left_out(ws, database):
     database.say("I keep bees.")
     database.append(database.message("I live in Tartu."), active=False)

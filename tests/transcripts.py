@@ -21,7 +21,8 @@ DATABASE = "agents/main/agent/openclaw-agent.sqlite"
 _SCHEMA = """
     pragma journal_mode = wal;
     create table session_windows (
-        session_id text primary key, session_key text, chat_type text, channel text, spawned_by text
+        session_id text primary key, session_key text, chat_type text, channel text,
+        spawned_by text, previous_session_id text
     );
     create table transcript_events (
         session_id text, seq integer, event_json text, event_zstd blob,
@@ -29,6 +30,10 @@ _SCHEMA = """
     );
     create table transcript_rewrite_watermarks (session_id text primary key, generation text);
     create table session_transcript_active_events (session_id text, event_seq integer);
+    create table transcript_event_identities (session_id text, event_id text, seq integer);
+    create table session_transcript_index_state (
+        session_id text primary key, indexed_seq integer, needs_rebuild integer
+    );
 """
 _numbers = itertools.count(1)
 
@@ -117,7 +122,7 @@ class SqliteHost(Host):
 
     def insert(self, db, *events, session="s1", key=DIRECT, active=True):
         window = (session, key, "group" if key == GROUP else "direct", "telegram", None)
-        db.execute("insert or ignore into session_windows values (?, ?, ?, ?, ?)", window)
+        db.execute("insert or ignore into session_windows values (?, ?, ?, ?, ?, null)", window)
         db.execute(
             "insert or ignore into transcript_rewrite_watermarks values (?, ?)",
             (session, f"g{next(_numbers)}"),
@@ -131,6 +136,21 @@ class SqliteHost(Host):
                 db.execute(
                     "insert into session_transcript_active_events values (?, ?)", (session, seq)
                 )
+
+    def rewind(self, kept, undone, *, session="s1", copy="s2", indexed=True):
+        """Copies every event to a new session, where only those that are kept are live."""
+        leaf = {"type": "leaf", "id": f"{next(_numbers):08x}", "targetId": kept[-1]["id"]}
+        events = [*kept, *undone, leaf]
+        with self.writing() as db:
+            self.insert(db, *kept, session=copy, active=indexed)
+            self.insert(db, *undone, leaf, session=copy, active=False)
+            link = "update session_windows set previous_session_id = ? where session_id = ?"
+            db.execute(link, (session, copy))
+            ids = [(copy, item["id"], seq) for seq, item in enumerate(events)]
+            ids += [(session, event_id, seq) for _, event_id, seq in ids[:-1]]
+            db.executemany("insert into transcript_event_identities values (?, ?, ?)", ids)
+            state = (copy, len(events) - 1, not indexed)
+            db.execute("insert into session_transcript_index_state values (?, ?, ?)", state)
 
     def rewrite(self, *events, session="s1"):
         """Numbers the events from 0 under a new generation, as compaction does."""

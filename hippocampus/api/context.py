@@ -13,7 +13,7 @@ from hippocampus.core.policy import Policy
 from hippocampus.core.settings import Settings
 from hippocampus.guards import consent, holds, limited
 from hippocampus.guards.consent import Scope
-from hippocampus.host import belonging
+from hippocampus.host import belonging, session_stores
 from hippocampus.host.config import HostConfig, state_dir
 from hippocampus.host.roster import agent_id
 from hippocampus.store import dormant
@@ -148,6 +148,8 @@ class Context:
     def transcript_files(self) -> list[Path]:
         folder = self.host().agent_dir
         found = [*folder.glob("agent/*.sqlite*"), *folder.glob("sessions/*")]
+        for database in session_stores.elsewhere(self.host()):
+            found += [path for path in (database, Path(f"{database}-wal")) if path.exists()]
         return sorted(path for path in found if not path.name.endswith("-shm"))
 
     def embedder(self) -> "Embedder | None":

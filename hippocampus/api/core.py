@@ -94,7 +94,7 @@ def _render(
     )
     spread = variety.measure(shown, floor=consent.policy.plurality)
     notices = owner_notices(context) + vault_notices(context)
-    if consent.scopes and retention.expiring(memories, consent, today):
+    if consent.scopes and retention.calls_for_notice(memories, consent, today):
         notices.append(_EXPIRING)
     if spread.dominant:
         notices.append(_CROWDED.format(variety.name_of_dominant(spread, shown)))

@@ -18,6 +18,7 @@ from hippocampus.core.turn import Turn
 from hippocampus.encode.signals import is_signal
 from hippocampus.guards.admission import Gate, LeftOut
 from hippocampus.guards.sensitive import Sensitivity
+from hippocampus.host import session_stores
 from hippocampus.sources import chat_file, legacy_pending, transcripts
 from hippocampus.sources.events import Interpreter, Reading
 from hippocampus.store.state import Cursor, Waiting
@@ -181,9 +182,14 @@ def _readings(
     context: Context, cursors: Mapping[str, Cursor], failures: list[str]
 ) -> Iterator[Reading]:
     interpreter = Interpreter(context.owners(), _zone(context))
-    notify = context.console.notify
+    host = context.host()
     return transcripts.read(
-        context.host().agent_dir, cursors, interpreter, notify=notify, failures=failures
+        host.agent_dir,
+        cursors,
+        interpreter,
+        notify=context.console.notify,
+        failures=failures,
+        elsewhere=session_stores.elsewhere(host),
     )
 
 

@@ -1,6 +1,7 @@
 """The two ways to reach a language model. Each makes exactly one request for each call."""
 
 import os
+import re
 import socket
 import threading
 from collections.abc import Callable
@@ -52,8 +53,10 @@ class Model(Protocol):
 def litellm_provider(settings: Settings) -> str:
     """Who receives the text, as the consent record names them."""
     name = settings.model.partition("/")[0]
-    server = urlsplit(settings.api_base).hostname
-    return f"{name} at {server}" if server else name
+    address = urlsplit(settings.api_base)
+    # On one machine, one port may be a local model and the next a proxy to anywhere.
+    port = re.search(r":\d+$", address.netloc)
+    return f"{name} at {address.hostname}{port[0] if port else ''}" if address.hostname else name
 
 
 def host_provider(host_model: str) -> str:
@@ -66,7 +69,8 @@ class LiteLLM:
         self._plain = False
 
     def ask(self, instructions: str, task: str, signals: int) -> Answer:
-        # Without these it fetches a price list and reads `.env` as it is imported.
+        # Without these it fetches a price list and a list of headers, and reads `.env`.
+        os.environ["LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS"] = "True"
         os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"
         os.environ["LITELLM_MODE"] = "PRODUCTION"
         import litellm

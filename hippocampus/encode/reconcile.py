@@ -113,6 +113,11 @@ class Reconciler:
         corrects = proposal.fact.corrects and said - memory.last_said < _CORRECTION_WINDOW
         same_turn = any(source.turn == proposal.turn.ref for source in memory.sources)
         found = relation(known, claim, self._meaning, corrects=corrects and not same_turn)
+        # Last month's visit took place: next month's is another, unless it is said to have moved.
+        is_over = memory.until is not None and memory.until < proposal.turn.day
+        is_next = is_over and proposal.fact.until and known.positive == claim.positive
+        if is_next and found != "same" and not (claim.marks_change or proposal.fact.corrects):
+            return None
         # Two things said in one breath are both meant, unless the second takes the first back.
         if same_turn and found in ("replaces", "may_replace") and known.positive == claim.positive:
             return found if claim.marks_change or claim.slot else None

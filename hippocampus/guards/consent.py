@@ -1,6 +1,7 @@
 """What the owner agreed to. A scope that was never granted is refused: silence is not consent."""
 
 import math
+import re
 from collections.abc import Iterable
 from datetime import datetime
 from functools import lru_cache
@@ -130,7 +131,9 @@ class Consent(Struct):
         return scope in self.scopes and any(gap.covers(said) for gap in self.scopes[scope].gaps)
 
     def allows_provider(self, provider: str) -> bool:
-        return self.allows("model") and provider in self.scopes["model"].providers
+        """A grant that names no port, as none did at first, holds for the whole server."""
+        names = {provider, re.sub(r"(?<= at )(.+):\d+$", r"\1", provider)}
+        return self.allows("model") and not names.isdisjoint(self.scopes["model"].providers)
 
     def require(self, scope: Scope) -> None:
         if self.unreadable:

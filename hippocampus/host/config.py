@@ -23,8 +23,17 @@ MAX_JSON5_CHARS = bounded.MIB
 
 
 def state_dir(remembered: str = "") -> Path:
-    chosen = os.environ.get("OPENCLAW_STATE_DIR") or remembered or "~/.openclaw"
+    chosen = os.environ.get("OPENCLAW_STATE_DIR", "").strip() or remembered or _default_state()
     return Path(os.path.expanduser(chosen)).absolute()
+
+
+def _default_state() -> str:
+    """Under the host's OPENCLAW_HOME, unless a store was already made in the usual place."""
+    usual, home = "~/.openclaw", os.environ.get("OPENCLAW_HOME", "").strip()
+    is_unset = home in ("", "undefined", "null")
+    if is_unset or os.path.isdir(os.path.expanduser(f"{usual}/workspace/memory/hippocampus")):
+        return usual
+    return os.path.join(home, ".openclaw")
 
 
 class HostConfig:

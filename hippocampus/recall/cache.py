@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -75,7 +75,9 @@ class Cache:
 
     def _open(self) -> None:
         files.make_folder(self.path.parent)
-        os.close(os.open(self.path, os.O_CREAT | os.O_RDWR, 0o600))
+        # Closing a file drops every lock that this process has on it, so only a new one is opened.
+        with suppress(FileExistsError):
+            os.close(os.open(self.path.resolve(), os.O_CREAT | os.O_EXCL | os.O_RDWR, 0o600))
         self._inode = self.path.stat().st_ino
         self.db = sqlite3.connect(self.path, isolation_level=None, timeout=60)
         try:

@@ -1,5 +1,6 @@
 """Where local models are kept. Only `fetch` uses the network."""
 
+import json
 import os
 import re
 import shutil
@@ -117,7 +118,11 @@ def _stage(name: str, staged: Path) -> None:
     except (OSError, EntryNotFoundError):
         from hippocampus.recall.bert_graph import convert
 
-        convert(get("config.json"), get("model.safetensors"), staged / WEIGHTS)
+        config = get("config.json")
+        if json.loads(config.read_bytes()).get("model_type") == "bert":
+            convert(config, get("model.safetensors"), staged / WEIGHTS)
+        else:  # Only BERT can be converted, but most others come with a graph of their own.
+            shutil.copyfile(get(_ONNX_NAMES[1]), staged / WEIGHTS)
 
 
 def _prepare(staged: Path) -> None:

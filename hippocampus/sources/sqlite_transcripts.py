@@ -26,11 +26,37 @@ _EVENTS = """
     select seq, event_json, event_zstd from transcript_events
     where session_id = ? and seq > ? order by seq
 """
+# A copy follows its session and shares its events; one that follows a reset shares none.
+# Up to `indexed_seq`, and unless it is being rebuilt, the host's list of live events is complete.
+_REWOUND = """
+    with recursive copies (id) as (
+        select ? union
+        select w.session_id from session_windows w join copies on w.previous_session_id = copies.id
+        where exists (
+            select 1 from transcript_event_identities old
+            join transcript_event_identities new using (event_id)
+            where old.session_id = copies.id and new.session_id = w.session_id
+        )
+    )
+    select event_id from copies
+    join session_windows w on w.session_id = copies.id and w.previous_session_id is not null
+    join session_transcript_index_state s on s.session_id = copies.id and not s.needs_rebuild
+    join transcript_event_identities e on e.session_id = copies.id and e.seq <= s.indexed_seq
+    where not exists (
+        select 1 from session_transcript_active_events a
+        where a.session_id = copies.id and a.event_seq = e.seq
+    )
+"""
 
 
 def read(
-    path: Path, cursors: Mapping[str, Cursor], interpreter: Interpreter, failures: list[str]
+    path: Path,
+    cursors: Mapping[str, Cursor],
+    interpreter: Interpreter,
+    failures: list[str],
+    agent: str = "",
 ) -> Iterator[Reading]:
+    """With an `agent`, only the conversations that are marked as its own."""
     uri = f"{path.absolute().as_uri()}?mode=ro"
     try:
         with closing(sqlite3.connect(uri, uri=True, timeout=_BUSY_SECONDS)) as db:
@@ -40,6 +66,8 @@ def read(
                 raise UnknownFormatError(path, "its events belong to no session")
             for *window, generation, last in windows:
                 conversation = Conversation(*window)
+                if agent and not conversation.key.startswith(f"agent:{agent}:"):
+                    continue
                 cursor = cursors.get(conversation.session)
                 if last is None or conversation.is_unattended or cursor == Cursor(generation, last):
                     continue
@@ -66,6 +94,7 @@ def _read_conversation(
     path: Path,
 ) -> Iterator[Reading]:
     undone = _undone(db, conversation.session, start.position)
+    rewound = _rewound(db, conversation.session)
     rows = db.execute(_EVENTS, (conversation.session, start.position))
     decompressor, session = zstandard.ZstdDecompressor(), f"{path} (session {conversation.session}"
     while page := rows.fetchmany(_ROWS_PER_READING):
@@ -74,7 +103,7 @@ def _read_conversation(
             where = f"{session}, event {seq})"
             event = parse_json(plain or _decompress(decompressor, compressed, where), where)
             turn = interpreter.turn(event, conversation, where)
-            if turn and seq not in undone:
+            if turn and seq not in undone and turn.id not in rewound:
                 turns.append(turn)
         yield Reading(conversation.session, turns, Cursor(start.generation, page[-1][0]))
 
@@ -82,11 +111,22 @@ def _read_conversation(
 def _undone(db: sqlite3.Connection, session: str, after: int) -> set[int]:
     """Events that the live branch has passed by. Rows beyond its end may just be new."""
     table = "session_transcript_active_events"
-    if not db.execute("select 1 from sqlite_master where name = ?", [table]).fetchone():
+    if not _has_table(db, table):
         return set()
     query = f"select event_seq from {table} where session_id = ? and event_seq > ?"
     active = {seq for (seq,) in db.execute(query, (session, after))}
     return set(range(after + 1, max(active, default=after))) - active
+
+
+def _rewound(db: sqlite3.Connection, session: str) -> set[str]:
+    """The ids of events that a rewind undid. It copies the session, and marks only the copy."""
+    if not _has_table(db, "session_transcript_index_state"):
+        return set()
+    return {event for (event,) in db.execute(_REWOUND, [session])}
+
+
+def _has_table(db: sqlite3.Connection, name: str) -> bool:
+    return bool(db.execute("select 1 from sqlite_master where name = ?", [name]).fetchone())
 
 
 def _decompress(decompressor: zstandard.ZstdDecompressor, frame: bytes | None, where: str) -> bytes:

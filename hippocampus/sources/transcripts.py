@@ -1,6 +1,6 @@
 """All of an agent's transcripts, of whichever generation."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -21,8 +21,12 @@ def read(
     *,
     notify: Callable[[str], None],
     failures: list[str],
+    elsewhere: Sequence[Path] = (),
 ) -> Iterator[Reading]:
-    """One transcript that cannot be read is added to `failures`, and the others are still read."""
+    """One transcript that cannot be read is added to `failures`, and the others are still read.
+
+    The databases that are `elsewhere` may hold other agents' conversations too.
+    """
     try:
         listed = jsonl_transcripts.transcripts(agent_dir / "sessions")
     except (HippocampusError, PermissionError) as error:
@@ -32,10 +36,12 @@ def read(
         partial(jsonl_transcripts.read, path, talk, cursors.get(path.name), interpreter, notify)
         for path, talk in listed
     ]
+    database = partial(
+        sqlite_transcripts.read, cursors=cursors, interpreter=interpreter, failures=failures
+    )
+    readers += [partial(database, path, agent=agent_dir.name) for path in elsewhere]
     if (agent_dir / DATABASE).exists():
-        readers.append(
-            partial(sqlite_transcripts.read, agent_dir / DATABASE, cursors, interpreter, failures)
-        )
+        readers.append(partial(database, agent_dir / DATABASE))
     elif stranger := _unknown_store(agent_dir, has_transcripts=bool(readers)):
         failures.append(str(UnknownFormatError(stranger, "no reader fits it")))
     for reader in readers:

@@ -1,0 +1,53 @@
+"""Behaviour of SQLite and the model hub that is easy to get wrong."""
+
+import json
+import subprocess
+import sys
+from contextlib import closing
+
+from huggingface_hub.errors import EntryNotFoundError
+
+from hippocampus.recall import model_files
+from hippocampus.recall.cache import Cache
+
+WRITE = """
+import sqlite3, sys
+db = sqlite3.connect(sys.argv[1], isolation_level=None)
+db.execute("insert or replace into stamps values ('by', ?)", [sys.argv[2]])
+db.close()
+"""
+
+
+def test_a_second_opening_of_the_cache_leaves_the_first_its_locks(tmp_path):
+    """Without them, another process takes itself for the last, and deletes the log in use."""
+    path = tmp_path / "search.sqlite"
+    with closing(Cache(path)) as reader:
+        assert reader.stamps() == {}
+        Cache(path).close()
+
+        for word in ("first", "second"):
+            subprocess.run([sys.executable, "-c", WRITE, path, word], check=True)
+            assert reader.stamps() == {"by": word}
+
+
+def test_a_model_that_is_not_bert_is_fetched_as_its_own_graph(tmp_path, monkeypatch):
+    published = {
+        "tokenizer.json": "{}",
+        "config.json": json.dumps({"model_type": "mpnet"}),
+        "onnx/model.onnx": "the graph",
+    }
+
+    def download(name, filename):
+        if filename not in published:
+            raise EntryNotFoundError(filename)
+        path = tmp_path / filename.replace("/", "-")
+        path.write_text(published[filename])
+        return str(path)
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+    monkeypatch.setattr(model_files, "_prepare", lambda staged: None)
+
+    model_files.fetch("someone/mpnet", tmp_path / "models")
+
+    weights, _ = model_files.locate("someone/mpnet", tmp_path / "models")
+    assert weights.read_text() == "the graph"
