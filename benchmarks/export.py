@@ -28,6 +28,8 @@ def cost(workspace: Path, *args: str) -> tuple[float, float]:
     process = subprocess.Popen(
         [sys.executable, *args], env=os.environ | places, stdout=subprocess.DEVNULL
     )
+    if sys.platform == "win32":
+        raise SystemExit("This benchmark needs `wait4`, which Windows does not have.")
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise SystemExit(f"{args} failed.")

@@ -2,6 +2,7 @@ import io
 import json
 import os
 import sys
+import time
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -98,6 +99,13 @@ class Workspace:
         wanted = text.lower().encode()
         found = (path for path in self.root.rglob("*") if path.is_file())
         return [path.name for path in found if wanted in path.read_bytes().lower()]
+
+
+@pytest.fixture(autouse=True)
+def within_one_day():
+    """Ages count in UTC days, so a test that ran across midnight would see everything age."""
+    if (left := -time.time() % 86_400) < 60:
+        time.sleep(left)
 
 
 @pytest.fixture(scope="session")

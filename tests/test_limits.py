@@ -13,7 +13,7 @@ from hippocampus.core import dates, text
 from hippocampus.guards import consent
 from hippocampus.host import config as host_config
 from hippocampus.sources import chat_file
-from hippocampus.store import bounded, config, export_file, own_notes
+from hippocampus.store import bounded, config, export_file, index_file, own_notes
 from hippocampus.store.layout import Layout
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs RLIMIT_AS and /proc")
@@ -79,6 +79,16 @@ CASES = [
     (CONFIG, holding("a." * 100_000 + "a = 1"), ["config"], "nested too deeply"),
     (CONFIG, pipe, ["config"], "a pipe or a device"),
     (CONFIG, endless, ["config"], "a pipe or a device"),
+    (INDEX, past(index_file.MAX_BYTES), ["list"], "limit of 1 GiB"),
+    (INDEX, endless, ["remember", "I keep bees"], "a pipe or a device"),
+    (INDEX, pipe, ["list"], "a pipe or a device"),
+    (INDEX, holding(f'{{"memories": [], "x": {DEEP[:300]}{DEEP[-300:]}}}'), ["list"], "200 levels"),
+    ("memory/hippocampus/state.json", pipe, ["encode"], "a pipe or a device"),
+    ("", None, ["recall", "--batch"], "line 1, is over the limit of 1 MiB"),
+    ("", None, ["recall", "--batch", "--hook"], "limit of 16 MiB"),
+    ("", None, ["encode", "--apply", "-"], "limit of 4 MiB"),
+    ("", endless, ["senders", "add", "hermes", "--key-file", GIVEN], "over the limit"),
+    ("", pipe, ["backup", GIVEN, "--to", "age1"], "a pipe or a device"),
     (INDEX, holding(DEEP), ["list"], "nested too deeply"),
     (HOST, past(host_config.MAX_BYTES), ["encode"], "limit of 16 MiB"),
     (HOST, holding("{a: " + DEEP[:2000]), ["encode"], "nested too deeply"),
@@ -144,11 +154,16 @@ def test_a_pipe_is_read_if_it_has_a_writer_and_never_waited_for_if_not(tmp_path,
         assert bounded.read_given(f"/dev/fd/{manager.stdout.fileno()}", 10) == b"key"
 
 
-def test_a_note_too_large_to_search_is_named(ws):
-    past(own_notes.MAX_NOTE_BYTES)(ws.root / "memory" / "user" / "huge.md")
+def test_a_note_too_large_to_search_is_named_also_on_erasure(ws):
+    past(own_notes.MAX_NOTE_BYTES, "I keep bees ")(ws.root / "memory" / "user" / "huge.md")
 
     assert own_notes.paths(Layout(ws.root)) == []
     assert "huge.md is over the limit of 8 MiB" in ws.run("consolidate").err
+    assert "huge.md" in ws.run("forget", "--match", "bees", "--yes").out
+
+
+def test_a_query_past_the_limit_is_refused(ws):
+    assert "limit of 1 MiB" in ws.run("recall", "bees " * 2**18, code=2).err
 
 
 def test_marks_piled_on_one_letter_are_cut_and_other_symbols_are_not():
@@ -165,6 +180,7 @@ def test_a_text_of_dates_keeps_each_preposition():
 def test_the_page_of_limits_gives_those_of_the_code():
     page = (ROOT / "docs" / "limits.md").read_text("utf-8").splitlines()
     limits = {
+        "`index.json`": index_file.MAX_BYTES,
         "`config.toml`": config.MAX_BYTES,
         "`consent.json`": consent.MAX_BYTES,
         "The host's config": host_config.MAX_BYTES,

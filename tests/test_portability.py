@@ -6,20 +6,27 @@ These run on Linux. What is particular to macOS or Windows is shown with a stand
 import json
 import os
 import shlex
+import subprocess
 import sys
 import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import Mock
 from zoneinfo import ZoneInfo
 
 import pytest
-from conftest import Workspace
+import transcripts
+from conftest import COMMAND, Workspace
 from fixtures.clock import stopped_at
 from signing import Sender
 
 from hippocampus.core import shell
 from hippocampus.core.moments import in_zone
 from hippocampus.host import skill
+from hippocampus.host.openclaw import HostError, OpenClaw
+from hippocampus.sources.events import Conversation, Interpreter
+from hippocampus.store import journal, systems
 from hippocampus.store.places import is_inside
 
 # Europe's clocks go back at 01:00 UTC on this day.
@@ -120,3 +127,66 @@ def test_an_interpreter_whose_path_is_not_utf_8_is_recorded(tmp_path, monkeypatc
     skill.plan(tmp_path)[0].apply()
 
     assert (skill.folder(tmp_path) / ".interpreter").read_bytes() == b"/home/zo\xeb/python\n"
+
+
+def test_the_hosts_turns_keep_their_order_when_the_clocks_go_back():
+    interpreter = Interpreter([], ZoneInfo("Europe/Oslo"))
+    said = {"first": AUTUMN, "second": AUTUMN + timedelta(minutes=40)}
+    events = [transcripts.event("user", text, at=at) for text, at in said.items()]
+
+    lines = journal.dump(interpreter.turn(event, Conversation("s"), "") for event in events)
+
+    assert [json.loads(line)["text"] for line in lines.splitlines()] == ["first", "second"]
+
+
+def test_an_ascii_locale_takes_names_in_any_script(bare, monkeypatch):
+    root, target = bare.folder / AWKWARD, bare.folder / "Søren 茶"
+    monkeypatch.setenv("WORKSPACE", str(root))
+    bare.run("install", "--yes", "--standalone")
+    bare.run("remember", "I keep bees in Málaga")
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+
+    command = [*COMMAND, "export", target, "--format", "markdown"]
+    subprocess.run(command, env=os.environ | ascii_only, check=True, capture_output=True)
+
+    assert len(list(target.rglob("*Málaga*.md"))) == 1
+
+
+def test_macos_flushes_the_drive_or_falls_back(monkeypatch):
+    fcntl = SimpleNamespace(F_FULLFSYNC=51, fcntl=Mock(side_effect=[0, OSError()]))
+    monkeypatch.setitem(sys.modules, "fcntl", fcntl)
+    monkeypatch.setattr(systems, "sys", SimpleNamespace(platform="darwin"))
+    monkeypatch.setattr(systems, "os", plain := Mock())
+
+    systems.sync(7)
+    systems.sync(8)
+
+    fcntl.fcntl.assert_any_call(7, 51)
+    plain.fsync.assert_called_once_with(8)
+
+
+def test_windows_waits_for_a_reader_but_not_for_ever(monkeypatch):
+    monkeypatch.setattr(systems, "sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr(systems, "time", Mock())
+    monkeypatch.setattr(systems, "os", windows := Mock())
+    windows.replace.side_effect = [PermissionError, PermissionError, None]
+    systems.replace("new", "old")
+    assert windows.replace.call_count == 3
+
+    windows.replace.side_effect = PermissionError
+    with pytest.raises(PermissionError):
+        systems.replace("new", "old")
+
+
+@pytest.mark.skipif(os.name == "nt", reason="its stand-in for node is a shell script")
+def test_no_text_goes_through_a_batch_file(tmp_path):
+    host, script = OpenClaw(str(tmp_path / "openclaw.CMD"), tmp_path), "openclaw/openclaw.mjs"
+    (tmp_path / "node").write_text('#!/bin/sh\nprintf "%s|" "$@"')
+    (tmp_path / "node").chmod(0o700)
+    with pytest.raises(HostError, match="batch file"):
+        host.run("infer")
+
+    (tmp_path / "node_modules" / "openclaw").mkdir(parents=True)
+    (tmp_path / "node_modules" / script).touch()
+
+    assert host.run("a & b").endswith(f"{script}|a & b|")

@@ -74,9 +74,7 @@ TYPED = {
     "day first": times(lambda moment: f"{moment:%d.%m.%Y %H:%M:%S}"),
 }
 NUMBERS = {
-    "numbers as text": lambda text: re.sub(
-        r'(?m)(?<!Format": )(?<=: )[\d.]+(?=,?$)', r'"\g<0>"', text
-    ),
+    "numbers as text": lambda text: re.sub(r"(?m)(?<=: )[\d.]+(?=,?$)", r'"\g<0>"', text),
     "whole numbers with a point": lambda text: re.sub(r"(?m)(?<=: )\d+(?=,?$)", r"\g<0>.0", text),
 }
 DECOMPOSED = {"NFD": lambda text: unicodedata.normalize("NFD", text)}
@@ -406,3 +404,56 @@ def test_what_guardians_sign_survives_mail_and_powershell(tmp_path):
 
         assert signed_bytes(saved(tmp_path, pretty(sent))) == msgspec.json.encode(sent)
         assert misread(tmp_path, pretty(sent), signed_bytes, JSON | MAILED | DECOMPOSED) == []
+
+
+def test_a_field_typed_in_another_case_is_still_ours(tmp_path):
+    text = FILES["index"][0].replace('"status":', '"Pinned": true, "status":')
+
+    [memory] = read_index(saved(tmp_path, text))
+
+    assert (memory.pinned, memory.unknown) == (True, {})
+
+
+def test_unknown_fields_of_a_source_survive_and_travel_but_are_not_shown_or_left_behind(ws):
+    def source_in(path):
+        return json.loads(path.read_bytes())["memories"][0]["sources"][0]
+
+    ws.run("remember", "I keep bees")
+    index = json.loads(ws.index.read_bytes())
+    index["memories"][0]["sources"][0] |= {"checked": True, "remark": "ask Okafor"}
+    ws.index.write_text(json.dumps(index))
+
+    ws.run("remember", "I play the oboe")
+    ws.run("export", exported := ws.folder / "all.json")
+
+    assert source_in(ws.index) == source_in(exported) == index["memories"][0]["sources"][0]
+    assert export_file.read(exported).memories[0].as_json()["sources"][0]["checked"]
+    assert "Okafor" not in ws.run("recall", "bees", "--json").out
+    ws.run("forget", "--match", "Okafor", "--yes")
+    assert (ws.holding("Okafor"), source_in(ws.index)["checked"]) == ([], True)
+
+
+def test_unknown_fields_of_a_lesson_survive(tmp_path):
+    lesson = {"kind": "move", "why": "w", "when": "w", "intents": [], "reviewed": AT, "mine": 1}
+    text = FILES["index"][0].replace('"status":', f'"lesson": {json.dumps(lesson)}, "status":')
+
+    assert read_index(saved(tmp_path, text))[0].as_json()["lesson"] == lesson
+
+
+def test_an_accent_or_a_space_typed_another_way_is_still_found_and_forgotten(ws):
+    ws.run("remember", "I keep bees")
+    typed = unicodedata.normalize("NFD", "keeps\u00a0goats in Málaga")
+    ws.index.write_bytes(ws.index.read_bytes().replace(b"keeps bees", typed.encode()))
+
+    assert "goats" in ws.json("recall", "Málaga")["results"][0]["content"]
+    ws.run("forget", "--match", "keeps goats in Málaga", "--yes")
+    assert ws.holding("goats") == []
+
+
+def test_a_request_is_printed_in_ascii_and_an_answer_is_taken_from_a_mail(council):
+    asked = council.ws.run("guardians", "request", "pause", "--reason", "Zoë is away")
+    answer = council.answer(council.saved(asked), "sol")
+    answer.write_bytes(SAVED["PowerShell"](MAILED["quoted"](answer.read_text())))
+
+    assert asked.out.isascii()
+    assert council.ws.json("guardians", "submit", answer)

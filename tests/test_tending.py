@@ -8,8 +8,6 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from conftest import COMMAND, FIXTURES
 
-TODAY = datetime.now(UTC).date()
-
 
 def plant(ws, *contents, days_ago=0):
     """Memories as a hand edit or 3.9.0 would leave them, which no decider has compared."""
@@ -24,7 +22,7 @@ def plant(ws, *contents, days_ago=0):
 
 
 def daily_note(ws, text):
-    (ws.root / "memory" / f"{TODAY}.md").write_text(text)
+    (ws.root / "memory" / f"{datetime.now(UTC).date()}.md").write_text(text)
 
 
 def test_duplicates_are_previewed_then_merged_with_every_source(ws):
@@ -81,7 +79,7 @@ def test_review_settles_each_kind_with_one_key(ws):
     ws.chat("Seal this: my editor is Vim.", days_ago=2)
     ws.chat("My editor is Zed.")
     index = json.loads(ws.index.read_text())
-    index["memories"][3]["confirmed"] = str(TODAY - timedelta(days=175))
+    index["memories"][3]["confirmed"] = str(datetime.now(UTC).date() - timedelta(days=175))
     ws.index.write_text(json.dumps(index))
     waiting = [item["kind"] for item in ws.json("review")]
     assert waiting == ["proposed", "conflicting", "stale", "expiring"]

@@ -27,6 +27,7 @@ from hippocampus.store import (
 from hippocampus.store.export_file import Contents, Graves, Header, OwnNote, SealedNote
 from hippocampus.store.layout import Layout
 from hippocampus.store.parsing import decode_loosely
+from hippocampus.store.places import is_inside
 from hippocampus.views.export import obsidian, table
 
 Format = Literal["json", "markdown", "csv"]
@@ -126,13 +127,13 @@ def _format_of(named: str | None, path: Path | None) -> Format:
 def _check_place(context: Context, path: Path, chosen: Format) -> None:
     layout = context.layout
     ours = [layout.home, *(entry.path for entry in layout.registry)]
-    if any(path.is_relative_to(place.resolve()) for place in ours):
+    if any(is_inside(path, place) for place in ours):
         raise BadInputError(f"{path} belongs to the store itself. Export to another place.")
     if chosen != "markdown" and path.exists() and not _is_replaceable(path):
         raise BadInputError(
             f"{path} exists and is not an export, so it was left as it is. Name a new file."
         )
-    if chosen == "markdown" and path.is_relative_to(layout.memory.resolve()):
+    if chosen == "markdown" and is_inside(path, layout.memory):
         context.console.notify(
             f"Warning: the host indexes markdown under {layout.memory}, so anyone who can reach "
             "the agent will be able to search this export. Move it out of there."

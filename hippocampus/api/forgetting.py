@@ -1,7 +1,6 @@
 """`forget`: preview, erase, check, and say what is out of reach."""
 
 import re
-import shlex
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -11,6 +10,7 @@ from hippocampus.api import erasing, ingest, tracing, upkeep
 from hippocampus.api.context import Context
 from hippocampus.api.erasing import Plan
 from hippocampus.api.writing import changing
+from hippocampus.core import shell
 from hippocampus.core.errors import BadInputError
 from hippocampus.core.selection import Selection
 from hippocampus.core.text import count
@@ -189,7 +189,8 @@ def _in_the_owners_files(layout: Layout, selection: Selection) -> list[str]:
     own = own_notes.paths(layout)
     found = [p for p in own if any(part.key == selection.note for part in own_notes.paragraphs(p))]
     if selection.kind in ("match", "about"):
-        theirs = {*own, *layout.workspace.glob("*.md"), *layout.memory.glob("*.md")}
+        loose = (p for at in (layout.workspace, layout.memory) for p in at.glob("*.[mM][dD]"))
+        theirs = {*own_notes.every_path(layout), *loose}
         found += (
             path
             for path in sorted(theirs - {layout.core_file})
@@ -202,12 +203,12 @@ def _in_the_host(context: Context, turns: list[Turn]) -> list[str]:
     keys = sorted({turn.conversation for turn in turns if turn.conversation})
     host = context.host()
     deletes = " && ".join(
-        f"openclaw sessions delete {shlex.quote(key)} --yes"
+        f"openclaw sessions delete {shell.quote(key)} --yes"
         for key in keys[:_SESSIONS_NAMED] or ["KEY"]
     )
     more = len(keys) - _SESSIONS_NAMED
     others = f" (and likewise for {more:,} more)" if more > 0 else ""
-    reindex = f"openclaw memory index --force --agent {shlex.quote(host.agent)}"
+    reindex = f"openclaw memory index --force --agent {shell.quote(host.agent)}"
     return [
         f"the host's transcripts and run traces: `{deletes}`{others} deletes whole conversations, "
         f"but keeps archives of them in {host.agent_dir / 'sessions'} and in its database",

@@ -219,6 +219,6 @@ def _zone(context: Context) -> tzinfo:
     name = context.host().timezone()
     try:
         return ZoneInfo(name) if name else UTC
-    except (ZoneInfoNotFoundError, ValueError):
+    except (ZoneInfoNotFoundError, ValueError, OSError):
         context.console.notify(f"The host's time zone {name!r} is unknown, so dates count in UTC.")
         return UTC

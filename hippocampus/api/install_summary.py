@@ -1,9 +1,9 @@
 """What install says when it is done."""
 
-import shlex
 from pathlib import Path
 
 from hippocampus.api.install import Installed
+from hippocampus.core import shell
 from hippocampus.core.text import count
 from hippocampus.host import skill
 from hippocampus.store.layout import Layout
@@ -36,7 +36,7 @@ def summary(report: Installed, *, dry_run: bool, command: str) -> str:
     if report.standalone and not encoded.total:
         lines += [
             "Try it on the sample chat:",
-            f"  {command} import {shlex.quote(str(SAMPLE_CHAT))}",
+            f"  {command} import {shell.quote(str(SAMPLE_CHAT))}",
             f"  {command} encode",
             f'  {command} recall "where do I live?"',
         ]

@@ -1,9 +1,11 @@
 """`guardians`: naming them, asking them, and their answers."""
 
+import json
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Literal
 
+import msgspec
 from typer import Argument, Option, Typer
 
 from hippocampus.api.vault import guardians as roster
@@ -13,7 +15,6 @@ from hippocampus.cli.options import Json, OwnerKey
 from hippocampus.cli.terminal import Terminal, context, report
 from hippocampus.core.errors import RefusedError
 from hippocampus.core.text import clean
-from hippocampus.store.parsing import dump_json, parse_record
 from hippocampus.vault import approvals, papers
 from hippocampus.vault.papers import Paper
 from hippocampus.vault.record import Answer, Role
@@ -94,12 +95,12 @@ def answer(
 ) -> None:
     """On a guardian's machine: read a request, and print the signed JSON to send back."""
     terminal, own = Terminal(), key_files.read_key(key)
-    paper = parse_record(key_files.read_small(file), file, Paper)
+    paper = key_files.read_paper(file, Paper)
     terminal.notify(clean(papers.describe(paper)))
     if freely is None and not terminal.confirm(f'Agree, and sign "{approvals.FREELY}"?'):
         raise RefusedError("Nothing was signed. Answer with --agree-freely or --object.")
     signed = papers.answer(paper, own, datetime.now(UTC), agrees=freely is not False)
-    print(dump_json(signed).decode(), end="")
+    _print_for_mail(signed)
 
 
 @guardians.command()
@@ -108,7 +109,7 @@ def submit(
     as_json: Json = False,
 ) -> None:
     """Hand in answers, and carry out each request that has all that it needs."""
-    read = [parse_record(key_files.read_small(path), path, Answer) for path in answers]
+    read = [key_files.read_paper(path, Answer) for path in answers]
     standing = requests.submit(context(), read)
     text = "\n".join(f"Request {case_id}: {how}." for case_id, how in standing.items())
     report(standing, text, as_json=as_json)
@@ -150,4 +151,9 @@ def print_paper(paper: Paper) -> None:
         f"{papers.describe(paper)}\nIt needs {needs}. Each runs `hippocampus guardians answer` "
         f"on the JSON printed here; hand their answers to `hippocampus guardians submit`{until}."
     )
-    print(dump_json(paper).decode(), end="")
+    _print_for_mail(paper)
+
+
+def _print_for_mail(paper: Paper | Answer) -> None:
+    """In ASCII: PowerShell's `>` reads what a program prints in the console's own code page."""
+    print(json.dumps(msgspec.to_builtins(paper), indent=2))

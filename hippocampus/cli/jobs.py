@@ -1,6 +1,5 @@
 """The scheduled jobs, and the steps of them that 3.9.0's scripts name."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -13,7 +12,10 @@ from hippocampus.cli.terminal import context, report
 from hippocampus.core.errors import HippocampusError
 from hippocampus.core.scores import CORE
 from hippocampus.core.text import count
+from hippocampus.store import bounded
 from hippocampus.store.parsing import decode
+
+MAX_DECISIONS_BYTES = 4 * bounded.MIB
 
 Limit = Annotated[int | None, Option(min=0, metavar="N", help="Only the latest N signals.")]
 
@@ -39,7 +41,7 @@ def encode(
 ) -> None:
     """Turn new conversation into memories."""
     if apply:
-        data = sys.stdin.buffer.read() if str(apply) == "-" else apply.read_bytes()
+        data = bounded.read_given(apply, MAX_DECISIONS_BYTES)
         encoded = encoding.apply_answer(context(), decode(data, apply))
     else:
         encoded = encoding.encode(

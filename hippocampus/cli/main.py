@@ -6,6 +6,9 @@ import sys
 
 
 def main() -> None:
+    if sys.getfilesystemencoding() != "utf-8" and not sys.flags.utf8_mode and os.name != "nt":
+        # In this locale a note called "café" could not be saved, or not be found from another.
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     args = sys.argv[1:]
     if args[:1] == ["--workspace"] and len(args) > 2:
         os.environ["WORKSPACE"], args = args[1], args[2:]

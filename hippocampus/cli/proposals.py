@@ -1,7 +1,6 @@
 """Commands for what other agents propose: their keys, their events and the owner's answer."""
 
 import os
-import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -17,6 +16,7 @@ from hippocampus.cli.options import Json
 from hippocampus.cli.terminal import Terminal, context, report
 from hippocampus.core.errors import BadInputError
 from hippocampus.core.proposals import ProposalType
+from hippocampus.store import bounded
 from hippocampus.store.senders import key_in
 
 _KEY_FILE_BYTES = 8192
@@ -145,11 +145,7 @@ def inbox(as_json: Json = False) -> None:
 def _key_from(path: Path | None) -> str | None:
     if path is None:
         return None
-    if str(path) == "-":
-        data = sys.stdin.buffer.read(_KEY_FILE_BYTES)
-    else:
-        with path.open("rb") as file:
-            data = file.read(_KEY_FILE_BYTES)
+    data = bounded.read_given(path, _KEY_FILE_BYTES)
     if not (key := key_in(data)):
         raise BadInputError(f"{path} holds no key. It should have the key alone, on one line.")
     return key

@@ -14,8 +14,10 @@ from hippocampus.core.memory import second_hand
 from hippocampus.core.moments import day_of, parse_moment
 from hippocampus.core.text import one_line
 from hippocampus.recall.results import Answer, Options, Record, Result
+from hippocampus.store import bounded
 
 SUMMARY = "Search memories and past conversations."
+MAX_QUERY_LINE, MAX_REQUEST_LINE = bounded.MIB, 16 * bounded.MIB
 _VERDICTS = {
     "found": "found",
     "uncertain": "uncertain: these may be related, but none is a sure answer",
@@ -83,13 +85,15 @@ def recall(argv: list[str]) -> None:
         raise BadInputError(
             'Give either a query, as in `hippocampus recall "my dentist"`, or --batch.'
         )
+    if len(query) > MAX_QUERY_LINE:
+        raise bounded.too_large("The query", MAX_QUERY_LINE, "Ask in fewer words.")
     context = terminal.context()
     if args.hook:
         _serve_plugin(context)
         return
     options = Options(**{name: getattr(args, name) for name in Options.__dataclass_fields__})
     with closing(Recaller(context)) as recaller:
-        for line in sys.stdin if args.batch else [query]:
+        for line in bounded.lines(sys.stdin, MAX_QUERY_LINE, "stdin") if args.batch else [query]:
             answer = recaller.recall(line, options, peek=args.peek)
             terminal.report(answer, "" if args.json else _as_text(answer), as_json=args.json)
 
@@ -100,7 +104,7 @@ def _serve_plugin(context: Context) -> None:
     from hippocampus.store.parsing import parse_record
 
     recaller = None
-    for line in sys.stdin:
+    for line in bounded.lines(sys.stdin, MAX_REQUEST_LINE, "stdin"):
         try:
             request = parse_record(line.encode(), "The plugin's request", injection.Request)
             recaller = recaller or Recaller(context, embed_at_most=injection.EMBEDDED_PER_TURN)

@@ -62,6 +62,9 @@ def run(args: list[str]) -> int:
             file=sys.stderr,
         )
         return 1
+    except MemoryError:
+        print("hippocampus: out of memory. Nothing was lost; see docs/limits.md.", file=sys.stderr)
+        return 1
     except KeyboardInterrupt:
         return 130
     return 0

@@ -1,6 +1,5 @@
 """Commands that set the store up and look after it."""
 
-import shlex
 import shutil
 import sys
 from pathlib import Path
@@ -15,6 +14,7 @@ from hippocampus.api.context import Context
 from hippocampus.api.host_setup import Applied
 from hippocampus.cli.options import DryRun, Json
 from hippocampus.cli.terminal import Terminal, context, report
+from hippocampus.core import shell
 from hippocampus.core.errors import BadInputError, HippocampusError
 from hippocampus.core.text import count
 from hippocampus.host import skill
@@ -146,7 +146,7 @@ def repair(
 def _own_command() -> str:
     beside_python = shutil.which("hippocampus", path=Path(sys.executable).parent)
     if beside_python and beside_python != shutil.which("hippocampus"):
-        return shlex.quote(beside_python)
+        return shell.join([beside_python])
     return "hippocampus"
 
 

@@ -30,6 +30,10 @@ class Source(Struct, frozen=True, omit_defaults=True):
     # For a signed proposal, the public id of its sender's key. Rotating the key keeps the id.
     signer: str = ""
 
+    @property
+    def place(self) -> str:
+        return f"{self.session}/{self.message}"
+
 
 # Where facts come from that another program wrote down about the owner.
 SESSIONS_OF_FACTS = ("mem0", "MEMORY.md", "daily notes")
@@ -71,7 +75,8 @@ class Memory(Struct, kw_only=True, rename="camel", omit_defaults=True):
     lesson: Lesson | None = None
     # Memories that look like a contradiction of this one, but that the owner says also hold.
     kept_beside: list[str] = []
-    # Fields of other tools and of hand edits, written back beside ours.
+    # Fields of other tools and of hand edits, written back beside ours. Those from inside the
+    # lesson are under "lesson", and those from inside a source under "sources" and its place.
     unknown: dict[str, Any] = {}
 
     @classmethod
@@ -139,7 +144,13 @@ class Memory(Struct, kw_only=True, rename="camel", omit_defaults=True):
 
     def as_json(self) -> dict[str, Any]:
         record: dict[str, Any] = msgspec.to_builtins(self)
-        for name, value in record.pop("unknown", {}).items():
+        unknown = record.pop("unknown", {})
+        if of_sources := unknown.get("sources"):
+            for source, written in zip(self.sources, record["sources"], strict=True):
+                written.update(of_sources.get(source.place, {}) | written)
+        if of_lesson := unknown.pop("lesson", None):
+            record |= {"lesson": of_lesson | record["lesson"]} if self.lesson else {}
+        for name, value in unknown.items():
             record.setdefault(name, value)
         return record
 

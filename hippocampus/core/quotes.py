@@ -5,7 +5,7 @@ import re
 from hippocampus.core.matching import Holds
 from hippocampus.core.terms import terms
 
-_CLAUSE_END = re.compile(r"[,;，。]|\s+(?:and|but|so|because)\s+", re.IGNORECASE)
+_CLAUSE_END = re.compile(r"[,;，。]|(?<!\s)\s++(?:and|but|so|because)\s+", re.IGNORECASE)
 
 
 def clauses(quote: str) -> list[str]:

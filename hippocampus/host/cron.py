@@ -1,11 +1,11 @@
 """Our scheduled jobs in `openclaw cron`."""
 
 import json
-import shlex
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from hippocampus.core import shell
 from hippocampus.host.openclaw import OpenClaw, Step
 
 ENCODING, DECAY, INBOX = "hippocampus-encoding", "hippocampus-decay", "hippocampus-inbox"
@@ -28,7 +28,7 @@ class Job:
             if self.instructions
             else "Reply with its last line. Do not edit any memory file yourself."
         )
-        return f"Run this command with the exec tool: {shlex.join(self.argv)}\n{then}"
+        return f"Run this command with the exec tool: {shell.join(self.argv)}\n{then}"
 
 
 def our_jobs(host: OpenClaw, agent: str) -> list[dict[str, Any]]:

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shlex
 import shutil
 import signal
 import subprocess
@@ -15,6 +14,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from hippocampus.core import shell
 from hippocampus.core.errors import HippocampusError
 from hippocampus.core.text import one_line, shorten
 
@@ -66,7 +66,7 @@ class OpenClaw:
         name = " ".join(["openclaw", *args[:2]])
         try:
             process = subprocess.Popen(
-                [self.binary, *args],
+                [*_launcher(self.binary), *args],
                 env=os.environ | {"OPENCLAW_STATE_DIR": str(self._state)},
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
@@ -102,7 +102,7 @@ class OpenClaw:
         raise HostError(f"`openclaw {' '.join(args[:2])}` printed no JSON")
 
     def step(self, description: str, *commands: Sequence[str]) -> Step:
-        by_hand = " && ".join(shlex.join(["openclaw", *command]) for command in commands)
+        by_hand = " && ".join(shell.join(["openclaw", *command]) for command in commands)
         return Step(description, by_hand, lambda: [self.run(*command) for command in commands])
 
 
@@ -113,3 +113,19 @@ def _end(process: "subprocess.Popen[str]") -> None:
     else:
         with suppress(ProcessLookupError, PermissionError):  # All gone; macOS says the second.
             os.killpg(process.pid, signal.SIGKILL)
+
+
+def _launcher(binary: str) -> list[str]:
+    """On Windows npm installs a batch file, and cmd.exe would run parts of a prompt as commands."""
+    shim = Path(binary)
+    if shim.suffix.lower() not in (".cmd", ".bat"):
+        return [binary]
+    node = shutil.which("node", path=shim.parent) or shutil.which("node")
+    # A global install, and one in a project's node_modules/.bin.
+    for packages in (shim.parent / "node_modules", shim.parent.parent):
+        if node and (script := packages / "openclaw" / "openclaw.mjs").is_file():
+            return [node, str(script)]
+    raise HostError(
+        f"{binary} is a batch file, which cannot be given text safely, and no openclaw.mjs and "
+        "node were found for it. Install the host with `npm install -g openclaw`."
+    )

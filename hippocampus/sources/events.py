@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from hippocampus.core.errors import HippocampusError
-from hippocampus.core.moments import parse_moment
+from hippocampus.core.moments import in_zone, parse_moment
 from hippocampus.core.text import clean
 from hippocampus.core.turn import Turn, Voice, turn_key
 from hippocampus.sources.envelope import Unwrapped, unwrap, without_injected
@@ -104,7 +104,7 @@ class Interpreter:
             key=turn_key(str(event["id"]), said),
             id=str(event["id"]),
             session=conversation.session,
-            timestamp=said.astimezone(self._zone),
+            timestamp=in_zone(said, self._zone),
             voice=speaker.voice,
             text="" if speaker.voice == "system" else text,
             speaker=clean(speaker.sender or "unknown") if speaker.voice == "guest" else None,

@@ -18,7 +18,7 @@ from pathlib import Path
 import msgspec
 
 from hippocampus.core.errors import BadInputError
-from hippocampus.store import files, keys
+from hippocampus.store import files, keys, systems
 from hippocampus.store.layout import Layout
 
 _MANIFEST = "manifest.json"
@@ -134,7 +134,7 @@ def _drop_abandoned_saves(layout: Layout, key_folder: Path | None) -> None:
 
 def _move(staged: Path, target: Path) -> None:
     try:
-        os.replace(staged, target)
+        systems.replace(staged, target)
     except OSError as error:
         if error.errno != errno.EXDEV:
             raise

@@ -234,9 +234,10 @@ def _line_of(error: Exception, path: Path) -> str:
 def _memory(raw: Raw, number: int) -> Memory:
     name, trail = f"memory {number}", ("memories", number - 1)
     record = _decoded(raw, dict[str, Any], name, trail)
-    unknown = {field: record.pop(field) for field in list(record) if field not in mending.FIELDS}
-    memory = _decoded(msgspec.json.encode(record), Memory, name, trail)
-    memory.unknown = unknown
+    ours = {field: value for field, value in record.items() if field in mending.FIELDS}
+    memory = _decoded(msgspec.json.encode(ours), Memory, name, trail)
+    is_plain = len(ours) == len(record) and mending.is_spelled_as_ours(record)
+    memory.unknown = unknown = {} if is_plain else mending.unknown_fields(record)
     moments = [memory.superseded_at, memory.lesson.reviewed if memory.lesson else None]
     is_sound = bool(memory.id.strip() and memory.content.strip()) and 0 <= memory.strength <= 1
     if not (is_sound and _are_zoned(moments)) or (unknown and depth_of(unknown) > MAX_DEPTH):

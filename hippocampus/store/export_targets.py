@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from hippocampus.core.errors import BadInputError
-from hippocampus.store import files
+from hippocampus.store import files, systems
 
 # The hash of each page as we wrote it, which tells it from one that the owner added or changed.
 MANIFEST = ".hippocampus-export"
@@ -23,8 +23,8 @@ def save_file(path: Path, pieces: Iterable[bytes]) -> None:
         with open(descriptor, "wb") as file:
             file.writelines(pieces)
             file.flush()
-            os.fsync(file.fileno())
-        os.replace(name, path)
+            systems.sync(file.fileno())
+        systems.replace(name, path)
     finally:
         Path(name).unlink(missing_ok=True)
     files.sync_folder(path.parent)

@@ -6,7 +6,10 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+from hippocampus.store import bounded, systems
+
 TEMP_PREFIX = ".hippocampus-tmp-"
+_LARGEST_FILE = 16 * bounded.GIB
 _LABEL_CHARS = 50  # Four bytes each still fit in a file's name.
 _NO_ROOM_OR_RIGHT = (
     errno.EACCES,
@@ -37,7 +40,7 @@ def write_temp(folder: Path, data: bytes, label: str = "") -> Path:
         with open(descriptor, "wb") as file:
             file.write(data)
             file.flush()
-            os.fsync(file.fileno())
+            systems.sync(file.fileno())
     except BaseException:
         Path(name).unlink(missing_ok=True)
         raise
@@ -49,7 +52,7 @@ def sync_folder(folder: Path) -> None:
         return
     descriptor = os.open(folder, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        systems.sync(descriptor)
     except OSError as error:
         if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # Network shares cannot.
             raise
@@ -69,7 +72,7 @@ def save(path: Path, data: bytes) -> None:
 
 def _renamed(temp: Path, path: Path) -> bool:
     try:
-        os.replace(temp, path)
+        systems.replace(temp, path)
     except OSError as error:
         if isinstance(error, FileNotFoundError) and not temp.exists():
             return False
@@ -111,8 +114,5 @@ def append_line(path: Path, line: bytes) -> None:
             rest = rest[file.write(rest) :]
 
 
-def read_bytes(path: Path) -> bytes | None:
-    try:
-        return path.read_bytes()
-    except FileNotFoundError:
-        return None
+def read_bytes(path: Path, limit: int = _LARGEST_FILE) -> bytes | None:
+    return bounded.read(path, limit)

@@ -63,11 +63,11 @@ def fitted(
         return {part(key, key, inner[0]): part(key, item, inner[1]) for key, item in value.items()}
     given = {}
     for key, item in value.items():
-        if field := _fields_of(shape).get(spelling(key)):
+        if field := fields_of(shape).get(spelling(key)):
             if field.name in given:
                 raise MisfitError("is given twice", (*trail, key))
             given[field.name] = part(key, item, field.type)
-    for field in _fields_of(shape).values():
+    for field in fields_of(shape).values():
         if field.required and field.name not in given:
             raise MisfitError(f"has no `{field.encode_name}`", trail)
     return shape(**given)
@@ -82,7 +82,7 @@ def spelling(name: str) -> str:
 
 
 @cache
-def _fields_of(shape: type[msgspec.Struct]) -> dict[str, FieldInfo]:
+def fields_of(shape: type[msgspec.Struct]) -> dict[str, FieldInfo]:
     return {spelling(field.encode_name): field for field in msgspec.structs.fields(shape)}
 
 

@@ -3,25 +3,34 @@
 import re
 from datetime import date, datetime
 from pathlib import Path
+from types import GenericAlias
 from typing import Any
 
 import msgspec
 
 from hippocampus.core.errors import BadInputError
 from hippocampus.core.memory import Index, Memory
-from hippocampus.store import mending
-from hippocampus.store.parsing import dump_json, parse_json
+from hippocampus.store import bounded, mending
+from hippocampus.store.parsing import MAX_DEPTH, depth_of, dump_json, parse_json
 
 FORMAT = 1
+MAX_BYTES = bounded.GIB
 _NEXT_ID = re.compile(rb'\n  "nextId": (\d{1,18})')
 _LAST_UPDATED = re.compile(rb'\n  "lastUpdated": (?:null|"[^"\n]*")')
+
+
+def _outline(names: frozenset[str], **typed: Any) -> Any:
+    """Fits an object that has no other fields than these, and builds only the `typed` ones."""
+    fields = [(name, typed.get(name, msgspec.Raw), None) for name in names]
+    return msgspec.defstruct("Outline", fields, forbid_unknown_fields=True, gc=False)
+
+
 # A record's field names, and the importance that it was written with.
-_OUTLINE: Any = msgspec.defstruct(
-    "Outline",
-    [*((name, msgspec.Raw, msgspec.Raw()) for name in mending.FIELDS), (mending.WRITTEN, float)],
-    kw_only=True,
-    forbid_unknown_fields=True,
-    gc=False,
+_OUTLINE: Any = _outline(
+    mending.FIELDS | {mending.WRITTEN},
+    sources=GenericAlias(list, _outline(mending.SOURCE_FIELDS)),
+    lesson=_outline(mending.LESSON_FIELDS),
+    **{mending.WRITTEN: float},
 )
 _EMPTY_HEADER = {
     "version": 1,
@@ -49,6 +58,7 @@ def parse(data: bytes | None, path: Path, today: date, next_id: int = 1) -> Inde
             index.reserve(whole.id)
             whole.importance = whole.importance_on(today)
         index.memories = memories
+        _require_shallow([index.header], path)
         mending.make_ids_unique(index)
         return index
     header = _document(data, path)
@@ -64,7 +74,14 @@ def parse(data: bytes | None, path: Path, today: date, next_id: int = 1) -> Inde
             memory.importance = memory.importance_on(today)
             index.memories.append(memory)
     mending.make_ids_unique(index)
+    _require_shallow([index.header, *(m.unknown for m in index.memories if m.unknown)], path)
     return index
+
+
+def _require_shallow(foreign: list[dict[str, Any]], path: Path) -> None:
+    """Erasure has to walk whatever other tools keep here."""
+    if depth_of(foreign) > MAX_DEPTH:
+        raise CorruptIndexError(f"{path} is nested over {MAX_DEPTH} levels deep.")
 
 
 def next_id_in(written: bytes) -> int:
@@ -115,6 +132,8 @@ def _unedited(data: bytes) -> tuple[dict[str, Any], list[Memory]] | None:
 def _is_sound(memory: Memory) -> bool:
     if not (0 <= memory.strength <= 1 and 0 <= memory.importance <= 1 and memory.content.strip()):
         return False
+    if memory.lesson and not memory.lesson.reviewed.tzinfo:
+        return False
     for source in memory.sources:
         if source.timestamp and not source.timestamp.tzinfo:
             return False
@@ -127,7 +146,7 @@ def _document(data: bytes, path: Path) -> dict[str, Any]:
     except BadInputError as error:
         raise CorruptIndexError(str(error)) from error
     ours = isinstance(found, dict) and "hippocampusFormat" in found
-    if ours and found["hippocampusFormat"] != FORMAT:
+    if ours and str(found["hippocampusFormat"]).removesuffix(".0") != str(FORMAT):
         raise ForeignIndexError(
             f"{path} was written by a later hippocampus. It was left as it is: upgrade to read it."
         )
@@ -151,6 +170,8 @@ def _ours(record: object, today: date) -> Memory | None:
     except msgspec.ValidationError:
         return None
     if not _is_sound(memory):
+        return None
+    if not mending.is_spelled_as_ours(record):
         return None
     mending.honour_edited_importance(memory, record, today)
     if strangers := record.keys() - mending.FIELDS - {mending.WRITTEN}:

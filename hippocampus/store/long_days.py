@@ -9,7 +9,7 @@ import msgspec
 
 from hippocampus.core.errors import BadInputError
 from hippocampus.core.turn import Turn
-from hippocampus.store import files, journal
+from hippocampus.store import files, journal, systems
 from hippocampus.store.layout import Layout
 
 LONG_BYTES = 6 * 2**20
@@ -52,8 +52,8 @@ def extend(layout: Layout, day: str, turns: Iterable[Turn]) -> None:
             for turn in heapq.merge(read(layout, day), turns, key=lambda turn: turn.timestamp):
                 file.write(_ENCODER.encode(turn) + b"\n")
             file.flush()
-            os.fsync(file.fileno())
-        os.replace(name, target)
+            systems.sync(file.fileno())
+        systems.replace(name, target)
     except BaseException:
         os.unlink(name)
         raise

@@ -2,21 +2,25 @@
 
 import math
 import re
+from contextlib import suppress
 from datetime import date
 from typing import Any
 
 import msgspec
 
-from hippocampus.core.memory import DOMAINS, Index, Memory
+from hippocampus.core.lessons import Lesson
+from hippocampus.core.memory import DOMAINS, Index, Memory, Source
 from hippocampus.core.moments import day_of, parse_moment
 from hippocampus.core.scores import CATEGORIES, DAILY_DECAY, SCORES
 from hippocampus.core.text import clean, fold, keyword
-from hippocampus.store.hand_typed import fitted, spelling
+from hippocampus.store.hand_typed import fields_of, fitted, spelling
 
 # The importance as we last wrote it. Where the two differ, someone edited `importance` by hand.
 WRITTEN = "importanceWritten"
 _TYPES = {info.encode_name: info.type for info in msgspec.structs.fields(Memory)}
 FIELDS = frozenset(_TYPES) - {"unknown"}
+SOURCE_FIELDS = frozenset(Source.__struct_encode_fields__)
+LESSON_FIELDS = frozenset(Lesson.__struct_encode_fields__)
 _SPELLINGS = {spelling(name): name for name in (*FIELDS, WRITTEN)}
 _CONTENT_FIELDS = ("content", "text", "raw_text")
 _WORDED_IMPORTANCE = {"critical": 0.9, "high": 0.85, "medium": 0.6, "low": 0.3}
@@ -72,10 +76,33 @@ def mend(
         memory.strength = _strength(memory, decayed_on)
         if memory.importance_on(decayed_on or today) > memory.importance + 0.01:
             index.repairs.append(f"{memory.id}: importance restored from its dates")
-    memory.unknown = {
-        name: value for name, value in given.items() if name not in FIELDS and name != WRITTEN
-    }
+    memory.unknown = unknown_fields(given)
     return memory
+
+
+def is_spelled_as_ours(record: dict[str, Any]) -> bool:
+    """For a record that fits `Memory`. If not, "Pinned" would be taken for another tool's field."""
+    if any(spelling(name) in _SPELLINGS for name in record.keys() - FIELDS - {WRITTEN}):
+        return False
+    parts_fit = all(source.keys() <= SOURCE_FIELDS for source in record["sources"])
+    return parts_fit and (record.get("lesson") or {}).keys() <= LESSON_FIELDS
+
+
+def unknown_fields(record: dict[str, Any]) -> dict[str, Any]:
+    unknown = {name: record[name] for name in record if name not in FIELDS and name != WRITTEN}
+    if of_lesson := _strangers(record.get("lesson"), Lesson):
+        unknown["lesson"] = of_lesson
+    for source in record["sources"] if isinstance(record.get("sources"), list) else ():
+        if strangers := _strangers(source, Source):
+            with suppress(ValueError):  # `mend` has listed it among the repairs.
+                place = fitted(_with_its_place(source), Source).place
+                unknown.setdefault("sources", {})[place] = strangers
+    return unknown
+
+
+def _strangers(part: object, shape: type[msgspec.Struct]) -> dict[str, Any]:
+    given = part if isinstance(part, dict) else {}
+    return {name: given[name] for name in given if spelling(name) not in fields_of(shape)}
 
 
 def honour_edited_importance(memory: Memory, record: dict[str, Any], today: date) -> None:

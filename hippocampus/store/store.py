@@ -44,7 +44,7 @@ class Store:
             raise dormant.refusal()
         # Listed first: a writer may fold these in and delete them while the index is read.
         touched = touches.listed(self.layout)
-        index = self.parse_index(files.read_bytes(self.layout.index), today)
+        index = self.parse_index(files.read_bytes(self.layout.index, index_file.MAX_BYTES), today)
         touches.fold_in(index, touched, today)
         return index
 
@@ -138,7 +138,7 @@ class Transaction:
     @cached_property
     def index(self) -> Index:
         self._index_stamp = stamp(self.layout.index)
-        self._index_bytes = files.read_bytes(self.layout.index)
+        self._index_bytes = files.read_bytes(self.layout.index, index_file.MAX_BYTES)
         index = self.store.parse_index(self._index_bytes, self.today)
         touched = touches.listed(self.layout)
         touches.fold_in(index, touched, self.today)

@@ -4,7 +4,7 @@ import io
 import tarfile
 import zlib
 from collections.abc import Iterable, Iterator
-from pathlib import PurePosixPath
+from pathlib import PurePosixPath, PureWindowsPath
 
 from hippocampus.core.errors import BadInputError
 from hippocampus.vault import keys
@@ -34,7 +34,8 @@ def unpack(data: bytes, key: Key, name: object) -> Iterator[Member]:
                 if header.isdir():
                     continue
                 path = PurePosixPath(header.name)
-                leaves = path.is_absolute() or ".." in header.name.replace("\\", "/").split("/")
+                anywhere = PureWindowsPath(header.name)  # It knows both slashes, and drives.
+                leaves = anywhere.anchor or ".." in anywhere.parts
                 if leaves or not header.isfile() or not (file := tar.extractfile(header)):
                     raise BadInputError(f"{unusable}: it holds a link, or a path outside one.")
                 if (room := room - header.size) < 0:

@@ -1,11 +1,11 @@
 """Whether the jobs are scheduled, and how they last ended."""
 
-import shlex
 from datetime import timedelta
 
 from hippocampus.api import host_setup, notices
 from hippocampus.api.doctor.findings import Finding, Observations
 from hippocampus.api.doctor.subject import INSTALL, Subject
+from hippocampus.core import shell
 from hippocampus.core.text import count
 from hippocampus.host import cron
 from hippocampus.host.openclaw import HostError, OpenClaw
@@ -43,7 +43,7 @@ def _scheduled(subject: Subject, host: OpenClaw) -> Observations:
             problem = f"{wanted.name} is scheduled twice, or runs another installation's command."
             yield Finding("job-outdated", "availability", problem, INSTALL)
         elif found[0].get("enabled") is False:
-            fix = f"Run `{shlex.join(['openclaw', 'cron', 'enable', found[0]['id']])}`."
+            fix = f"Run `{shell.join(['openclaw', 'cron', 'enable', found[0]['id']])}`."
             yield Finding("job-disabled", "availability", f"{wanted.name} is disabled.", fix)
 
 

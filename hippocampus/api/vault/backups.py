@@ -15,6 +15,7 @@ from hippocampus.guards import holds
 from hippocampus.host import skill
 from hippocampus.store import anchored, audit, commit, dormant, files, notes, own_notes, tombstones
 from hippocampus.store.layout import Layout
+from hippocampus.store.places import is_inside
 from hippocampus.store.store import Transaction
 from hippocampus.store.tombstones import Tombstones
 from hippocampus.vault import archive
@@ -60,7 +61,7 @@ def back_up(context: Context, path: Path, recipients: list[str]) -> BackedUp:
         path /= f"{_DATED}{context.now():%Y%m%dT%H%M%S}.tar.gz.age"
     _require_free(layout, path)
     with context.store.locked():
-        paths = [*dormant.sources(layout), *own_notes.paths(layout)]
+        paths = [*dormant.sources(layout), *own_notes.every_path(layout)]
         packed = archive.pack(
             _members(layout, paths), *(recipients or [records.read(context).owner])
         )
@@ -115,9 +116,11 @@ def _members(layout: Layout, paths: list[Path]) -> Iterator[Member]:
 
 
 def _require_free(layout: Layout, path: Path) -> None:
-    if any(path.resolve().is_relative_to(entry.path.resolve()) for entry in layout.registry):
+    if any(is_inside(path, entry.path) for entry in layout.registry):
         raise BadInputError(f"{path} is among the store's own files. Name a place outside it.")
     if path.exists():
+        if not path.is_file():
+            raise BadInputError(f"{path} is a pipe or a device. Name a file.")
         with path.open("rb") as file:
             if file.read(len(_AGE_HEADER)) != _AGE_HEADER:
                 raise BadInputError(f"{path} exists and is not a backup. Name another file.")

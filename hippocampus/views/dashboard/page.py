@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import re
-import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -14,6 +13,7 @@ import jinja2
 import msgspec
 from markupsafe import Markup
 
+from hippocampus.core import shell
 from hippocampus.core.memory import DOMAINS, Memory
 from hippocampus.core.scores import DAILY_DECAY
 from hippocampus.core.text import count
@@ -43,7 +43,7 @@ class Material:
 
     @property
     def program(self) -> str:
-        return f"hippocampus --workspace {shlex.quote(self.workspace)}"
+        return f"hippocampus --workspace {shell.quote(self.workspace)}"
 
     @cached_property
     def panels(self) -> list[siblings.Panel]:

@@ -1,6 +1,5 @@
 """Memories as the page's script reads them. Defaults are left out, to keep the page small."""
 
-import shlex
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from datetime import date
@@ -8,6 +7,7 @@ from math import ceil
 
 from msgspec import Struct
 
+from hippocampus.core import shell
 from hippocampus.core.memory import Memory
 from hippocampus.core.moments import day_of
 from hippocampus.core.scores import Band
@@ -69,7 +69,7 @@ def listing(
     hidden, hidden_quotes = {m.id for m in marked}, {s.quote for m in marked for s in m.sources}
     records = []
     for memory in listed:
-        argument = ("-- " if memory.id.startswith("-") else "") + shlex.quote(memory.id)
+        argument = ("-- " if memory.id.startswith("-") else "") + shell.quote(memory.id)
         records.append(
             Record(
                 id=memory.id,
