@@ -399,3 +399,11 @@ def test_a_look_at_the_grant_that_outlasts_the_deadline_counts_for_nothing(ws, v
     stalling(120)
     with pytest.raises(RefusedError, match="in time"):
         client.list()
+
+
+def test_a_restore_keeps_later_receipts(ws, vault):
+    client_of(ws)
+    ws.run("backup", ws.folder / "before.age")
+    receipt = ws.json(*REVOKE)["receipt"]
+    restore(ws, vault)
+    assert [json.loads(p.read_text()) for p in (ws.home / "revocations").iterdir()] == [receipt]

@@ -202,6 +202,7 @@ def _kept(transaction: Transaction, wanted: dict[Path, bytes]) -> list[Path]:
     """What a restore must not set back: this machine's settings, and the owner's later choices."""
     layout = transaction.layout
     kept = [layout.config, layout.store_id, layout.senders, layout.proposals, layout.last_good]
+    kept += [layout.public_ledger, layout.revocations]
     kept = [path for path in kept if path.exists()] + [layout.inbox, layout.events]
     # The archive's copy of the record serves only where there is none.
     kept += [layout.vault] * holds.has_vault(layout)
