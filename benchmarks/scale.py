@@ -117,8 +117,8 @@ def parsing_targets(folder: Path, *, by_cpu: bool) -> Iterator[Target]:
 
 def report(costs: Costs, found: list[Target]) -> str:
     def cell(cost: Cost) -> str:
-        scale, unit, digits = (1, "s", 1) if cost.wall >= 1 else (1000, "ms", 0)
-        wall, cpu = (f"{scale * taken:.{digits}f}" for taken in (cost.wall, cost.cpu))
+        scale, unit, digits = (1, "s", 1) if cost.cpu >= 2 else (1000, "ms", 0)
+        wall, cpu = (f"{scale * taken:,.{digits}f}" for taken in (cost.wall, cost.cpu))
         return f"{wall} ({cpu}) {unit}, {cost.megabytes:,.0f} MB"
 
     rows = [["Wall (processor) time, peak memory", *(f"{size:,} memories" for size in costs)]]
@@ -128,7 +128,7 @@ def report(costs: Costs, found: list[Target]) -> str:
     rows += [[], ["Target", "Measured", "At most", "Verdict"], ["---"] * 4]
     for name, figure, limit, unit in found:
         verdict = "met" if figure <= limit else "missed"
-        rows.append([name, f"{figure:.3g}{unit}", f"{limit:g}{unit}", verdict])
+        rows.append([name, f"{figure:.{2 * (figure < 20)}f}{unit}", f"{limit:g}{unit}", verdict])
     return "\n".join(f"| {' | '.join(row)} |" if row else "" for row in rows)
 
 
