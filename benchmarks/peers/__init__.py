@@ -1,0 +1,1 @@
+"""hippocampus beside other memory systems: see docs/peers.md."""
