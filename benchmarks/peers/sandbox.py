@@ -98,6 +98,7 @@ class Sandbox:
             "PEERS_MODEL": str(cache / "model"),
             "PYTHONPATH": str(_REPOSITORY),
             "PYTHONPYCACHEPREFIX": str(cache / "bytecode"),
+            "NODE_COMPILE_CACHE": str(cache / "bytecode" / "node"),
             "PYTHONUTF8": "1",
             **_QUIET,
             **system.settings,

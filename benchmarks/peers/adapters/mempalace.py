@@ -48,8 +48,12 @@ class MemPalace(Adapter):
         return [hit["drawer_id"].removeprefix(_DRAWER) for hit in _checked(found)["results"]]
 
     def delete(self, ids: list[str]) -> None:
+        server = import_module("mempalace.mcp_server")
         for id in ids:
-            _checked(import_module("mempalace.mcp_server").tool_delete_drawer(_DRAWER + id))
+            call = {"name": "mempalace_delete_drawer", "arguments": {"drawer_id": _DRAWER + id}}
+            request = {"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": call}
+            reply = _checked(server.handle_request(request))
+            _checked(json.loads(reply["result"]["content"][0]["text"]))
 
 
 class TunedMemPalace(MemPalace):

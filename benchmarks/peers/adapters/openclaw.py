@@ -43,6 +43,7 @@ class OpenClaw(Adapter):
     def __init__(self) -> None:
         self._command = json.loads(os.environ["PEERS_OPENCLAW"])
         os.environ["OPENCLAW_STATE_DIR"] = os.getcwd()
+        self._gateway_port: int
         # The endpoint's address is part of the index's identity, so it must last.
         is_new = not _PORTS.exists()
         port, self._gateway_port = (0, _free_port()) if is_new else json.loads(_PORTS.read_text())
