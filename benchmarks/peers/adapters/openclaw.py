@@ -156,7 +156,7 @@ def _note(id: str) -> Path:
 
 
 def _ids(reply: dict[str, Any]) -> list[str]:
-    if trouble := reply.get("error") or reply.get("warning"):
+    if trouble := {key: reply[key] for key in ("error", "warning", "partial") if reply.get(key)}:
         raise SystemExit(f"OpenClaw's search was not whole: {trouble}")
     return [unquote(Path(result["path"]).stem) for result in reply["results"]]
 
