@@ -13,7 +13,7 @@ from hippocampus.api.context import Context
 from hippocampus.api.recall import Recaller
 from hippocampus.core.errors import HippocampusError
 from hippocampus.core.settings import Settings
-from hippocampus.recall import cache, model_files
+from hippocampus.recall import cache, encoders, model_files
 from hippocampus.recall.encoders import Embedder
 from hippocampus.recall.results import Options
 from hippocampus.recall.tokenizing import Tokens
@@ -57,6 +57,16 @@ def test_an_outline_changes_no_vector_and_no_identity(own, tmp_path):
     assert model_files.outline_of(own[0]).stat().st_size < own[0].stat().st_size / 20
     assert Embedder(*own).identity == identity
     assert np.array_equal(Embedder(*own)(TEXTS[:2]), vectors)
+
+
+def test_the_cross_encoder_scores_the_same_from_its_outline(models, monkeypatch):
+    found = model_files.locate(Settings().rerank_model, models)
+    assert model_files.outline_of(found[0]).stat().st_size < found[0].stat().st_size / 20
+    scores = encoders.CrossEncoder(*found)("how many hives?", TEXTS[:2])
+
+    monkeypatch.setattr(encoders, "outline_of", lambda weights: weights)
+
+    assert encoders.CrossEncoder(*found)("how many hives?", TEXTS[:2]) == scores
 
 
 def test_examples_are_embedded_once_and_again_if_their_file_is_damaged(own):

@@ -46,11 +46,8 @@ def fetch(name: str, root: Path) -> None:
     if name and not locate(name, root):
         _download(name, root)
     weights = _folder(name, root) / PREPARED
-    if (
-        weights.is_file()
-        and not outline_of(weights).exists()
-        and os.access(weights.parent, os.W_OK)
-    ):
+    is_ours = weights.is_file() and os.access(weights.parent, os.W_OK)
+    if is_ours and not outline_of(weights).exists():
         _outline(weights)
 
 
@@ -74,9 +71,8 @@ def _outline(weights: Path) -> None:
     for tensor in model.graph.initializer:
         # Neither single bytes nor rows that are only copied out need to be aligned.
         is_bytes = tensor.data_type in (onnx.TensorProto.INT8, onnx.TensorProto.UINT8)
-        if (is_bytes or tensor.name in tables) and len(
-            raw := tensor.raw_data
-        ) > _SMALL_TENSOR_BYTES:
+        raw = tensor.raw_data
+        if (is_bytes or tensor.name in tables) and len(raw) > _SMALL_TENSOR_BYTES:
             offset = data.index(raw, offset)
             onnx.external_data_helper.set_external_data(tensor, weights.name, offset, len(raw))
             tensor.ClearField("raw_data")
