@@ -2,8 +2,8 @@
 
 import re
 from dataclasses import dataclass
-from datetime import UTC, tzinfo
-from functools import cached_property
+from datetime import UTC, datetime, tzinfo
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from hippocampus.core.errors import HippocampusError
@@ -18,6 +18,7 @@ _UNATTENDED = re.compile(r"^agent:[^:]+:(?:.*:)?(?:cron|subagent|hook|acp|heartb
 _SHARED = re.compile(r"^agent:[^:]+:.*\b(?:group|channel|room):")
 _SILENT_REPLIES = frozenset({"NO_REPLY", "HEARTBEAT_OK", "ANNOUNCE_SKIP"})
 _NOT_A_PERSON = ("assistant", "toolResult", "custom")
+_HOSTS_TIME = re.compile(r"2\d{3}-\d\d-\d\dT(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d\.\d{3}Z", re.ASCII)
 _REPLY_TAG = re.compile(r"\[\[\s*reply_to[^\]]*\]\]")
 
 
@@ -43,6 +44,9 @@ class Speaker(NamedTuple):
     group: bool = False
 
 
+_AGENT = Speaker("agent")
+
+
 @dataclass(frozen=True)
 class Conversation:
     session: str
@@ -64,6 +68,7 @@ class Interpreter:
     def __init__(self, owners: list[str], zone: tzinfo = UTC) -> None:
         self._owners = [_channel_and_id(owner.lower()) for owner in owners]
         self._zone = zone
+        self._is_owner = lru_cache(maxsize=1024)(self._matches_an_owner)
 
     def turn(self, event: Any, conversation: Conversation, where: object) -> Turn | None:
         """None for whatever is not speech: tool output, summaries, the host's bookkeeping."""
@@ -73,6 +78,11 @@ class Interpreter:
             LATEST_TRANSCRIPT_VERSION + 1
         ):
             raise UnknownFormatError(where, f"its version is {event['version']}")
+        if (
+            isinstance(message := event.get("message"), dict)
+            and message.get("role") == "toolResult"
+        ):
+            return None  # The commonest event.
         try:
             if _is_from_a_sender(event):
                 if (event["type"], event["message"]["role"]) != ("message", "user"):
@@ -91,15 +101,16 @@ class Interpreter:
         channel = (marks.get("transport") or {}).get("channel") or conversation.channel
         text = text_of(message["content"])
         if message["role"] == "assistant":
-            text = _REPLY_TAG.sub("", without_injected(text)).strip()
+            text = without_injected(text)
+            text = _REPLY_TAG.sub("", text).strip() if "[[" in text else text
             if not text or text in _SILENT_REPLIES or _is_hosts_own(message, marks):
                 return None
-            speaker = Speaker("agent")
+            speaker = _AGENT
         else:
             parts = unwrap(text)
             text = "\n\n".join(part.text for part in parts)
             speaker = self._speaker(message, marks, parts, conversation, channel)
-        said = parse_moment(event.get("timestamp") or message["timestamp"])
+        said = _moment(event.get("timestamp") or message["timestamp"])
         return Turn(
             key=turn_key(str(event["id"]), said),
             id=str(event["id"]),
@@ -156,7 +167,7 @@ class Interpreter:
         who = f"{channel}:{known[0].rstrip('!')}".lstrip(":") if known else None
         return Speaker("owner" if owner and not forwarded else "guest", who, group)
 
-    def _is_owner(self, channel: str, sender: str) -> bool:
+    def _matches_an_owner(self, channel: str, sender: str) -> bool:
         sender = sender.lower().lstrip("@")
         nick, bang, address = sender.partition("!")
         for owner_channel, owner in self._owners:
@@ -174,6 +185,13 @@ def text_of(content: Any) -> str:
     if not isinstance(content, list):
         raise TypeError("the content is neither text nor a list of parts")
     return "\n".join([part["text"] for part in content if part["type"] == "text"])
+
+
+def _moment(written: object) -> datetime:
+    """The host's own spelling need not be tried against all the others."""
+    if isinstance(written, str) and _HOSTS_TIME.fullmatch(written):
+        return datetime.fromisoformat(written)
+    return parse_moment(written)
 
 
 def _is_from_a_sender(event: dict[str, Any]) -> bool:

@@ -68,7 +68,8 @@ def read(
             if number == 1 and event and event["type"] not in ("session", "message"):
                 raise UnknownFormatError(path, "it does not start with a session header")
             position, checksum = position + len(line), zlib.crc32(line, checksum)
-            turns += [turn] if turn else []
+            if turn:
+                turns.append(turn)
             if len(turns) == _TURNS_PER_READING:
                 yield Reading(path.name, turns, Cursor(str(checksum), position))
                 turns = []
