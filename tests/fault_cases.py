@@ -39,16 +39,6 @@ ELSEWHERE = {
 }
 
 
-# Known to fail: the code that they test writes beside its commit, or leaves a view stale.
-FAILING = {
-    *("amend", "seal", "notes", "export", "consent revoke", "consent exclude", "senders add"),
-    *("senders rotate", "senders revoke", "vault rotate, while locked", "audit card"),
-    *("audit digest", "guardians deal", "guardians revoke, while locked", "guardians request"),
-    *("guardians cancel", "guardians submit, a recovery", "guardians submit, a looser policy"),
-    *("policy set, with guardians", "guardians review"),
-}
-
-
 def case(group, name):
     return lambda prepare: group.setdefault(name, prepare)
 

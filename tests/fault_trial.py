@@ -8,7 +8,7 @@ from faults import FOLDER, Disk, crashes, full_disks
 
 from hippocampus.api import core
 from hippocampus.api.context import Context
-from hippocampus.store import audit
+from hippocampus.store import audit, commit
 from hippocampus.store.files import TEMP_PREFIX
 
 # Ids, hashes, keys and ciphertext, which differ from run to run.
@@ -78,6 +78,7 @@ class Trial:
         context = Context()
         if not context.is_locked() and not self.case.damaged:
             context.store.index(context.today())  # Readers take no lock.
+        assert not commit.is_unfinished(context.layout), "a reader would see half of a commit"
         with context.store.locked(dormant_too=True):
             opened = self.disk.snapshot()
         facts = self._facts(opened)

@@ -1,11 +1,9 @@
-import shutil
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
 from erasure import assert_only_bees_remain, tell
 from stub_model import HOLD, StubModel, knowing
-from test_store_crashes import before_each_write
 from transcripts import JsonlHost, SqliteHost
 
 from hippocampus.api import forgetting, selections
@@ -70,27 +68,6 @@ def test_a_damaged_journal_day_is_still_erased_for_good(ws, told, scrap):
     ws.run("import", told)
 
     assert_only_bees_remain(ws)
-
-
-def test_an_erasure_cut_short_at_any_write_is_undone_or_finished(ws, told, monkeypatch):
-    wrecks = []
-    with monkeypatch.context() as patch:
-        before_each_write(
-            patch, lambda: wrecks.append(shutil.copytree(ws.root, ws.folder / f"w{len(wrecks)}"))
-        )
-        ws.run("forget", "--match", "Pretzel", "--yes")
-
-    finished = []
-    for wreck in wrecks:
-        shutil.rmtree(ws.root)
-        wreck.rename(ws.root)
-        ws.run("encode", "--no-llm")
-        finished.append(len(ws.contents()) == 1)
-        if finished[-1]:
-            assert_only_bees_remain(ws)
-        ws.run("audit", "verify")
-    assert finished == sorted(finished)
-    assert set(finished) == {False, True}
 
 
 def test_a_warm_recall_neither_keeps_nor_shows_what_was_erased(ws, told):

@@ -3,8 +3,8 @@
 import itertools
 import shutil
 
-import pytest
 from conftest import Workspace
+from faults import before_each_step
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
@@ -15,7 +15,6 @@ from hypothesis.stateful import (
     rule,
     run_state_machine_as_test,
 )
-from test_store_crashes import before_each_write
 
 FACTS = st.sampled_from(
     [
@@ -48,10 +47,12 @@ class Owner(RuleBasedStateMachine):
     def run(self, *args, crash=None):
         """After a crash the workspace is as it was at that write, and the next job has run."""
         wreck, writes = self.ws.folder / "wreck", itertools.count()
-        with pytest.MonkeyPatch.context() as patch:
-            before_each_write(
-                patch, lambda: next(writes) == crash and shutil.copytree(self.ws.root, wreck)
-            )
+
+        def photograph(kind):
+            if kind in ("write", "sync", "rename") and next(writes) == crash:
+                shutil.copytree(self.ws.root, wreck)
+
+        with before_each_step(photograph):
             ran = self.ws.run(*args, code=None)
         assert ran.code == 0 or (ran.code == 3 and self.revoked), ran.err
         if wreck.exists():

@@ -62,6 +62,20 @@ def test_locked_transcripts_stop_nothing_else_and_are_read_by_the_next_run(store
     assert store.contents() == ["User keeps bees", "User plays the oboe", "User owns a kayak"]
 
 
+def test_while_the_hosts_pairings_are_locked_strangers_are_assumed(store):
+    SqliteHost(store.host)
+    channels = '{"telegram": {"dmPolicy": "pairing", "groupPolicy": "disabled"}}'
+    config = store.host / "openclaw.json"
+    config.write_text(f'{config.read_text()[:-1]}, "channels": {channels}}}')
+    (database := store.host / "state" / "openclaw.sqlite").parent.mkdir()
+    database.touch()
+    assert "quince" in store.run("load-core", "--unknown-sender").out
+    with held_by_another_process(database):
+        assert "quince" not in store.run("load-core", "--unknown-sender").out
+        store.run("remember", "I own a kayak")
+        assert "kayak" in store.run("load-core").out
+
+
 def waiting(ws):
     status = ws.json("status")
     return status["waiting"], len(status["set_aside"])

@@ -48,16 +48,6 @@ def assert_encoded_exactly_once(ws):
     assert list(ws.root.rglob(f"{TEMP_PREFIX}*")) == []
 
 
-def before_each_write(patch, action):
-    for name, write in (("replace", os.replace), ("fsync", os.fsync)):
-
-        def intercepted(*args, real=write):
-            action()
-            return real(*args)
-
-        patch.setattr(os, name, intercepted)
-
-
 @pytest.mark.parametrize("moment", ["before", "after"])
 def test_kill_9_in_the_middle_of_a_commit_neither_loses_nor_doubles(ws, backlog, moment):
     command = [sys.executable, "-c", PAUSED_ENCODE, moment]

@@ -34,12 +34,15 @@ STRICT_DAYS = 90
 
 
 @contextmanager
-def changing_consent(context: Context) -> Iterator[tuple[Transaction, Consent]]:
+def changing_consent(
+    context: Context, *, is_ratified: bool = False
+) -> Iterator[tuple[Transaction, Consent]]:
     context.require_store()
     with changing(context) as transaction:
         consent = context.consent()
         yield transaction, consent
-        consents.write(transaction, consent)
+        consents.write(transaction, consent, is_ratified=is_ratified)
+        transaction.write(context.layout.core_stamp, None)  # After a crash, a job renders anew.
         # A run in progress sees this and drops what it had read under the old terms.
         transaction.state.withdrawals += 1
         erasing.drop_work_in_progress(transaction)

@@ -7,16 +7,16 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hippocampus.core.errors import BadInputError, RefusedError
+from hippocampus.core.errors import BadInputError, BusyError, RefusedError
 from hippocampus.core.moments import day_of
 from hippocampus.core.policy import Policy
 from hippocampus.core.settings import Settings
 from hippocampus.guards import consent, holds, limited
 from hippocampus.guards.consent import Scope
 from hippocampus.host import belonging, session_stores
-from hippocampus.host.config import HostConfig, state_dir
+from hippocampus.host.config import HostConfig, PairingsUnreadableError, state_dir
 from hippocampus.host.roster import agent_id
-from hippocampus.store import dormant
+from hippocampus.store import commit, dormant, files
 from hippocampus.store.freshness import stamp
 from hippocampus.store.store import Store
 
@@ -102,7 +102,20 @@ class Context:
         if self.layout.vault_moving.exists():
             with self.store.locked(dormant_too=True):
                 pass
+        elif commit.is_unfinished(self.layout):
+            self._finish_commit()
         return dormant.is_locked(self.layout)
+
+    def _finish_commit(self) -> None:
+        """Or a reader would see half of what a crash cut short, until the next writer came."""
+        try:
+            with self.store.locked(wait=False, dormant_too=True):
+                pass
+        except BusyError:
+            return  # Its writer is alive, and about to finish.
+        except OSError as error:
+            if not files.is_unwritable(error):
+                raise
 
     def host(self) -> HostConfig:
         settings = self.settings()
@@ -118,16 +131,22 @@ class Context:
         return self.host().owners(self.settings().owners)
 
     def others_can_reach(self) -> list[str]:
-        return self.host().others_can_reach(self.owners()) if self.has_host() else []
+        try:
+            return self.host().others_can_reach(self.owners()) if self.has_host() else []
+        except PairingsUnreadableError as error:
+            return [str(error)]  # Until it is known that nobody can.
 
     def require_store(self) -> None:
         if self.is_locked():
             raise dormant.refusal()
-        if not self.layout.index.exists() and not self.layout.home.exists():
+        if self.layout.home.exists():
+            return
+        if not self.layout.index.exists():
             raise BadInputError(
                 f"There is no store in {self.layout.workspace}. Run `hippocampus install`, "
                 "or set WORKSPACE to the folder that has one."
             )
+        self.store.index(self.today())  # If it is another tool's, stop before making our folder.
 
     def is_capturing(self) -> bool:
         agreed = self.consent()

@@ -1,19 +1,26 @@
 """The core memories: printed at session start, and written to `HIPPOCAMPUS_CORE.md`."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 from hippocampus.api.context import Context
 from hippocampus.api.notices import owner_notices, vault_notices
+from hippocampus.api.read_only import if_writable
 from hippocampus.core import changes, variety
 from hippocampus.core.errors import BusyError
 from hippocampus.core.memory import Index, Memory
 from hippocampus.core.scores import CORE
 from hippocampus.guards import retention, sensitive, visibility
 from hippocampus.store import dormant, files, freshness, notes
+from hippocampus.store.index_file import CorruptIndexError
 from hippocampus.views import core_block
 
 _EXPIRING = "some memories expire soon. `hippocampus renew` lists them, and can keep them."
+_FROM_THE_COPY = (
+    "\nTell the owner: the memory index is damaged, so these come from its last good copy and "
+    "nothing new is kept. `hippocampus repair --restore` mends it.\n"
+)
 _CROWDED = 'one topic, "{}", was taking over these memories, so it is no longer reinforced.'
 
 
@@ -40,13 +47,24 @@ def load(
     if context.consent().excludes("reading", [context.host().agent, *places]):
         return Core("", [], 0)
     try:
+        return _render_and_cache(context, threshold)
+    except CorruptIndexError as error:
+        if not (copy := files.read_bytes(context.layout.last_good)):
+            raise
+        index = context.store.parse_index(copy, context.today())
+        context.console.notify(f"These come from the last good copy. {error}")
+        served = _render(context, index.memories, threshold)
+        return replace(served, text=served.text + _FROM_THE_COPY)
+
+
+def _render_and_cache(context: Context, threshold: float) -> Core:
+    """A reader neither waits for a writer nor needs to write: it only misses the cache."""
+    with suppress(BusyError), if_writable(context, "the core was not cached"):
         with context.store.locked(wait=False):
             index = context.store.index(context.today())
             usual = _save_rendered(context, index)
-    except (BusyError, PermissionError):
-        # A reader neither waits for a writer nor needs to write: it only misses the cache.
-        index, usual = context.store.index(context.today()), None
-    return usual if usual and threshold == CORE else _render(context, index.memories, threshold)
+        return usual if usual and threshold == CORE else _render(context, index.memories, threshold)
+    return _render(context, context.store.index(context.today()).memories, threshold)
 
 
 def text(context: Context) -> str:
@@ -74,7 +92,13 @@ def write_views(context: Context, index: Index, threshold: float = CORE) -> Core
         # The host shows this file to whoever can reach the agent.
         core = _render(context, index.memories, threshold, discreet=is_shared)
     files.save(context.layout.core_file, (core.text or "# Core memories\n\nNone yet.\n").encode())
+    files.save(context.layout.core_stamp, freshness.stamp(context.layout.core_file).encode())
     return core
+
+
+def is_file_as_written(context: Context) -> bool:
+    layout = context.layout
+    return files.read_bytes(layout.core_stamp) == freshness.stamp(layout.core_file).encode()
 
 
 def _render(
@@ -124,5 +148,5 @@ def _save_rendered(context: Context, index: Index) -> Core | None:
         return None
     made_from = freshness.core_stamp(str(context.layout.workspace))
     core = _render(context, index.memories, CORE)
-    files.save(context.layout.rendered_core, f"{made_from}\n{core.text}".encode())
+    files.save(context.layout.rendered_core, freshness.sealed(made_from, core.text.encode()))
     return core

@@ -8,6 +8,7 @@ from typing import BinaryIO, Literal
 from msgspec.structs import replace
 
 from hippocampus.api.context import Context
+from hippocampus.api.read_only import if_writable
 from hippocampus.core.errors import BadInputError
 from hippocampus.core.text import count
 from hippocampus.core.turn import Turn
@@ -152,7 +153,10 @@ def _gather(context: Context, turns: Iterable[Turn], report: Exported) -> Conten
     """Takes no lock, so a slow reader holds up no writer."""
     layout, consent = context.layout, context.consent()
     if report.format == "json" and not report.redacted and not keys.store_id(layout):
-        with context.store.locked():
+        with (
+            if_writable(context, "this export does not say which store it is of"),
+            context.store.locked(),
+        ):
             fates.name_the_store(layout)
     waiting, index = (
         context.store.state().everything_waiting(),

@@ -102,12 +102,26 @@ def _read_host(context: Context, *, whole: bool, wait: bool) -> Intake:
 def adopt_legacy_signals(context: Context) -> None:
     """Before their files are overwritten with ours."""
     with context.store.locked():
-        if turns := list(legacy_pending.read(context.layout, context.now())):
+        try:
+            turns = list(legacy_pending.read(context.layout, context.now()))
+        except BadInputError as error:
+            _set_pending_aside(context, error)
+            return
+        if turns:
             with changing(context) as transaction:
                 gate, intake = gate_for(context), Intake()
                 admit(transaction, gate, turns, intake)
                 _forget_as_asked(transaction, gate, intake)
                 transaction.write(context.layout.pending, None)
+
+
+def _set_pending_aside(context: Context, error: BadInputError) -> None:
+    """Ours is only a cache, but one from 3.9.0 may be all that is left of what it lists."""
+    layout = context.layout
+    with changing(context) as transaction:
+        transaction.set_aside(layout.pending.name, transaction.read(layout.pending) or b"")
+        transaction.write(layout.pending, None)
+    context.console.notify(f"{error} It was moved to {layout.backups}.")
 
 
 def admit(

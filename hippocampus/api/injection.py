@@ -1,5 +1,6 @@
 """What the plugin adds to one of the owner's turns. Being shown never strengthens a memory."""
 
+from contextlib import suppress
 from datetime import datetime, timedelta
 
 import msgspec
@@ -7,6 +8,7 @@ from msgspec import Struct
 
 from hippocampus.api import core
 from hippocampus.api.context import Context
+from hippocampus.api.read_only import if_writable
 from hippocampus.api.recall import Recaller
 from hippocampus.api.writing import changing
 from hippocampus.core.errors import BusyError
@@ -77,19 +79,19 @@ def block_for(context: Context, recaller: Recaller, request: Request) -> str:
 def note_turn(context: Context, added: list[Added]) -> None:
     """Also how a succession plan knows that the owner is here."""
     record = Injection(context.now(), added)
-    files.save(context.layout.last_injection, msgspec.json.encode(record))
+    with if_writable(context, "this turn was not noted"):
+        files.save(context.layout.last_injection, msgspec.json.encode(record))
 
 
 def _confirmations(context: Context) -> list[str]:
     """Each is given once."""
     if not context.store.state().confirmations:
         return []
-    try:
+    with suppress(BusyError), if_writable(context, "confirmations wait"):
         with changing(context, wait=False) as transaction:
             due, transaction.state.confirmations = transaction.state.confirmations, []
-    except BusyError:
-        return []  # They keep until the next turn.
-    return due
+        return due
+    return []  # They keep until the next turn.
 
 
 def last(context: Context) -> Injection | None:

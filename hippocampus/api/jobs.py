@@ -72,7 +72,7 @@ def _record(context: Context, name: str, error: str) -> None:
             # The quick path does not watch the state file, which every run rewrites.
             transaction.write(context.layout.rendered_core, None)
     try:
-        if not notices.are_in_core_file(context):
+        if not (core.is_file_as_written(context) and notices.are_in_core_file(context)):
             core.sync(context)
         dashboard.write(context, afresh=False)
     except BadInputError as problem:

@@ -4,6 +4,7 @@ import re
 from datetime import timedelta
 from pathlib import Path
 
+from hippocampus.api import note_copies
 from hippocampus.api.context import Context
 from hippocampus.api.writing import changing
 from hippocampus.core.text import sentences
@@ -30,6 +31,7 @@ def scan(context: Context) -> None:
         ledger = notes.read_ledger(context.layout)
         saved = transaction.read(context.layout.notes_ledger)
         _quarantine(context, transaction, ledger)
+        note_copies.write_due(context, ledger)
         sealed = notes.intact(context.layout, ledger)
         rivals = _rivals(context, transaction, sealed)
         for note in sealed:

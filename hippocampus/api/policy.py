@@ -66,14 +66,14 @@ def needs_guardians(context: Context, name: str, value: float) -> bool:
 
 
 def apply(context: Context, name: str, value: float, *, is_ratified: bool = False) -> None:
-    with consenting.changing_consent(context) as (transaction, consent):
+    if is_ratified and current(context, name) == value:
+        return  # A crash came between this and closing the request.
+    with consenting.changing_consent(context, is_ratified=is_ratified) as (transaction, consent):
         before = consent.terms.values()[name]
         consent.terms = consent.terms.changed({name: value})
         if (name, value) == (STRICT, 1) and not before:
             days = min(consent.retention.days, GOVERNED[RETENTION_DAYS].strict)
             consent.terms = consent.terms.changed({RETENTION_DAYS: days, KEEP_STANDING: 0})
-        if is_ratified:
-            ratified.save(context.layout, consent.terms)
         audit.record(transaction, "threshold", name=name, before=f"{before:g}", after=f"{value:g}")
 
 

@@ -1,7 +1,7 @@
 """A command that only reads still answers when the disk is full or read-only."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from hippocampus.api.context import Context
 from hippocampus.store import files
@@ -16,3 +16,12 @@ def if_writable(context: Context, otherwise: str) -> Iterator[None]:
         if not files.is_unwritable(error):
             raise
         context.console.notify(f"The store cannot be written to ({error.strerror}): {otherwise}.")
+
+
+@contextmanager
+def held_still(context: Context) -> Iterator[None]:
+    """The lock, for a reader of several files, where it can be had."""
+    with ExitStack() as held:
+        with if_writable(context, "it is read without the lock"):
+            held.enter_context(context.store.locked())
+        yield

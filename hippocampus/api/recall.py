@@ -1,11 +1,13 @@
 """Recall. One `Recaller` answers any number of questions, and notices every change between them."""
 
+import sqlite3
 from collections.abc import Callable
 from datetime import date
 from typing import TypeVar
 
 from hippocampus.api import search_cache
 from hippocampus.api.context import Context
+from hippocampus.api.read_only import if_writable
 from hippocampus.core.errors import BadInputError, BusyError, HippocampusError, RefusedError
 from hippocampus.core.memory import DOMAINS
 from hippocampus.core.moments import day_of
@@ -13,7 +15,7 @@ from hippocampus.core.text import count
 from hippocampus.guards.consent import Consent
 from hippocampus.guards.visibility import may_show
 from hippocampus.recall import model_files, sync
-from hippocampus.recall.cache import Cache
+from hippocampus.recall.cache import Cache, CacheInMemory, is_unwritable
 from hippocampus.recall.documents import Document
 from hippocampus.recall.encoders import CrossEncoder
 from hippocampus.recall.engine import Engine
@@ -60,8 +62,10 @@ class Recaller:
             best = answer.results[:1] if answer.status == "found" else []
             found = [r.id for r in best if r.kind == "memory" and r.status == "active"]
             found += [advice.id for advice in answer.lessons]
-            touches.record(context.layout, found, today)
-            events.log(context.layout, "recall", {"results": len(answer.results)}, context.now())
+            with if_writable(context, "this recall resets no decay clock"):
+                touches.record(context.layout, found, today)
+                counts = {"results": len(answer.results)}
+                events.log(context.layout, "recall", counts, context.now())
         return answer
 
     def browse(self, work: Callable[[Search], T]) -> T:
@@ -105,9 +109,23 @@ class Recaller:
         )
 
     def _reading(self, today: date, work: Callable[[Cache, Engine], T]) -> T:
+        try:
+            return self._reading_from(Cache, today, work)
+        except (OSError, sqlite3.OperationalError) as error:
+            if not is_unwritable(error):
+                raise
+        self._notify_once(
+            "unwritable", "The search cache cannot be written to, so a copy in memory is searched."
+        )
+        self.close()
+        return self._reading_from(CacheInMemory, today, work)
+
+    def _reading_from(
+        self, kind: type[Cache], today: date, work: Callable[[Cache, Engine], T]
+    ) -> T:
         context = self._context
         if not self._open:
-            cache = Cache(context.layout.search)
+            cache = kind(context.layout.search)
             self._open = cache, Engine(cache)
         cache, engine = self._open
         cache.reopen_if_replaced()
@@ -168,8 +186,10 @@ class Recaller:
             return False
         from hippocampus.api import ingest
 
+        failures: list[str] = []
         try:
-            failures = ingest.read_sources(context, wait=False).failures
+            with if_writable(context, "what was said since the last job is not searched"):
+                failures = ingest.read_sources(context, wait=False).failures
             self._host_seen = seen
         except BusyError:
             return False  # A job is reading the same turns.

@@ -113,9 +113,7 @@ class _Restoration:
             report.erased = reburial.within(transaction, rehearsal=report.dry_run)
             lineage, ids = self._merge(transaction, arriving, known, record)
             sealed = restoring_notes.Arrival(contents.notes, self._lineage, record, ids)
-            report.notes = restoring_notes.sealed(
-                transaction, lineage, sealed, self._customs, rehearsal=report.dry_run
-            )
+            report.notes = restoring_notes.sealed(transaction, lineage, sealed, self._customs)
             report.own_notes = restoring_notes.own(transaction, contents.own_notes, self._customs)
             self._log(transaction)
         return report

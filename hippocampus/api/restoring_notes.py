@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -12,7 +11,7 @@ from hippocampus.core.lineage import Lineage
 from hippocampus.core.text import clean, words
 from hippocampus.guards import secrets
 from hippocampus.guards.arrivals import Customs
-from hippocampus.store import audit, files, notes, own_notes
+from hippocampus.store import audit, notes, own_notes
 from hippocampus.store.export_file import OwnNote, SealedNote
 from hippocampus.store.fates import Fates
 from hippocampus.store.notes import Entry, Ledger, Note
@@ -53,8 +52,6 @@ def sealed(
     lineage: Lineage,
     arrival: Arrival,
     customs: Customs,
-    *,
-    rehearsal: bool,
 ) -> Tally:
     layout, tally = transaction.layout, Tally()
     ledger = notes.read_ledger(layout, transaction.read)
@@ -83,9 +80,7 @@ def sealed(
         else:
             origins += lineage.origins(f"note:{ours.entry.id}")
             is_updated = _update(transaction, ledger, ours, theirs.text, entry)
-            if is_updated and ours.entry.canonical and not rehearsal:
-                copy = transaction.read(notes.path_of(layout, ours.name)) or b""
-                files.save(Path(ours.entry.canonical), copy)
+            ledger[ours.name].copy_due |= is_updated and bool(ours.entry.canonical)
             tally.updated += is_updated
             tally.already_known += not is_updated
         lineage.set_origins(f"note:{ours.entry.id}", origins)

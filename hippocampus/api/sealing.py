@@ -51,6 +51,8 @@ def seal(
     )
     if entry.canonical and Path(entry.canonical).exists():
         raise RefusedError(f"{entry.canonical} already exists. Move it, or name another folder.")
+    if canonical:
+        files.make_folder(canonical)  # A path that is no use fails here, before it is recorded.
     note = _write(transaction, ledger, name, text, turn.timestamp.date())
     audit.record(transaction, "seal", note=entry.id, sha256=entry.sha256)
     return note
@@ -92,7 +94,7 @@ def _check(transaction: Transaction, ledger: Ledger, text: str) -> None:
 def _write(transaction: Transaction, ledger: Ledger, name: str, text: str, said: date) -> Note:
     entry = ledger[name]
     data = notes.render(name, text, entry)
-    entry.sha256 = notes.digest(data)
+    entry.sha256, entry.copy_due = notes.digest(data), bool(entry.canonical)
     is_recurring = re.search(
         r"(?i)\b(?:every|each|birthday|anniversary|born|was|were|\w+ed)\b", text
     )
@@ -103,8 +105,6 @@ def _write(transaction: Transaction, ledger: Ledger, name: str, text: str, said:
     transaction.write(notes.path_of(transaction.layout, name), data)
     notes.save(transaction, ledger)
     transaction.state.reindex_due |= entry.in_core
-    if entry.canonical:
-        files.save(Path(entry.canonical), data)
     return Note(name, text, entry)
 
 

@@ -14,6 +14,7 @@ from hippocampus.core.errors import BadInputError
 from hippocampus.core.proposals import sender_name
 from hippocampus.store import audit, files
 from hippocampus.store.senders import Keyring, Sender
+from hippocampus.store.store import Transaction
 
 _MAX_NAME_CHARS = 40
 _KEY_CHARS = range(16, 1025)
@@ -59,7 +60,7 @@ def add(context: Context, typed: str, *, key: str | None = None, schedule: bool 
                 f"{name} is already a sender. `hippocampus senders rotate {name}` gives a new key."
             )
         twins = [other for other in keyring.active if corroboration.same_name(name, other)]
-        issued = _issue(context, keyring, name, key)
+        issued = _issue(transaction, keyring, name, key)
         keyring.senders[name] = Sender(secrets.token_hex(8), transaction.now)
         keyring.save(transaction)
         audit.record(transaction, "add sender", sender=name)
@@ -80,7 +81,7 @@ def rotate(context: Context, typed: str, *, key: str | None = None) -> Issued:
     with changing(context) as transaction:
         keyring = Keyring(context.layout)
         name = _active(keyring, typed)
-        issued = _issue(context, keyring, name, key)
+        issued = _issue(transaction, keyring, name, key)
         keyring.senders[name].rotated = transaction.now
         keyring.save(transaction)
         audit.record(transaction, "rotate sender", sender=name)
@@ -89,16 +90,16 @@ def rotate(context: Context, typed: str, *, key: str | None = None) -> Issued:
 
 def revoke(context: Context, typed: str) -> Revoked:
     context.require_store()
-    with context.store.locked():
-        with changing(context) as transaction:
-            keyring = Keyring(context.layout)
-            name = _active(keyring, typed)
-            keyring.senders[name].revoked = transaction.now
-            keyring.save(transaction)
-            audit.record(transaction, "revoke sender", sender=name)
-            jury = Jury(context, transaction, keyring)
-            demoted = jury.demote_unsupported(keyring.senders[name].key_id)
-        keyring.set_key(name, None)
+    with changing(context) as transaction:
+        keyring = Keyring(context.layout)
+        name = _active(keyring, typed)
+        keyring.senders[name].revoked = transaction.now
+        keyring.save(transaction)
+        keyring.set_key(transaction, name, None)
+        audit.record(transaction, "revoke sender", sender=name)
+        demoted = Jury(context, transaction, keyring).demote_unsupported(
+            keyring.senders[name].key_id
+        )
     search_cache.update(context, embed_at_most=EMBEDDED_AFTER_A_CHANGE)
     if not keyring.active:
         host_setup.settle_inbox_job(context)
@@ -127,7 +128,7 @@ def _active(keyring: Keyring, typed: str) -> str:
     return name
 
 
-def _issue(context: Context, keyring: Keyring, name: str, key: str | None) -> Issued:
+def _issue(transaction: Transaction, keyring: Keyring, name: str, key: str | None) -> Issued:
     if key is None:
         key = secrets.token_hex(32)
     elif len(key) not in _KEY_CHARS or not key.isprintable() or "\ufffd" in key:
@@ -139,8 +140,8 @@ def _issue(context: Context, keyring: Keyring, name: str, key: str | None) -> Is
         raise BadInputError(
             f"That is already the key of {holders[0]}. Leave out --key-file to have one made."
         )
-    layout = context.layout
+    layout = transaction.layout
     for folder in (layout.inbox, layout.receipts):
         files.make_folder(folder)
-    keyring.set_key(name, key)
+    keyring.set_key(transaction, name, key)
     return Issued(name, key, str(layout.inbox), str(layout.receipts))

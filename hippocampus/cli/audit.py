@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from hippocampus.api import upkeep
+from hippocampus.api import read_only, upkeep
 from hippocampus.cli.options import Json, Yes
 from hippocampus.cli.terminal import context, report
 from hippocampus.core.errors import HippocampusError, RefusedError
@@ -27,7 +27,7 @@ def verify(
     """Find an edited, removed or truncated entry."""
     current = context()
     current.require_store()
-    with current.store.locked():
+    with read_only.held_still(current):
         verified = audit_log.verify(current.layout)
         if earlier and not verified.problem:
             from hippocampus.api.vault import attesting

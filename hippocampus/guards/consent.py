@@ -203,7 +203,7 @@ def _tidied(data: bytes, path: Path) -> bytes:
     return msgspec.json.encode(record)
 
 
-def write(transaction: Transaction, consent: Consent) -> None:
+def write(transaction: Transaction, consent: Consent, *, is_ratified: bool = False) -> None:
     """Saves it, and logs each way in which it differs from the record."""
     before = read(transaction.layout)
     if before.unreadable:
@@ -214,7 +214,7 @@ def write(transaction: Transaction, consent: Consent) -> None:
             for name, value in consent.thresholds.items()
             if name in GOVERNED and not GOVERNED[name].is_looser(value, than=GOVERNED[name].strict)
         }
-    _ratify(transaction.layout, consent.terms)
+    _ratify(transaction, consent.terms, is_ratified=is_ratified)
     for scope, grant in consent.scopes.items():
         if grant != before.scopes.get(scope):
             audit.record(transaction, "grant" if grant.granted else "revoke", scope=scope)
@@ -236,14 +236,14 @@ def write(transaction: Transaction, consent: Consent) -> None:
     transaction.write(transaction.layout.consent, dump_json(consent))
 
 
-def _ratify(layout: Layout, terms: Terms) -> None:
+def _ratify(transaction: Transaction, terms: Terms, *, is_ratified: bool) -> None:
     """With guardians, tighter terms hold from now on, and looser ones are refused."""
-    if not (agreed := ratified.read(layout)):
+    if not (agreed := ratified.read(transaction.layout)):
         return
-    if looser := ratified.exceeded(agreed, terms):
+    if not is_ratified and (looser := ratified.exceeded(agreed, terms)):
         name = next(iter(looser))
         raise RefusedError(
             f"That would loosen `{name}`, which is for the guardians to approve. Ask them with "
             f"`hippocampus policy set {name} {terms.values()[name]:g} --reason TEXT --key FILE`."
         )
-    ratified.save(layout, terms)
+    ratified.save(transaction, terms)

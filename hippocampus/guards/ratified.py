@@ -1,11 +1,14 @@
 """With guardians, the terms that they agreed to. Whatever is looser than those has no effect."""
 
+from pathlib import Path
+
 from msgspec import Struct
 
 from hippocampus.core.policy import REGISTRY, Policy, Threshold
 from hippocampus.store import anchored
 from hippocampus.store.layout import Layout
 from hippocampus.store.parsing import dump_json, parse_record
+from hippocampus.store.store import Transaction
 
 STRICT, RETENTION_DAYS, KEEP_STANDING = "strict", "retention_days", "keep_standing"
 # The registry, and the three terms that `consent retention` sets.
@@ -54,5 +57,10 @@ def read(layout: Layout) -> Terms | None:
     return parse_record(data, layout.ratified, Terms) if data else None
 
 
-def save(layout: Layout, terms: Terms | None) -> None:
-    anchored.save(layout, layout.ratified, dump_json(terms) if terms else None)
+def save(transaction: Transaction, terms: Terms) -> None:
+    for path, data in changes(transaction.layout, terms).items():
+        transaction.write(path, data)
+
+
+def changes(layout: Layout, terms: Terms | None) -> dict[Path, bytes | None]:
+    return anchored.changes(layout, layout.ratified, dump_json(terms) if terms else None)

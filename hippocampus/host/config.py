@@ -10,7 +10,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from hippocampus.core.errors import BadInputError
+from hippocampus.core.errors import BadInputError, HippocampusError
 from hippocampus.core.text import keyword
 from hippocampus.host.roster import MAIN, Roster, agent_id
 from hippocampus.store import bounded
@@ -34,6 +34,10 @@ def _default_state() -> str:
     if is_unset or os.path.isdir(os.path.expanduser(f"{usual}/workspace/memory/hippocampus")):
         return usual
     return os.path.join(home, ".openclaw")
+
+
+class PairingsUnreadableError(HippocampusError):
+    """The host holds its database locked, or it is damaged."""
 
 
 class HostConfig:
@@ -152,12 +156,21 @@ class HostConfig:
                 paired = parse_json(bounded.read(path, MAX_BYTES) or b"{}", path)
                 yield from _names(_at(paired, "allowFrom"))
         database = self.state / "state" / "openclaw.sqlite"
-        if database.exists():
-            table = "channel_pairing_allow_entries"
-            with closing(sqlite3.connect(f"{database.as_uri()}?mode=ro", uri=True)) as db:
-                if db.execute("select 1 from sqlite_master where name = ?", [table]).fetchone():
-                    rows = db.execute(f"select entry from {table} where channel_key = ?", [name])
-                    yield from (entry for (entry,) in rows)
+        yield from _paired_in(database, name) if database.exists() else ()
+
+
+def _paired_in(database: Path, channel: str) -> list[str]:
+    table = "channel_pairing_allow_entries"
+    try:
+        with closing(sqlite3.connect(f"{database.as_uri()}?mode=ro", uri=True, timeout=1)) as db:
+            if not db.execute("select 1 from sqlite_master where name = ?", [table]).fetchone():
+                return []
+            rows = db.execute(f"select entry from {table} where channel_key = ?", [channel])
+            return [entry for (entry,) in rows]
+    except sqlite3.DatabaseError as error:
+        raise PairingsUnreadableError(
+            f"who is paired with it could not be read from {database} ({error})"
+        ) from error
 
 
 def agent_workspace() -> Path:

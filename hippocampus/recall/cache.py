@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -200,6 +200,36 @@ class Cache:
         self.db.execute("begin")
         with self.db:
             yield
+
+
+class CacheInMemory(Cache):
+    """For a reader on a disk that is full or read-only. It starts from the file if it can."""
+
+    def _open(self) -> None:
+        self.reset()
+        log = Path(f"{self.path}-wal")
+        # "immutable" passes over the log, and without that the file may be half of one state.
+        if self.path.is_file() and not (log.exists() and log.stat().st_size):
+            try:
+                with closing(sqlite3.connect(f"{self.path.as_uri()}?immutable=1", uri=True)) as db:
+                    if db.execute("pragma user_version").fetchone() == (_VERSION,):
+                        db.backup(self.db)
+            except sqlite3.DatabaseError:
+                self.reset()  # It is only a cache, so it is made again.
+
+    def reset(self) -> None:
+        self.db = sqlite3.connect(":memory:", isolation_level=None)
+        self.db.executescript(f"pragma temp_store = memory; {_SCHEMA}")
+
+    def reopen_if_replaced(self) -> None:
+        """Nothing can replace it."""
+
+
+def is_unwritable(error: OSError | sqlite3.OperationalError) -> bool:
+    if isinstance(error, OSError):
+        return files.is_unwritable(error)
+    causes = ("SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_FULL", "SQLITE_IOERR")
+    return getattr(error, "sqlite_errorname", "").startswith(causes)
 
 
 def is_damage(error: sqlite3.DatabaseError) -> bool:

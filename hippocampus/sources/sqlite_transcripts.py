@@ -80,9 +80,10 @@ def read(
     except sqlite3.DatabaseError as error:
         if error.sqlite_errorname in ("SQLITE_ERROR", "SQLITE_NOTADB"):
             raise UnknownFormatError(path, str(error)) from error
+        is_held = error.sqlite_errorname.startswith(("SQLITE_BUSY", "SQLITE_LOCKED"))
         raise HippocampusError(
             f"{path} could not be read ({error}). Nothing is lost: the next run tries again. "
-            "It needs SQLite 3.37 or later."
+            + ("The host holds it." if is_held else "It needs SQLite 3.37 or later.")
         ) from error
 
 

@@ -1,5 +1,6 @@
 """Saves an export whole or not at all, and never over anything but an earlier export."""
 
+import glob
 import hashlib
 import os
 import shutil
@@ -18,7 +19,8 @@ _LITTER = frozenset({".DS_Store", "Thumbs.db", "desktop.ini"})
 
 def save_file(path: Path, pieces: Iterable[bytes]) -> None:
     files.make_folder(path.parent)
-    descriptor, name = tempfile.mkstemp(prefix=files.TEMP_PREFIX, dir=path.parent)
+    files.drop_abandoned(path.parent, path.name)
+    descriptor, name = tempfile.mkstemp(prefix=files.TEMP_PREFIX + path.name[:50], dir=path.parent)
     try:
         with open(descriptor, "wb") as file:
             file.writelines(pieces)
@@ -34,7 +36,10 @@ def save_folder(folder: Path, pages: Iterable[tuple[str, str]]) -> None:
     """An earlier export's pages all go, since some may have been forgotten since."""
     _require_only_ours(folder)
     files.make_folder(folder.parent)
-    staging = Path(tempfile.mkdtemp(prefix=files.TEMP_PREFIX, dir=folder.parent))
+    prefix = f"{files.TEMP_PREFIX}{folder.name[:50]}-"
+    for abandoned in folder.parent.glob(f"{glob.escape(prefix)}{'?' * 8}/"):
+        shutil.rmtree(abandoned)
+    staging = Path(tempfile.mkdtemp(prefix=prefix, dir=folder.parent))
     try:
         hashes = [_write(staging / name, text.encode()) for name, text in pages]
         _write(staging / MANIFEST, "\n".join([*hashes, ""]).encode())

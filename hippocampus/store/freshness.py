@@ -1,10 +1,11 @@
 """Whether the rendered core is still current.
 
-`load-core` answers from here alone, so this imports nothing that Python has not already loaded.
+`load-core` answers from here alone, so this imports next to nothing.
 """
 
 import os
 import time
+import zlib
 
 INDEX = "memory/index.json"
 CONFIG = "memory/hippocampus/config.toml"
@@ -31,11 +32,16 @@ def core_stamp(workspace: str) -> str:
     return " ".join([today, *(stamp(os.path.join(workspace, name)) for name in inputs)])
 
 
+def sealed(made_from: str, body: bytes) -> bytes:
+    """With a checksum, so that a file that was cut short or garbled is not printed."""
+    return f"{made_from} {zlib.crc32(body)}\n".encode() + body
+
+
 def fresh_core(workspace: str) -> bytes | None:
     """The rendered core, or None if anything it was made from has changed."""
     try:
         with open(os.path.join(workspace, RENDERED_CORE), "rb") as file:
-            made_from, body = file.readline(), file.read()
+            heading, body = file.readline(), file.read()
     except (FileNotFoundError, NotADirectoryError):
         return None
-    return body if made_from == f"{core_stamp(workspace)}\n".encode() else None
+    return body if heading + body == sealed(core_stamp(workspace), body) else None

@@ -28,7 +28,10 @@ def read_day(layout: Layout, day: str) -> list[Turn]:
     data = files.read_bytes(path) or b""
     if (whole := _as_written(data)) is not None:
         return whole
-    lines = decode(data, path).split("\n")
+    try:
+        lines = decode(data, path).split("\n")
+    except BadInputError:  # Unless only the last line was torn, inside a character.
+        lines = decode(data[: data.rfind(b"\n") + 1] or data, path).split("\n")
     turns = []
     for number, line in enumerate(lines, 1):
         try:

@@ -71,6 +71,7 @@ class Layout:
         self.own_dashboard = self._cache(workspace / "hippocampus-dashboard.html")
         self.rendered_core = workspace / freshness.RENDERED_CORE
         self.index_stamp = self.cache / "index-stamp"
+        self.core_stamp = self.cache / "core-stamp"
         self.last_injection = self.cache / "last-injection.json"
         self.search = self.cache / "search.sqlite"
 

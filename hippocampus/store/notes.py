@@ -48,6 +48,8 @@ class Entry(Struct, omit_defaults=True):
     # The last day of a plan that it mentions.
     until: date | None = None
     canonical: str = ""
+    # Whether that copy has yet to be given this text.
+    copy_due: bool = False
     # How many of the files that it names have been seen to exist.
     files_seen: int = 0
     stale: str = ""
@@ -128,7 +130,10 @@ def save(transaction: Transaction, ledger: Ledger) -> None:
     transaction.write(
         layout.notes / INDEX_NAME, "\n".join([*lines, ""]).encode() if ledger else None
     )
-    transaction.write(layout.notes_ledger, dump_json(ledger) if ledger else None)
+    data = dump_json(ledger) if ledger else None
+    if data != transaction.read(layout.notes_ledger):
+        transaction.write(layout.core_stamp, None)  # After a crash, a job renders the core anew.
+    transaction.write(layout.notes_ledger, data)
 
 
 def _index_line(note: Note) -> str:

@@ -44,9 +44,9 @@ class Keyring:
         """Empty if this machine does not have it."""
         return key_in(keys.read(self._layout, _file_of(name)) or b"")
 
-    def set_key(self, name: str, key: str | None) -> None:
-        """The caller holds the lock."""
-        keys.save(self._layout, _file_of(name), None if key is None else f"{key}\n".encode())
+    def set_key(self, transaction: Transaction, name: str, key: str | None) -> None:
+        path = keys.path_for(self._layout, _file_of(name))
+        transaction.write(path, None if key is None else f"{key}\n".encode())
 
     def counted_as(self) -> dict[str, str]:
         """For each key id that still counts, the first id with the same key."""

@@ -91,7 +91,7 @@ def _signing_key(context: Context) -> Key:
         with changing(context) as transaction:
             if not key_folder.read(layout, KEY_NAME):
                 key = Key.generate()
-                key_folder.save(layout, KEY_NAME, key.as_file())
+                transaction.write(key_folder.path_for(layout, KEY_NAME), key.as_file())
                 audit.record(transaction, _NEW_KEY, card=key.card)
                 if _logged_cards(context):
                     context.console.notify(

@@ -47,11 +47,11 @@ def lock(context: Context, cause: str = "by hand") -> bool:
         dormant.begin_moving(layout, sources)
         try:
             _write_archives(layout, sources, archive_key)
-            save_key(layout, archive_key, record.owner)
             sealed = Lock(at=context.now(), cause=cause)
             shares.wrap(sealed, archive_key, record.deal)
             record.log("lock", cause=cause, on=f"{context.now():%Y-%m-%dT%H:%MZ}")
-            records.save(context, record, {layout.vault_lock: dump_json(sealed)})
+            along = key_file(layout, archive_key, record.owner)
+            records.save(context, record, along | {layout.vault_lock: dump_json(sealed)})
         finally:
             dormant.settle(layout)
     return True
@@ -106,8 +106,9 @@ def open_key(layout: Layout, key: Key) -> Key:
     return Key.parse(key.decrypt(_archived(layout, KEY), "The vault"), KEY)
 
 
-def save_key(layout: Layout, archive_key: Key, *owners: str) -> None:
-    files.save(layout.vault_archives / KEY, keys.encrypt(archive_key.as_file(), *owners))
+def key_file(layout: Layout, archive_key: Key, *owners: str) -> dict[Path, bytes | None]:
+    """For a commit."""
+    return {layout.vault_archives / KEY: keys.encrypt(archive_key.as_file(), *owners)}
 
 
 def _archived(layout: Layout, name: str) -> bytes:

@@ -7,7 +7,6 @@ from hippocampus.api.vault import dormancy, records
 from hippocampus.core.errors import BadInputError, RefusedError
 from hippocampus.core.text import clean, one_line
 from hippocampus.guards import ratified
-from hippocampus.store import files
 from hippocampus.store import keys as key_folder
 from hippocampus.store.parsing import dump_json
 from hippocampus.vault import approvals, keys, shares, spread
@@ -50,7 +49,7 @@ def deal(context: Context, key: Key, quorum: int) -> Deal:
             )
         if not ratified.read(context.layout):
             context.require_store()
-            ratified.save(context.layout, context.consent().terms)
+            records.also(ratified.changes(context.layout, context.consent().terms))
         for guardian in record.guardians.values():
             guardian.heard = context.now()
         dealt = deal_anew(context, record, record.guardians, quorum, _archive_key(context, key))
@@ -73,29 +72,24 @@ def revoke(context: Context, key: Key, name: str) -> None:
             deal_anew(context, record, holders, record.deal.quorum, archive_key)
         if not record.guardians:
             record.deal = None
-            ratified.save(context.layout, None)
+            records.also(ratified.changes(context.layout, None))
 
 
 def rotate(context: Context, old: Key, new: Key) -> None:
     """Replaces the owner's key and the recovery key. If it is cut short, run it again."""
-    layout = context.layout
-    with context.store.locked(dormant_too=True):
-        record = records.read(context)
+    with records.changing(context) as record:
         if record.owner != new.card:
             records.require_owner(record, old)
         if any(guardian.card == new.card for guardian in record.guardians.values()):
             raise RefusedError("That is a guardian's key. Name a new file.")
         archive_key = _archive_key(context, old, new)
         if archive_key:
-            dormancy.save_key(layout, archive_key, old.card, new.card)
+            records.also(dormancy.key_file(context.layout, archive_key, new.card))
         record.owner = new.card
         record.log("rotate")
         close_cases(context, record)
         if record.deal:
             deal_anew(context, record, spread.holders(record), record.deal.quorum, archive_key)
-        records.save(context, record)
-        if archive_key:
-            dormancy.save_key(layout, archive_key, new.card)
 
 
 def deal_without_reading(context: Context, record: Record, holders: dict[str, Guardian]) -> None:
@@ -104,13 +98,13 @@ def deal_without_reading(context: Context, record: Record, holders: dict[str, Gu
     record.deal = _new_deal(context, record, holders, record.deal.quorum)
     if lock := records.read_lock(context):
         shares.wrap_again(lock, record.deal)
-        files.save(context.layout.vault_lock, dump_json(lock))
+        records.also({context.layout.vault_lock: dump_json(lock)})
 
 
 def close_case(context: Context, record: Record, case_id: str) -> None:
     """Without the request's key, no share that was sent to it can ever be read."""
     del record.cases[case_id]
-    key_folder.save(context.layout, request_key_name(case_id), None)
+    records.also({key_folder.path_for(context.layout, request_key_name(case_id)): None})
 
 
 def close_cases(context: Context, record: Record) -> None:
@@ -137,7 +131,7 @@ def deal_anew(
         close_cases(context, record)
     if archive_key and (lock := records.read_lock(context)):
         shares.wrap(lock, archive_key, record.deal)
-        files.save(context.layout.vault_lock, dump_json(lock))
+        records.also({context.layout.vault_lock: dump_json(lock)})
     return record.deal
 
 

@@ -160,7 +160,8 @@ def _recover(context: Context, record: Record, case_id: str, case: Case) -> bool
         return False
     if lock:
         # The old key keeps working too: no quorum can shut the owner out.
-        dormancy.save_key(context.layout, recovered, record.owner, case.request.new_owner)
+        owners = record.owner, case.request.new_owner
+        records.also(dormancy.key_file(context.layout, recovered, *owners))
     record.owner = case.request.new_owner
     if record.plan:
         succession.note_presence(record.plan, context.now())

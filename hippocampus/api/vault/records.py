@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
 from datetime import timedelta
 from pathlib import Path
 
@@ -15,6 +16,8 @@ from hippocampus.vault.keys import Key
 from hippocampus.vault.record import Lock, Record
 
 _DRIFT = timedelta(minutes=5)
+# For each change under way, the files that are to be committed with the record.
+_along: ContextVar[dict[Path, bytes | None]] = ContextVar("along")
 
 
 def read(context: Context) -> Record:
@@ -28,8 +31,9 @@ def read(context: Context) -> Record:
 
 
 def read_lock(context: Context) -> Lock | None:
-    data = files.read_bytes(context.layout.vault_lock)
-    return None if data is None else parse_record(data, context.layout.vault_lock, Lock)
+    path, along = context.layout.vault_lock, _along.get({})
+    data = along[path] if path in along else files.read_bytes(path)
+    return None if data is None else parse_record(data, path, Lock)
 
 
 @contextmanager
@@ -37,8 +41,18 @@ def changing(context: Context) -> Iterator[Record]:
     read(context)  # Before the lock, which would make folders where there is no store.
     with context.store.locked(dormant_too=True):
         record = read(context)
-        yield record
-        save(context, record)
+        along: dict[Path, bytes | None] = {}
+        token = _along.set(along)
+        try:
+            yield record
+        finally:
+            _along.reset(token)
+        save(context, record, along)
+
+
+def also(changes: Mapping[Path, bytes | None]) -> None:
+    """Inside `changing`: these files change with the record, or not at all."""
+    _along.get().update(changes)
 
 
 def save(context: Context, record: Record, along: Mapping[Path, bytes | None] = {}) -> None:
@@ -60,7 +74,7 @@ def save(context: Context, record: Record, along: Mapping[Path, bytes | None] = 
         for path, data in {**_copies(context, record), **along}.items():
             transaction.write(path, data)
         if is_news:  # After a crash, the next job then renders the views.
-            transaction.write(layout.index_stamp, None)
+            transaction.write(layout.core_stamp, None)
     if is_news:
         render_views(context)
 

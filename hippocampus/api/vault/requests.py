@@ -54,9 +54,8 @@ def open_request(
             request, owner.sign("request", request) if owner else ""
         )
         if reply_key:
-            key_folder.save(
-                context.layout, guardians.request_key_name(case_id), reply_key.as_file()
-            )
+            path = key_folder.path_for(context.layout, guardians.request_key_name(case_id))
+            records.also({path: reply_key.as_file()})
         record.log("request", kind=kind, request=case_id)
     return Paper(request, case.owner_signature)
 

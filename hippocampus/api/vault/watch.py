@@ -1,6 +1,6 @@
 """What the vault does unattended: it counts harm, keeps deadlines, and follows the owner's plan."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Literal
 
 from hippocampus.api import injection
@@ -110,5 +110,8 @@ def _signs_of_owner(context: Context, since: datetime) -> list[datetime]:
     turns = (turn for day in days for turn in journal.salvage(layout, day)[0])
     signs = [turn.timestamp for turn in turns if turn.voice == "owner"]
     if data := files.read_bytes(layout.last_injection):
-        signs.append(parse_record(data, layout.last_injection, injection.Injection).at)
+        try:
+            signs.append(parse_record(data, layout.last_injection, injection.Injection).at)
+        except BadInputError:  # It is written at each of the owner's turns, and at no other time.
+            signs.append(datetime.fromtimestamp(layout.last_injection.stat().st_mtime, UTC))
     return signs
