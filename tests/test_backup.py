@@ -36,7 +36,7 @@ def test_the_stock_age_tool_opens_every_source_file(ws, backup):
 @pytest.mark.parametrize("installed_first", [False, True])
 def test_a_lost_laptop_is_restored_with_its_consent(ws, backup, installed_first):
     ws.run("consent", "retention", "--days", "900")
-    ws.run("backup", *backup)
+    ws.run("backup", *backup, "--yes")
     before = ws.json("list", "--all"), ws.json("notes"), ws.json("consent", "show")
     shutil.rmtree(ws.root)
     if installed_first:
@@ -101,3 +101,7 @@ def test_a_backup_overwrites_only_a_backup_and_needs_a_key(ws, backup):
     assert "--key" in ws.run("backup", backup[0], code=2).err
     assert "age1" in ws.run("backup", backup[0], "--to", "nobody", code=2).err
     assert letter.read_text() == "Dear Runa"
+    before = backup[0].read_bytes()
+    assert "--yes" in ws.run("backup", *backup, code=3).err
+    assert backup[0].read_bytes() == before
+    assert "import" in ws.run("restore", letter, *backup[1:], code=2).err

@@ -33,11 +33,15 @@ def test_a_quorum_hands_a_locked_store_to_a_new_key_and_reads_nothing(ws, counci
     assert {"request", "answer", "consent-token", "closed"} <= set(council.audited())
 
 
-def test_a_recovery_does_not_shut_the_owner_out(ws, council):
-    ws.run("vault", "lock")
+@pytest.mark.parametrize("locked", [True, False])
+def test_a_recovery_does_not_shut_the_owner_out(ws, council, locked):
+    if locked:
+        ws.run("vault", "lock")
     council.ripe_recovery("cai", "pia")
     council.agree(council.token(), "cai", "pia")
+    ws.run("vault", "lock")
     council.as_owner("vault", "unlock")
+    ws.run("guardians", "revoke", "cai", "--key", council.key_of("heir"), code=3)
     council.as_owner("guardians", "revoke", "cai")
 
 

@@ -211,6 +211,17 @@ def test_an_imported_fact_is_not_passed_off_as_the_owners_words(ws):
     assert "imported from mem0" in ws.run("recall", "bees on the roof").out
 
 
+def test_an_imported_fact_yields_to_the_owners_words_that_are_encoded_after_it(ws):
+    ws.run("import", ws.write_chat("I live in Porto.", days_ago=3000))
+    take(ws, [mem0("Lives in Leeds")])
+    ws.run("encode")
+
+    assert (ws.contents(), ws.contents("proposed")) == (
+        ["User lives in Porto"],
+        ["User lives in Leeds"],
+    )
+
+
 def test_a_mem0_entry_gains_its_subject_and_its_date(ws):
     take(ws, [mem0("Planning a trip to Japan tomorrow"), mem0("Sister lives in Porto")])
 

@@ -160,6 +160,22 @@ def test_calls_from_the_chat_host_never_count_as_harm(ws, connect, monkeypatch, 
     assert noted == ["revoked client"] * notes
 
 
+def test_a_batch_sent_before_the_first_refusal_is_no_retry(ws, connect, monkeypatch):
+    noted = []
+    monkeypatch.setattr("hippocampus.api.harm.note", lambda context, harm: noted.append(harm))
+    ws.run("consent", "grant", "share", "--client", "editor")
+    ws.run("consent", "revoke", "share")
+
+    async def batch(client):
+        async with anyio.create_task_group() as calls:
+            for _ in range(4):
+                calls.start_soon(error_of, client, "list")
+
+    connect(batch)
+
+    assert noted == []
+
+
 def test_bad_calls_get_a_reason_and_the_connection_goes_on(ws, sdk, connect):
     ws.run("consent", "grant", "share", "--client", "editor")
 

@@ -201,8 +201,9 @@ def test_absence_warns_then_locks_then_erases_however_far_the_clock_jumps(ws, va
     live(vault, 14)
     assert not vault.status()["locked"] and "then erased" in ws.run("load-core").out
     live(vault, 30)
-    assert vault.status()["locked"]
+    assert vault.status()["locked"] and "then erased" in ws.run("load-core").out
     live(vault, 1)
+    assert vault.audited() == ["erase"]
     assert not (ws.home / "vault").exists() and ws.holding("quince") == []
 
 

@@ -9,7 +9,7 @@ from hippocampus.core.lineage import Lineage
 from hippocampus.core.memory import Memory
 from hippocampus.core.selection import Selection
 from hippocampus.core.turn import Turn, key_in
-from hippocampus.store import fates, notes
+from hippocampus.store import fates, keys, notes
 from hippocampus.store.notes import Ledger
 from hippocampus.store.store import Transaction
 from hippocampus.store.tombstones import FATES, Tombstone, Tombstones
@@ -27,7 +27,7 @@ def record(
     layout, index = transaction.layout, transaction.index
     is_repeat = selection.kind == "reburial"
     if not is_repeat:
-        fates.name_the_store(layout)
+        keys.name_the_store(layout)
     lineage = fates.lineage_of(layout, index)
     after = {memory.id: memory for memory in index.memories}
     gone = [memory for memory in memories if memory.id not in after]

@@ -40,7 +40,8 @@ def load(
 ) -> Core:
     """`unknown_sender` is for a host that cannot say who is asking."""
     if context.is_locked():
-        return Core(dormant.NOTICE, [], 0)
+        told = [] if unknown_sender else vault_notices(context)
+        return Core(dormant.NOTICE + core_block.postscript([], [], told), [], 0)
     context.require_store()
     if unknown_sender and context.others_can_reach() and not context.settings().share_core:
         return Core("", [], 0)

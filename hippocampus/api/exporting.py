@@ -157,7 +157,7 @@ def _gather(context: Context, turns: Iterable[Turn], report: Exported) -> Conten
             if_writable(context, "this export does not say which store it is of"),
             context.store.locked(),
         ):
-            fates.name_the_store(layout)
+            keys.name_the_store(layout)
     waiting, index = (
         context.store.state().everything_waiting(),
         context.store.index(context.today()),

@@ -23,7 +23,7 @@ from hippocampus.encode.rules.meaning import Meaning
 from hippocampus.guards.admission import Gate, LeftOut
 from hippocampus.guards.arrivals import Customs, without_secrets
 from hippocampus.guards.sensitive import Sensitivity
-from hippocampus.store import audit, export_file, fates
+from hippocampus.store import audit, export_file, fates, keys
 from hippocampus.store.export_file import Contents, is_export
 from hippocampus.store.fates import Fates
 from hippocampus.store.store import Transaction
@@ -185,7 +185,7 @@ class _Restoration:
     ) -> tuple[Lineage, dict[str, str]]:
         index, header, report = transaction.index, self._contents.header, self._report
         if not report.dry_run:
-            fates.name_the_store(transaction.layout)
+            keys.name_the_store(transaction.layout)
         if index.next_id == 1 and not index.memories:
             foreign = {name: value for name, value in header.index.items() if name != ORIGINS}
             index.header = without_secrets(foreign) | index.header

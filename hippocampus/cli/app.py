@@ -130,8 +130,6 @@ def build(names: Collection[str] = COMMANDS) -> typer.Typer:
             _add_recall(app)
             continue
         module, _, attribute = COMMANDS[name].partition(".")
-        if not os.path.exists(f"{os.path.dirname(__file__)}/{module}.py"):
-            continue
         command = getattr(import_module(f"hippocampus.cli.{module}"), attribute)
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)

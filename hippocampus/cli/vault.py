@@ -24,6 +24,7 @@ def backup(
     to: Annotated[
         list[str] | None, Option(metavar="AGE1...", help="A public key. Default: the vault's.")
     ] = None,
+    yes: Annotated[bool, Option("--yes", "-y", help="Replace an earlier archive.")] = False,
     as_json: Json = False,
 ) -> None:
     """Write the store to one encrypted archive. Example: backup ~/memory.age --key ~/my.key"""
@@ -32,7 +33,12 @@ def backup(
     if key and key.expanduser().resolve() == file.expanduser().resolve():
         raise BadInputError("The key and the archive need a file each.")
     recipients = [*(to or []), *([_new_or_existing(current, key).recipient] if key else [])]
-    saved = backups.back_up(current, file, recipients)
+    saved = backups.back_up(
+        current,
+        file,
+        recipients,
+        may_replace=lambda: yes or bool(current.console.confirm(f"Replace {file}?")),
+    )
     report(saved, f"Saved {count(saved.files, 'file')} in {saved.path}.", as_json=as_json)
 
 

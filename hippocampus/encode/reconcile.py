@@ -5,7 +5,7 @@ from datetime import date, timedelta
 from functools import cached_property
 
 from hippocampus.core import variety
-from hippocampus.core.memory import Index, Memory, Source
+from hippocampus.core.memory import Index, Memory, Source, second_hand
 from hippocampus.core.policy import STANDARD, Policy
 from hippocampus.core.prototypes import Embed
 from hippocampus.core.scores import CATEGORIES, SCORES, reinforced
@@ -195,6 +195,12 @@ class Reconciler:
         for rival in certain or (possible if len(possible) == 1 else []):
             if memory.status == "active":
                 earlier, later = sorted((rival, memory), key=lambda one: one.last_said)
+                if second_hand(later.sources) and not second_hand(earlier.sources):
+                    later.status, later.standing = (
+                        "proposed",
+                        False,
+                    )  # It yields to their own words.
+                    continue
                 supersede(earlier, later)
                 self._changes.superseded += 1
 

@@ -5,7 +5,7 @@ from datetime import datetime
 from msgspec import Struct
 
 from hippocampus.core.errors import BadInputError
-from hippocampus.store import anchored
+from hippocampus.store import anchored, keys
 from hippocampus.store.layout import Layout
 from hippocampus.store.parsing import parse_record
 
@@ -22,6 +22,8 @@ class Posted(Struct):
     # For the owner, through the core block.
     notices: list[str] = []
 
+    deal: dict[str, object] | None = None
+
     def causes(self, now: datetime) -> list[str]:
         return [hold.cause for hold in self.holds if not hold.until or now < hold.until]
 
@@ -33,6 +35,22 @@ def has_vault(layout: Layout) -> bool:
 def read(layout: Layout) -> Posted:
     try:
         data = anchored.read(layout, layout.vault_record)
-        return parse_record(data, layout.vault_record, Posted) if data else Posted()
+        posted = parse_record(data, layout.vault_record, Posted) if data else Posted()
+        if cause := _lost_terms(layout, posted):
+            posted.holds.append(Hold(cause))
+        return posted
     except (BadInputError, PermissionError):
         return Posted([Hold("the vault's record cannot be read")])
+
+
+def _lost_terms(layout: Layout, posted: Posted) -> str:
+    """Deleting files in the workspace must not be a way around the guardians."""
+    if keys.read(layout, layout.ratified.name):
+        return ""
+    if folder := keys.abandoned(layout, layout.ratified.name):
+        return (
+            f"this workspace had guardians, and its store-id has changed (put {folder.name[:32]} "
+            f"back in {layout.store_id}; or, if this is a new store, delete {folder})"
+        )
+    is_lost = posted.deal and not layout.ratified.exists()
+    return "the terms that the guardians agreed to are missing" if is_lost else ""

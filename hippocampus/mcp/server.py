@@ -1,6 +1,9 @@
 """Serves the tools on stdio, through the official SDK. It decides nothing: `api.sharing` does."""
 
 import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
 from typing import Any
 
 import anyio
@@ -14,6 +17,27 @@ from hippocampus.api.context import Context
 from hippocampus.api.sharing import Client, is_chat_host
 from hippocampus.core.errors import HippocampusError
 from hippocampus.mcp.tools import INSTRUCTIONS, TOOLS, Tool, schema_of
+
+# A refusal is held back this long, so that the rest of its batch arrives before it is sent.
+_BURST_SECONDS = 0.2
+
+
+class _Burst:
+    """Calls that overlap were sent together, before any of them could have been refused."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._calls, self._began = 0, context.now()
+
+    @contextmanager
+    def joined(self) -> Iterator[datetime]:
+        if not self._calls:
+            self._began = self._context.now()
+        self._calls += 1
+        try:
+            yield self._began
+        finally:
+            self._calls -= 1
 
 
 def serve(context: Context, name: str | None, *, relayed: bool) -> None:
@@ -32,6 +56,8 @@ def build(context: Context, name: str | None = None, *, relayed: bool = False) -
     # One reader and one writer at a time: a write may wait for a job, and reads must not.
     lanes = {read_only: anyio.CapacityLimiter(1) for read_only in (True, False)}
 
+    burst = _Burst(context)
+
     async def list_tools(
         request: ServerRequestContext[Any], params: types.PaginatedRequestParams | None
     ) -> types.ListToolsResult:
@@ -39,6 +65,15 @@ def build(context: Context, name: str | None = None, *, relayed: bool = False) -
 
     async def call_tool(
         request: ServerRequestContext[Any], params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        with burst.joined() as began:
+            result = await answer(request, params, began)
+            if result.is_error:
+                await anyio.sleep(_BURST_SECONDS)
+            return result
+
+    async def answer(
+        request: ServerRequestContext[Any], params: types.CallToolRequestParams, arrived: datetime
     ) -> types.CallToolResult:
         if not (tool := TOOLS.get(params.name)):
             raise MCPError(types.INVALID_PARAMS, f"No such tool. There are: {', '.join(TOOLS)}.")
@@ -49,7 +84,7 @@ def build(context: Context, name: str | None = None, *, relayed: bool = False) -
                 context,
                 name or claimed,
                 relayed=relayed or is_chat_host(claimed),
-                arrived=context.now(),
+                arrived=arrived,
             )
             reply = await anyio.to_thread.run_sync(
                 tool.call, client, params.arguments or {}, limiter=lanes[tool.read_only]

@@ -83,8 +83,11 @@ def _sweep(layout: Layout, archived_inbox: list[str]) -> None:
             continue
         if not target.is_dir():
             target.unlink(missing_ok=True)
-        else:
+        elif entry.file_class == "cache":
             shutil.rmtree(target)
+        else:  # Links and folders are not archived, so they stay.
+            for path in entry.files():
+                path.unlink()
     for folder in (layout.workspace, layout.memory, layout.home):
         for leftover in folder.glob(f"{files.TEMP_PREFIX}*"):
             leftover.unlink()

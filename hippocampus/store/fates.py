@@ -31,11 +31,6 @@ def lineage_of(layout: Layout, index: Index) -> Lineage:
     return Lineage(mark(keys.store_id(layout)), index.header)
 
 
-def name_the_store(layout: Layout) -> None:
-    """Before an origin is written down. The caller holds the lock."""
-    keys.path_for(layout, "")
-
-
 def of_source(before: Source, after: Source | None) -> str:
     if after is None:
         return UNCITED

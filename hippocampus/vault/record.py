@@ -106,6 +106,8 @@ class Plan(Struct, omit_defaults=True):
 class Record(Struct, kw_only=True):
     format: Literal[1] = 1
     owner: str
+    # After a recovery, the card that it replaced, until either key has unlocked the store.
+    former_owner: str = ""
     # The latest time at which it was changed: deadlines are not judged by an earlier clock.
     latest: datetime
     # These two are what `guards.holds` reads.
@@ -124,6 +126,13 @@ class Record(Struct, kw_only=True):
     plan: Plan | None = None
     # Entries for the audit log, which is out of reach while the store is locked.
     unlogged: list[dict[str, str | int | bool]] = []
+
+    @property
+    def owners(self) -> list[str]:
+        return [card for card in (self.owner, self.former_owner) if card]
+
+    def belongs_to(self, card: str) -> None:
+        self.owner, self.former_owner = card, ""
 
     def log(self, action: str, **details: str | int | bool) -> None:
         self.unlogged.append({"action": action, **details})

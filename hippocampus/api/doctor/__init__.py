@@ -65,7 +65,11 @@ def examine(context: Context, *, fix: bool = False) -> Report:
 
 def _run_checks(context: Context) -> Report:
     subject, report = Subject(context), Report([], limited=False)
-    optional = {"vault": vault.check} if holds.has_vault(context.layout) else {}
+    optional = (
+        {"vault": vault.check}
+        if holds.has_vault(context.layout) or holds.read(context.layout).holds
+        else {}
+    )
     for name, check in (_CHECKS | optional).items():
         checked = Checked(name)
         report.checks.append(checked)

@@ -1,16 +1,23 @@
 """What the vault has posted, and edits made behind the guardians."""
 
+from importlib.util import find_spec
+
 from hippocampus.api import policy
 from hippocampus.api.doctor.findings import Finding, Observations
 from hippocampus.api.doctor.subject import Subject
 from hippocampus.guards import consent, holds
+from hippocampus.vault import MISSING_EXTRA
 
+_EXTRA = ("pyrage", "cryptography", "shamir_mnemonic")
 LIMITING = "vault-limited"
 _SEE = "See `hippocampus vault status`"
 
 
 def check(subject: Subject) -> Observations:
     context, posted = subject.context, holds.read(subject.layout)
+    if holds.has_vault(subject.layout) and not all(map(find_spec, _EXTRA)):
+        problem = "The vault's extra is missing, so it cannot lock or keep its deadlines."
+        yield Finding("vault-extra-missing", "safety", problem, MISSING_EXTRA, is_fault=True)
     for cause in posted.causes(context.now()):
         fix = f"{_SEE}. Shares are mended by `guardians deal`, a deadlock by `guardians review`."
         yield Finding(LIMITING, "safety", f"Limited mode: {cause}.", fix, is_fault=True)

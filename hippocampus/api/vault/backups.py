@@ -13,16 +13,28 @@ from hippocampus.core.memory import DOMAINS
 from hippocampus.core.text import count
 from hippocampus.guards import holds
 from hippocampus.host import skill
-from hippocampus.store import anchored, audit, commit, dormant, files, notes, own_notes, tombstones
+from hippocampus.store import (
+    anchored,
+    audit,
+    commit,
+    dormant,
+    files,
+    keys,
+    notes,
+    own_notes,
+    tombstones,
+)
 from hippocampus.store.layout import Layout
+from hippocampus.store.parsing import dump_json, parse_record
 from hippocampus.store.places import is_inside
 from hippocampus.store.store import Transaction
 from hippocampus.store.tombstones import Tombstones
-from hippocampus.vault import archive
+from hippocampus.vault import archive, succession
 from hippocampus.vault.archive import Member
 from hippocampus.vault.keys import Key
+from hippocampus.vault.record import Record
 
-_AGE_HEADER = b"age-encryption.org/"
+_AGE_HEADERS = (b"age-encryption.org/", b"-----BEGIN AGE ENCRYPTED FILE-----")
 _DATED, _REPLACED = "hippocampus-", "before-restore-"
 
 
@@ -51,7 +63,13 @@ class Restored:
         return "\n".join(lines)
 
 
-def back_up(context: Context, path: Path, recipients: list[str]) -> BackedUp:
+def back_up(
+    context: Context,
+    path: Path,
+    recipients: list[str],
+    *,
+    may_replace: Callable[[], bool] = lambda: False,
+) -> BackedUp:
     """With no recipients, to the owner's key."""
     context.require_store()
     layout, path = context.layout, path.expanduser().absolute()
@@ -60,10 +78,16 @@ def back_up(context: Context, path: Path, recipients: list[str]) -> BackedUp:
     if path.is_dir():
         path /= f"{_DATED}{context.now():%Y%m%dT%H%M%S}.tar.gz.age"
     _require_free(layout, path)
+    if path.exists() and not may_replace():
+        raise RefusedError(
+            f"{path} exists, and may be your only copy. To replace it, run this again with --yes; "
+            "to read it, run `hippocampus restore`."
+        )
     with context.store.locked():
+        keys.name_the_store(layout)  # Later erasures refer to its memories by this id.
         paths = [*dormant.sources(layout), *own_notes.every_path(layout)]
         packed = archive.pack(
-            _members(layout, paths), *(recipients or [records.read(context).owner])
+            _members(layout, paths), *(recipients or records.read(context).owners)
         )
         for dated in (_DATED, _REPLACED):  # No later backup would have the same name.
             files.drop_abandoned(path.parent, dated)
@@ -83,6 +107,8 @@ def restore(
     layout, path = context.layout, path.expanduser().absolute()
     if not path.is_file() or path.stat().st_size > archive.MAX_BYTES:
         raise BadInputError(f"{path} is not a backup. Give a file that `hippocampus backup` wrote.")
+    if not _is_encrypted(path):
+        raise BadInputError(f"{path} is not a backup. For an export, run `hippocampus import`.")
     held = dict(archive.unpack(path.read_bytes(), key, path))
     strays = [name for name in held if not _belongs(layout, layout.workspace / name)]
     if strays or not any(layout.is_source(layout.workspace / name) for name in held):
@@ -96,6 +122,8 @@ def restore(
             beside = path.with_name(f"{_REPLACED}{context.now():%Y%m%dT%H%M%S%f}.tar.gz.age")
             replaced = back_up(context, beside, [key.recipient]).path
         wanted, erased_again = _rehearsed(context, held, later)
+        if not holds.has_vault(layout) and layout.vault_record in wanted:
+            wanted |= _adopted_vault(context, wanted[layout.vault_record], key)
         with changing(context) as transaction:
             _replace(transaction, wanted)
         with changing(context) as transaction:
@@ -121,9 +149,13 @@ def _require_free(layout: Layout, path: Path) -> None:
     if path.exists():
         if not path.is_file():
             raise BadInputError(f"{path} is a pipe or a device. Name a file.")
-        with path.open("rb") as file:
-            if file.read(len(_AGE_HEADER)) != _AGE_HEADER:
-                raise BadInputError(f"{path} exists and is not a backup. Name another file.")
+        if not _is_encrypted(path):
+            raise BadInputError(f"{path} exists and is not a backup. Name another file.")
+
+
+def _is_encrypted(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(64).startswith(_AGE_HEADERS)
 
 
 def _is_own_note(layout: Layout, path: Path) -> bool:
@@ -174,6 +206,22 @@ def _rehearsed(
     found = {path.relative_to(root): path for path in root.rglob("*") if path.is_file()}
     wanted = {context.layout.workspace / name: path.read_bytes() for name, path in found.items()}
     return {p: d for p, d in wanted.items() if _belongs(context.layout, p)}, erased_again
+
+
+def _adopted_vault(context: Context, archived: bytes, key: Key) -> dict[Path, bytes]:
+    """It must never lock to a key that the one who restores it does not have."""
+    layout = context.layout
+    record = parse_record(archived, layout.vault_record, Record)
+    record.belongs_to(key.card)
+    record.cases, record.harm = {}, []
+    if record.plan:
+        succession.note_presence(record.plan, context.now())
+    context.console.notify(
+        f"The backup has a vault, with {count(len(record.guardians), 'guardian')} and "
+        f"{'a' if record.plan else 'no'} succession plan. Either may have changed since: check "
+        "`hippocampus vault status`. On a new machine it locks to the key that you gave."
+    )
+    return {layout.vault_record: dump_json(record), layout.vault / ".gitignore": b"*\n"}
 
 
 def _replace(transaction: Transaction, wanted: dict[Path, bytes]) -> None:

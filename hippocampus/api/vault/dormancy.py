@@ -30,7 +30,8 @@ def set_up(context: Context, key: Key) -> None:
         if not holds.has_vault(context.layout):
             record = Record(owner=key.card, latest=context.now())
             record.log("vault-setup")
-            records.save(context, record)
+            # A lock that git brought back would hide whatever came after it.
+            records.save(context, record, {context.layout.vault / ".gitignore": b"*\n"})
         elif records.read(context).owner != key.card:
             raise RefusedError("The vault has another key. `hippocampus vault rotate` replaces it.")
 
@@ -50,7 +51,7 @@ def lock(context: Context, cause: str = "by hand") -> bool:
             sealed = Lock(at=context.now(), cause=cause)
             shares.wrap(sealed, archive_key, record.deal)
             record.log("lock", cause=cause, on=f"{context.now():%Y-%m-%dT%H:%MZ}")
-            along = key_file(layout, archive_key, record.owner)
+            along = key_file(layout, archive_key, *record.owners)
             records.save(context, record, along | {layout.vault_lock: dump_json(sealed)})
         finally:
             dormant.settle(layout)
@@ -64,9 +65,12 @@ def unlock(context: Context, key: Key) -> bool:
         if was_locked := dormant.is_locked(layout):
             # Not judged by the record: a key that opens the archives is all that is ever needed.
             _put_back(context, dict(_read_archives(layout, open_key(layout, key))), key)
-        with records.changing(context) as record:
-            records.require_owner(record, key)
-            _note_owner(context, record)
+        try:
+            with records.changing(context) as record:
+                records.require_owner(context, record, key)
+                _note_owner(context, record, key)
+        except BadInputError as error:
+            raise BadInputError("The store is unlocked. " * was_locked + str(error)) from error
         records.render_views(context)
     return was_locked
 
@@ -157,6 +161,13 @@ def _put_back(context: Context, restored: dict[str, bytes], key: Key) -> None:
     paths = {layout.workspace / name: data for name, data in restored.items()}
     if strays := [path for path in paths if not layout.is_source(path)]:
         raise BadInputError(f"The vault holds {strays[0]}, which is no file of this release.")
+    own = (path for path in paths if path != layout.events and path.parent != layout.inbox)
+    if newer := [path for path in own if files.read_bytes(path) not in (None, paths[path])]:
+        raise RefusedError(
+            f"The store is marked as locked, but {newer[0]} is there and differs from the archive, "
+            "as after a checkout or a copy. Nothing was changed. If the open files are current, "
+            f"delete {layout.vault_lock} and {layout.vault_archives}. If not, move them away."
+        )
     if layout.events in paths:
         paths[layout.events] = dormant.with_later_events(paths[layout.events], layout)
     opened = {**paths, layout.vault_lock: None}
@@ -167,16 +178,16 @@ def _put_back(context: Context, restored: dict[str, bytes], key: Key) -> None:
         except BadInputError:  # The memories come back all the same, and then the caller says so.
             commit.commit(layout, opened)
             return
-        # After a recovery two keys open it, and it belongs to the one that does.
-        record.owner = key.card
         record.log("unlock")
-        _note_owner(context, record)
+        _note_owner(context, record, key)
         records.save(context, record, opened)
     finally:
         dormant.settle(layout)
 
 
-def _note_owner(context: Context, record: Record) -> None:
+def _note_owner(context: Context, record: Record, key: Key) -> None:
+    # After a recovery two keys open it, and it belongs to the one that does.
+    record.belongs_to(key.card)
     record.harm, record.latest = [], context.now()
     if record.plan:
         succession.note_presence(record.plan, context.now())

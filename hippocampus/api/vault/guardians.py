@@ -22,7 +22,7 @@ def add(
     """Naming a guardian again, with the same card, records a move or a new role."""
     name, jurisdiction, card = _label(name), _label(jurisdiction), keys.parse_card(card)
     with records.changing(context) as record:
-        records.require_owner(record, key)
+        records.require_owner(context, record, key)
         known, now = record.guardians.get(name), context.now()
         if known and known.card != card:
             raise BadInputError(f"`{name}` has another card. Revoke them first.")
@@ -41,7 +41,7 @@ def add(
 
 def deal(context: Context, key: Key, quorum: int) -> Deal:
     with records.changing(context) as record:
-        records.require_owner(record, key)
+        records.require_owner(context, record, key)
         if faults := spread.faults(record.guardians.values(), quorum, context.policy()):
             raise RefusedError(
                 f"No shares were dealt: {'; '.join(faults)}. Add guardians of other jurisdictions "
@@ -63,7 +63,7 @@ def deal(context: Context, key: Key, quorum: int) -> Deal:
 
 def revoke(context: Context, key: Key, name: str) -> None:
     with records.changing(context) as record:
-        records.require_owner(record, key)
+        records.require_owner(context, record, key)
         if not record.guardians.pop(_label(name), None):
             raise BadInputError("No guardian has that name. `hippocampus vault status` lists them.")
         record.log("guardian-revoke")
@@ -77,15 +77,19 @@ def revoke(context: Context, key: Key, name: str) -> None:
 
 def rotate(context: Context, old: Key, new: Key) -> None:
     """Replaces the owner's key and the recovery key. If it is cut short, run it again."""
+    if old == new:
+        raise BadInputError(
+            "Both files hold the same key. Give --new-key a name that is not in use."
+        )
     with records.changing(context) as record:
         if record.owner != new.card:
-            records.require_owner(record, old)
+            records.require_owner(context, record, old)
         if any(guardian.card == new.card for guardian in record.guardians.values()):
             raise RefusedError("That is a guardian's key. Name a new file.")
         archive_key = _archive_key(context, old, new)
         if archive_key:
             records.also(dormancy.key_file(context.layout, archive_key, new.card))
-        record.owner = new.card
+        record.belongs_to(new.card)
         record.log("rotate")
         close_cases(context, record)
         if record.deal:

@@ -47,7 +47,7 @@ def obstacle(context: Context, record: Record, case: Case) -> str:
         return obstacle_to_glass(context, record) or _obstacle_to_dealing(context, record, case)
     if request.kind != "policy":
         return ""
-    if request.owner != record.owner or not papers.is_signed_by_owner(
+    if request.owner not in record.owners or not papers.is_signed_by_owner(
         request, case.owner_signature
     ):
         return "the owner's signature is not on it"
@@ -158,11 +158,11 @@ def _recover(context: Context, record: Record, case_id: str, case: Case) -> bool
         context.console.notify(f"The recovery failed: {error}")
         record.log("recovery-failed", request=case_id)
         return False
+    # The old key keeps working too: no quorum can shut the owner out.
+    record.former_owner, record.owner = record.owners[-1], case.request.new_owner
     if lock:
-        # The old key keeps working too: no quorum can shut the owner out.
-        owners = record.owner, case.request.new_owner
-        records.also(dormancy.key_file(context.layout, recovered, *owners))
-    record.owner = case.request.new_owner
+        records.also(dormancy.key_file(context.layout, recovered, *record.owners))
+    context.console.notify("Recovered. The new key's holder now runs `hippocampus vault unlock`.")
     if record.plan:
         succession.note_presence(record.plan, context.now())
     # These shares have now been on one machine together.

@@ -11,7 +11,7 @@ from hippocampus.api.context import Context
 from hippocampus.core.errors import BadInputError, RefusedError
 from hippocampus.store import anchored, audit, commit, dormant, files
 from hippocampus.store.parsing import dump_json, parse_record
-from hippocampus.vault import posting
+from hippocampus.vault import posting, succession
 from hippocampus.vault.keys import Key
 from hippocampus.vault.record import Lock, Record
 
@@ -91,12 +91,15 @@ def render_views(context: Context) -> None:
         context.console.notify(f"The views were not rewritten: {error}")
 
 
-def require_owner(record: Record, key: Key) -> None:
-    if key.card != record.owner:
+def require_owner(context: Context, record: Record, key: Key) -> None:
+    """Using the key also shows that the owner is here."""
+    if key.card not in record.owners:
         raise RefusedError(
             "That is not the owner's key, so nothing was changed. Give the file from `vault "
             "setup`, or from the latest `vault rotate`."
         )
+    if record.plan:
+        succession.note_presence(record.plan, context.now())
 
 
 def require_steady_clock(context: Context, record: Record) -> None:

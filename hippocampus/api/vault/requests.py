@@ -37,12 +37,12 @@ def open_request(
     with records.changing(context) as record:
         records.require_steady_clock(context, record)
         if owner:
-            records.require_owner(record, owner)
+            records.require_owner(context, record, owner)
         request = Request(
             kind,
             reason,
             context.now(),
-            record.owner,
+            owner.card if owner else record.owner,
             os.urandom(16).hex(),
             change,
             keys.parse_card(new_owner) if new_owner else "",
@@ -105,7 +105,7 @@ def review(context: Context, case_id: str, key: Key) -> None:
     case_id = case_id.strip().lower()
     with records.changing(context) as record:
         ombuds = [one.card for one in spread.holders(record).values() if one.role == "ombud"]
-        if key.card not in (record.owner, *ombuds):
+        if key.card not in (*record.owners, *ombuds):
             raise RefusedError("Only the owner's key or an ombud's closes a review.")
         if not (owed := record.reviews.pop(case_id, None)):
             raise BadInputError("No such review is owed. `hippocampus vault status` lists them.")
@@ -133,7 +133,7 @@ def _require_possible(context: Context, record: Record, request: Request) -> Non
 
 def _require_consent(context: Context, record: Record, owner: Key | None) -> None:
     if owner:
-        records.require_owner(record, owner)
+        records.require_owner(context, record, owner)
     elif record.plan and succession.stage(record.plan) in ("locked", "erase"):
         if record.plan.then == "erase":
             raise RefusedError("The owner's plan is erasure, so only their key gives consent.")

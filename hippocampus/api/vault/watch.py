@@ -7,7 +7,7 @@ from hippocampus.api import injection
 from hippocampus.api.context import Context
 from hippocampus.api.vault import dormancy, outcomes, records
 from hippocampus.core.errors import BadInputError, RefusedError
-from hippocampus.store import anchored, files, journal
+from hippocampus.store import anchored, audit, files, journal
 from hippocampus.store.parsing import parse_record
 from hippocampus.vault import spike, spread, succession
 from hippocampus.vault.keys import Key
@@ -50,16 +50,20 @@ def keep(context: Context) -> None:
     layout = context.layout
     with context.store.locked(dormant_too=True):
         if anchored.was_edited(layout, layout.vault_record):
-            context.console.notify(f"{layout.vault_record} was changed by hand. That is undone.")
+            _undo_edit(context)
         check_audit(context)
         with records.changing(context) as record:
             if context.now() >= record.latest:
                 outcomes.advance(context, record)
                 _follow_plan(context, record)
+            elif record.cases or record.plan:
+                records.require_steady_clock(context, record)
         for notice in record.notices:
             context.console.notify(f"For the owner: {notice}")
         if (stage := succession.stage(record.plan)) == "erase":
             dormancy.erase(context)
+            with context.store.transaction(context.now(), context.today()) as transaction:
+                audit.record(transaction, "erase", by="succession")
             context.console.notify("Memory was erased, as the owner's succession plan says.")
         elif stage == "locked":
             dormancy.lock(context, "the owner's absence")
@@ -71,7 +75,7 @@ def set_plan(
     if after_days < succession.SHORTEST_DAYS:
         raise BadInputError(f"--after-days takes {succession.SHORTEST_DAYS} or more.")
     with records.changing(context) as record:
-        records.require_owner(record, key)
+        records.require_owner(context, record, key)
         if then == "recover" and not spread.holders(record):
             raise RefusedError("Nobody could recover it. Run `hippocampus guardians deal` first.")
         record.plan = Plan(after_days, then, context.now())
@@ -80,7 +84,7 @@ def set_plan(
 
 def clear_plan(context: Context, key: Key) -> None:
     with records.changing(context) as record:
-        records.require_owner(record, key)
+        records.require_owner(context, record, key)
         record.plan = None
         record.log("succession", then="nothing")
 
@@ -88,6 +92,20 @@ def clear_plan(context: Context, key: Key) -> None:
 def still_here(context: Context) -> None:
     with records.changing(context) as record:
         if record.plan:
+            succession.note_presence(record.plan, context.now())
+
+
+def _undo_edit(context: Context) -> None:
+    """It may be the owner's doing on another machine, so a plan must not run on past it."""
+    path = context.layout.vault_record
+    context.console.notify(f"{path} was changed by hand, or on another machine. That is undone.")
+    lacks_plan = b'"plan": null' in (files.read_bytes(path) or b"")
+    with records.changing(context) as record:
+        if record.plan and lacks_plan:
+            record.plan = None
+            record.log("succession", then="nothing")
+            context.console.notify("That copy had no succession plan, so the plan is cancelled.")
+        elif record.plan:
             succession.note_presence(record.plan, context.now())
 
 
