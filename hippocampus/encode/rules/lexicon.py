@@ -6,6 +6,7 @@ from typing import Literal
 from hippocampus.core.dates import MONTHS, NUMBERS, WEEKDAYS
 from hippocampus.core.terms import FUNCTION_WORDS
 from hippocampus.core.text import is_unspaced, words
+from hippocampus.encode.rules import dictionary
 
 Form = Literal["base", "third", "past", "gerund"]
 
@@ -53,24 +54,18 @@ def bare(token: str) -> str:
     return token.strip(",.;:!?()\"“”‘'*_…").lower()
 
 
-@lru_cache(maxsize=20_000)
-def _entry(word: str) -> dict[str, tuple[str, ...]]:
-    import lemminflect
-
-    entry: dict[str, tuple[str, ...]] = lemminflect.getAllLemmas(word) if word else {}
-    return entry
-
-
 def can_be(word: str, part_of_speech: str) -> bool:
-    return part_of_speech in _entry(word)
+    return part_of_speech in dictionary.lemmas(word)
 
 
 def is_known(word: str) -> bool:
-    return word in FUNCTION_WORDS or word in NEGATIONS or bool(_entry(word))
+    return word in FUNCTION_WORDS or word in NEGATIONS or bool(dictionary.lemmas(word))
 
 
 def is_adverb(word: str) -> bool:
-    return word in ADVERBS or (word.endswith("ly") and _entry(word).keys() <= {"ADV", "ADJ"})
+    return word in ADVERBS or (
+        word.endswith("ly") and dictionary.lemmas(word).keys() <= {"ADV", "ADJ"}
+    )
 
 
 @lru_cache(maxsize=20_000)
@@ -78,10 +73,15 @@ def verb(word: str) -> tuple[str, Form] | None:
     """The lemma and form, if the word can be a verb. Participles count as past."""
     if word in FUNCTION_WORDS and word not in AUXILIARIES | {"doing", "done", "having"}:
         return None
-    lemmas = _entry(word).get("VERB")
+    lemmas = dictionary.lemmas(word).get("VERB")
     if not lemmas:
         # New verbs are regular: "onboarded", "vlogging".
-        if not _entry(word) and word.isalpha() and len(word) > 5 and word.endswith(("ed", "ing")):
+        if (
+            not dictionary.lemmas(word)
+            and word.isalpha()
+            and len(word) > 5
+            and word.endswith(("ed", "ing"))
+        ):
             return (word[:-2], "past") if word.endswith("ed") else (word[:-3], "gerund")
         return None
     lemma = lemmas[0]
