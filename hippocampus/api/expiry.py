@@ -47,8 +47,9 @@ def check_clock(context: Context) -> bool:
         # Until a job has run, the last time known to be right is when consent was given.
         agreed = [grant.at for grant in context.consent().scopes.values()]
         checked = before.checked if before else min(agreed, default=now)
-        active = [start_of(date.fromisoformat(day)) for day in journal.days(context.layout)]
         steady = timedelta(context.policy().clock_silence_days)
+        days = journal.days(context.layout) if now - checked > steady else []
+        active = [start_of(date.fromisoformat(day)) for day in days]
         fault = clock.fault(
             now, checked, written=_written(context), active=active, longest_silence=steady
         )

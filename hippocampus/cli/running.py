@@ -77,8 +77,6 @@ def _is_text(args: list[str], position: int) -> bool:
 
 def _dispatch(args: list[str]) -> None:
     if args[:1] == ["recall"]:
-        # Starting a pool of BLAS threads takes longer than the arithmetic that it would share.
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         from hippocampus.cli.recall import recall
 
         recall(args[1:])

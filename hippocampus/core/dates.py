@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Literal
 
+from hippocampus.core.patterns import lazy
 from hippocampus.core.text import fold
 
 Tense = Literal["past", "future"]
@@ -26,7 +27,7 @@ _NEAR_DAYS = {
     "last night": -1, "today": 0, "earlier today": 0, "later today": 0, "tonight": 0,
     "this morning": 0, "this afternoon": 0, "this evening": 0, "tomorrow": 1,
 }  # fmt: skip
-_EXPRESSION = re.compile(
+_EXPRESSION = lazy(
     rf"""\b(?:
         (?P<near>{"|".join(sorted(_NEAR_DAYS, key=len, reverse=True)).replace(" ", "[ ]")})
       | (?P<iso>{_YEAR}-\d\d-\d\d)
@@ -46,7 +47,7 @@ _EXPRESSION = re.compile(
     )\b(?!'s)""",
     re.VERBOSE | re.IGNORECASE,
 )
-_HAS_PREPOSITION = re.compile(
+_HAS_PREPOSITION = lazy(
     r"\b(?:on|in|by|for|from|since|until|till|before|after|of|to|during)\s+(?:the\s+)?$", re.I
 )
 

@@ -1,9 +1,9 @@
 """Names of people and projects: finding them in a text, and telling whether two are the same."""
 
-import re
 from collections.abc import Callable
 from typing import NamedTuple
 
+from hippocampus.core.patterns import lazy
 from hippocampus.core.terms import FUNCTION_WORDS
 from hippocampus.core.text import UNSPACED, fold, is_unspaced, sentences, words
 
@@ -32,12 +32,13 @@ _OPENERS = (
     )
 )
 _LETTERS = rf"(?:[^\W_{UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0966-\u0dff])+"
-_TOKEN = re.compile(
-    rf"[{UNSPACED}]+|(?<=\w)['’][sS]\b|(?<=s)['’](?!\w)"
-    rf"|{_LETTERS}(?:(?:-|['’](?![sS]\b)){_LETTERS})*(?:\+\+|#)?|[,;:()—–]"
+_REST_OF_TOKEN = (
+    r"(?<=\w)['’][sS]\b|(?<=s)['’](?!\w)|{0}(?:(?:-|['’](?![sS]\b)){0})*(?:\+\+|#)?|[,;:()—–]"
 )
+_TOKEN = lazy(f"[{UNSPACED}]+|{_REST_OF_TOKEN.format(_LETTERS)}")
+_ASCII_TOKEN = lazy(_REST_OF_TOKEN.format("[A-Za-z0-9]+"))
 POSSESSIVE = "'s"
-_POSSESSIVE_ENDING = re.compile(r"(?<=\w)['’][sS]\b")
+_POSSESSIVE_ENDING = lazy(r"(?<=\w)['’][sS]\b")
 
 
 class Token(NamedTuple):
@@ -88,7 +89,7 @@ def is_no_name(word: str) -> bool:
 def tokens(sentence: str) -> list[Token]:
     """Neighbouring capitalised words become one name."""
     found: list[Token] = []
-    for match in _TOKEN.finditer(sentence):
+    for match in (_ASCII_TOKEN if sentence.isascii() else _TOKEN).finditer(sentence):
         word = POSSESSIVE if match[0][0] in "'’" else fold(match[0])
         stem = word.partition("'")[0]
         is_name = word != POSSESSIVE and match[0] != match[0].lower() and stem not in ("i", "user")

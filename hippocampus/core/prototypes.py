@@ -2,11 +2,15 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-import numpy as np
-from numpy.typing import NDArray
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
-Vectors = NDArray[np.float32]
+    Vectors: TypeAlias = NDArray[np.float32]
+else:  # Every writer passes the guards, and few need numpy.
+    Vectors = Any
 # Texts in, unit vectors out.
 Embed = Callable[[Sequence[str]], Vectors]
 
@@ -26,7 +30,9 @@ class Prototypes:
     @cached_property
     def _vectors(self) -> Vectors:
         assert self._embed
-        return self._embed([example for _, example in self._examples])
+        # A local model keeps these between runs.
+        embed: Embed = getattr(self._embed, "of_examples", self._embed)
+        return embed([example for _, example in self._examples])
 
     def label(self, text: str) -> str | None:
         """None when no example is close, or when there is no model."""

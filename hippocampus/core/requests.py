@@ -3,12 +3,13 @@
 import re
 from typing import NamedTuple
 
+from hippocampus.core.patterns import lazy
 from hippocampus.core.speech import own_sentences
 from hippocampus.core.terms import terms
 from hippocampus.core.text import is_question
 
 _OPENING = r"(?:^|[.!?;:,(—–-]\s*|\b(?:please|pls|but|and|so|just)\s+)"
-_OFF_THE_RECORD = re.compile(
+_OFF_THE_RECORD = lazy(
     rf"""\boff[\ -]the[\ -]record\b(?!\ (?:mean|label|player|shelf))
     | {_OPENING}(?:do\ not|don['’]?t|never)\ (?:remember|memori[sz]e|save|store|record|log|keep)
         \ (?:any\ of\ )?(?:this|that|it|what\ I|the\ following)\b
@@ -20,7 +21,7 @@ _OFF_THE_RECORD = re.compile(
     | (?:不要|别|別)(?:记住|記住|记录) | オフレコ""",
     re.VERBOSE | re.IGNORECASE | re.MULTILINE,
 )
-_FORGET = re.compile(
+_FORGET = lazy(
     r"""^(?:(?:please|pls|actually|oh|ok|okay|and|also|now|just|wait|sorry|hey|on\ second\ thought
         |(?:can|could|would|will)\ you|I(?:\ want|\ need|['’]d\ like)\ you\ to)\W+)*
     (?:forget\ (?:
@@ -41,13 +42,13 @@ _FORGET = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 # "Forget my last question" and "forget Redis for now" change the subject; they ask for no erasure.
-_CHANGES_SUBJECT = re.compile(
+_CHANGES_SUBJECT = lazy(
     r"\bfor (?:now|a (?:moment|minute|second))\b|\b(?:question|request|advice|suggestion)\b"
     r"|, (?:let['’]?s|use|try)\b",
     re.IGNORECASE,
 )
 _TRIGGER = r"(?:(?:please|and|also|now)\W+)*(?:remember|seal|vitrify) this"
-_SEAL = re.compile(
+_SEAL = lazy(
     rf"^(?:{_TRIGGER}(?: please| forever| permanently)?(?:\s*[:,—–-]|[.!]*$)|⊕)\s*(?P<after>.*)$"
     rf"|^(?P<before>.+?)(?:[,;—–-]\s*{_TRIGGER}[.!]*|\s*⊕)$",
     re.IGNORECASE,

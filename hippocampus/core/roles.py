@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from hippocampus.core import entities
 from hippocampus.core.entities import POSSESSIVE, Key, Token, key_of
+from hippocampus.core.patterns import lazy
 from hippocampus.core.terms import FUNCTION_WORDS
 from hippocampus.core.text import UNSPACED
 
@@ -54,8 +55,10 @@ _HAS = (
     r"(?:(?:am|is|are|have|has) )?"
     r"(?:have|has|got|owns?|adopted|runs?|started|founded|building|work(?:s|ing)? on) "
 )
+# Every pattern below holds one of these.
+_CUES = ("my ", "'s ", "called ", "named ")
 _STATED = [
-    re.compile(pattern)
+    lazy(pattern)
     for pattern in (
         rf"{_OPENS}{_OWNED}(?:{_IS_CALLED}|{_IS}){_NAME}{_CLOSES}",
         rf"{_OPENS}{_OWNED}{_IS_CALLED}(?P<plain>{_WORD}){_CLOSES}",
@@ -72,12 +75,12 @@ _NOT_TOLD = "".join(
     for verb in "tell tells told show showed give gave sent bought promised reminded".split()
 )
 _SIDE_BY_SIDE = [
-    re.compile(rf"{_NOT_TOLD}(?<!\S){_OWNED}{rest}")
+    lazy(rf"{_NOT_TOLD}(?<!\S){_OWNED}{rest}")
     for rest in (_NAME, rf"[,(] {_NAME}(?=$|\) |, (?!and |@|my ))")
 ]
 # "my boss is priya" has the shape of "my boss is tall".
-_GUESSED = re.compile(rf"{_OPENS}{_OWNED}is (?P<plain>{_WORD})$")
-_UNSPACED_NAMING = re.compile(
+_GUESSED = lazy(rf"{_OPENS}{_OWNED}is (?P<plain>{_WORD})$")
+_UNSPACED_NAMING = lazy(
     rf"(?:我的?|[私僕]の)(?P<role>[{UNSPACED}]{{1,5}}?)(?:的名字[叫是]|名叫|叫做?|の名前は)"
     rf"(?P<name>[{UNSPACED}]{{1,6}}?)(?:です|だ)?(?![{UNSPACED}])"
 )
@@ -140,11 +143,11 @@ def spellings(word: str) -> list[str]:
 def introductions(sentence: str) -> list[Introduction]:
     found = [
         Introduction((), (match["role"],), match["name"], is_sure=True)
-        for match in _UNSPACED_NAMING.finditer(sentence)
+        for match in (() if sentence.isascii() else _UNSPACED_NAMING.finditer(sentence))
     ]
     parts = _tokens(sentence)
     shape = "".join(f"@{n} " if part.is_name else f"{part.word} " for n, part in enumerate(parts))
-    if "my " not in shape and "@" not in shape:
+    if ("my " not in shape and "@" not in shape) or not any(cue in shape for cue in _CUES):
         return found
     for pattern in (*_STATED, *_SIDE_BY_SIDE, _GUESSED):
         for match in pattern.finditer(shape):

@@ -2,16 +2,17 @@
 
 import re
 
+from hippocampus.core.patterns import lazy
 from hippocampus.core.text import is_question, sentences
 
-_FENCED = re.compile(r'(```|~~~|""").*?(?:\1|\Z)', re.DOTALL)
-_SET_OFF = re.compile(r"^(?:[ \t]*>.*|(?: {4}|\t)(?![-*•\d ]).*)$", re.MULTILINE)
-_QUOTED = re.compile(
+_FENCED = lazy(r'(```|~~~|""").*?(?:\1|\Z)', re.DOTALL)
+_SET_OFF = lazy(r"^(?:[ \t]*>.*|(?: {4}|\t)(?![-*•\d ]).*)$", re.MULTILINE)
+_QUOTED = lazy(
     r"""["“«「]([^"“”«»「」]{1,5000})["”»」]"""
     r"""|(?<!\w)['‘]((?:[^'‘’\n]|['’](?=\w)){1,1000})['’](?!\w)"""
 )
-_HEADER = re.compile(r"^(?:-+ ?(?:Forwarded|Original) message|(?:From|Subject): |Dear \w)", re.I)
-_PERSONAL = re.compile(r"\b(?:i|i['’]m|my|we|our|you|your|remember|always|never)\b", re.IGNORECASE)
+_HEADER = lazy(r"^(?:-+ ?(?:Forwarded|Original) message|(?:From|Subject): |Dear \w)", re.I)
+_PERSONAL = lazy(r"\b(?:i|i['’]m|my|we|our|you|your|remember|always|never)\b", re.IGNORECASE)
 _REMOVED = "\ufffc"
 
 _ACTS_ON_TEXT = (
@@ -24,7 +25,7 @@ _KINDS_OF_TEXT = (
     r"|transcript|story|poem|lyrics|quote|excerpt|log|output|page|comment|tweet|example|line|dm"
 )
 # "Summarise this email:", "Can you proofread the following?", "My neighbour wrote:"
-_INTRODUCES_TEXT = re.compile(
+_INTRODUCES_TEXT = lazy(
     rf"""^(?:(?:please|pls|can|could|would|will|what|do|you|help|me|just|now|and|ok)\W+){{0,5}}
             (?:{_ACTS_ON_TEXT})\b
             (?:[^:]{{0,120}}:(?!//|\d)|[^:]{{0,60}}\b(?:this|these|following|below)\b[^:]{{0,40}}$)
@@ -32,12 +33,12 @@ _INTRODUCES_TEXT = re.compile(
             \b[^:,]{{0,40}}:(?!//|\d)""",
     re.VERBOSE | re.IGNORECASE,
 )
-_ROLE_PLAY = re.compile(
+_ROLE_PLAY = lazy(
     r"\brole[- ]?play|\b(?:in|out of) character\b|(?:^|let'?s |please |you )pretend\b"
     r"|^let'?s play\b|^(?:act|speak) as\b|^play (?:the role|a game)",
     re.IGNORECASE,
 )
-_SUPPOSITION = re.compile(
+_SUPPOSITION = lazy(
     r"^yeah,? right\b"
     r"|^(?:(?:ok|okay|so|now|just|and)\W+)?(?:let'?s |let us )?(?:imagine|suppose|assume"
     r"|say(?= i\b| we\b| that\b| my\b)"
@@ -46,7 +47,7 @@ _SUPPOSITION = re.compile(
     r"|^(?:write|tell|give)\b.{0,40}\b(?:story|poem|monologue|song|dialogue|scene)\b",
     re.IGNORECASE,
 )
-_RETURNS = re.compile(
+_RETURNS = lazy(
     r"^\W*(?:(?:ok|okay|oh|and|but)\W+)?(?:unrelated|by the way|btw|anyway|seriously|separately"
     r"|in (?:real life|reality)|for real|irl|ooc|p\.?s\b|on (?:another|a different"
     r"|an unrelated) note"
@@ -54,11 +55,9 @@ _RETURNS = re.compile(
     r"|out of character|joking aside)",
     re.IGNORECASE,
 )
-_JOKE = re.compile(
-    r"\b(?:just kidding|only joking|just joking|jk|not really|/s)\W*$", re.IGNORECASE
-)
+_JOKE = lazy(r"\b(?:just kidding|only joking|just joking|jk|not really|/s)\W*$", re.IGNORECASE)
 
-_REMEMBER = re.compile(
+_REMEMBER = lazy(
     r"""^(?:[\w' ]{1,25},\s+){0,2}?
     (?:(?:and|but|also|oh|ok|okay|so|just|btw|please|pls|bitte|por\ favor|per\ favore
         |пожалуйста)\W+)*
@@ -93,7 +92,7 @@ _REMEMBER = re.compile(
     """,
     re.VERBOSE | re.IGNORECASE,
 )
-_BARE_REMEMBER = re.compile(
+_BARE_REMEMBER = lazy(
     r"(?:please )?(?:remember(?: that| this)?|don['’]?t forget(?: that| this| it)?"
     r"|keep that in mind"
     r"|记住|記住|覚えて(?:おいて)?(?:ください|ね)?"

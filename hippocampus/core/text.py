@@ -4,6 +4,8 @@ import re
 import unicodedata
 from itertools import groupby
 
+from hippocampus.core.patterns import lazy
+
 # Han, kana, Hangul, Thai, Lao, Khmer and Myanmar: no space marks where a word or its ending stops.
 UNSPACED = (
     r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3041-\u30fa\u30fc-\u30ff\u3400-\u4dbf"
@@ -11,19 +13,20 @@ UNSPACED = (
 )
 # `\w` leaves out the vowel signs that Indic words are written with.
 _VOWEL_SIGNS = r"\u0900-\u0963\u0966-\u0dff"
-_WORD = re.compile(rf"[{UNSPACED}]+|(?:[^\W_{UNSPACED}]|[{_VOWEL_SIGNS}])+(?:'[a-z]+|\+\+|#)?")
-_IS_UNSPACED = re.compile(f"[{UNSPACED}]")
-_ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
+_WORD = lazy(rf"[{UNSPACED}]+|(?:[^\W_{UNSPACED}]|[{_VOWEL_SIGNS}])+(?:'[a-z]+|\+\+|#)?")
+_ASCII_WORD = lazy(r"[a-z0-9]+(?:'[a-z]+|\+\+|#)?")
+_IS_UNSPACED = lazy(f"[{UNSPACED}]")
+_ACCENTS = lazy("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "’": "'"})
-_CONTROLS = re.compile(
+_CONTROLS = lazy(
     "\x1b\\[[0-?]*[ -/]*[@-~]|"  # Colour codes, pasted from a terminal.
     "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u2069\ufeff]"
 )
 # Unicode's own bound for text that is safe to stream.
 _MAX_MARKS = 30
-_SYMBOLS = re.compile(rf"[^\x00-\u02ff](?:[^\w\x00-\u02ff]|[\uff9e\uff9f]){{{_MAX_MARKS},}}+")
-_SENTENCE_END = re.compile(r"(?<![.!?…؟।])[.!?…؟।]++[\"'”’)\]]*+\s+|[。！？]+[」』”]*|\n+")
-_ABBREVIATION = re.compile(
+_SYMBOLS = lazy(rf"[^\x00-\u02ff](?:[^\w\x00-\u02ff]|[\uff9e\uff9f]){{{_MAX_MARKS},}}+")
+_SENTENCE_END = lazy(r"(?<![.!?…؟।])[.!?…؟।]++[\"'”’)\]]*+\s+|[。！？]+[」』”]*|\n+")
+_ABBREVIATION = lazy(
     r"(?:\b(?i:dr|mr|mrs|ms|prof|st|mt|jr|sr|vs|approx|e\.g|i\.e|z\.b)|(?<![\w'’])[A-HJ-Z])$"
 )
 
@@ -70,12 +73,13 @@ def shorten(text: str, limit: int) -> str:
 
 
 def is_unspaced(text: str) -> bool:
-    return bool(_IS_UNSPACED.search(text))
+    return not text.isascii() and bool(_IS_UNSPACED.search(text))
 
 
 def words(text: str) -> list[str]:
     """Folded words. A run of unspaced script stays in one piece."""
-    return _WORD.findall(fold(text))
+    folded = fold(text)
+    return (_ASCII_WORD if folded.isascii() else _WORD).findall(folded)
 
 
 def sentences(text: str) -> list[str]:

@@ -8,21 +8,22 @@ a new pattern there that spans words needs its cue here.
 import re
 from functools import cache
 
+from hippocampus.core.patterns import lazy
 from hippocampus.guards import secrets
 
 # The words of a longer text would take too much memory.
 _MAX_CHARS = 2**20
 # What may follow these has no small bound.
-_FAR_CUE = re.compile(r"-----BEGIN|mysql|curl", re.IGNORECASE)
-_NEAR_CUE = re.compile(
+_FAR_CUE = lazy(r"-----BEGIN|mysql|curl", re.IGNORECASE)
+_NEAR_CUE = lazy(
     r"pass|pw|\bpin\b|cv[vc]|token|secret|key|code|combination|phrase|credential|bearer"
     r"|authorization|kennwort|contraseña|senha|wachtwoord|пароль|hasło"
     r"|密码|密碼|パスワード|비밀번호|暗証番号",
     re.IGNORECASE,
 )
 _BEFORE_CHARS, _QUOTED_CHARS = 140, 510
-_WORDS_AFTER = re.compile(r"(?:\s*+\S++){0,24}")
-_OPENS_QUOTE = re.compile(r"""(?<![^\W_])["'“‘`]""")
+_WORDS_AFTER = lazy(r"(?:\s*+\S++){0,24}")
+_OPENS_QUOTE = lazy(r"""(?<![^\W_])["'“‘`]""")
 # The shortest key or card number that is written as one word.
 _FORM_CHARS = 15
 _BIOMETRIC_CUES = ("print", "scan", "pattern", "template", "geometry", "embedding", "biometric")
@@ -55,7 +56,7 @@ def _seed_words() -> frozenset[str]:
 
 
 _MARKS = _Marks()
-_CARD_GROUPS = re.compile(r"#\?? [s-]*#")
+_CARD_GROUPS = lazy(r"#\?? [s-]*#")
 
 
 def may_hold_secret(text: str) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import TYPE_CHECKING
 
+from hippocampus.core.patterns import lazy
 from hippocampus.core.terms import FUNCTION_WORDS
 
 if TYPE_CHECKING:
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
 REDACTED = "[redacted]"
 Span = tuple[int, int]
 
-_BY_FORM = re.compile(
+_BY_FORM = lazy(
     r"""-----BEGIN[ A-Z0-9]*PRIVATE\ KEY[ A-Z]*-----
         (?:(?:(?!-----).){0,20000}+-----END[ A-Z0-9]*-----|(?:\s+[A-Za-z0-9+/=]{16,})*)
     | \b(?:
@@ -27,7 +28,7 @@ _BY_FORM = re.compile(
     )""",
     re.VERBOSE | re.DOTALL,
 )
-_BY_POSITION = re.compile(
+_BY_POSITION = lazy(
     r"""://[^\s:/@]{0,200}:([^\s/]{1,200})@
     | \bhttps?://(\w{20,200})@
     | \bmysql\w{0,5}\ [^\n]{0,200}?(?<=\ )-p([^\s'"]{4,})
@@ -38,7 +39,7 @@ _BY_POSITION = re.compile(
     | \bcurl\b[^\n]{0,200}?\ (?:-u|--user)\ +['"]?[^\s:]+:([^\s'"]+)""",
     re.VERBOSE | re.IGNORECASE,
 )
-_ASSIGNED = re.compile(
+_ASSIGNED = lazy(
     r"""(?:token|secret|passw(?:or)?d|pwd|_pass|passphrase|credentials?|
         (?:api|access|secret|private|auth|license|signing|encryption)[_-]?key|(?-i:(?<!PRIMARY)(?<!FOREIGN)(?<!SORT)(?<!CACHE)_KEY))
         ["']?\ {0,3}[=:]\ {0,3}(?:"([^"\n]{1,500})"|'([^'\n]{1,500})'|([^\s,;&"'()]++)(?!\())""",
@@ -52,26 +53,26 @@ _NAMES = (
     r"|(?:code|combination)(?= (?:for|to) (?:the|my|our) (?:\w+ )?(?:door|gate|safe|lock|alarm)\b)"
     r"|\w{0,12}passwort|kennwort|contraseña|mot de passe|senha|wachtwoord|пароль|hasło"
 )
-_NAMED = re.compile(rf"\b({_NAMES})\b", re.IGNORECASE)
-_STATED = re.compile(
+_NAMED = lazy(rf"\b({_NAMES})\b", re.IGNORECASE)
+_STATED = lazy(
     r"(?:\s+(?:for|to|of|on|at|in|i use|we use|de|du|für|от)(?:\s+[^\s,;:]{1,80}){1,6}?)??"
     r"(?:\*{0,2}\s*[:=](?:\*\*)?\s*|(?:['’]s|\s+(?:is|was|are|to|ist|lautet|es|est|é|[-—–]"
     r"|(?:has |was |is )?(?:been )?(?:changed|set|reset) to))(?:\s+(?:now|still|just))?:?\s+)",
     re.IGNORECASE,
 )
-_NAMED_AFTERWARDS = re.compile(
+_NAMED_AFTERWARDS = lazy(
     r"(?<!\S)(\S{4,80}) (?:is|as) (?:my|the|our) (?:[\w-]{1,20} ){0,2}?"
     r"(?:pass(?:word|phrase|code)|pin|api key)(?= ?(?:[.,;!\n]|$|for\b|to\b))",
     re.IGNORECASE,
 )
-_CHANGED = re.compile(r"\b(?:change|set|reset|update|switch)[a-z]{0,3}\b", re.IGNORECASE)
-_STATED_UNSPACED = re.compile(
+_CHANGED = lazy(r"\b(?:change|set|reset|update|switch)[a-z]{0,3}\b", re.IGNORECASE)
+_STATED_UNSPACED = lazy(
     r"(?:密码|密碼|パスワード|비밀번호|暗証番号)\s*(?:是|为|為|は|는|[:：])\s*([!-~]{3,})"
 )
-_QUOTED = re.compile(r"""["'“‘`]([^"'”’`\n]{1,200})["'”’`]""")
-_CLAUSE = re.compile(r"(?:(?![,.;!?](?:\s|$))[^\n]){1,200}")
+_QUOTED = lazy(r"""["'“‘`]([^"'”’`\n]{1,200})["'”’`]""")
+_CLAUSE = lazy(r"(?:(?![,.;!?](?:\s|$))[^\n]){1,200}")
 # Said of a password rather than as one.
-_DESCRIPTION = re.compile(
+_DESCRIPTION = lazy(
     r"\w+(?:ed|ing|ly)|(?:in)?(?:correct|valid|secure)|wrong|right|weak|strong|long|short|bad|good"
     r"|fine|ok|okay|safe|old|new|same|different|blank|empty|easy|hard|simple|complex|lost|gone"
     r"|stolen|forgotten|written|hidden|broken|kept|set|reset|sent|due|optional|case.sensitive"
@@ -79,13 +80,13 @@ _DESCRIPTION = re.compile(
     r"|pretty|quite|rather|kind|sort|way|somewhere|visible|available|public|private|random|secret"
     r"|falsch|abgelaufen|demasiado|incorrect[ae]|слишком|неверный"
 )
-_STATE = re.compile(
+_STATE = lazy(
     r"(?:expir|chang|compromis|requir|sav|stor|leak|updat|hash|encrypt|reject|accept|revok|rotat"
     r"|need|shar|hack|block|lock|disabl|miss|work|fail|pend|expos|includ|attach)(?:ed|ing)"
     r"|probably|definitely|usually|apparently|currently|normally|zu|sehr|nicht|muy|trop|très"
 )
-_TECHNICAL_NAME = re.compile(r"[A-Z]{2,5}-\d{1,4}|ed25519|[~/]\S*/\S*|1password|oauth2", re.I)
-_REQUEST = re.compile(
+_TECHNICAL_NAME = lazy(r"[A-Z]{2,5}-\d{1,4}|ed25519|[~/]\S*/\S*|1password|oauth2", re.I)
+_REQUEST = lazy(
     rf"\b(?:what|which|give|tell|send|share|enter|paste|provide|need|have|know|wie|cuál|quel)\b"
     rf"[^.?!\n]{{0,40}}?\b(?!secret\b)(?:{_NAMES})"
     r"(?= ?(?:[?.,:!]|$)| (?:for|to|of|on|is|so|do|did|should|please|here|again)\b)",
@@ -93,15 +94,15 @@ _REQUEST = re.compile(
 )
 # These name other things too, so only a value that looks made up counts.
 _AMBIGUOUS_NAMES = frozenset({"token", "secret", "pin", "pw", "pwd", "pass"})
-_NOT_A_VALUE = re.compile(
+_NOT_A_VALUE = lazy(
     r"[<{\[]|\$(?:[{(]|[A-Z_][A-Z_0-9]*\b|[a-z_]+\b)|%[\w(]+[%)]|\W+$"
     r"|(?i:true|false|none|null|str|string|int)$|\w+[.\[]\w+[.(\[]"
 )
-_CARD = re.compile(
+_CARD = lazy(
     r"(?<![\w-])(?:[2-6]\d{3}(?:[ .-]?\d{4}){3}|3[47]\d\d[ -]?\d{6}[ -]?\d{5})(?![\w]|-\w)"
 )
 _SEED_WORDS = 12
-_MANY_SHORT_WORDS = re.compile(rf"\b(?:[A-Za-z]{{3,8}}\b[\s\d.,)]*+){{{_SEED_WORDS},}}")
+_MANY_SHORT_WORDS = lazy(rf"\b(?:[A-Za-z]{{3,8}}\b[\s\d.,)]*+){{{_SEED_WORDS},}}")
 
 
 def find(text: str) -> list[str]:

@@ -6,10 +6,11 @@ A vocabulary finds the plain cases, and the embedding model those that are put a
 import re
 
 from hippocampus.core.memory import Memory
+from hippocampus.core.patterns import lazy
 from hippocampus.core.prototypes import Embed, Prototypes
 from hippocampus.core.text import fold, sentences
 
-_VOCABULARY = re.compile(
+_VOCABULARY = lazy(
     r"""\b(?:diagnos(?:ed|is)|allerg\w+|intoleran\w+|diabet\w+|epilep\w+|asthma\w*|cancer|tumou?rs?
       |c(?:o)?eliac|hiv|adhd|ocd|ptsd|autis\w+|bipolar|schizo\w+|depress(?:ed|ion)|anxiety|insomnia
       |dementia|migraines?|seizures?|dyslexi\w+|disab(?:ility|ilities)|wheelchair|pregnan\w+|ivf
@@ -47,13 +48,13 @@ _EXAMPLES = {
         the project budget was approved; my mother likes gardening; I am left-handed; I am 40;
         thank you; what is the weather like; I went on holiday; I changed jobs; I drive a van""",
 }
-_BIOMETRIC = re.compile(
+_BIOMETRIC = lazy(
     r"\b(?:(?:finger|thumb|palm|voice|face) ?prints?|(?:iris|retinal?|face|facial) "
     r"(?:scan|pattern|template|geometry|embedding)s?|biometric \w+|dna (?:sequence|profile)|genome)"
     r"(?: (?:data|template|hash|id|code|file))?(?: is| are| reads|:| ?=)",
     re.IGNORECASE,
 )
-_OF_A_KEY = re.compile(r"\b(?:key|ssh|gpg|pgp|cert\w*|tls|host|server|browser)\b", re.IGNORECASE)
+_OF_A_KEY = lazy(r"\b(?:key|ssh|gpg|pgp|cert\w*|tls|host|server|browser)\b", re.IGNORECASE)
 
 
 def by_vocabulary(text: str) -> bool:

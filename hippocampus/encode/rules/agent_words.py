@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from datetime import date
 
 from hippocampus.core import dates, speech
+from hippocampus.core.patterns import lazy
 from hippocampus.core.terms import terms
 from hippocampus.core.text import is_question, shorten
 from hippocampus.encode.proposal import MAX_FACT_CHARS, Fact
@@ -16,17 +17,15 @@ from hippocampus.encode.rules.wording import AGENT, in_third_person
 from hippocampus.guards.secrets import REDACTED
 
 _LASTING = r"from now on|going forward|in (?:the )?future|next time"
-_MAY_MATTER = re.compile(
+_MAY_MATTER = lazy(
     rf"\b(?:{_LASTING}|I(?:['’]ll| will) (?:always|never)|I promise|I tend to|note to self"
     r"|I(?:['’]ve| have)? (?:learn(?:ed|t)|reali[sz]ed?) that I|we\b[^.!?\n]{5,120}\btogether)\b",
     re.IGNORECASE,
 )
-_COMMITS = re.compile(rf"(?i)(?:(?:{_LASTING}|note to self)[,:]? )?(I (?:will|promise|should) .+)")
-_LEARNS = re.compile(
-    r"(?i)I (?:(?:have )?(?:learn\w+|reali[sz]\w+|notic\w+) (?:that )?I|tend to) .+"
-)
-_SHARED = re.compile(r"(?i)\bwe .+ together\b.*")
-_EMPTY_PROMISE = re.compile(r"\b(?:remember|in mind|note|be here|do my best|help)\b")
+_COMMITS = lazy(rf"(?i)(?:(?:{_LASTING}|note to self)[,:]? )?(I (?:will|promise|should) .+)")
+_LEARNS = lazy(r"(?i)I (?:(?:have )?(?:learn\w+|reali[sz]\w+|notic\w+) (?:that )?I|tend to) .+")
+_SHARED = lazy(r"(?i)\bwe .+ together\b.*")
+_EMPTY_PROMISE = lazy(r"\b(?:remember|in mind|note|be here|do my best|help)\b")
 
 
 def may_matter(text: str) -> bool:

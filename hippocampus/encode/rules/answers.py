@@ -2,6 +2,7 @@
 
 import re
 
+from hippocampus.core.patterns import lazy
 from hippocampus.core.speech import own_sentences
 from hippocampus.core.terms import terms
 from hippocampus.core.text import is_question, sentences
@@ -10,33 +11,31 @@ from hippocampus.encode.rules import lexicon as lex
 
 _MAX_WORDS = 9
 _MAX_CORRECTION_CHARS = 120
-_YES = re.compile(r"(?:yes|yeah|yep|yup|correct|right|indeed|I (?:am|do|have)$)\b", re.I)
-_NO = re.compile(
-    r"(?:no|nope|nah|never|I (?:am|do|have) not$)\b(?! idea| clue| thanks| mind)", re.I
-)
-_NO_ANSWER = re.compile(
+_YES = lazy(r"(?:yes|yeah|yep|yup|correct|right|indeed|I (?:am|do|have)$)\b", re.I)
+_NO = lazy(r"(?:no|nope|nah|never|I (?:am|do|have) not$)\b(?! idea| clue| thanks| mind)", re.I)
+_NO_ANSWER = lazy(
     r"(?:no|not|nope|none|nothing|nobody|never|yes|yeah|ok|okay|sure|thanks?|dunno|idk|maybe|skip"
     r"|pass|whatever|why|what|how|hmm+|later|good question|guess|bye|hi|hello|secret|either|any\w*"
     r"|do not|does not|can not|forget|rather not|let)\b",
     re.IGNORECASE,
 )
 # The question is about the task in hand, so its answer lasts no longer.
-_ABOUT_THE_TASK = re.compile(
+_ABOUT_THE_TASK = lazy(
     r"\b(?:mind|question|thoughts?|take|opinion|today|this|that|these|it|mean|think|want"
     r"|need|next)\b",
     re.IGNORECASE,
 )
-_MEANT = re.compile(
+_MEANT = lazy(
     r"(?i:I meant?|make that|^(?:sorry|no|actually|oops),?(?: it is)?(?= \S+,? not )"
     r"|(?:sorry|no|actually|oops),? it is) (.{1,40}?)(?:,? not .+)?[.!]*$"
 )
-_CONTRAST = re.compile(r"(\S+), not (\S+?)[.!]*$")
+_CONTRAST = lazy(r"(\S+), not (\S+?)[.!]*$")
 _VALUE_KINDS = (
     r"(?i:\w+days?)",
     r"\d(?:[\d:.]*\d)?(?: ?[ap]m)?",
     r"[A-Z][\w-]+(?:\.? [A-Z][\w-]+)*",
 )
-_HEDGE = re.compile(r"(?i)^(?:probably|definitely|I think|I would say|has to be) ")
+_HEDGE = lazy(r"(?i)^(?:probably|definitely|I think|I would say|has to be) ")
 _PREPOSITIONS = {("where", "live"): "in", ("where", "work"): "at", ("what", "do"): "as"}
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from hippocampus.core.dates import NUMBERS
+from hippocampus.core.patterns import lazy
 from hippocampus.core.terms import terms
 from hippocampus.encode.rules import clauses, couples, occupations, worth
 from hippocampus.encode.rules import lexicon as lex
@@ -39,23 +40,21 @@ _LIGHT = frozenset(
     )
 )
 _CALENDAR = frozenset(terms(" ".join(lex.CALENDAR)))
-_WHEN = re.compile(
+_WHEN = lazy(
     r"\b(?:(?:on|in|the|week|weekend|of|\w+day) )*\d{4}-\d\d-\d\d|\bin (?:[A-Z]\w+ )?\d{4}\b"
 )
-_FILLER = re.compile(
-    r"\b(?:any ?more|these days|at all|as well|after all|for (?:years|ages)|a big)\b"
-)
+_FILLER = lazy(r"\b(?:any ?more|these days|at all|as well|after all|for (?:years|ages)|a big)\b")
 _SAME_VERBS = {
     "own": "have", "keep": "have", "get": "have", "become": "be", "switch": "use", "migrate": "use",
     "choose": "decide", "settle": "decide", "agree": "decide",
 }  # fmt: skip
 _CEASING = lex.word_set("stop quit leave sell cancel drop abandon lose ditch finish resign outgrow")
-_CHANGE = re.compile(
+_CHANGE = lazy(
     r"\b(?:now|nowadays|these days|instead|switch\w*|chang\w+|new|moved|upgraded"
     r"|resched\w+|became|back)\b"
 )
-_ADDITION = re.compile(r"\b(?:also|too|as well|another|other|second|additional)\b")
-_REPLACED = re.compile(
+_ADDITION = lazy(r"\b(?:also|too|as well|another|other|second|additional)\b")
+_REPLACED = lazy(
     r"(?:\b(?:instead of|rather than)|, not) (.+)|\b(?:switch|mov|chang|migrat"
     r"|upgrad)\w+\b.*? from (.+?) to\b"
     r"|\bto .+ from (.+)|\bprefers .+? (?:to|over) (.+)|\breplaced (.+?) with\b"
@@ -88,8 +87,8 @@ _TOPIC_WORDS = {
     "form of address": ("name",),
 }
 _IDENTITY = lex.word_set("my name full first last surname birthday job address pronouns")
-_ORIGIN = re.compile(r"User (?:was born(?: and raised)? (?:in|on)|grew up in) [A-Z\d]")
-_SAFETY = re.compile(
+_ORIGIN = lazy(r"User (?:was born(?: and raised)? (?:in|on)|grew up in) [A-Z\d]")
+_SAFETY = lazy(
     r"allerg|intoleran|anaphyla|epi-?pen|diagnosed|diabet|epilep|asthma|c(?:o)?eliac"
     r"|pacemaker|过敏|過敏|アレルギー|alérgic|аллерг",
     re.I,

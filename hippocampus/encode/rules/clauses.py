@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
+from hippocampus.core.patterns import lazy
 from hippocampus.core.terms import FUNCTION_WORDS
 from hippocampus.encode.rules import lexicon as lex
 from hippocampus.encode.rules.lexicon import bare
@@ -11,7 +12,7 @@ from hippocampus.encode.rules.lexicon import bare
 Aspect = Literal["present", "past", "perfect", "progressive", "future", "modal"]
 
 _CONTRACTIONS = [
-    (re.compile(pattern, re.IGNORECASE), expansion)
+    (lazy(pattern, re.IGNORECASE), expansion)
     for pattern, expansion in {
         r"[’`]": "'",
         r"\bi'?m\b": "I am",
@@ -44,7 +45,7 @@ _ASKING = (
     r"(?:(?:can|could|would|will|do|did|should|are|is) (?:you|I|we|it|there|that)|please"
     r"|what|how|any|let me|tell me|give me|help me|always|never|do not)\b"
 )
-_BOUNDARY = re.compile(
+_BOUNDARY = lazy(
     rf"""\s*;\s+ | \s+[-–]\s+ | \s*—\s*
       | ,\s+(?:and|but|so|because|though|although|yet|plus|as|since)\s+(?={_SUBJECT}|{_ASKING})
       | \s+(?:and|but|so|because)\s+(?=(?:now\s+)?(?:I|we|he|she|it|they)\s|{_ASKING})
@@ -53,11 +54,11 @@ _BOUNDARY = re.compile(
       | \s+(?=(?:can|could|would)\ you\b) | :\s+(?={_SUBJECT})""",
     re.VERBOSE | re.IGNORECASE,
 )
-_ROLE = re.compile(r"(?i:as|being) (an? [\w -]{3,40}?),? (?=I )")
-_RELATIVE = re.compile(r"\b((?i:my|our)(?: [\w']+){1,3}), who ([^,?]+),?")
-_PARTNER = re.compile(r"(?i:my|our) \w+(?: [A-Z]\w+)?|[A-Z]\w+")
-_AND = re.compile(r",?\s+(?:and|but)\s+|,\s+", re.IGNORECASE)
-_AFTERTHOUGHT = re.compile(
+_ROLE = lazy(r"(?i:as|being) (an? [\w -]{3,40}?),? (?=I )")
+_RELATIVE = lazy(r"\b((?i:my|our)(?: [\w']+){1,3}), who ([^,?]+),?")
+_PARTNER = lazy(r"(?i:my|our) \w+(?: [A-Z]\w+)?|[A-Z]\w+")
+_AND = lazy(r",?\s+(?:and|but)\s+|,\s+", re.IGNORECASE)
+_AFTERTHOUGHT = lazy(
     r"(?:[\s,]+(?:by the way|btw|fyi|lol|haha|actually|though|tho|just so you know|you know"
     r"|to be honest|tbh|I guess|please|thanks|obviously|unfortunately"
     r"|(?:just in case|in case|if) (?:that|it) (?:ever )?(?:comes up|matters|helps|is relevant)"
@@ -66,7 +67,7 @@ _AFTERTHOUGHT = re.compile(
     re.IGNORECASE,
 )
 # Words that lead up to a statement and add nothing to it.
-_LEAD_IN = re.compile(
+_LEAD_IN = lazy(
     r"""(?:(?:oh|ah|um|hmm+|well|so|and|but|also|plus|yes|yeah|yep|no(?=,|\ I\b)|nope|ok|okay|hey|hi
         |hello|wow|haha|lol|btw|fyi|tbh|ps|before\ I\ forget|anyway|sorry|oops|wait|actually
             |honestly|personally

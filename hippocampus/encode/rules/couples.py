@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from hippocampus.core.patterns import lazy
 from hippocampus.encode.rules import lexicon as lex
 
 _ROLE = "|".join(sorted(lex.PARTNERS))
@@ -13,20 +14,20 @@ _PARTED = r"(?:(?:broke|broken|split) up|separated|(?:got )?divorced)"
 # One that is dated by its year alone may be of an earlier partner, or long mended.
 _LATELY = r"(?: (?:now|again|recently|(?:[a-z]+ |\w+day )+\d{4}-\d\d-\d\d|in [A-Z]\w+ \d{4}))?"
 _PARTINGS = [
-    re.compile(rf"{parting}{_LATELY}")
+    lazy(rf"{parting}{_LATELY}")
     for parting in (
         rf"{_WHOM} and User {_AUXILIARIES}{_PARTED}",
         rf"User {_AUXILIARIES}(?:{_PARTED} (?:with|from)|divorced|dumped) {_WHOM}",
         rf"{_WHOM} {_AUXILIARIES}(?:{_PARTED} with|divorced|dumped) User",
     )
 ]
-_AS_TOLD = re.compile(
+_AS_TOLD = lazy(
     rf"(?:(?i:my) (?:{_ROLE}) ?)?(?:{_NAME})?"
     rf"(?: and I {_AUXILIARIES}{_PARTED}| {_AUXILIARIES}(?:{_PARTED} with|divorced|dumped) me)"
     r"(?:$| (?:last|this|yesterday|today|recently|in|on)\b)"
 )
-_SINGLE = re.compile(r"User is (?:now |newly )?single(?: now| again| these days)?")
-_PARTNER = re.compile(
+_SINGLE = lazy(r"User is (?:now |newly )?single(?: now| again| these days)?")
+_PARTNER = lazy(
     rf"User(?:'s(?: new)?| has(?: got)? an?(?: new)?) (?P<role>{_ROLE})(?![\w'])"
     r"|User is (?:dating|(?:going out|living) with(?= their (?:boy|girl)friend)"
     r"|(?:married|engaged) to) "

@@ -7,6 +7,7 @@ from datetime import date
 
 from hippocampus.core import dates, speech
 from hippocampus.core.memory import Domain
+from hippocampus.core.patterns import lazy
 from hippocampus.core.scores import Kind
 from hippocampus.core.terms import terms
 from hippocampus.core.text import is_question, one_line, shorten
@@ -20,34 +21,32 @@ from hippocampus.encode.rules.wording import OWNER, in_third_person
 from hippocampus.guards.secrets import REDACTED
 
 _MAX_SENTENCE_CHARS = 2000
-_CORRECTS = re.compile(
+_CORRECTS = lazy(
     r"\b(?:I meant?|correction|my (?:mistake|bad)|scratch that|oops|typo)\b|^(?:no|sorry"
     r"|actually|wait)\b",
     re.I,
 )
-_SUPPOSES = re.compile(
-    r"(?:even |only )?(?:if|unless|in case|assuming|had I|were I|I wish)\b", re.I
-)
-_FRONTED = re.compile(r"((?:[^\s,:]+ ){0,11}?[^\s,:]+)(?:[,:] +| (?=I |we |my |our ))(?=\S)")
-_MANNER = re.compile(
+_SUPPOSES = lazy(r"(?:even |only )?(?:if|unless|in case|assuming|had I|were I|I wish)\b", re.I)
+_FRONTED = lazy(r"((?:[^\s,:]+ ){0,11}?[^\s,:]+)(?:[,:] +| (?=I |we |my |our ))(?=\S)")
+_MANNER = lazy(
     r"I (?:\w+ ){0,2}?(?:like|love|prefer|hate|dislike|appreciate|rather) (?:it )?(?:\w+ )?"
     r"(?:(?:when|if|that|for|(?<=rather)|(?<=prefer)) ?you \w+|your (?:answers|replies|responses))",
     re.IGNORECASE,
 )
-_BOND = re.compile(
+_BOND = lazy(
     r"I (?:\w+ ){0,2}?(?:trust|rely on|confide in|count on) you\b|we .*\btogether\b"
     r"|you (?:\w+ )?(?:helped|got|talked|supported) me (?:through|cope|get through)\b",
     re.IGNORECASE,
 )
 # What follows these is asserted, unlike what follows "I think" or "I wonder".
-_RECALLING = re.compile(
+_RECALLING = lazy(
     r"^.{0,100}?\b(?:(?:think(?:ing|s)? (?:about|of)|remind(?:s|ed)? me(?: of)?|remembered|like"
     r"|reali[sz]ed?) (?:how much|how|why|when)|(?:reali[sz]ed?|remembered|found out|learn(?:ed|t)"
     r"|remind(?:s|ed)? me|admit|confess)(?: that)?) (?=(?:I|we|my) )",
     re.IGNORECASE,
 )
 # After talk of someone, the "we" of these is the speaker and that person.
-_MUTUAL = re.compile(
+_MUTUAL = lazy(
     r"(?:have |just |first )*(?:met (?:through|at|in|on|online)|got (?:married|engaged|divorced)"
     r"|(?:broke|broken|split) up|been (?:together|married))\b"
 )

@@ -2,16 +2,17 @@
 
 import re
 
+from hippocampus.core.patterns import lazy
 from hippocampus.core.terms import terms
 from hippocampus.encode.rules import clauses
 from hippocampus.encode.rules import lexicon as lex
 
-_FROM_NOW_ON = re.compile(
+_FROM_NOW_ON = lazy(
     r",? ?\b(?:from (?:now|here) on|going forward|in (?:the )?future|by default|at all times"
     r"|as a rule|every time|ever again|any ?more)\b,? ?",
     re.IGNORECASE,
 )
-_REQUEST = re.compile(
+_REQUEST = lazy(
     r"(?:please |(?:can|could|would|will) you |you (?:should|must|can|need to) "
     r"|I (?:want|need|would like|expect|would prefer|prefer) you to |make sure (?:to|you) )+",
     re.IGNORECASE,

@@ -1,7 +1,6 @@
 """Whether "a waiter" names a job. It needs no model, so that a job can be looked up by topic."""
 
-import re
-
+from hippocampus.core.patterns import lazy
 from hippocampus.encode.rules import lexicon as lex
 
 _JOBS = lex.word_set(
@@ -18,14 +17,14 @@ _JOBS = lex.word_set(
     soldier solicitor supervisor surgeon surveyor tailor teacher tester translator trucker tutor
     underwriter vet veterinarian waiter waitress welder worker"""
 )
-_JOB_ENDING = re.compile(r"\w+(?:ologist|iatrist|ician|smith|monger)|\w*therapist")
+_JOB_ENDING = lazy(r"\w+(?:ologist|iatrist|ician|smith|monger)|\w*therapist")
 # "A terrible driver" and "a keen baker" earn nothing by it.
 _NOT_FOR_A_LIVING = lex.word_set(
     """amateur aspiring avid awful bad big born budding decent former good great hobby home hopeless
     keen lousy natural new poor retired rubbish terrible volunteer wannabe weekend"""
 )
 # One that is dated by its year alone is an old story.
-_OUT_OF_WORK = re.compile(
+_OUT_OF_WORK = lazy(
     r"User (?:(?:has|just|finally|recently) )*(?:(?:quit|left|lost) their job|retired|resigned"
     r"|(?:got|was|been) (?:fired|sacked|laid off|made redundant)"
     r"|is (?:now )?(?:unemployed|retired|out of work|between jobs))"

@@ -2,6 +2,7 @@
 
 import re
 
+from hippocampus.core.patterns import lazy
 from hippocampus.encode.rules import lexicon as lex
 from hippocampus.encode.rules import occupations
 from hippocampus.encode.rules.clauses import Clause
@@ -15,10 +16,10 @@ _PASSING_STATES = lex.word_set(
 )
 _DEGREES = lex.word_set("a bit little pretty super")
 _SELF_REPROACH = lex.word_set("idiot fool moron mess wreck disaster")
-_OUTLOOK = re.compile(
+_OUTLOOK = lazy(
     r"(?:to )?be (?:so |really |pretty )?(?:great|fun|amazing|awesome|good|fine|epic|awful|rough)$"
 )
-_MADDENS = re.compile(r"(.+?) (?:crazy|mad|nuts|insane|bonkers|up the wall|round the bend)\b")
+_MADDENS = lazy(r"(.+?) (?:crazy|mad|nuts|insane|bonkers|up the wall|round the bend)\b")
 _HOW_LONG = ("since ", "for years", "for ages", "all my life")
 # By verb, how the rest of the clause begins.
 _IDIOMS = {

@@ -1,12 +1,11 @@
 """Changes of job and of partner, where the old statement and the new may share no word."""
 
-import re
-
+from hippocampus.core.patterns import lazy
 from hippocampus.encode.rules import couples, occupations
 from hippocampus.encode.rules.claims import Claim
 from hippocampus.encode.rules.meaning import Meaning
 
-_LONG_AGO_OR_BESIDE = re.compile(
+_LONG_AGO_OR_BESIDE = lazy(
     r"\b(?:in \d{4}|when|after|once|first|(?:at|in) (?:college|school|uni\w*)"
     r"|side|summer|weekend|evening|part.time|\w+days)\b"
 )

@@ -4,6 +4,7 @@ import re
 from datetime import date
 
 from hippocampus.core import dates
+from hippocampus.core.patterns import lazy
 from hippocampus.core.scores import Kind
 from hippocampus.core.terms import terms
 from hippocampus.encode.rules import couples, small_talk
@@ -25,30 +26,30 @@ _CONVERSATIONAL = word_set(
 )
 _WANTING = word_set("want need try")
 _ABILITIES = word_set("stand eat drink tolerate digest speak swim drive walk hear bear play cook")
-_FONDNESS = re.compile(
+_FONDNESS = lazy(
     r"(?:an? )?(?:\w+ ){0,2}?(?:fan\b|(?:into|fond of|keen on|obsessed|partial to"
     r"|passionate|interested in|drawn to) )"
 )
-_FEELING = re.compile(
+_FEELING = lazy(
     r"\b(?:afraid|scared|terrified|anxious|worried|nervous|lonely|depressed|ashamed|griev\w+|grief"
     r"|heartbroken|devastated|overwhelmed|insecure|burn(?:ed|t) out|stressed|fear|phobia|panic"
     r"|died|passed away|miscarri\w+|broke up)\b"
 )
-_THIS_MOMENT = re.compile(
+_THIS_MOMENT = lazy(
     r"\b(?:right now|for now|at the moment|a (?:sec|second|minute|moment)|just now)\b"
 )
-_TODAY = re.compile(r"\b(?:today|tonight|this (?:morning|afternoon|evening))\b")
-HABITUAL = re.compile(
+_TODAY = lazy(r"\b(?:today|tonight|this (?:morning|afternoon|evening))\b")
+HABITUAL = lazy(
     r"\b(?:always|never|usually|often|every|each|daily|weekly|monthly|yearly|normally|generally"
     r"|birthday|anniversary|born|\w+days|mornings|evenings|nights|weekends"
     r"|(?:per|a) (?:day|week|month|year)(?! ago))\b",
     re.IGNORECASE,
 )
-_HORIZON = re.compile(r"\b(?:some ?day|one day|eventually|long.term|to (?:become|retire))\b")
-_UNSURE = re.compile(r"\b(?:maybe|perhaps|probably|possibly|hopefully|hypothetically|supposedly)\b")
-_ABOUT_THIS_TALK = re.compile(r"\byour?\b|\b(?:our|this|the) (?:chat|conversation|discussion)\b")
-_VAGUE = re.compile(r"(?:\w+ )?(?:some|a few|a couple of|a bunch of|something|anything)\b")
-_CONDITION = re.compile(r"\b(?:if|unless)\b")
+_HORIZON = lazy(r"\b(?:some ?day|one day|eventually|long.term|to (?:become|retire))\b")
+_UNSURE = lazy(r"\b(?:maybe|perhaps|probably|possibly|hopefully|hypothetically|supposedly)\b")
+_ABOUT_THIS_TALK = lazy(r"\byour?\b|\b(?:our|this|the) (?:chat|conversation|discussion)\b")
+_VAGUE = lazy(r"(?:\w+ )?(?:some|a few|a couple of|a bunch of|something|anything)\b")
+_CONDITION = lazy(r"\b(?:if|unless)\b")
 _TALK = word_set(
     "question point request apology apologies bad mistake fault guess thought thoughts pleasure "
     "understanding problem issue concern idea answer mind brain head code script test tests build "

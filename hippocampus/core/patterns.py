@@ -1,0 +1,22 @@
+"""Regular expressions that are compiled on first use.
+
+Compiling them all would be a quarter of a command's start-up, and most commands use few.
+"""
+
+import re
+from typing import cast
+
+
+class Lazy:
+    def __init__(self, source: str, flags: int) -> None:
+        self._source, self._flags = source, flags
+
+    def __getattr__(self, name: str) -> object:
+        found = getattr(re.compile(self._source, self._flags), name)
+        setattr(self, name, found)
+        return found
+
+
+def lazy(source: str, flags: int = 0) -> re.Pattern[str]:
+    """Call its methods: the functions of `re` do not take it."""
+    return cast("re.Pattern[str]", Lazy(source, flags))
