@@ -17,7 +17,8 @@ from hippocampus.api import search_cache
 _RESTORE = """
 import sys
 from pathlib import Path
-from hippocampus.api import context, restoring
+from hippocampus.api import context
+from hippocampus.api.transfer import restoring
 restoring.restore(context.Context(), Path(sys.argv[1]))
 """
 

@@ -35,8 +35,8 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from hippocampus.api.facade import Hippocampus
-    from hippocampus.api.public import (
+    from hippocampus.api.python.facade import Hippocampus
+    from hippocampus.api.python.public import (
         About,
         Answer,
         Client,
@@ -67,8 +67,8 @@ else:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         from importlib import import_module
 
-        home = "core.errors" if name.endswith("Error") else "api.public"
-        home = "api.facade" if name == "Hippocampus" else home
+        home = "core.errors" if name.endswith("Error") else "api.python.public"
+        home = "api.python.facade" if name == "Hippocampus" else home
         return getattr(import_module(f"{__name__}.{home}"), name)
 
     def __dir__() -> list[str]:

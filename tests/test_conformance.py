@@ -8,7 +8,7 @@ import tempfile
 import pytest
 
 from hippocampus.api import conformance, erasing, expiry, reburial
-from hippocampus.api.sharing_gate import ClientGate
+from hippocampus.api.clients.gate import ClientGate
 from hippocampus.api.vault import outcomes
 from hippocampus.core import corroboration, variety
 from hippocampus.core.policy import REGISTRY

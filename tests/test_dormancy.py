@@ -12,8 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hippocampus.api import harm
+from hippocampus.api.clients.client import Client
 from hippocampus.api.context import Context
-from hippocampus.api.sharing import Client
 from hippocampus.core.errors import RefusedError
 from hippocampus.vault import archive
 from hippocampus.vault.keys import Key

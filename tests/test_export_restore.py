@@ -4,7 +4,7 @@ import msgspec
 import pytest
 from machines import machines, rewritten
 
-from hippocampus.api import restoring
+from hippocampus.api.transfer import restoring
 from hippocampus.core.errors import BadInputError, RefusedError
 
 

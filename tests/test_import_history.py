@@ -8,7 +8,7 @@ from unittest.mock import ANY
 import pytest
 from histories import START, chatgpt, journal, jsonl, mem0, save, snapshot, uid
 
-from hippocampus.api import history
+from hippocampus.api.transfer import history
 from hippocampus.store import long_days, state
 
 HOME = chatgpt("home", "I live in Utrecht.", "> A fine city.")

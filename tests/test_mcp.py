@@ -252,6 +252,6 @@ def test_without_the_sdk_it_says_how_to_get_it_and_still_prints_snippets(ws, mon
 
 
 def test_neither_the_snippets_nor_the_rules_import_the_sdk():
-    modules = "hippocampus.cli.mcp, hippocampus.api.sharing"
+    modules = "hippocampus.cli.mcp, hippocampus.api.clients.client"
     code = f"import sys; sys.modules['mcp'] = None; import {modules}"
     subprocess.run([sys.executable, "-c", code], cwd=ROOT, check=True)

@@ -18,9 +18,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import hippocampus.api.vault
-from hippocampus.api import harm, sharing_gate
+from hippocampus.api import harm
+from hippocampus.api.clients import gate
+from hippocampus.api.clients.client import Client
 from hippocampus.api.context import Context
-from hippocampus.api.sharing import Client
 from hippocampus.api.vault import public_stats
 from hippocampus.core.errors import RefusedError
 from hippocampus.core.memory import DOMAINS, Memory, Source
@@ -374,7 +375,7 @@ def test_no_call_that_was_let_in_outlives_a_revocation(ws, monkeypatch, call):
 
 def test_a_reply_that_waited_to_be_counted_is_checked_again(ws, monkeypatch):
     ws.chat("I keep bees.")
-    client, real, turns = client_of(ws), sharing_gate.counting, iter(range(9))
+    client, real, turns = client_of(ws), gate.counting, iter(range(9))
 
     @contextmanager
     def slow(*args):
@@ -383,7 +384,7 @@ def test_a_reply_that_waited_to_be_counted_is_checked_again(ws, monkeypatch):
         with real(*args) as counting:
             yield counting
 
-    monkeypatch.setattr(sharing_gate, "counting", slow)
+    monkeypatch.setattr(gate, "counting", slow)
     with pytest.raises(RefusedError, match="revoked"):
         client.list()
 

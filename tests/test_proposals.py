@@ -14,8 +14,9 @@ from conftest import ROOT
 from fake_openclaw import FakeHost
 from signing import Sender, audit_entries
 
-from hippocampus.api import inbox_erasure, proposals, selections
+from hippocampus.api import inbox_erasure, selections
 from hippocampus.api.context import Context
+from hippocampus.api.peers import proposals
 from hippocampus.core.errors import RefusedError
 
 PAGE = (ROOT / "docs" / "proposals.md").read_text("utf-8")

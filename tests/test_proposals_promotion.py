@@ -7,8 +7,9 @@ import pytest
 from fixtures.clock import stopped_at
 from signing import Sender, audit_entries
 
-from hippocampus.api import harm, proposals, review
+from hippocampus.api import harm, review
 from hippocampus.api.context import Context
+from hippocampus.api.peers import proposals
 
 PORTO = ["The user lives in Porto", "The owner is based in Porto", "The user's home is in Porto"]
 IN_PORTO = "User lives in Porto"

@@ -11,8 +11,8 @@ from fixtures.clock import stopped_at
 from transcripts import SqliteHost
 
 from hippocampus.api import harm
+from hippocampus.api.clients.client import Client
 from hippocampus.api.context import Context
-from hippocampus.api.sharing import Client
 from hippocampus.api.writing import changing
 from hippocampus.core.errors import BadInputError, RefusedError
 from hippocampus.core.proposals import ProposalRefusedError

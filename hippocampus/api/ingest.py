@@ -185,7 +185,7 @@ def host_turns(context: Context) -> Iterator[Turn]:
     for reading in _readings(context, {}, failures) if context.has_host() else ():
         yield from reading.turns
     if context.settings().sources:
-        from hippocampus.api import following
+        from hippocampus.api.transfer import following
 
         yield from following.turns(context, failures)
     for failure in failures:

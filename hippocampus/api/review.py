@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from hippocampus.api import expiry, forgetting, notes, proposals, selections
+from hippocampus.api import expiry, forgetting, notes, selections
 from hippocampus.api.context import Context
-from hippocampus.api.promotion import Jury
+from hippocampus.api.peers import proposals
+from hippocampus.api.peers.promotion import Jury
 from hippocampus.api.writing import changing
 from hippocampus.core import changes
 from hippocampus.core.memory import Index

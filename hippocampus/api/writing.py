@@ -32,7 +32,10 @@ def changing(context: Context, *, wait: bool = True) -> Iterator[Transaction]:
 
 def _finish_erasure(context: Context) -> None:
     """Ours, or one that a crash cut short."""
-    from hippocampus.api import dashboard, search_cache  # No other commit needs them.
+    from hippocampus.api import (
+        dashboard,
+        search_cache,  # No other commit needs them.
+    )
 
     layout = context.layout
     # A page under the shared name may be a sibling's, but those copy our memories into it too.

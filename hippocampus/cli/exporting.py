@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, BinaryIO, cast
 
 from typer import Argument, Option
 
-from hippocampus.api import exporting
+from hippocampus.api.transfer import exporting
 from hippocampus.cli.options import Json
 from hippocampus.cli.terminal import context, report
 from hippocampus.core.errors import BadInputError

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from hippocampus.api import following, importing
+from hippocampus.api.transfer import following, importing
 from hippocampus.cli.options import Json
 from hippocampus.cli.terminal import context, report
 from hippocampus.core.errors import HippocampusError

@@ -7,10 +7,10 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from hippocampus.api import inbox as inbox_job
-from hippocampus.api import proposals as proposal_api
-from hippocampus.api import senders as sender_api
 from hippocampus.api.context import Context
+from hippocampus.api.peers import inbox as inbox_job
+from hippocampus.api.peers import proposals as proposal_api
+from hippocampus.api.peers import senders as sender_api
 from hippocampus.cli.memories import line, report_memories
 from hippocampus.cli.options import Json
 from hippocampus.cli.terminal import Terminal, context, report

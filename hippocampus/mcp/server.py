@@ -1,4 +1,4 @@
-"""Serves the tools on stdio, through the official SDK. It decides nothing: `api.sharing` does."""
+"""Serves the tools on stdio, through the official SDK. `api.clients` decides everything."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -13,8 +13,8 @@ from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
 from hippocampus import __version__
+from hippocampus.api.clients.client import Client, is_chat_host
 from hippocampus.api.context import Context
-from hippocampus.api.sharing import Client, is_chat_host
 from hippocampus.core.errors import HippocampusError
 from hippocampus.mcp.tools import INSTRUCTIONS, TOOLS, Tool, schema_of
 

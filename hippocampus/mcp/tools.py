@@ -1,4 +1,4 @@
-"""The tools as a client sees them. Each is the method of `api.sharing.Client` with its name."""
+"""The tools as a client sees them. Each is the method of `Client` with its name."""
 
 from dataclasses import dataclass
 from datetime import date
@@ -7,8 +7,8 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
-from hippocampus.api import sharing_replies as replies
-from hippocampus.api.sharing import MAX_PAGE, MAX_QUERY_CHARS, MAX_RESULTS, Client
+from hippocampus.api.clients import replies
+from hippocampus.api.clients.client import MAX_PAGE, MAX_QUERY_CHARS, MAX_RESULTS, Client
 from hippocampus.core.errors import BadInputError
 from hippocampus.core.memory import Domain, Status
 from hippocampus.core.proposals import MAX_CONTENT_CHARS, ProposalType, Receipt

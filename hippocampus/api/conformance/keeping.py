@@ -2,18 +2,10 @@
 
 from contextlib import closing
 
-from hippocampus.api import (
-    consenting,
-    dashboard,
-    decay,
-    encoding,
-    forgetting,
-    importing,
-    memories,
-    selections,
-)
+from hippocampus.api import consenting, dashboard, decay, encoding, forgetting, memories, selections
 from hippocampus.api.conformance.scratch import Scratch, require
 from hippocampus.api.recall import Recaller
+from hippocampus.api.transfer import importing
 from hippocampus.api.vault import backups, dormancy
 from hippocampus.recall.results import Options
 

@@ -6,8 +6,8 @@ from fractions import Fraction
 import msgspec
 
 from hippocampus.api import consenting, core, memories, policy
+from hippocampus.api.clients.client import Client
 from hippocampus.api.conformance.scratch import Scratch, allowed, refused, require
-from hippocampus.api.sharing import Client
 from hippocampus.api.vault import attesting, dormancy, public_stats
 from hippocampus.api.writing import changing
 from hippocampus.core.errors import LockedError

@@ -9,8 +9,9 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import TypeVar
 
-from hippocampus.api import agreement, consenting, importing
+from hippocampus.api import agreement, consenting
 from hippocampus.api.context import Context
+from hippocampus.api.transfer import importing
 from hippocampus.api.vault import dormancy
 from hippocampus.api.writing import changing
 from hippocampus.core.errors import HippocampusError, RefusedError

@@ -3,8 +3,9 @@
 import math
 from itertools import product
 
-from hippocampus.api import core, inbox, memories, proposals, senders
+from hippocampus.api import core, memories
 from hippocampus.api.conformance.scratch import Scratch, require
+from hippocampus.api.peers import inbox, proposals, senders
 from hippocampus.api.writing import changing
 from hippocampus.core.memory import Memory
 

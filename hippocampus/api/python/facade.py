@@ -11,19 +11,17 @@ from hippocampus.api import (
     decay,
     encoding,
     entities,
-    exporting,
     forgetting,
-    importing,
     install,
     memories,
     notes,
-    public,
     upkeep,
 )
-from hippocampus.api import facade_support as support
-from hippocampus.api.facade_sharing import Sharing
-from hippocampus.api.facade_support import StrPath, copied, one_of
+from hippocampus.api.python import public, support
+from hippocampus.api.python.sharing import Sharing
+from hippocampus.api.python.support import StrPath, copied, one_of
 from hippocampus.api.recall import Recaller
+from hippocampus.api.transfer import exporting, importing
 from hippocampus.core.errors import BadInputError
 from hippocampus.core.memory import DOMAINS, Domain
 from hippocampus.recall.results import Options

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Self
 
 from hippocampus.api.context import Context
-from hippocampus.api.facade_support import StrPath, path_of
+from hippocampus.api.python.support import StrPath, path_of
 from hippocampus.core.errors import HippocampusError
 
 

@@ -7,7 +7,7 @@ from datetime import datetime
 from hippocampus.api import host_setup, search_cache
 from hippocampus.api.context import Context
 from hippocampus.api.memories import EMBEDDED_AFTER_A_CHANGE
-from hippocampus.api.promotion import Jury
+from hippocampus.api.peers.promotion import Jury
 from hippocampus.api.writing import changing
 from hippocampus.core import corroboration
 from hippocampus.core.errors import BadInputError

@@ -8,7 +8,7 @@ from typing import Literal
 from msgspec.structs import replace
 
 from hippocampus.api.context import Context
-from hippocampus.api.proposal_intake import COMPARED, as_memory
+from hippocampus.api.peers.intake import COMPARED, as_memory
 from hippocampus.core import corroboration
 from hippocampus.core.corroboration import Statement, Verdict
 from hippocampus.core.memory import Memory, Source

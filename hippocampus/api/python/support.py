@@ -9,10 +9,11 @@ from typing import TypeVar
 
 import msgspec
 
-from hippocampus.api import forgetting, public, selections
+from hippocampus.api import forgetting, selections
 from hippocampus.api.context import Context
-from hippocampus.api.history import Imported
-from hippocampus.api.restoring import Restored
+from hippocampus.api.python import public
+from hippocampus.api.transfer.history import Imported
+from hippocampus.api.transfer.restoring import Restored
 from hippocampus.core.errors import BadInputError, HippocampusError
 from hippocampus.core.moments import day_of
 from hippocampus.core.selection import Selection

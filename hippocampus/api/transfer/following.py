@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from hippocampus.api import history
 from hippocampus.api.context import Context
-from hippocampus.api.history import Imported
+from hippocampus.api.transfer import history
+from hippocampus.api.transfer.history import Imported
 from hippocampus.api.writing import changing
 from hippocampus.core.errors import BadInputError, RefusedError
 from hippocampus.core.turn import Turn

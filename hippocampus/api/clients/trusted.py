@@ -7,12 +7,12 @@ journal, where requests to seal and to forget are read.
 import re
 import uuid
 
-from hippocampus.api import proposal_intake, search_cache
+from hippocampus.api import search_cache
+from hippocampus.api.clients.replies import Stored
 from hippocampus.api.context import Context
 from hippocampus.api.memories import EMBEDDED_AFTER_A_CHANGE
-from hippocampus.api.promotion import Jury
-from hippocampus.api.proposal_intake import COMPARED, Intake
-from hippocampus.api.sharing_replies import Stored
+from hippocampus.api.peers.intake import COMPARED, Intake, as_memory, storable
+from hippocampus.api.peers.promotion import Jury
 from hippocampus.api.writing import changing
 from hippocampus.core.memory import Memory
 from hippocampus.core.proposals import Offer, ProposalRefusedError
@@ -34,13 +34,13 @@ def remember(context: Context, name: str, access: Access, text: str) -> Stored:
     with changing(context) as transaction:
         intake = Intake(context, transaction)
         try:
-            said = _naming_the_owner(proposal_intake.storable(text))
+            said = _naming_the_owner(storable(text))
             intake.take(Offer(event_id, "observation", said, 1.0, transaction.now, origin))
         except ProposalRefusedError as error:
             intake.note_refusal(origin, error.reason)
             refusal = error  # Raised once its audit entry is committed.
         else:
-            content = proposal_intake.as_memory(said, transaction.now)
+            content = as_memory(said, transaction.now)
             is_stored = _could_read(context, access, content) and _put_in_use(
                 context, transaction, content, origin
             )

@@ -84,7 +84,7 @@ def export(
     shown = _Journal(context.layout, context.consent())
     contents = _gather(context, shown, report)
     if redact:
-        from hippocampus.api import redacting
+        from hippocampus.api.transfer import redacting
 
         contents = redacting.redacted(context, contents)
     if path and report.format == "markdown":

@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
-from hippocampus.api import history, ingest, restoring
+from hippocampus.api import ingest
 from hippocampus.api.context import Context
-from hippocampus.api.history import Imported
-from hippocampus.api.restoring import Restored
+from hippocampus.api.transfer import history, restoring
+from hippocampus.api.transfer.history import Imported
+from hippocampus.api.transfer.restoring import Restored
 from hippocampus.core.errors import BadInputError
 from hippocampus.sources import chat_file
 from hippocampus.sources.history import documents, formats

@@ -7,13 +7,13 @@ way to seal, erase or change consent, and its reads change no memory.
 from contextlib import closing
 from datetime import date, datetime
 
-from hippocampus.api import proposals, sharing_trusted
-from hippocampus.api import sharing_replies as replies
+from hippocampus.api.clients import replies, trusted
+from hippocampus.api.clients.gate import ClientGate
+from hippocampus.api.clients.replies import Chain, CoreBlock, One, Page, Recalled, Standing, Stored
+from hippocampus.api.clients.view import View
 from hippocampus.api.context import Context
+from hippocampus.api.peers import proposals
 from hippocampus.api.recall import Recaller
-from hippocampus.api.sharing_gate import ClientGate
-from hippocampus.api.sharing_replies import Chain, CoreBlock, One, Page, Recalled, Standing, Stored
-from hippocampus.api.sharing_view import View
 from hippocampus.core import variety
 from hippocampus.core.errors import BadInputError, RefusedError
 from hippocampus.core.memory import DOMAINS, Domain, Status
@@ -179,7 +179,7 @@ class Client:
     def remember(self, text: str) -> Stored:
         with self._gate.writing() as access:
             if access.trusted:
-                return sharing_trusted.remember(self._context, self.name, access, text)
+                return trusted.remember(self._context, self.name, access, text)
         domains = () if access.is_whole else access.domains
         raise self._gate.refusal(
             f"`{self.name}` may use `propose`, but is not trusted to store a fact itself.",

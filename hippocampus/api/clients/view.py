@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from datetime import timedelta
 from functools import cached_property, lru_cache
 
-from hippocampus.api import sharing_scores
+from hippocampus.api.clients import scores
+from hippocampus.api.clients.replies import CAUTIONS, Citation, Record
 from hippocampus.api.context import Context
-from hippocampus.api.sharing_replies import CAUTIONS, Citation, Record
 from hippocampus.core.memory import Memory, Source
 from hippocampus.core.moments import day_of
 from hippocampus.core.turn import day_in
@@ -86,7 +86,7 @@ class View:
         dropped = {r.id for r in results} - {r.id for r in cleared}
         cleared = [result for result in cleared if dropped.isdisjoint(result.via)]
         query = queries.parse(question, self._context.today(), ())
-        return sharing_scores.rescored(cleared, query, self._context.embedder(), self._is_partial)
+        return scores.rescored(cleared, query, self._context.embedder(), self._is_partial)
 
     def of_memory(self, memory: Memory) -> Record:
         return Record(

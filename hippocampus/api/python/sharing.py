@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from typing import get_args
 
-from hippocampus.api import consenting, inbox, proposals, public, senders
-from hippocampus.api import facade_support as support
-from hippocampus.api.facade_handle import Handle
-from hippocampus.api.facade_support import copied, one_of
+from hippocampus.api import consenting
+from hippocampus.api.peers import inbox, proposals, senders
+from hippocampus.api.python import public, support
+from hippocampus.api.python.handle import Handle
+from hippocampus.api.python.support import copied, one_of
 from hippocampus.core.errors import BadInputError
 from hippocampus.core.memory import DOMAINS, Domain
 from hippocampus.core.proposals import ProposalType

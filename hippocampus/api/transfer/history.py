@@ -14,10 +14,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from hippocampus.api import statements
 from hippocampus.api.context import Context
 from hippocampus.api.ingest import Intake
-from hippocampus.api.old_requests import OldRequests
+from hippocampus.api.transfer import statements
+from hippocampus.api.transfer.old_requests import OldRequests
 from hippocampus.api.writing import changing
 from hippocampus.core import requests
 from hippocampus.core.errors import BadInputError, HippocampusError

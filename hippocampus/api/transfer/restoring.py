@@ -9,11 +9,12 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from hippocampus.api import erasing, note_scan, reburial, restoring_notes, search_cache
+from hippocampus.api import erasing, note_scan, reburial, search_cache
 from hippocampus.api.context import Context
 from hippocampus.api.memories import EMBEDDED_AFTER_A_CHANGE
 from hippocampus.api.reburial import Reburied
-from hippocampus.api.restoring_notes import Tally
+from hippocampus.api.transfer import restoring_notes
+from hippocampus.api.transfer.restoring_notes import Tally
 from hippocampus.api.writing import changing
 from hippocampus.core.lineage import ORIGINS, Lineage
 from hippocampus.core.memory import Memory

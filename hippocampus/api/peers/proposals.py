@@ -9,8 +9,8 @@ from pathlib import Path
 from hippocampus.api import erasing, search_cache
 from hippocampus.api.context import Context
 from hippocampus.api.memories import EMBEDDED_AFTER_A_CHANGE
-from hippocampus.api.promotion import Jury
-from hippocampus.api.proposal_intake import Intake, fingerprint, storable
+from hippocampus.api.peers.intake import Intake, fingerprint, storable
+from hippocampus.api.peers.promotion import Jury
 from hippocampus.api.writing import changing
 from hippocampus.core.corroboration import Verdict
 from hippocampus.core.errors import BadInputError

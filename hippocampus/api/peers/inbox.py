@@ -7,8 +7,8 @@ from datetime import timedelta
 from hippocampus.api import harm, jobs, search_cache
 from hippocampus.api.context import Context
 from hippocampus.api.memories import EMBEDDED_AFTER_A_CHANGE
-from hippocampus.api.promotion import Jury
-from hippocampus.api.proposal_intake import UNVERIFIED, Intake
+from hippocampus.api.peers.intake import UNVERIFIED, Intake
+from hippocampus.api.peers.promotion import Jury
 from hippocampus.api.writing import changing
 from hippocampus.core.policy import REGISTRY
 from hippocampus.core.proposals import Offer, ProposalRefusedError, Receipt

@@ -1,0 +1,1 @@
+"""What a named program may read and write, under its grant."""

@@ -1,0 +1,1 @@
+"""Proposals from other agents: their senders, their checks and their promotion."""

@@ -1,0 +1,1 @@
+"""The Python interface: a facade over the other use cases."""

@@ -1,0 +1,1 @@
+"""History in, and memories out."""
