@@ -84,6 +84,8 @@ def _once(ws, name, prepare):
     """The disk as `prepare` leaves it, which is the same for every test."""
     if name not in _READY:
         prepare()
+        for claim in ws.folder.glob("keys/*/workspace"):  # Each test's is a move, not a copy.
+            claim.unlink()
         _READY[name] = Disk(ws.folder).snapshot(), ws.clock.now
     Disk(ws.folder).restore(_READY[name][0])
     ws.clock.now = _READY[name][1]

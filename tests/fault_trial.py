@@ -130,7 +130,7 @@ class Trial:
         facts = {
             self._mask_name(name): self._mask(data)
             for name, data in snapshot.items()
-            if data is not FOLDER and not name.startswith(self._not_facts)
+            if data is not FOLDER and not name.startswith(self._not_facts) and not _is_a_claim(name)
             if TEMP_PREFIX not in name and "/staging/" not in name and name != self._state_file
         }
         state = snapshot.get(self._state_file, b"{}")
@@ -171,6 +171,11 @@ class Trial:
     def _mix(self, facts):
         before, after = (list(_differences(facts, whole)) for whole in self._whole[:2])
         return f"{before} changed and {after} yet to"
+
+
+def _is_a_claim(name):
+    """Like the id, it only says whose key folder that is."""
+    return name.startswith("keys/") and name.endswith("/workspace")
 
 
 def _differences(one, other):

@@ -99,7 +99,7 @@ def test_a_backup_overwrites_only_a_backup_and_needs_a_key(ws, backup):
     (letter := ws.folder / "letter.txt").write_text("Dear Runa")
     assert "not a backup" in ws.run("backup", letter, *backup[1:], code=2).err
     assert "--key" in ws.run("backup", backup[0], code=2).err
-    assert "age1" in ws.run("backup", backup[0], "--to", "nobody", code=2).err
+    assert "age1" in ws.run("backup", ws.folder, "--to", "nobody", code=2).err
     assert letter.read_text() == "Dear Runa"
     before = backup[0].read_bytes()
     assert "--yes" in ws.run("backup", *backup, code=3).err

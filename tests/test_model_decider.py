@@ -207,6 +207,7 @@ def test_an_outage_sets_nothing_aside(bare, stub, trouble):
         deaf.bind(("127.0.0.1", 0))
         if trouble == "no server":
             bare.run("config", "api_base", f"http://127.0.0.1:{deaf.getsockname()[1]}/v1")
+            bare.run("consent", "grant", "model")
         tell(bare, "I keep bees.", code=1)
         report = bare.json("encode", code=1)
 

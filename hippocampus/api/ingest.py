@@ -71,7 +71,7 @@ def read_sources(context: Context, *, whole: bool = False, wait: bool = True) ->
     """Everything new in the host's transcripts and, for a caller that can wait, in the folders."""
     intake = _read_host(context, whole=whole, wait=wait)
     if wait and context.settings().sources:
-        from hippocampus.api import following  # It builds on this module.
+        from hippocampus.api.transfer import following  # It builds on this module.
 
         followed = following.read(context, whole=whole)
         intake.added += followed.added

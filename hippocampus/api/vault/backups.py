@@ -120,7 +120,7 @@ def restore(
         replaced = ""
         if _holds_anything(context):
             beside = path.with_name(f"{_REPLACED}{context.now():%Y%m%dT%H%M%S%f}.tar.gz.age")
-            replaced = back_up(context, beside, [key.recipient]).path
+            replaced = back_up(context, beside, [key.recipient], may_replace=lambda: True).path
         wanted, erased_again = _rehearsed(context, held, later)
         if not holds.has_vault(layout) and layout.vault_record in wanted:
             wanted |= _adopted_vault(context, wanted[layout.vault_record], key)
