@@ -58,6 +58,13 @@ def test_the_time_lock_runs_from_the_quorum(ws, council):
     assert council.agree(council.token(), "cai", "sol") == "done"
 
 
+def test_a_core_file_that_others_can_see_does_not_tell_of_a_request(ws, council, monkeypatch):
+    monkeypatch.setattr(Context, "others_can_reach", lambda self: ["anyone can message it"])
+    council.ask("recovery", "--to", council.card("heir"))
+    assert "asked the guardians" in ws.run("load-core").out
+    assert "guardians" not in (ws.root / "HIPPOCAMPUS_CORE.md").read_text()
+
+
 def test_a_guardians_own_clock_holds_the_time_lock_when_the_stores_is_set_forward(council):
     truly = council.clock.now + timedelta(minutes=5)
     council.ripe_recovery("cai", "pia")

@@ -118,7 +118,7 @@ def _render(
         m for m in [*memories, *_notes_in_core(context)] if m.is_core(today, threshold)
     )
     spread = variety.measure(shown, floor=consent.policy.plurality)
-    notices = owner_notices(context) + vault_notices(context)
+    notices = [] if discreet else owner_notices(context) + vault_notices(context)
     if consent.scopes and retention.calls_for_notice(memories, consent, today):
         notices.append(_EXPIRING)
     if spread.dominant:

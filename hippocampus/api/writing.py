@@ -32,10 +32,8 @@ def changing(context: Context, *, wait: bool = True) -> Iterator[Transaction]:
 
 def _finish_erasure(context: Context) -> None:
     """Ours, or one that a crash cut short."""
-    from hippocampus.api import (
-        dashboard,
-        search_cache,  # No other commit needs them.
-    )
+    # No other commit needs these.
+    from hippocampus.api import dashboard, search_cache
 
     layout = context.layout
     # A page under the shared name may be a sibling's, but those copy our memories into it too.

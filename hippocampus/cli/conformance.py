@@ -16,7 +16,7 @@ def conformance(
     as_json: Json = False,
 ) -> None:
     """Run ten checks of the guards, in standard and strict mode. Your own store is not touched."""
-    from hippocampus.api import conformance as checks  # `--help` must work without the extra.
+    from hippocampus.api import conformance as checks  # It needs the vault's extra.
 
     rows, failed = [], 0
     for outcome in checks.run(checks.named(only or [])):
