@@ -135,6 +135,8 @@ def bare(request, tmp_path, monkeypatch):
     else:
         monkeypatch.setenv("HIPPOCAMPUS_MODELS", str(tmp_path / "no-models"))
         monkeypatch.setattr(model_files, "fetch", lambda name, root: None)
+    # No test cuts the power, so a sync would only wait.
+    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
     monkeypatch.setenv("HIPPOCAMPUS_KEYS", str(tmp_path / "keys"))
     monkeypatch.setenv("WORKSPACE", str(space.root))
     monkeypatch.setenv("OPENCLAW_STATE_DIR", str(space.host))

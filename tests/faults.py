@@ -62,7 +62,7 @@ class Disk:
 
 def make_repeatable(monkeypatch):
     """A restored file has a new inode, so stamps go by content: or every cache would look stale,
-    be rebuilt, and hide the ones that a crash really leaves stale. Syncs are only waiting."""
+    be rebuilt, and hide the ones that a crash really leaves stale."""
 
     class ByContent:
         def __getattr__(self, name):
@@ -78,7 +78,6 @@ def make_repeatable(monkeypatch):
             return SimpleNamespace(st_ino=mark, st_size=len(data), st_mtime_ns=0, st_ctime_ns=0)
 
     monkeypatch.setattr(freshness, "os", ByContent())
-    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
 
 
 @contextmanager

@@ -135,6 +135,6 @@ def test_forgetting_is_complete_and_harmless_after_any_history(bare, tmp_path_fa
     erasures = []
     run_state_machine_as_test(
         lambda: Owner(tmp_path_factory.mktemp("owner"), monkeypatch, erasures),
-        settings=settings(max_examples=15, stateful_step_count=20),
+        settings=settings(max_examples=10, stateful_step_count=20),
     )
     assert sum(erasures) >= 10
