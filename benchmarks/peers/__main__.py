@@ -5,8 +5,6 @@ import gzip
 import json
 import math
 import os
-import shlex
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -16,7 +14,7 @@ from typing import Any
 from benchmarks.peers import deletion, environments, report, trials
 from benchmarks.peers.sandbox import Sandbox, TrialError
 from benchmarks.peers.scoring import Record
-from benchmarks.peers.systems import SYSTEMS, System, openclaw
+from benchmarks.peers.systems import SYSTEMS, System
 
 _COLD_RUNS = 5
 _WARM_UP_TURNS = 10
@@ -28,14 +26,6 @@ def _count(text: str) -> int:
     return int(text)
 
 
-def _command(text: str) -> list[str]:
-    """With whole paths, since it runs in a scratch folder."""
-    program, *args = shlex.split(text) or [""]
-    if not (found := shutil.which(program)):
-        raise argparse.ArgumentTypeError(f"there is no program {program!r}")
-    return [os.path.abspath(word) if os.path.isfile(word) else word for word in (found, *args)]
-
-
 def parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("python -m benchmarks.peers", description=__doc__)
     add, keys = parser.add_argument, [system.key for system in SYSTEMS]
@@ -45,7 +35,6 @@ def parser() -> argparse.ArgumentParser:
     add("--conversations", type=_count, metavar="N", help="only the first N")
     add("--speed", action="store_true", help="print only speed and aims: no deletion trial")
     add("--only", nargs="+", choices=keys, default=keys, metavar="SYSTEM", help=", ".join(keys))
-    add("--openclaw", type=_command, metavar="COMMAND", help="add the host that this starts")
     add("--cache", type=Path, default=cache, help="where environments are kept (%(default)s)")
     return parser
 
@@ -97,7 +86,6 @@ def main(argv: list[str] | None = None) -> None:
     if not chats or not all(chat.get("questions") for chat in chats):
         options.error(f"{args.data} has no *.json.gz files with questions. Name the locomo folder.")
     systems = [system for system in SYSTEMS if system.key in args.only]
-    systems += [openclaw(args.openclaw)] if args.openclaw else []
     cache = args.cache.resolve()
     try:
         if not (systems := prepared(systems, cache)):

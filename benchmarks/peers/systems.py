@@ -1,6 +1,5 @@
 """The systems that are compared, and the commands that drive each."""
 
-import json
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -21,7 +20,6 @@ ENVIRONMENTS = {
     "mem0-spacy": (*_MEM0, "spacy==3.8.21"),
     "mempalace": ("mempalace==3.11.0", "chromadb==1.5.9", *_ENGINE),
     "bm25": (_BM25S, "pystemmer==3.1.0"),
-    "openclaw": _FASTEMBED,
 }
 
 
@@ -106,8 +104,3 @@ SYSTEMS = (
     System("mempalace-tuned", "MemPalace, tuned", "peer", "mempalace", "mempalace", _TUNED),
     System("bm25", "BM25 (bm25s)", "reference", "bm25", "bm25"),
 )
-
-
-def openclaw(command: Argv) -> System:
-    settings = {"PEERS_OPENCLAW": json.dumps(command)}
-    return System("openclaw", "OpenClaw", "reference", "openclaw", "openclaw", settings)
