@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from hippocampus.core import requests
+from hippocampus.core import private, requests
 from hippocampus.core.text import clean
 from hippocampus.core.turn import Turn, revision_of
 from hippocampus.guards import screening, secrets, sensitive
@@ -60,6 +60,10 @@ class Gate:
             allowed = self._sensitivity.without(allowed)
         if allowed != text and turn.voice != "agent":
             self._carried[turn.session] = "muted"
+        if turn.voice != "agent" and private.is_in(clean(turn.text)):
+            self._carried[turn.session] = "withheld"
+            if not text:
+                return LeftOut("private", for_good=True)
         if not allowed:
             return LeftOut("sensitive" if text else "empty")
         return replace(turn, text=allowed, revision=revision_of(text))
@@ -109,8 +113,15 @@ class Gate:
         return "from an excluded place" if consent.excludes("writing", places, said) else None
 
     def _redact(self, turn: Turn, carried: Carried | None) -> str:
-        text = clean(turn.text)
-        found = secrets.find(text) if screening.may_hold_secret(text) else []
+        whole = clean(turn.text)
+        text = private.cut(whole)
+        # A later turn may repeat a secret from a private passage.
+        found = [
+            secret
+            for said in {text, private.without_tags(whole)}
+            if screening.may_hold_secret(said)
+            for secret in secrets.find(said)
+        ]
         if turn.voice != "agent":
             found += secrets.in_answer(text) if carried == "secret_asked" else []
             if found:

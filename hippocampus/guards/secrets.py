@@ -5,13 +5,14 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import TYPE_CHECKING
 
+from hippocampus.core import private
 from hippocampus.core.patterns import lazy
 from hippocampus.core.terms import FUNCTION_WORDS
 
 if TYPE_CHECKING:
     from mnemonic import Mnemonic
 
-REDACTED = "[redacted]"
+REDACTED = private.REDACTED
 Span = tuple[int, int]
 
 _BY_FORM = lazy(
