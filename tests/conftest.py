@@ -111,7 +111,8 @@ def within_one_day():
 @pytest.fixture(scope="session")
 def models():
     try:
-        for name in (Settings().embedding_model, Settings().rerank_model):
+        settings = Settings()
+        for name in (settings.embedding_model, settings.rerank_model, settings.entailment_model):
             model_files.fetch(name, MODELS)
     except model_files.FetchError as error:
         absent(str(error))

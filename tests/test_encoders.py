@@ -69,6 +69,15 @@ def test_the_cross_encoder_scores_the_same_from_its_outline(models, monkeypatch)
     assert encoders.CrossEncoder(*found)("how many hives?", TEXTS[:2]) == scores
 
 
+def test_the_converted_entailment_model_tells_what_follows_from_what_does_not(models):
+    found = model_files.locate(Settings().entailment_model, models)
+    entails = encoders.EntailmentModel(*found)
+
+    assert entails("A man is playing a violin on a stage.", "Someone is making music.") > 0.9
+    assert entails("A man is playing a violin on a stage.", "Nobody is making music.") < 0.1
+    assert found[0].stat().st_size < 100e6
+
+
 def test_examples_are_embedded_once_and_again_if_their_file_is_damaged(own):
     vectors = Embedder(*own).of_examples(TEXTS)
     (kept,) = own[0].parent.glob("examples-*")

@@ -197,6 +197,7 @@ def _fetch_models(context: Context, settings: Settings) -> None:
     for name, without in (
         (settings.embedding_model, "search matches words only"),
         (settings.rerank_model, "--deep changes nothing"),
+        (settings.entailment_model, "`forget` cannot recognise a paraphrase"),
     ):
         if name and not model_files.locate(name, root):
             context.console.notify(f"- fetch the local model {name}")

@@ -28,6 +28,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tr
     inject_chars: Annotated[int, Meta(ge=200, le=20_000)] = 1_200
     embedding_model: str = "Xenova/all-MiniLM-L6-v2"
     rerank_model: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
+    entailment_model: str = "cross-encoder/nli-MiniLM2-L6-H768"
     models_dir: str = ""
     # Folders of transcripts that the encoding job reads.
     sources: tuple[str, ...] = ()

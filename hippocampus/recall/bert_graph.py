@@ -1,4 +1,4 @@
-"""Builds an int8 ONNX graph from a BERT checkpoint, for models published without one.
+"""Builds an int8 ONNX graph from a BERT or RoBERTa checkpoint, for models published without one.
 
 The usual exporters need PyTorch, which is a hundred times the size of the models that we run.
 """
@@ -16,6 +16,9 @@ from safetensors.numpy import load_file
 _FUSED = "com.microsoft"
 # Seven bits: with eight, CPUs that lack VNNI overflow while they add up products.
 _WEIGHT_LEVELS = 63
+CONVERTIBLE = ("bert", "roberta")
+# A larger table of word vectors would be most of the model, so it is kept in eight bits.
+_LARGE_TABLE_BYTES = 64 * 2**20
 
 
 class _Graph:
@@ -49,15 +52,21 @@ class _Graph:
         summed = self.op("Add", x, residual)
         return self.op("LayerNormalization", summed, scale, bias, epsilon=self.epsilon)
 
-    def embeddings(self) -> str:
-        def look_up(table: str, ids: str) -> str:
-            return self.op("Gather", self.weight(f"embeddings.{table}_embeddings.weight"), ids)
+    def look_up(self, name: str, ids: str) -> str:
+        table = self.weights[f"embeddings.{name}_embeddings.weight"].astype(np.float32)
+        if table.nbytes <= _LARGE_TABLE_BYTES:
+            return self.op("Gather", self.constant(table), ids)
+        scales = np.maximum(np.abs(table).max(axis=1, keepdims=True), 1e-8) / 127
+        rows = self.op("Gather", self.constant(np.round(table / scales).astype(np.int8)), ids)
+        floats = self.op("Cast", rows, to=TensorProto.FLOAT)
+        return self.op("Mul", floats, self.op("Gather", self.constant(scales), ids))
 
+    def embeddings(self) -> str:
         zero, one = (self.constant(np.array(n, np.int64)) for n in (0, 1))
         length = self.op("Gather", self.op("Shape", "input_ids"), one)
-        positions = look_up("position", self.op("Range", zero, length, one))
+        positions = self.look_up("position", self.op("Range", zero, length, one))
         tokens = self.op(
-            "Add", look_up("word", "input_ids"), look_up("token_type", "token_type_ids")
+            "Add", self.look_up("word", "input_ids"), self.look_up("token_type", "token_type_ids")
         )
         return self.add_and_norm(tokens, positions, "embeddings.LayerNorm")
 
@@ -71,12 +80,31 @@ class _Graph:
         return self.add_and_norm(narrow, x, f"{name}.output.LayerNorm")
 
 
+def _named_as_bert(
+    weights: dict[str, NDArray[Any]], config: dict[str, Any]
+) -> dict[str, NDArray[Any]]:
+    """Rename a checkpoint's weights. RoBERTa differs only in its head and its first position."""
+    named = {name.removeprefix(f"{config['model_type']}."): w for name, w in weights.items()}
+    if config["model_type"] == "bert":
+        return named
+    positions = "embeddings.position_embeddings.weight"
+    named[positions] = named[positions][config["pad_token_id"] + 1 :]
+    for theirs, ours in (
+        ("classifier.dense", "pooler.dense"),
+        ("classifier.out_proj", "classifier"),
+    ):
+        for part in ("weight", "bias"):
+            if f"{theirs}.{part}" in named:
+                named[f"{ours}.{part}"] = named.pop(f"{theirs}.{part}")
+    return named
+
+
 def convert(config_path: Path, checkpoint: Path, target: Path) -> None:
     """The graph takes one unpadded text, and gives its token vectors or a classifier's logits."""
     config = json.loads(config_path.read_bytes())
-    if (config["model_type"], config["hidden_act"]) != ("bert", "gelu"):
-        raise ValueError("only BERT models can be converted")
-    weights = {name.removeprefix("bert."): w for name, w in load_file(checkpoint).items()}
+    if config["model_type"] not in CONVERTIBLE or config["hidden_act"] != "gelu":
+        raise ValueError("only BERT and RoBERTa models can be converted")
+    weights = _named_as_bert(load_file(checkpoint), config)
     graph = _Graph(weights, config["layer_norm_eps"])
     x = graph.embeddings()
     for number in range(config["num_hidden_layers"]):

@@ -1,4 +1,4 @@
-"""The local embedding model and cross-encoder."""
+"""The local embedding, reranking and entailment models."""
 
 import os
 import threading
@@ -166,6 +166,16 @@ class Embedder(_Transformer):
 class CrossEncoder(_Transformer):
     def __call__(self, query: str, passages: Sequence[str]) -> list[float]:
         return self._each(lambda passage: float(self._run(query, passage)[0]), passages)
+
+
+class EntailmentModel(_Transformer):
+    """Says whether one sentence follows from another."""
+
+    def __call__(self, premise: str, hypothesis: str) -> float:
+        """Return the probability of entailment, the second of the model's three classes."""
+        logits = self._run(premise, hypothesis)
+        odds = np.exp(logits - logits.max())
+        return float(odds[1] / odds.sum())
 
 
 def _runtime() -> Any:

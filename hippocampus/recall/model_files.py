@@ -112,12 +112,12 @@ def _stage(name: str, staged: Path) -> None:
     try:
         shutil.copyfile(get(_ONNX_NAMES[0]), staged / WEIGHTS)
     except (OSError, EntryNotFoundError):
-        from hippocampus.recall.bert_graph import convert
+        from hippocampus.recall.bert_graph import CONVERTIBLE, convert
 
         config = get("config.json")
-        if json.loads(config.read_bytes()).get("model_type") == "bert":
+        if json.loads(config.read_bytes()).get("model_type") in CONVERTIBLE:
             convert(config, get("model.safetensors"), staged / WEIGHTS)
-        else:  # Only BERT can be converted, but most others come with a graph of their own.
+        else:  # Most others come with a graph of their own.
             shutil.copyfile(get(_ONNX_NAMES[1]), staged / WEIGHTS)
 
 
