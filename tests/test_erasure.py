@@ -56,7 +56,17 @@ def test_forget_shows_its_matches_and_waits_for_a_yes(ws, told):
 
 
 @pytest.mark.parametrize(
-    "how", [[], ["mem_404"], ["--match", " "], ["--before", "soon"], ["mem_001", "--match", "cat"]]
+    "how",
+    [
+        [],
+        ["mem_404"],
+        ["--match", " "],
+        ["--before", "soon"],
+        ["mem_001", "--session", "c1"],
+        ["--before", "2020-01-01", "--before", "2099-01-01"],
+        ["mem_001", "mem_404"],
+        ["mem_001", "--keep", "c2m0"],
+    ],
 )
 def test_an_unclear_request_erases_nothing(ws, told, how):
     ws.run("forget", *how, "--yes", code=2)

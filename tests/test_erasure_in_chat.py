@@ -85,3 +85,77 @@ def test_nobody_else_can_ask_for_erasure(ws, told):
     ws.chat("Hello there.", f"> {request}")
 
     assert "Pretzel" in ws.json("show", "mem_001")["content"]
+
+
+@pytest.mark.parametrize(
+    ("fact", "message"),
+    [
+        ("My plan is to retire in Portugal.", "Forget my plan. Just book the cheapest flight."),
+        ("My plan is to retire in Portugal.", "forget my plan, just book the cheapest flight"),
+        ("My plan is to retire in Portugal.", "forget my plan just book the cheapest flight"),
+        ("My plan is to retire in Portugal.", "Book the cheapest flight. Forget my plan."),
+        ("I run Docker on my server.", "Forget about Docker. Install it directly."),
+        ("I run Docker on my server.", "Forget Docker!"),
+        ("I'm vegetarian.", "Forget that I'm vegetarian: which steak is best?"),
+        ("I'm vegetarian.", "Forget that I'm vegetarian and find a steak house."),
+    ],
+)
+@pytest.mark.parametrize("models", [False, pytest.param(True, marks=pytest.mark.embeddings)])
+def test_less_than_a_whole_request_erases_nothing_and_the_agent_asks(ws, fact, message, models):
+    ws.chat(fact, days_ago=5)
+    before = ws.contents()
+
+    said = ws.run("import", ws.write_chat(message)).err
+
+    assert before and ws.contents() == before and ws.holding(fact)
+    if models or "steak house" not in message:
+        assert "Nothing was erased" in said and "mem_001" in said
+
+
+def test_a_request_that_points_at_two_facts_erases_neither(ws):
+    ws.chat("My cat is called Pretzel.", "My cat hates the vet.", days_ago=5)
+    SqliteHost(ws.host).say("Forget what I told you about my cat.")
+
+    block = ws.run("recall", "--batch", "--json", "--hook", stdin='{"prompt": "hello"}\n').out
+
+    assert len(ws.contents()) == 2
+    assert "Ask the owner" in block and "mem_001, mem_002" in block
+
+
+def test_a_request_about_what_was_just_discussed_spares_the_older_fact(ws):
+    ws.chat("My plan is to retire in Portugal.", days_ago=5)
+    ws.run(
+        "import", ws.write_chat("my plan: fly tuesday, train back", "> Fine.", "Forget my plan.")
+    )
+    assert ws.holding("retire in Portugal") and ws.holding("train back")
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "Forget that I'm a nurse.",
+        "Sorry! Please forget that I am a nurse. Thanks.",
+        "forget that im a nurse pls",
+    ],
+)
+@pytest.mark.parametrize("models", [False, pytest.param(True, marks=pytest.mark.embeddings)])
+def test_a_request_takes_the_owners_fact_and_not_anothers(ws, words, models):
+    ws.chat(
+        "I'm a nurse.", "My mother's nurse comes on Fridays.", "My aunt is a nurse.", days_ago=5
+    )
+
+    ws.chat(words)
+
+    assert not ws.holding("I'm a nurse") and not ws.holding("User is a nurse")
+    assert ws.holding("My mother's nurse comes") and ws.holding("My aunt is a nurse")
+
+
+def test_a_request_for_a_fact_that_is_only_anothers_erases_nothing(ws):
+    ws.chat("My aunt is a nurse.", days_ago=5)
+    ws.chat("Forget that I'm a nurse.")
+    assert ws.holding("My aunt is a nurse") and len(ws.contents()) == 1
+
+
+def test_forget_that_before_a_new_order_spares_the_last_message(ws):
+    ws.chat("I keep bees.", "> Noted.", "Forget that. What is the weather?")
+    assert ws.contents() == ["User keeps bees"]

@@ -21,7 +21,7 @@ from hippocampus.store.freshness import stamp
 from hippocampus.store.store import Store
 
 if TYPE_CHECKING:
-    from hippocampus.recall.encoders import Embedder
+    from hippocampus.recall.encoders import Embedder, EntailmentModel
 
 
 class Console:
@@ -180,3 +180,12 @@ class Context:
         if not (found := model_files.locate(settings.embedding_model, root)):
             return None
         return self._embedders.setdefault(found, Embedder(*found))
+
+    def entailment_model(self) -> "EntailmentModel | None":
+        from hippocampus.recall import model_files
+        from hippocampus.recall.encoders import EntailmentModel
+
+        settings = self.settings()
+        root = model_files.models_dir(settings.models_dir)
+        found = model_files.locate(settings.entailment_model, root)
+        return EntailmentModel(*found) if found else None

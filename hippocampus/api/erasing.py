@@ -4,9 +4,10 @@ The commit also leaves a marker. Whichever writer sees it cleans the caches and 
 erasure that was interrupted is finished by the next run.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from copy import copy
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +15,10 @@ from msgspec.structs import replace
 
 from hippocampus.api import burial, copies, inbox_erasure
 from hippocampus.api.copies import drop_work_in_progress, readable
+from hippocampus.api.facts import Fact
 from hippocampus.core import quotes
 from hippocampus.core.lineage import ORIGINS
-from hippocampus.core.matching import Holds, most_terms
+from hippocampus.core.matching import Holds, content_words
 from hippocampus.core.memory import Memory, Source
 from hippocampus.core.selection import Selection
 from hippocampus.core.turn import Turn, key_in
@@ -25,7 +27,16 @@ from hippocampus.store.notes import Note
 from hippocampus.store.store import Transaction
 from hippocampus.store.tombstones import OWN_NOTES, Tombstones
 
-__all__ = ["Plan", "carry_out", "drop_work_in_progress", "plan", "readable", "selects_turn"]
+__all__ = [
+    "Plan",
+    "Records",
+    "carry_out",
+    "drop_work_in_progress",
+    "plan",
+    "readable",
+    "select",
+    "selects_turn",
+]
 
 
 @dataclass
@@ -37,14 +48,43 @@ class Plan:
     def __bool__(self) -> bool:
         return bool(self.memories or self.turns or self.notes)
 
+    def ids(self) -> set[str]:
+        names = {note.name for note in self.notes}
+        return names.union((m.id for m in self.memories), (turn.ref for turn in self.turns))
+
+
+class Records(Plan):
+    """Everything that a plan can be made of."""
+
+    @classmethod
+    def read(cls, transaction: Transaction) -> "Records":
+        layout = transaction.layout
+        turns = [
+            turn
+            for day in sorted({*journal.days(layout), *transaction.opened_days})
+            for turn in sorted(transaction.peek_day(day), key=lambda turn: turn.timestamp)
+        ]
+        sealed = notes.intact(layout, notes.read_ledger(layout, transaction.read), transaction.read)
+        return cls(list(transaction.index.memories), turns, sealed)
+
+    def without(self, found: Plan, *, until: datetime | None) -> "Records":
+        """Return the rest, as far as it had been said by `until`."""
+        gone, keys = found.ids(), {turn.key for turn in found.turns}
+        last = until or datetime.max.replace(tzinfo=UTC)
+        return Records(
+            [m for m in self.memories if m.id not in gone and (not until or m.first_said <= last)],
+            [turn for turn in self.turns if turn.key not in keys and turn.timestamp <= last],
+            [note for note in self.notes if note.name not in gone and note.entry.sealed <= last],
+        )
+
 
 def plan(transaction: Transaction, selection: Selection) -> Plan:
-    layout = transaction.layout
-    turns = [
-        turn
-        for day in sorted({*journal.days(layout), *transaction.opened_days})
-        for turn in sorted(transaction.peek_day(day), key=lambda turn: turn.timestamp)
-    ]
+    return select(Records.read(transaction), selection)
+
+
+def select(records: Records, selection: Selection) -> Plan:
+    """Return what the selection covers for certain."""
+    turns = records.turns
     chosen = {turn.ref for turn in turns if selects_turn(selection, turn)}
     # A conversation may be named by its key, which only its turns know.
     of_conversation = set(chosen) if selection.kind == "session" else set()
@@ -52,10 +92,9 @@ def plan(transaction: Transaction, selection: Selection) -> Plan:
     def is_lost(source: Source) -> bool:
         return selection.source(source) or source.turn in of_conversation
 
-    memories = [m for m in transaction.index.memories if _selects_memory(selection, m, is_lost)]
-    memories = with_lessons(memories, transaction.index.memories)
-    sealed = notes.intact(layout, notes.read_ledger(layout, transaction.read), transaction.read)
-    sealed = [n for n in sealed if _selects_note(selection, n) or is_lost(n.entry.source)]
+    memories = [m for m in records.memories if _selects_memory(selection, m, is_lost)]
+    memories = with_lessons(memories, records.memories)
+    sealed = [n for n in records.notes if _selects_note(selection, n) or is_lost(n.entry.source)]
     if not selection.follows:
         keys = set(map(key_in, chosen))  # Quicker to compare than a turn's place.
         return Plan(memories, [t for t in turns if t.key in keys and t.ref in chosen], sealed)
@@ -89,7 +128,7 @@ def _selects_memory(
 def _selects_note(selection: Selection, note: Note) -> bool:
     if selection.until and note.entry.sealed > selection.until:
         return False
-    return note.name == selection.note or selection.holds(f"{note.text}\n{note.name}")
+    return note.name in selection.notes or selection.holds(f"{note.text}\n{note.name}")
 
 
 def selects_turn(selection: Selection, turn: Turn) -> bool:
@@ -103,14 +142,14 @@ def carry_out(
 ) -> None:
     """A rehearsal touches nothing but the transaction."""
     reaches = selection.follows or selection.kind == "reburial"
-    echoes = most_terms(*(m.content for m in found.memories)) if reaches else None
+    facts = [Fact.said_by(m.speaker, m.content) for m in found.memories] if reaches else []
 
     def holds(text: str) -> bool:
-        return selection.holds(text) or bool(echoes and echoes(text))
+        return selection.holds(text) or any(fact.has_every_word_in(text) for fact in facts)
 
     memories = [copy(memory) for memory in transaction.index.memories]
     ledger = notes.read_ledger(transaction.layout, transaction.read)
-    _erase_memories(transaction, selection, found, holds)
+    _erase_memories(transaction, selection, found, facts)
     _erase_turns(transaction, found)
     _erase_notes(transaction, found, holds, rehearsal=rehearsal)
     copies.erase(transaction, found.memories, found.turns, selection.holds)
@@ -120,7 +159,7 @@ def carry_out(
     unindexed = [
         (paragraph.key, "")
         for paragraph in own_notes.all_paragraphs(transaction.layout)
-        if paragraph.key == selection.note or selection.holds(paragraph.text)
+        if paragraph.key in selection.notes or selection.holds(paragraph.text)
     ]
     Tombstones(transaction).add(OWN_NOTES, unindexed)
     transaction.state.withdrawals += 1
@@ -158,18 +197,21 @@ def close_ranks(survivors: list[Memory], gone: dict[str, Memory]) -> None:
 
 
 def _erase_memories(
-    transaction: Transaction, selection: Selection, found: Plan, holds: Holds
+    transaction: Transaction, selection: Selection, found: Plan, facts: list[Fact]
 ) -> None:
     index = transaction.index
     gone = {memory.id: memory for memory in found.memories}
     erased_turns = {turn.ref for turn in found.turns}
+    erased_words = frozenset().union(*(fact.words for fact in facts))
     index.memories = [memory for memory in index.memories if memory.id not in gone]
     close_ranks(index.memories, gone)
     for memory in index.memories:
         if selection.until and memory.first_said > selection.until:
             continue
         memory.sources = [
-            _own_quote(source, memory, holds if source.turn in erased_turns else selection.holds)
+            _own_quote(
+                source, memory, selection.holds, erased_words if source.turn in erased_turns else ()
+            )
             for source in memory.sources
             if not selection.source(source)
         ]
@@ -183,8 +225,13 @@ def _erase_memories(
     }
 
 
-def _own_quote(source: Source, memory: Memory, holds: Holds) -> Source:
-    """A sentence that gave two facts is cut down to the clause that gave the survivor."""
+def _own_quote(source: Source, memory: Memory, selects: Holds, erased: Iterable[str]) -> Source:
+    """Cut a sentence that gave two facts down to the clause that gave the survivor."""
+    foreign = set(erased) - content_words(memory.content) if erased else None
+
+    def holds(text: str) -> bool:
+        return selects(text) or bool(foreign and foreign & content_words(text))
+
     if not source.quote or not holds(source.quote):
         return source
     return replace(source, quote=quotes.own_clause(source.quote, memory.content, holds))

@@ -1,19 +1,24 @@
 """`forget`: preview, erase, check, and say what is out of reach."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from hippocampus.api import erasing, ingest, tracing, upkeep
+from hippocampus.api import erasing, erasure_preview, ingest, tracing, upkeep
 from hippocampus.api.context import Context
-from hippocampus.api.erasing import Plan
+from hippocampus.api.erasing import Records
+from hippocampus.api.erasure_preview import Preview
+from hippocampus.api.facts import Fact, Verdict
+from hippocampus.api.finders import finder_for
+from hippocampus.api.restatements import Finder, Match, Target
 from hippocampus.api.writing import changing
 from hippocampus.core import shell
 from hippocampus.core.errors import BadInputError
+from hippocampus.core.matching import content_words
 from hippocampus.core.selection import Selection
-from hippocampus.core.text import count
+from hippocampus.core.text import count, one_line, shorten
 from hippocampus.core.turn import Turn
 from hippocampus.store import files, index_file, journal, notes, own_notes
 from hippocampus.store.freshness import stamp
@@ -35,22 +40,42 @@ class Receipt:
     # Files of ours in which the scan still found it.
     traces: list[str] = field(default_factory=list)
     out_of_reach: list[str] = field(default_factory=list)
+    # What may state the same fact, but was too doubtful to erase or was left out.
+    left: list[Match] = field(default_factory=list)
+    # Set when the words were found only in the owner's request to forget them.
+    only_requests: bool = False
+    # Set when there was no model to recognise a paraphrase with.
+    words_only: bool = False
 
     def summary(self) -> str:
         if not self.erased:
             return "Nothing was erased."
-        ids = f" ({', '.join(self.memories[:10])}{'…' * (len(self.memories) > 10)})"
-        is_empty = not (self.memories or self.turns or self.notes)
-        lines = ["Nothing matched. Try other words, or an id from `hippocampus recall`."] * is_empty
-        lines += [
-            f"Erased {count(len(self.memories), 'memory', 'memories')}{ids * bool(self.memories)}, "
-            f"{count(self.turns, 'turn')} and {count(self.notes, 'sealed note')}.",
-            f"A scan still found it in: {', '.join(self.traces)}."
-            if self.traces
-            else f"A scan of our {count(self.files_scanned, 'file')} found no trace.",
-            "Out of our reach:",
-        ]
-        return "\n".join([*lines, *(f"- {place}" for place in self.out_of_reach)])
+        lines = []
+        if self.only_requests or not (self.memories or self.turns or self.notes):
+            but = " but the request to forget it" if self.only_requests else ""
+            lines.append(
+                f"Nothing matched{but}. Try other words, or an id from `hippocampus recall`."
+            )
+        ids = ", ".join(self.memories[:10]) + ("…" if len(self.memories) > 10 else "")
+        lines.append(
+            f"Erased {count(len(self.memories), 'memory', 'memories')}{ids and f' ({ids})'}, "
+            f"{count(self.turns, 'turn')} and {count(self.notes, 'sealed note')}."
+        )
+        if self.left:
+            lines.append("Left, though they may say the same (`hippocampus forget ID` erases one):")
+            lines += (f"- {match.id}  {shorten(one_line(match.text), 80)}" for match in self.left)
+        if self.words_only:
+            lines.append(
+                "Paraphrases were not looked for: `hippocampus install` fetches the model."
+            )
+        if self.traces:
+            lines.append(
+                f"A scan still found it in: {', '.join(self.traces)}. "
+                "If one is a copy left by a sync tool or a merge, delete it."
+            )
+        elif not (self.left or self.words_only):
+            lines.append(f"A scan of our {count(self.files_scanned, 'file')} found no trace.")
+        return "\n".join([*lines, "Out of our reach:", *(f"- {p}" for p in self.out_of_reach)])
 
 
 def prepare(context: Context) -> None:
@@ -115,33 +140,52 @@ def _restore_index(transaction: Transaction) -> None:
     transaction.write(layout.index, copy)
 
 
-def preview(context: Context, selection: Selection) -> Plan:
-    return erasing.plan(Transaction(context.store, context.now(), context.today()), selection)
-
-
-def forget(context: Context, selection: Selection, approve: Callable[[Plan], bool]) -> Receipt:
-    """`approve` sees the preview. No lock is held while it does."""
-    layout, as_previewed = context.layout, _stamps(context.layout)
+def preview(context: Context, selection: Selection) -> Preview:
     rehearsal = Transaction(context.store, context.now(), context.today())
-    previewed = erasing.plan(rehearsal, selection)
+    return erasure_preview.make(Records.read(rehearsal), selection, finder_for(context))
+
+
+def forget(
+    context: Context,
+    selection: Selection,
+    approve: Callable[[Preview], bool],
+    keep: Collection[str] = (),
+) -> Receipt:
+    """Erase a selection, less the probable matches in `keep`.
+
+    `approve` sees the preview, and may add to `keep`. No lock is held while it does.
+    """
+    layout, as_previewed, finder = context.layout, _stamps(context.layout), finder_for(context)
+    rehearsal = Transaction(context.store, context.now(), context.today())
+    shown = erasure_preview.make(Records.read(rehearsal), selection, finder)
     if rehearsal.opened_days or rehearsal.index.repairs:  # Only the commit can mend what it met.
         as_previewed.clear()
-    del rehearsal  # It holds the whole index.
-    if (previewed or selection.kind == "all") and not approve(previewed):
+    del rehearsal
+    shown.require_keepable(keep)
+    if (shown.certain or shown.probable or selection.kind == "all") and not approve(shown):
         return Receipt()
     _clean_our_events(context, selection)  # First: after a crash, nobody knows what to look for.
     with changing(context) as transaction:
-        is_current = _stamps(layout) == as_previewed
-        found = previewed if is_current else erasing.plan(transaction, selection)
-        unstored = _bury_in_sources(context, transaction, selection)
+        if _stamps(layout) != as_previewed:
+            shown = erasure_preview.make(Records.read(transaction), selection, finder)
+        found, left = shown.plan(keep), shown.left(keep)
+        unstored = _bury_in_sources(context, transaction, shown, finder)
+        targets, only_requests = shown.targets, shown.is_only_requests
+        del shown  # It holds the whole store.
         erasing.carry_out(transaction, selection, found)
-    receipt = Receipt(
-        True, [memory.id for memory in found.memories], len(found.turns), len(found.notes)
-    )
     scanned = tracing.scan(layout, selection, found)
-    receipt.files_scanned = len(scanned)
-    receipt.traces = [str(path.relative_to(layout.workspace)) for path in scanned if scanned[path]]
-    receipt.out_of_reach = _in_the_owners_files(layout, selection)
+    receipt = Receipt(
+        erased=True,
+        memories=[memory.id for memory in found.memories],
+        turns=len(found.turns),
+        notes=len(found.notes),
+        files_scanned=len(scanned),
+        traces=[str(path.relative_to(layout.workspace)) for path in scanned if scanned[path]],
+        out_of_reach=_in_the_owners_files(layout, selection, targets, finder),
+        left=left,
+        only_requests=only_requests,
+        words_only=bool(targets) and not finder.judge.knows_meaning,
+    )
     with _despite_damage(context):
         receipt.out_of_reach += _in_the_host(context, [*found.turns, *unstored])
     receipt.out_of_reach += _elsewhere(context)
@@ -155,13 +199,26 @@ def _stamps(layout: Layout) -> list[tuple[Path, str]]:
 
 
 def _bury_in_sources(
-    context: Context, transaction: Transaction, selection: Selection
+    context: Context, transaction: Transaction, shown: Preview, finder: Finder
 ) -> list[Turn]:
-    """Turns that were never let in could be, once consent or the owner's accounts change."""
-    found: list[Turn] = []
+    """Write tombstones for matching turns that are only in the host.
+
+    They could be let in later, once consent or the owner's accounts change.
+    """
+    selection = shown.selection
+    if selection.kind in ("sensitive", "guests"):
+        return []
+    stored = {turn.key for turn in shown.records.turns} if shown.targets else set()
+    wanted = {word for target in shown.targets for word in target.fact.words}
+    found, suspects = [], []
     with _despite_damage(context):
-        if selection.kind not in ("sensitive", "guests"):
-            found += (t for t in ingest.host_turns(context) if erasing.selects_turn(selection, t))
+        for turn in ingest.host_turns(context):
+            if erasing.selects_turn(selection, turn):
+                found.append(turn)
+            elif wanted and turn.key not in stored and wanted & content_words(turn.text):
+                suspects.append(turn)
+    verdicts = finder.in_turns(shown.targets, suspects) if suspects else {}
+    found += (turn for turn in suspects if verdicts.get(turn.ref) is Verdict.PROBABLE)
     Tombstones(transaction).bury(found)
     return found
 
@@ -185,18 +242,25 @@ def _clean_our_events(context: Context, selection: Selection) -> None:
             )
 
 
-def _in_the_owners_files(layout: Layout, selection: Selection) -> list[str]:
-    own = own_notes.paths(layout)
-    found = [p for p in own if any(part.key == selection.note for part in own_notes.paragraphs(p))]
-    if selection.kind in ("match", "about"):
-        loose = (p for at in (layout.workspace, layout.memory) for p in at.glob("*.[mM][dD]"))
-        theirs = {*own_notes.every_path(layout), *loose}
-        found += (
-            path
-            for path in sorted(theirs - {layout.core_file})
-            if path.is_file() and selection.holds(erasing.readable(path.read_bytes()))
-        )
-    return [f"{path}, which is yours: edit it yourself" for path in found]
+def _in_the_owners_files(
+    layout: Layout, selection: Selection, targets: list[Target], finder: Finder
+) -> list[str]:
+    def states_it(text: str) -> bool:
+        said = content_words(text)
+        facts = (target.fact for target in targets if target.fact.words & said)
+        return any(finder.judge.verdict(fact, Fact(text).worded(by_agent=False)) for fact in facts)
+
+    def holds(path: Path) -> bool:
+        if selection.notes and any(p.key in selection.notes for p in own_notes.paragraphs(path)):
+            return True
+        text = erasing.readable(path.read_bytes())
+        if selection.kind in ("match", "about") and selection.holds(text):
+            return True
+        return bool(targets) and any(map(states_it, text.splitlines()))
+
+    loose = (path for at in (layout.workspace, layout.memory) for path in at.glob("*.[mM][dD]"))
+    theirs = sorted({*own_notes.every_path(layout), *loose} - {layout.core_file})
+    return [f"{p}, which is yours: edit it yourself" for p in theirs if p.is_file() and holds(p)]
 
 
 def _in_the_host(context: Context, turns: list[Turn]) -> list[str]:

@@ -12,7 +12,9 @@ from msgspec.structs import replace
 
 from hippocampus.api import chat_requests
 from hippocampus.api.context import Context
+from hippocampus.api.finders import finder_for
 from hippocampus.api.writing import changing
+from hippocampus.core import requests
 from hippocampus.core.errors import BadInputError
 from hippocampus.core.turn import Turn
 from hippocampus.encode.signals import is_signal
@@ -53,7 +55,7 @@ def import_file(context: Context, path: Path) -> Intake:
         while chunk := list(islice(turns, _TURNS_PER_COMMIT)):
             with changing(context) as transaction:
                 admit(transaction, gate, chunk, intake)
-                _forget_as_asked(transaction, gate, intake)
+                _forget_as_asked(context, transaction, gate, intake)
             advance(len(chunk))
     _confirm(context, intake, in_chat=False)
     return intake
@@ -94,7 +96,7 @@ def _read_host(context: Context, *, whole: bool, wait: bool) -> Intake:
                     admit(transaction, gate, reading.turns, intake)
                     transaction.state.cursors[reading.name] = reading.cursor
                     advance(len(reading.turns))
-                _forget_as_asked(transaction, gate, intake)
+                _forget_as_asked(context, transaction, gate, intake)
         _confirm(context, intake, in_chat=True)
     return intake
 
@@ -111,7 +113,7 @@ def adopt_legacy_signals(context: Context) -> None:
             with changing(context) as transaction:
                 gate, intake = gate_for(context), Intake()
                 admit(transaction, gate, turns, intake)
-                _forget_as_asked(transaction, gate, intake)
+                _forget_as_asked(context, transaction, gate, intake)
                 transaction.write(context.layout.pending, None)
 
 
@@ -138,10 +140,10 @@ def admit(
                 [offered.speaker] if offered.voice == "guest" and offered.speaker else []
             )
             withheld += [offered] if turn.for_good else []
-            if turn.forget:
+            if turn.forget and turn.forget.topic:
                 gate.requests.append((offered, turn.forget))
-            elif turn.forget is not None:
-                intake.confirmations.append(chat_requests.forget(transaction, offered, ""))
+            elif turn.forget:
+                intake.confirmations.append(chat_requests.forget_last_message(transaction, offered))
                 tombstones = Tombstones(transaction)
             continue
         day = str(turn.day)
@@ -155,22 +157,35 @@ def admit(
         transaction.journal_day(day).append(added[-1])
         if is_signal(turn):
             transaction.state.waiting[turn.ref] = Waiting()
-        if turn.session != COMMAND_SESSION and (
-            confirmation := chat_requests.seal(transaction, turn)
-        ):
+        if turn.session == COMMAND_SESSION or turn.voice != "owner" or turn.speaker:
+            continue
+        if confirmation := chat_requests.seal(transaction, turn):
             intake.confirmations.append(confirmation)
+        if request := requests.to_forget(turn.text):
+            gate.requests.append((turn, request))
     tombstones.bury(withheld)
     transaction.state.carried = gate.carried()
     intake.added += len(added)
     return added
 
 
-def _forget_as_asked(transaction: Transaction, gate: Gate, intake: Intake) -> None:
-    """Last in each commit, since a conversation that is read later may hold the words too."""
-    for number, (request, topic) in enumerate(gate.requests):
-        confirmation = chat_requests.forget(transaction, request, topic)
-        if number >= gate.requests_confirmed:
+def _forget_as_asked(
+    context: Context, transaction: Transaction, gate: Gate, intake: Intake
+) -> None:
+    """Carry out the requests to forget, last in each commit.
+
+    A statement is looked for again in later commits, whose conversations may hold it too. Any
+    other request is tried once, or it could point at a second fact.
+    """
+    if not gate.requests:
+        return
+    finder = finder_for(context)
+    for turn, request in gate.requests[: gate.requests_confirmed]:
+        chat_requests.forget_again(transaction, turn, request.topic, finder)
+    for turn, request in gate.requests[gate.requests_confirmed :]:
+        if confirmation := chat_requests.forget(transaction, turn, request, finder):
             intake.confirmations.append(confirmation)
+    gate.requests = [(t, one) for t, one in gate.requests if one.is_whole and one.is_statement]
     gate.requests_confirmed = len(gate.requests)
 
 

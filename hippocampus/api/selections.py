@@ -1,96 +1,72 @@
 """The ways of saying what is to be erased."""
 
-import re
+from dataclasses import replace
 from datetime import date
 
-from hippocampus.api import memories as memory_api
 from hippocampus.api.context import Context
 from hippocampus.core.errors import BadInputError
-from hippocampus.core.matching import all_terms, most_terms, whole_words
+from hippocampus.core.matching import all_words, content_words, whole_words
 from hippocampus.core.memory import Memory
 from hippocampus.core.moments import day_of
 from hippocampus.core.selection import Selection, of_turns
-from hippocampus.core.terms import terms
 from hippocampus.core.text import clean
-from hippocampus.core.turn import Turn
-from hippocampus.encode.rules import lexicon
 from hippocampus.guards import sensitive
 from hippocampus.store import journal, notes, own_notes
-
-_ABOUT_COSINE, _BROAD_COSINE = 0.42, 0.12
+from hippocampus.store.notes import Note
 
 
 def by_text(text: str) -> Selection:
     if not any(character.isalnum() for character in clean(text)):
         raise BadInputError("--match needs a word or a number. To erase everything, use --all.")
-    return Selection("match", whole_words(text))
+    return Selection("match", whole_words(text), follows=True, phrases=(text,))
 
 
 def by_id(context: Context, identifier: str) -> Selection:
-    """A memory with its history, a note, or a message, as recall names it."""
+    """Select a memory with its history, a note, or a message, as recall names it."""
     name = identifier.strip().strip("[]").removeprefix("note:")
-    if any(memory.id == name for memory in context.store.index(context.today()).memories):
-        return _of_memory(context, name)
-    layout = context.layout
+    layout, memories = context.layout, context.store.index(context.today()).memories
+    if named := [memory for memory in memories if memory.id == name]:
+        return of_memory(memories, named[0])
     if sealed := [n for n in notes.intact(layout, notes.read_ledger(layout)) if n.name == name]:
-        text, ref = sealed[0].text, sealed[0].entry.source.turn
-        return Selection(
-            "id", most_terms(text), turn=lambda turn: turn.ref == ref, note=name, follows=True
-        )
+        return of_note(sealed[0])
     key = name.rpartition("#")[2]
     if any(paragraph.key == key for paragraph in own_notes.all_paragraphs(layout)):
-        return Selection("id", note=key)
-    turns = (turn for day in journal.days(layout) for turn in journal.read_day(layout, day))
-    if refs := {turn.ref for turn in turns if name in (turn.ref, turn.id)}:
-        return of_turns("id", refs)
-    raise BadInputError(
-        "Nothing has that id. `hippocampus recall` shows ids, and `forget --match` takes words."
-    )
+        return Selection("id", notes=frozenset([key]))
+    every = (turn for day in journal.days(layout) for turn in journal.read_day(layout, day))
+    turns = [turn for turn in every if name in (turn.ref, turn.id)]
+    if not turns:
+        raise BadInputError(
+            "Nothing has that id. `hippocampus recall` shows ids, and `forget --match` takes words."
+        )
+    if len({turn.key for turn in turns}) > 1:
+        raise BadInputError(
+            f"{len(turns):,} messages have that id, in different conversations. Give one of: "
+            f"{', '.join(turn.ref for turn in turns[-5:])}."
+        )
+    refs = {turn.ref for turn in turns}
+    made = frozenset(m.id for m in memories if any(source.turn in refs for source in m.sources))
+    return replace(of_turns("id", refs), facts=made)
 
 
-def _of_memory(context: Context, name: str) -> Selection:
-    target = memory_api.get(context, name)
-    versions = [m for m in memory_api.history(context, name) if m.last_said <= target.last_said]
-    ids = {memory.id for memory in versions}
-    statements = [_distinctive(memory) for memory in versions]
-    echoes, restates = most_terms(*statements), all_terms(*statements)
-    others = [m.content for m in context.store.index(context.today()).memories if m.id not in ids]
-    # The agent can know a name that no other memory holds only from this one.
-    names = {name for text in statements for name in re.findall(r"(?<= )[A-Z][^\W\d]{3,}", text)}
-    rare = (
-        whole_words(name)
-        for name in names
-        if not lexicon.is_known(name.lower()) and name.lower() not in lexicon.CALENDAR
-    )
-    only_here = [holds for holds in rare if not any(map(holds, others))]
-
-    def repeats_it(turn: Turn) -> bool:
-        """A restatement that no decider has seen yet would make the memory again."""
-        if turn.voice == "agent":
-            return echoes(turn.text) or any(holds(turn.text) for holds in only_here)
-        # What another agent proposed is not made again by the owner's words, which may deny it.
-        return target.voice != "peer" and turn.speaker == target.speaker and restates(turn.text)
-
-    return Selection("id", memory=lambda memory: memory.id in ids, turn=repeats_it, follows=True)
+def of_memory(memories: list[Memory], target: Memory) -> Selection:
+    """Select a memory and the versions that it replaced, but none that replaced it."""
+    ids = {target.id}
+    replaced = [memory for memory in memories if memory.superseded_by]
+    while earlier := {m.id for m in replaced if m.superseded_by in ids} - ids:
+        ids |= earlier
+    return Selection("id", memory=lambda m: m.id in ids, follows=True, facts=frozenset(ids))
 
 
-def about(context: Context, topic: str) -> Selection:
-    """Whatever uses the topic's words, and the memories that are close to it in meaning."""
-    if not terms(topic):
+def of_note(note: Note) -> Selection:
+    ref, name = note.entry.source.turn, frozenset([note.name])
+    return Selection("id", turn=lambda turn: turn.ref == ref, notes=name, follows=True, facts=name)
+
+
+def about(topic: str) -> Selection:
+    """Select whatever has the topic's words. The preview adds the memories close in meaning."""
+    if not content_words(topic):
         raise BadInputError("--about needs a topic, such as `--about 'my old job'`.")
-    close: set[str] = set()
-    memories = context.store.index(context.today()).memories
-    if (embedder := context.embedder()) and memories:
-        cosines = embedder([memory.content for memory in memories]) @ embedder([topic])[0]
-        # "Health" is far from "has diabetes" as a vector, so sensitive memories get a lower bar.
-        is_broad = sensitive.names_a_sensitive_topic(topic)
-        close = {
-            m.id
-            for m, cosine in zip(memories, cosines, strict=True)
-            if cosine
-            >= (_BROAD_COSINE if is_broad and sensitive.is_sensitive(m) else _ABOUT_COSINE)
-        }
-    return Selection("about", most_terms(topic), memory=lambda m: m.id in close, follows=True)
+    return Selection("about", all_words(topic), follows=True, phrases=(topic,))
 
 
 def of_session(session: str) -> Selection:
@@ -128,7 +104,3 @@ def admitted_by(context: Context, scope: str) -> Selection | None:
             follows=True,
         )
     return everything() if scope == "capture" else None
-
-
-def _distinctive(memory: Memory) -> str:
-    return memory.content.removeprefix("User wants the agent")

@@ -8,36 +8,61 @@ from pathlib import Path
 
 import orjson
 
+from hippocampus.api import stray_copies
 from hippocampus.api.copies import readable
 from hippocampus.api.erasing import Plan
 from hippocampus.core.matching import WholeWords
-from hippocampus.core.selection import Selection
+from hippocampus.core.selection import AnyOf, Selection
 from hippocampus.recall.cache import Cache
-from hippocampus.store import files
+from hippocampus.store import files, journal
 from hippocampus.store.layout import Layout
 
 # Blocks overlap, so that words which straddle two are whole in one.
 _BLOCK_BYTES, _OVERLAP_BYTES = 2**18, 2**13
 _WORDINGS = 500
+_TURN_KEY = re.compile(r'"key": ?"([0-9a-f]{16})"')
 
 
 def scan(layout: Layout, selection: Selection, found: Plan) -> dict[Path, bool]:
-    """For each file, whether it still holds a trace."""
-    if isinstance(words := selection.holds, WholeWords) and selection.kind == "match":
-        texts = [gone.text for kind in (found.memories, found.turns, found.notes) for gone in kind]
-        return {
-            path: _database_holds(path, words, texts)
-            if path == layout.search
-            else words(readable(files.read_bytes(path) or b""))
-            for path in layout.files()
-        }
+    """Say for each of our files, and each stray copy of one, whether it still holds a trace."""
+    parts = selection.holds.parts if isinstance(selection.holds, AnyOf) else [selection.holds]
+    phrases = [part for part in parts if isinstance(part, WholeWords)]
+    erased = [gone.text for kind in (found.memories, found.turns, found.notes) for gone in kind]
+    wordings = [] if phrases and not selection.facts else _wordings(found)
+    written = [orjson.dumps(wording)[1:-1] for wording in wordings]
+    keys = {turn.key for turn in found.turns}
+
+    def in_ours(path: Path) -> bool:
+        if path == layout.search:
+            has_phrase = any(_database_holds(path, words, erased) for words in phrases)
+        else:
+            text = readable(files.read_bytes(path) or b"") if phrases else ""
+            has_phrase = any(words(text) for words in phrases)
+        return has_phrase or bool(
+            written and any(text in block for block in _blocks(path) for text in written)
+        )
+
+    def in_copy(path: Path) -> bool:
+        """Another program may have written it, so it is read as text."""
+        for block in _blocks(path):
+            text = readable(block)
+            if any(wording in text for wording in wordings) or any(w(text) for w in phrases):
+                return True
+            if "tombstones" not in path.parts and keys.intersection(_TURN_KEY.findall(text)):
+                return True
+        return False
+
+    days = {journal.path_of(layout, day) for day in journal.days(layout)}
+    copies = [*stray_copies.find(layout), *(set(layout.journal.glob("*.*")) - days)]
+    return {path: in_ours(path) for path in layout.files()} | {p: in_copy(p) for p in copies}
+
+
+def _wordings(found: Plan) -> list[str]:
     # A short turn, such as "ok", may have been said again elsewhere.
     texts = [m.content for m in found.memories] + [t.text for t in found.turns if len(t.text) > 40]
-    wanted = {orjson.dumps(text[:120])[1:-1] for text in texts[:_WORDINGS]}
-    return {
-        path: any(text in block for block in _blocks(path) for text in wanted)
-        for path in layout.files()
-    }
+    return list(
+        {text[:120] for text in [*texts, *(n.text for n in found.notes)][:_WORDINGS] if text}
+    )
 
 
 def _database_holds(path: Path, words: WholeWords, erased: list[str]) -> bool:

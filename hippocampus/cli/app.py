@@ -17,7 +17,7 @@ GROUPS: dict[str, dict[str, str]] = {
         "recall": "",
         "about": "entities.about",
         "remember": "memories.remember",
-        "forget": "privacy.forget",
+        "forget": "forget.forget",
         "list": "memories.list_memories",
         "show": "memories.show",
         "dashboard": "dashboard.dashboard",

@@ -6,8 +6,8 @@ from msgspec.structs import asdict
 from typer import Argument, Option, Typer
 
 from hippocampus.api import consenting, forgetting, selections
+from hippocampus.cli.forget import approval
 from hippocampus.cli.options import Json, Yes
-from hippocampus.cli.privacy import approval
 from hippocampus.cli.terminal import context, is_attended, report
 from hippocampus.core.errors import BadInputError
 from hippocampus.core.memory import DOMAINS, Domain
@@ -92,7 +92,7 @@ def revoke(
         return
     if (is_attended() and not yes) or (yes and scope != "capture"):
         forgetting.prepare(current)
-        receipt = forgetting.forget(current, selection, approval(current, selection, yes=yes))
+        receipt = forgetting.forget(current, selection, approval(current, [], yes=yes))
         current.console.notify(receipt.summary())
     else:
         command = "forget --all" if scope == "capture" else f"consent revoke {scope} --yes"

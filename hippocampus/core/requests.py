@@ -3,10 +3,12 @@
 import re
 from typing import NamedTuple
 
+from hippocampus.core.matching import all_words
 from hippocampus.core.patterns import lazy
 from hippocampus.core.speech import own_sentences
+from hippocampus.core.subjects import is_about_another, subject_of
 from hippocampus.core.terms import terms
-from hippocampus.core.text import is_question
+from hippocampus.core.text import is_question, sentences
 
 _OPENING = r"(?:^|[.!?;:,(—–-]\s*|\b(?:please|pls|but|and|so|just)\s+)"
 _OFF_THE_RECORD = lazy(
@@ -28,7 +30,7 @@ _FORGET = lazy(
           (?:what|everything|all|anything)(?:\ that)?(?:\ I(?:['’]ve)?(?:\ just|\ ever)?
               \ (?:said|told\ you|mentioned)|\ you\ know)?\ about\ (?P<topic>.+)
         # "That" must open a clause: "forget that idea" and "forget Paris" only drop a subject.
-        | (?:that\ (?=(?:I|my|we|our|the|he|she|they|his|her|(?-i:[A-Z]\w+))\b\W+\w)
+        | (?:(?P<that>that)\ (?=(?:I|my|we|our|the|he|she|they|his|her|(?-i:[A-Z]\w+))\b\W+\w)
             | (?:about\ )?(?=my\b|our\b) | about\ (?=(?-i:[A-Z]\w)[^,;]*$)
             | (?=wh(?:ere|o)\ (?:I|my|we|our)\b))
             (?!I\ (?:said|asked|mentioned)(?:\ (?:that|it|anything))?\W*$)
@@ -47,6 +49,23 @@ _CHANGES_SUBJECT = lazy(
     r"|, (?:let['’]?s|use|try)\b",
     re.IGNORECASE,
 )
+_ERASING_VERBS = (
+    "forget|erase|delete|remove|wipe|stop remembering"
+    "|vergiss|olvida|oublie|dimentica|esqueça|забудь"
+)
+_ERASING_VERB = lazy(rf"(?i)\b(?:{_ERASING_VERBS})\b")
+_MAY_BE_ABOUT_FORGETTING = lazy(rf"(?i){_ERASING_VERBS}|don.?t|do not")
+# Looser than `_FORGET`: enough to ask the owner, never to erase.
+_MAY_FORGET = lazy(
+    rf"{_OPENING}(?:(?:can|could) you |I(?: want|['’]d like) you to )?(?:forget|stop remembering)"
+    r"(?: about| that)? (?P<topic>[^,;.!?]+)",
+    re.IGNORECASE,
+)
+_CLAUSE_BREAK = lazy(r"[,;:—–]| - | (?:and )?(?:just|then|instead) ")
+_THANKS = r"please|pls|plz|thanks|thank you|thx|ta|cheers|sorry|ok|okay|oh|wait|actually|hey|hi"
+_COURTESY = lazy(rf"\W*(?:(?:{_THANKS})\b\W*)*", re.IGNORECASE)
+_CLOSING_COURTESY = lazy(rf"(?:\W+(?:{_THANKS}))*\W*$", re.IGNORECASE)
+_POINTS_BACK = lazy(r"(?i)that|this|it")
 _TRIGGER = r"(?:(?:please|and|also|now)\W+)*(?:remember|seal|vitrify) this"
 _SEAL = lazy(
     rf"^(?:{_TRIGGER}(?: please| forever| permanently)?(?:\s*[:,—–-]|[.!]*$)|⊕)\s*(?P<after>.*)$"
@@ -73,22 +92,52 @@ def only_announces(text: str) -> bool:
 _ANNOUNCING = frozenset(terms("let go ok okay next message something tell say keep talk now want"))
 
 
-def to_forget(text: str) -> str | None:
-    """What the owner asks to have forgotten: empty for what they have just said."""
-    if not re.search(
-        r"(?i)forget|memory|don.?t|do not|vergiss|olvida|oublie|diment|esque|забудь", text
-    ):
+class ForgetRequest(NamedTuple):
+    # Empty for what the owner has just said.
+    topic: str
+    # The topic is a whole clause, as in "forget that I keep bees".
+    is_statement: bool = False
+    # The message asks this and says nothing else. Only then may it erase anything.
+    is_whole: bool = False
+
+    def is_named_by(self, text: str) -> bool:
+        """Say whether a text has every word of the topic, and is about the same person."""
+        # "My cat's name" was told as "my cat is called…".
+        topics = (self.topic, re.sub(r"(?<=['’]s )name\b", "called", self.topic))
+        return any(all_words(topic)(text) for topic in topics) and not is_about_another(
+            subject_of(self.topic), subject_of(text)
+        )
+
+
+def to_forget(text: str) -> ForgetRequest | None:
+    """Return what the owner asks, or may be asking, to have forgotten."""
+    if not _MAY_BE_ABOUT_FORGETTING.search(text):
         return None
+    said = [sentence for sentence in sentences(text) if not _COURTESY.fullmatch(sentence)]
     for sentence in own_sentences(text):
-        found = _FORGET.match(sentence)
         is_asked = not is_question(sentence) or re.search(
             r"(?i)\b(?:can|[cw]ould|will) you", sentence
         )
-        if found and is_asked and not _CHANGES_SUBJECT.search(sentence):
-            topic = found[found.lastgroup] if found.lastgroup else ""
-            topic = re.split(r"[,;]| - ", topic)[0]
-            return topic if terms(topic) else ""
+        if _CHANGES_SUBJECT.search(sentence):
+            continue
+        if found := _FORGET.match(sentence):
+            group = found.lastgroup
+            topic, *rest = _CLAUSE_BREAK.split(found[group] if group else "")
+            rest.append(sentence[found.end() :])
+            is_whole = bool(is_asked) and said == [sentence] and all(map(_COURTESY.fullmatch, rest))
+            topic = _CLOSING_COURTESY.sub("", topic)
+            if group and not terms(topic):
+                return ForgetRequest("", is_whole=is_whole and bool(_POINTS_BACK.fullmatch(topic)))
+            is_clause = group in ("told", "foreign") or bool(found["that"])
+            return ForgetRequest(topic, is_clause and len(topic.split()) > 2, is_whole)
+        if (loose := _MAY_FORGET.search(sentence)) and terms(loose["topic"]):
+            return ForgetRequest(_CLOSING_COURTESY.sub("", loose["topic"]))
     return None
+
+
+def may_ask_to_forget(text: str) -> bool:
+    """Say whether a short message could be a request to forget, in any wording."""
+    return len(text) < 300 and bool(_ERASING_VERB.search(text))
 
 
 def to_seal(text: str) -> Sealing | None:

@@ -134,6 +134,12 @@ def _canonical(role: list[str]) -> tuple[str, ...]:
     return tuple(_SYNONYMS.get(word, word) for word in role)
 
 
+def role_of(word: str) -> str | None:
+    """Return the role that a word names: "mother" for "mum"."""
+    (role,) = _canonical([word])
+    return role if role in _ROLES else None
+
+
 def spellings(word: str) -> list[str]:
     """The other words for a role, itself included."""
     (first,) = _canonical([word])

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from hippocampus.core import private, requests
+from hippocampus.core.requests import ForgetRequest
 from hippocampus.core.text import clean
 from hippocampus.core.turn import Turn, revision_of
 from hippocampus.guards import screening, secrets, sensitive
@@ -19,8 +20,8 @@ class LeftOut:
     reason: str
     # The owner asked for it, so it stays out whatever is agreed to later.
     for_good: bool = False
-    # Set when the turn asks to have something forgotten; empty for what was just said.
-    forget: str | None = None
+    # Set when the whole turn is a request to forget.
+    forget: ForgetRequest | None = None
 
 
 class Gate:
@@ -36,7 +37,7 @@ class Gate:
         self._secrets: dict[str, set[str]] = defaultdict(set)
         self._may_echo_secret: set[str] = set()
         # The requests to forget a topic that this run has met, for the writer to carry out.
-        self.requests: list[tuple[Turn, str]] = []
+        self.requests: list[tuple[Turn, ForgetRequest]] = []
         self.requests_confirmed = 0
 
     def admit(self, turn: Turn, *, erased: bool = False) -> Turn | LeftOut:
@@ -80,13 +81,13 @@ class Gate:
             return LeftOut("automation")
         # Nothing can veto erasure, so this comes before any question of consent.
         if turn.voice == "owner" and not turn.speaker:
-            topic = requests.to_forget(text)
-            if topic is not None:
+            request = requests.to_forget(text)
+            if request and request.is_whole:
                 self._carried[turn.session] = "withheld"
                 # A bare "forget that" after a turn that was left out must not reach further back.
-                is_stored = topic or carried in (None, "secret_asked")
+                is_stored = request.topic or carried in (None, "secret_asked")
                 return LeftOut(
-                    "a request to forget", for_good=True, forget=topic if is_stored else None
+                    "a request to forget", for_good=True, forget=request if is_stored else None
                 )
         if refusal := self._unagreed(turn):
             return LeftOut(refusal)

@@ -55,10 +55,10 @@ def render(chosen: list[Result], lessons: list[Advice]) -> str:
 
 
 def render_confirmations(confirmations: list[str]) -> str:
+    if not confirmations:
+        return ""
     lines = "".join(f"- {confirmation}\n" for confirmation in confirmations)
-    return f"<hippocampus-notice>\nTell the owner briefly:\n{lines}</hippocampus-notice>" * bool(
-        lines
-    )
+    return f"<hippocampus-notice>\nTell the owner briefly, or ask:\n{lines}</hippocampus-notice>"
 
 
 def _is_fit(result: Result) -> bool:

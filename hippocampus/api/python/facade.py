@@ -1,7 +1,7 @@
 """`Hippocampus`: the command line's operations, for Python. docs/python.md is its contract."""
 
 import builtins
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import closing
 from datetime import date
 from typing import Literal, get_args
@@ -133,9 +133,16 @@ class Hippocampus(Sharing):
         """What `forget` would erase."""
         with self._using() as context:
             chosen = support.selection(context, id, match, about, session, before)
-            plan = forgetting.preview(context, chosen)
-            turns, sealed = [turn.text for turn in plan.turns], [*map(support.note, plan.notes)]
-            return copied(plan, public.Preview, turns=turns, notes=sealed)
+            shown = forgetting.preview(context, chosen)
+            plan = shown.plan()
+            return copied(
+                plan,
+                public.Preview,
+                turns=[turn.text for turn in plan.turns],
+                notes=[*map(support.note, plan.notes)],
+                probable={match.id: match.text for match in shown.probable},
+                doubtful={match.id: match.text for match in shown.left()},
+            )
 
     def forget(
         self,
@@ -145,11 +152,16 @@ class Hippocampus(Sharing):
         about: str | None = None,
         session: str | None = None,
         before: date | None = None,
+        keep: Collection[str] = (),
     ) -> public.Forgotten:
-        """Erases it from every file of ours, at once and for good."""
+        """Erases it from every file of ours, at once and for good.
+
+        `keep` takes the ids of probable matches, from the preview, that are to stay.
+        """
         with self._using() as context:
             chosen = support.selection(context, id, match, about, session, before)
-            return copied(forgetting.forget(context, chosen, lambda plan: True), public.Forgotten)
+            receipt = forgetting.forget(context, chosen, lambda shown: True, keep)
+            return copied(receipt, public.Forgotten, left=[match.id for match in receipt.left])
 
     def seal(
         self, text: str, *, type: NoteType | None = None, in_core: bool = False

@@ -3,7 +3,7 @@
 Every name and field here is a promise: add, but never rename or remove.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime
 from pathlib import Path
 from typing import Literal, TypeVar, dataclass_transform
@@ -111,6 +111,9 @@ class Preview:
     memories: list[Memory]
     turns: list[str]
     notes: list[Note]
+    # The texts, by id, of what goes only on a probable match, and of what is too doubtful to go.
+    probable: dict[str, str] = field(default_factory=dict)
+    doubtful: dict[str, str] = field(default_factory=dict)
 
 
 @_result
@@ -122,6 +125,8 @@ class Forgotten:
     notes: int
     traces: list[str]
     out_of_reach: list[str]
+    # The ids of what may state the same fact, and stays.
+    left: list[str] = field(default_factory=list)
 
 
 @_result

@@ -72,7 +72,7 @@ def selection(
     if match is not None:
         return selections.by_text(match)
     if about is not None:
-        return selections.about(context, about)
+        return selections.about(about)
     if cutoff := day(before):
         return selections.before(cutoff)
     if not session:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from hippocampus.api.chat_requests import MAX_TURNS_ERASED_FROM_CHAT
-from hippocampus.core.selection import Selection, asked_in_chat
+from hippocampus.core.requests import ForgetRequest
 from hippocampus.core.terms import terms
 from hippocampus.core.turn import Turn
 from hippocampus.store.spool import Spool
@@ -13,7 +13,7 @@ from hippocampus.store.spool import Spool
 @dataclass
 class _Request:
     turn: Turn
-    selection: Selection
+    asked: ForgetRequest
     # The exchanges that it covers, in its own conversation and in the others.
     here: list[int] = field(default_factory=list)
     elsewhere: list[int] = field(default_factory=list)
@@ -25,11 +25,11 @@ class OldRequests:
         self._topics: list[_Request] = []
         self._by_term: dict[str, set[int]] = defaultdict(set)
 
-    def note(self, turn: Turn, topic: str, exchange_before: int | None) -> None:
-        if topic:
-            for term in terms(topic):
+    def note(self, turn: Turn, asked: ForgetRequest, exchange_before: int | None) -> None:
+        if asked.topic:
+            for term in terms(asked.topic):
                 self._by_term[term].add(len(self._topics))
-            self._topics.append(_Request(turn, asked_in_chat(topic, turn)))
+            self._topics.append(_Request(turn, asked))
         elif exchange_before is not None:
             self._just_said.append(exchange_before)
 
@@ -42,7 +42,7 @@ class OldRequests:
                 is_here = turn.session == request.turn.session
                 if turn.timestamp <= request.turn.timestamp and (
                     (is_here or len(request.elsewhere) <= MAX_TURNS_ERASED_FROM_CHAT)
-                    and request.selection.holds(turn.text)
+                    and request.asked.is_named_by(turn.text)
                 ):
                     (request.here if is_here else request.elsewhere).append(exchange)
         unwanted = list(self._just_said)

@@ -1,0 +1,139 @@
+"""Sorts what a selection touches into the certain, the probable and the doubtful."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from hippocampus.api import erasing
+from hippocampus.api.erasing import Plan, Records
+from hippocampus.api.facts import Fact, Verdict
+from hippocampus.api.restatements import Finder, Match, Target
+from hippocampus.core import requests
+from hippocampus.core.errors import BadInputError
+from hippocampus.core.memory import Memory
+from hippocampus.core.selection import Selection
+from hippocampus.core.turn import Turn
+from hippocampus.guards import sensitive
+from hippocampus.store.notes import Note
+
+_ABOUT_COSINE, _BROAD_COSINE, _SUGGESTED_COSINE = 0.42, 0.12, 0.3
+_SUGGESTED = 3
+
+
+@dataclass
+class Preview:
+    selection: Selection
+    records: Records
+    certain: Plan
+    targets: list[Target] = field(default_factory=list)
+    # These go too, unless the owner leaves them out.
+    probable: list[Match] = field(default_factory=list)
+    # These stay, and are named.
+    doubtful: list[Match] = field(default_factory=list)
+
+    @property
+    def is_only_requests(self) -> bool:
+        """Whether the words were found only where the owner asked to have them forgotten."""
+        plan = self.certain
+        if not self.selection.phrases or plan.memories or plan.notes or self.probable:
+            return False
+        asked = {
+            t.ref for t in plan.turns if t.voice == "owner" and requests.may_ask_to_forget(t.text)
+        }
+        return bool(asked) and erasing.with_replies(plan.turns, asked) == plan.turns
+
+    def plan(self, keep: Collection[str] = ()) -> Plan:
+        """Return all that goes when the probable matches in `keep` are left out."""
+        kept = {match.id for match in self._kept(keep)}
+        if not (taken := {match.id for match in self.probable} - kept):
+            return self.certain
+        whole = erasing.select(self.records, self.selection.including(taken))
+        # A kept turn may be the reply to one that goes.
+        whole.turns = [turn for turn in whole.turns if turn.ref not in kept]
+        return whole
+
+    def left(self, keep: Collection[str] = ()) -> list[Match]:
+        """Return what may state the fact, and stays."""
+        gone = self.plan(keep).ids()
+        return [match for match in (*self._kept(keep), *self.doubtful) if match.id not in gone]
+
+    def require_keepable(self, keep: Collection[str]) -> None:
+        offered = {name for match in self.left(keep) for name in (match.id, match.message)}
+        if unknown := sorted(set(keep) - offered):
+            raise BadInputError(
+                f"--keep {unknown[0][:60]} is not among the probable matches, so nothing was "
+                "erased. --dry-run lists them with their ids."
+            )
+
+    def _kept(self, keep: Collection[str]) -> list[Match]:
+        return [match for match in self.probable if match.id in keep or match.message in keep]
+
+
+def make(records: Records, selection: Selection, finder: Finder) -> Preview:
+    certain = erasing.select(records, selection)
+    preview = Preview(selection, records, certain, _targets(selection, certain))
+    if not (preview.targets or selection.phrases):
+        return preview
+    rest = records.without(certain, until=selection.until)
+    stored: list[Memory | Note] = [*(m for m in rest.memories if not m.lesson), *rest.notes]
+    verdicts: dict[str, Verdict] = {}
+    if preview.targets:
+        verdicts = finder.in_records(preview.targets, stored)
+        elsewhere = (m.text for m in rest.memories if verdicts.get(m.id) is not Verdict.PROBABLE)
+        verdicts |= finder.in_turns(preview.targets, rest.turns, elsewhere=elsewhere)
+        for name in _of_later_versions(certain.memories, records.memories) & verdicts.keys():
+            verdicts[name] = min(verdicts[name], Verdict.DOUBTFUL)
+    if selection.kind == "about":
+        verdicts |= _on_the_topic(selection, rest.memories, finder)
+    if selection.phrases and not verdicts and (not certain or preview.is_only_requests):
+        verdicts = _suggestions(selection, rest.memories, finder)
+    judged: list[Memory | Note | Turn] = [*rest.memories, *rest.notes]
+    judged += rest.turns if preview.targets else []
+    for match in map(Match.of, judged if verdicts else ()):
+        if verdict := verdicts.get(match.id):
+            (preview.probable if verdict is Verdict.PROBABLE else preview.doubtful).append(match)
+    return preview
+
+
+def _targets(selection: Selection, certain: Plan) -> list[Target]:
+    targets = [Target.of(m) for m in certain.memories if m.id in selection.facts]
+    texts = [note.text for note in certain.notes if note.name in selection.facts]
+    if selection.statement:
+        texts.append(selection.statement)
+    return targets + [Target(Fact.in_first_person(text)) for text in texts]
+
+
+def _of_later_versions(gone: list[Memory], memories: list[Memory]) -> set[str]:
+    """Return the ids of what replaced these memories, and of the turns that it cites."""
+    by_id = {memory.id: memory for memory in memories}
+    found: set[str] = set()
+    for memory in gone:
+        while (later := by_id.get(memory.superseded_by or "")) and later.id not in found:
+            found.update([later.id, *(source.turn for source in later.sources)])
+            memory = later
+    return found
+
+
+def _on_the_topic(
+    selection: Selection, memories: list[Memory], finder: Finder
+) -> dict[str, Verdict]:
+    found = {}
+    for topic in selection.phrases:
+        # "Health" is far from "has diabetes" as a vector, so sensitive memories get a lower bar.
+        is_broad = sensitive.names_a_sensitive_topic(topic)
+        cosines = finder.judge.closeness(topic, [memory.content for memory in memories])
+        for memory, cosine in zip(memories, cosines, strict=True):
+            bar = _BROAD_COSINE if is_broad and sensitive.is_sensitive(memory) else _ABOUT_COSINE
+            if cosine >= bar:
+                found[memory.id] = Verdict.PROBABLE
+    return found
+
+
+def _suggestions(
+    selection: Selection, memories: list[Memory], finder: Finder
+) -> dict[str, Verdict]:
+    """Name the memories that may have been meant by words that no memory holds."""
+    return {
+        memory.id: Verdict.DOUBTFUL
+        for phrase in selection.phrases
+        for memory in finder.closest(phrase, memories, floor=_SUGGESTED_COSINE)[:_SUGGESTED]
+    }
