@@ -21,6 +21,7 @@ from hippocampus.api.context import Context
 from hippocampus.core.errors import BusyError
 from hippocampus.core.settings import Settings
 from hippocampus.encode import models
+from hippocampus.encode.transport import Address
 
 HOLDER = """
 import sqlite3, sys
@@ -132,7 +133,8 @@ def test_a_server_that_sends_blanks_for_ever_is_given_up_on(monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as server:
         threading.Thread(target=drip, daemon=True).start()
         url = f"http://127.0.0.1:{server.getsockname()[1]}/v1"
-        model = models.LiteLLM(Settings(model="openai/x", api_base=url, model_timeout=1))
+        settings = Settings(model="openai/x", api_base=url, model_timeout=1)
+        model = models.LiteLLM(settings, Address.of(url))
         with pytest.raises(models.NoAnswerError):
             model.ask("decide", "{}", 1)
         done.set()

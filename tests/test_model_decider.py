@@ -13,6 +13,7 @@ from conftest import COMMAND
 from stub_model import HOLD, Status, StubModel, decision, knowing, reply
 
 from hippocampus.api import model_run
+from hippocampus.core.library_switches import SWITCHES
 
 BEES = {"I keep bees": "User keeps bees"}
 
@@ -284,16 +285,32 @@ def test_a_new_provider_gets_nothing_without_consent(bare, stub):
 
 
 def test_litellm_is_told_not_to_fetch_its_list_of_headers(bare, stub, monkeypatch):
-    monkeypatch.delenv("LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS", raising=False)
     tell(bare, "I keep bees.")
     from litellm import anthropic_beta_headers_manager as headers
 
-    fetched = []
+    fetched, lists = [], []
     source = headers.GetAnthropicBetaHeadersConfig
     monkeypatch.setattr(source, "fetch_remote_beta_headers_config", fetched.append)
 
-    assert headers.get_beta_headers_config(stub.url)
+    def look_during_the_call(request):
+        lists.append(headers.get_beta_headers_config(stub.url))
+        return knowing({})(request)
+
+    stub.script(look_during_the_call)
+    tell(bare, "I own goats.")
+
+    assert lists[0]
     assert fetched == []
+
+
+def test_a_call_leaves_the_environment_as_it_was(bare, stub, monkeypatch):
+    for name in (*SWITCHES, "TIKTOKEN_CACHE_DIR"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("LITELLM_MODE", "DEV")
+    before = dict(os.environ)
+
+    assert tell(bare, "I keep bees.")["model_calls"] == 1
+    assert dict(os.environ) == before
 
 
 def test_the_key_comes_from_the_named_variable_and_is_not_stored(bare, stub, monkeypatch):

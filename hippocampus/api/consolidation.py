@@ -48,7 +48,9 @@ def consolidate(context: Context, approve: Callable[[Pass], bool]) -> Pass:
         is_unchanged = all(now.get(m.id) == m.content for pair in found.merges for m in pair)
         if transaction.state.withdrawals != withdrawals or not is_unchanged:
             raise HippocampusError("The store changed after the preview. Run consolidate again.")
-        reconciler = Reconciler(index, context.embedder(), transaction.today, Changes())
+        reconciler = Reconciler(
+            index, context.embedder(), transaction.today, Changes(), policy=context.policy()
+        )
         for draft in found.lessons:
             _promote(transaction, reconciler, draft)
         for earlier, later in found.merges:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from hippocampus.core.errors import BadInputError
 from hippocampus.core.settings import Settings
-from hippocampus.encode import models
+from hippocampus.encode import destination, models
 from hippocampus.host.config import HostConfig
 from hippocampus.host.openclaw import OpenClaw
 
@@ -15,6 +15,20 @@ class Decider:
     # Empty when nothing leaves the machine.
     provider: str = ""
     model: models.Model | None = None
+    # The environment variables that send the text elsewhere than to the provider's own server.
+    redirected_by: tuple[str, ...] = ()
+
+    @property
+    def recipient(self) -> str:
+        """The provider as the owner is told of it, with the cause of a redirection."""
+        cause = " and ".join(self.redirected_by)
+        return f"{self.provider} (redirected by {cause})" if cause else self.provider
+
+    @property
+    def remedy(self) -> str:
+        """What to do when there is no consent for the provider."""
+        undo = f", or unset {' and '.join(self.redirected_by)}" if self.redirected_by else ""
+        return f"Run `hippocampus consent grant model`{undo}."
 
 
 RULES = Decider("rules")
@@ -26,7 +40,9 @@ def choose(settings: Settings, config: HostConfig) -> Decider:
             raise BadInputError(
                 "The litellm decider needs a model: `hippocampus config model NAME`."
             )
-        return Decider("litellm", models.litellm_provider(settings), models.LiteLLM(settings))
+        found = destination.find(settings)
+        sender = models.LiteLLM(settings, found.address)
+        return Decider("litellm", found.provider, sender, found.redirected_by)
     if settings.decider == "rules" or (settings.decider == "auto" and settings.standalone):
         return RULES
     if settings.decider == "agent":

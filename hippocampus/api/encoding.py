@@ -158,8 +158,8 @@ def _decide(context: Context, outcome: Outcome, *, no_llm: bool, limit: int | No
     decider = deciders.RULES if no_llm else deciders.choose(context.settings(), context.host())
     if decider.provider and not context.consent().allows_provider(decider.provider):
         context.console.notify(
-            f"There is no consent to send text to {decider.provider}, so the local rules decided. "
-            "`hippocampus consent grant model` gives it."
+            f"There is no consent to send text to {decider.recipient}, so the local rules "
+            f"decided. {decider.remedy}"
         )
         decider = deciders.RULES
     if decider is not deciders.RULES:

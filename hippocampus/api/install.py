@@ -62,9 +62,10 @@ def install(context: Context, options: InstallOptions) -> Installed:
         apartness.check_before_install(context, host_config)
     changes = _settings(context, options, host, host_config)
     settings = config.validate(msgspec.structs.asdict(context.settings()) | changes, "install")
-    provider = deciders.choose(settings, found).provider
+    decider = deciders.choose(settings, found)
+    provider = decider.provider
     wanted = _wanted_consent(context, options)
-    context.console.notify(agreement.terms(context, host_config, provider, wanted))
+    context.console.notify(agreement.terms(context, host_config, decider.recipient, wanted))
     if host_config and (owners := host_config.owners(settings.owners)):
         context.console.notify(f"Owner: {', '.join(owners)}. --owner CHANNEL:ID names another.")
     agreed = options.yes or options.dry_run or _agrees(context, wanted, provider)

@@ -1,7 +1,7 @@
 """The two ways to reach a language model. Each makes exactly one request for each call."""
 
+import math
 import os
-import re
 import socket
 import threading
 from collections.abc import Callable
@@ -13,9 +13,13 @@ from urllib.parse import urlsplit
 
 import msgspec
 
+from hippocampus.core import library_switches
 from hippocampus.core.errors import ModelError
 from hippocampus.core.settings import Settings
+from hippocampus.encode import transport
+from hippocampus.encode.destination import variables_naming
 from hippocampus.encode.prompt import Decision
+from hippocampus.encode.transport import Address, Stopped
 from hippocampus.host.openclaw import HostError, HostTimeoutError, OpenClaw
 
 _MAX_REPLY_TOKENS = 4096
@@ -50,29 +54,26 @@ class Model(Protocol):
     def ask(self, instructions: str, task: str, signals: int) -> Answer: ...
 
 
-def litellm_provider(settings: Settings) -> str:
-    """Who receives the text, as the consent record names them."""
-    name = settings.model.partition("/")[0]
-    address = urlsplit(settings.api_base)
-    # On one machine, one port may be a local model and the next a proxy to anywhere.
-    port = re.search(r":\d+$", address.netloc)
-    return f"{name} at {address.hostname}{port[0] if port else ''}" if address.hostname else name
-
-
 def host_provider(host_model: str) -> str:
     return f"{host_model.partition('/')[0] or 'the default provider'} through OpenClaw"
 
 
 class LiteLLM:
-    def __init__(self, settings: Settings) -> None:
+    """Sends text to `address` and nowhere else. None leaves the server to the provider."""
+
+    def __init__(self, settings: Settings, address: Address | None) -> None:
         self._settings = settings
+        self._address = address
         self._plain = False
 
     def ask(self, instructions: str, task: str, signals: int) -> Answer:
-        # Without these it fetches a price list and a list of headers, and reads `.env`.
-        os.environ["LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS"] = "True"
-        os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"
-        os.environ["LITELLM_MODE"] = "PRODUCTION"
+        try:
+            with library_switches.applied():
+                return self._ask(instructions, task, signals)
+        except Stopped as stopped:
+            raise _unconsented(self._settings.model, stopped.address) from None
+
+    def _ask(self, instructions: str, task: str, signals: int) -> Answer:
         import litellm
         import openai
 
@@ -80,6 +81,7 @@ class LiteLLM:
         settings = self._settings
         try:
             request = partial(
+                self._checked,
                 litellm.completion,
                 model=settings.model,
                 messages=[
@@ -96,6 +98,8 @@ class LiteLLM:
                 drop_params=not settings.api_base,
                 num_retries=0,
                 max_retries=0,
+                # A program that embeds us may have set litellm to log prompts to a service.
+                **{"no-log": True},
             )
             response = _within(settings.model_timeout + _GRACE_SECONDS, request)
         except (TimeoutError, openai.APITimeoutError):
@@ -109,6 +113,16 @@ class LiteLLM:
             raise _failure(settings.model, error) from None
         text = response.choices[0].message.content if response.choices else ""
         return Answer(text or "", getattr(getattr(response, "usage", None), "total_tokens", 0))
+
+    def _checked(self, completion: Callable[..., Any], **arguments: Any) -> Any:
+        with transport.checked(self._require_consented):
+            return completion(**arguments)
+
+    def _require_consented(self, address: Address) -> None:
+        if not self._address and not self._settings.api_base and not variables_naming(address):
+            self._address = address  # The provider's own, which may not pass the text on either.
+        if address != self._address:
+            raise Stopped(address)
 
     def _key(self) -> str | None:
         if self._settings.api_key_env:
@@ -165,6 +179,17 @@ def _response_format(signals: int) -> dict[str, Any]:
         "additionalProperties": False,
     }
     return {"type": "json_schema", "json_schema": {"name": "decisions", "schema": schema}}
+
+
+def _unconsented(model: str, address: Address) -> ModelError:
+    named = " or ".join(variables_naming(address))
+    undo = f"unset {named}, or" if named else "if you want that,"
+    return UnavailableError(
+        f"text for {model} was being redirected to {address}, which you have not consented to, so "
+        f"none went there: {undo} set `api_base` to that server's URL and run "
+        "`hippocampus consent grant model`",
+        retry_after=math.inf,
+    )
 
 
 def _failure(model: str, error: Exception) -> ModelError:

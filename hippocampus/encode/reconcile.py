@@ -6,7 +6,7 @@ from functools import cached_property
 
 from hippocampus.core import variety
 from hippocampus.core.memory import Index, Memory, Source, second_hand
-from hippocampus.core.policy import STANDARD, Policy
+from hippocampus.core.policy import Policy
 from hippocampus.core.prototypes import Embed
 from hippocampus.core.scores import CATEGORIES, SCORES, reinforced
 from hippocampus.core.terms import FUNCTION_WORDS
@@ -44,7 +44,7 @@ class Reconciler:
         today: date,
         changes: Changes,
         *,
-        policy: Policy = STANDARD,
+        policy: Policy,
     ) -> None:
         self._index = index
         self._meaning = Meaning(embed)

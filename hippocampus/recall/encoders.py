@@ -13,6 +13,7 @@ import numpy as np
 
 from hippocampus.core.errors import HippocampusError
 from hippocampus.core.prototypes import Vectors
+from hippocampus.recall import runtime
 from hippocampus.recall.model_files import PREPARED, outline_of
 from hippocampus.store import files
 
@@ -41,7 +42,7 @@ class _Transformer:
                 _ = self._session
 
         if not self._loader and "_session" not in self.__dict__:
-            _runtime()
+            runtime.load()
             self._loader = threading.Thread(target=load)
             self._loader.start()
 
@@ -53,7 +54,7 @@ class _Transformer:
 
     @cached_property
     def _session(self) -> Any:
-        onnxruntime = _runtime()
+        onnxruntime = runtime.load()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = 3
@@ -176,14 +177,6 @@ class EntailmentModel(_Transformer):
         logits = self._run(premise, hypothesis)
         odds = np.exp(logits - logits.max())
         return float(odds[1] / odds.sum())
-
-
-def _runtime() -> Any:
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
-    return onnxruntime
 
 
 def _cores() -> int:

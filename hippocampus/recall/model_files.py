@@ -8,7 +8,9 @@ import sys
 import tempfile
 from pathlib import Path
 
+from hippocampus.core import library_switches
 from hippocampus.core.errors import HippocampusError
+from hippocampus.recall import runtime
 from hippocampus.store import files
 
 WEIGHTS, TOKENIZER = "model.onnx", "tokenizer.json"
@@ -85,7 +87,8 @@ def _download(name: str, root: Path) -> None:
         staged = Path(scratch, "model")
         staged.mkdir()
         try:
-            _stage(name, staged)
+            with library_switches.applied():
+                _stage(name, staged)
             _prepare(staged)
         except Exception as error:  # The hub, its HTTP client and the converter share no base.
             raise FetchError(
@@ -99,9 +102,11 @@ def _download(name: str, root: Path) -> None:
 
 
 def _stage(name: str, staged: Path) -> None:
-    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import constants, hf_hub_download
     from huggingface_hub.errors import EntryNotFoundError
+
+    # It read the variable when it was first imported, perhaps by a program that embeds us.
+    constants.HF_HUB_DISABLE_TELEMETRY = True
 
     def get(filename: str) -> Path:
         if Path(name).expanduser().is_dir():
@@ -122,8 +127,7 @@ def _stage(name: str, staged: Path) -> None:
 
 
 def _prepare(staged: Path) -> None:
-    import onnxruntime
-
+    onnxruntime = runtime.load()
     options = onnxruntime.SessionOptions()
     # The highest level that does not depend on this machine's processor.
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED

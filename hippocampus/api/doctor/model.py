@@ -24,9 +24,8 @@ def check_decider(subject: Subject) -> Observations:
     yield f"{decider.name} decider" + (f", {decider.provider}" if decider.provider else "")
     is_unasked = not consent.unreadable and not consent.is_revoked("model")
     if decider.provider and is_unasked and not consent.allows_provider(decider.provider):
-        problem = f"There is no consent to send text to {decider.provider}, so the rules decide."
-        fix = "Run `hippocampus consent grant model`."
-        yield Finding("provider-not-agreed", "quality", problem, fix)
+        problem = f"There is no consent to send text to {decider.recipient}, so the rules decide."
+        yield Finding("provider-not-agreed", "quality", problem, decider.remedy)
     variable = settings.api_key_env
     if decider.name == "litellm" and variable and not os.environ.get(variable):
         problem = f"The model's key is read from {variable}, which is not set here."

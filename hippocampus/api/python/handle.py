@@ -1,8 +1,6 @@
 """An open store, as Python holds one: what every call of the facade goes through."""
 
-import os
 import sqlite3
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,46 +9,6 @@ from typing import Self
 from hippocampus.api.context import Context
 from hippocampus.api.python.support import StrPath, path_of
 from hippocampus.core.errors import HippocampusError
-
-
-class _Switches:
-    """The model libraries take their privacy settings only from variables, as they load.
-
-    Those are put back when the last call ends: sooner, another thread could still be loading one.
-    """
-
-    _NAMES = (
-        "ORT_DISABLE_TELEMETRY",
-        "HF_HUB_DISABLE_TELEMETRY",
-        "LITELLM_LOCAL_MODEL_COST_MAP",
-        "LITELLM_MODE",
-        "TIKTOKEN_CACHE_DIR",
-    )
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._calls = 0
-        self._before: dict[str, str | None] = {}
-
-    @contextmanager
-    def restored(self) -> Iterator[None]:
-        with self._lock:
-            if not self._calls:
-                self._before = {name: os.environ.get(name) for name in self._NAMES}
-            self._calls += 1
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._calls -= 1
-                for name, value in () if self._calls else self._before.items():
-                    if value is None:
-                        os.environ.pop(name, None)
-                    elif os.environ.get(name) != value:
-                        os.environ[name] = value
-
-
-_SWITCHES = _Switches()
 
 
 class Handle:
@@ -83,8 +41,7 @@ class Handle:
         if not (context := self._context):
             raise HippocampusError(f"This is closed. Open the store again with {self!r}.")
         try:
-            with _SWITCHES.restored():
-                yield context
+            yield context
         except sqlite3.OperationalError as error:
             raise HippocampusError(
                 f"The search cache failed ({error}). Check the disk's space and permissions; "
