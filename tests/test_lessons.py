@@ -2,11 +2,14 @@
 
 import json
 from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
 
 import pytest
 from fixtures.clock import stopped_at
 
+from hippocampus.core import variety
 from hippocampus.core.lessons import generalised
+from hippocampus.encode import reconcile
 from hippocampus.recall.intent import classify
 
 
@@ -58,6 +61,22 @@ def test_a_month_of_chats_yields_a_lesson_for_its_intent_that_is_flagged_when_it
     changed = ws.run("load-core").out.partition("## What changed")[2]
     assert 'the lesson "Run the tests before committing"' in changed
     assert [item["ids"] for item in ws.json("review")] == [[lesson["id"]]]
+
+
+@pytest.mark.parametrize(("mode", "floor"), [("--standard", 0.62), ("--strict", 0.70)])
+def test_consolidation_reinforces_under_the_stores_own_policy(ws, monkeypatch, mode, floor):
+    a_month_of_corrections(ws)
+    ws.run("consent", "retention", mode)
+    floors, measure = set(), variety.measure
+
+    def noting(memories, *, floor):
+        floors.add(floor)
+        return measure(memories, floor=floor)
+
+    monkeypatch.setattr(reconcile, "variety", SimpleNamespace(measure=noting))
+    ws.run("consolidate", "--yes")
+
+    assert floors == {floor}
 
 
 def test_repeated_decisions_become_a_pattern_without_their_names(ws):

@@ -219,6 +219,11 @@ def describe(consent: Consent, now: datetime | None = None) -> str:
     ]
     if consent.resting_since:
         lines.append(f"Resting since {consent.resting_since:%Y-%m-%d}; `hippocampus wake` resumes.")
+    for gap in consent.uninstalled:
+        until = f"to {gap.end:%Y-%m-%d}" if gap.end else "on"
+        lines.append(
+            f"Uninstalled from {gap.start:%Y-%m-%d} {until}: that time's chats are not read."
+        )
     return "\n".join([*lines, consent.unreadable]).strip()
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from hippocampus.api import daily_notes, lessons, search_cache
 from hippocampus.api.context import Context
 from hippocampus.api.writing import changing
@@ -115,9 +117,7 @@ def _promote(transaction: Transaction, reconciler: Reconciler, draft: Draft) -> 
             )
         if basis:
             bases[basis.id] = basis
-            sources += [
-                Source(s.message, s.session, s.timestamp, turn=s.turn) for s in basis.sources
-            ]
+            sources += [replace(source, quote="", signer="") for source in basis.sources]
     teaching = lessons.Teaching(
         draft.kind, draft.spine, draft.why, draft.when, came_from=list(bases)
     )

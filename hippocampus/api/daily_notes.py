@@ -90,7 +90,7 @@ def _stated(context: Context) -> Iterator[Found]:
 
 def _was_capturing(consent: Consent, day: date) -> bool:
     """A note does not say when in the day something was said, so any pause rules the day out."""
-    pauses = [*consent.scopes["capture"].gaps, *consent.rests]
+    pauses = [*consent.scopes["capture"].gaps, *consent.rests, *consent.uninstalled]
     pauses += [
         exclusion.during for exclusion in consent.exclusions if exclusion.direction == "writing"
     ]
@@ -99,6 +99,8 @@ def _was_capturing(consent: Consent, day: date) -> bool:
 
 def _is_fact(content: str) -> bool:
     if len(content) > MAX_FACT_CHARS or is_question(content) or secrets.find(content):
+        return False
+    if secrets.REDACTED in content:
         return False
     if "\ufffd" in content:  # A letter was lost to the file's encoding.
         return False

@@ -51,7 +51,7 @@ def settle(
             outcome.changes,
             policy=context.policy(),
         )
-        for proposal in sorted(due, key=lambda proposal: proposal.turn.timestamp):
+        for proposal in sorted(due, key=lambda p: (p.turn.said, p.turn.timestamp)):
             reconciler.apply(proposal)
         transaction.index.header["lastProcessedMessageId"] = due[-1].turn.id
     for signal in settled:

@@ -74,6 +74,10 @@ def encode(
         expiry.check_clock(context)
         _adopt_changes(context)
         ingest.adopt_legacy_signals(context)
+        if context.consent().uninstalled_since:
+            context.console.notify(
+                "What is said after `uninstall` is not read until `hippocampus install`."
+            )
         if read_host:
             intake = ingest.read_sources(context, whole=whole)
             _explain_strangers(context, intake)

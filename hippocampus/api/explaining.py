@@ -233,7 +233,9 @@ def _on_host(context: Context, message: str) -> Iterator[Fate]:
         turns = list(grouped)
         if all(turn.id != message for turn in turns):
             continue
-        gate = Gate(context.consent(), {}, Sensitivity(context.embedder()), context.host().agent)
+        gate = Gate(
+            context.consent().for_jobs(), {}, Sensitivity(context.embedder()), context.host().agent
+        )
         for turn in turns:
             verdict = gate.admit(turn)
             if turn.id == message:

@@ -8,14 +8,13 @@ from itertools import islice
 from pathlib import Path
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from msgspec.structs import replace
-
 from hippocampus.api import chat_requests
 from hippocampus.api.context import Context
 from hippocampus.api.finders import finder_for
 from hippocampus.api.writing import changing
 from hippocampus.core import requests
 from hippocampus.core.errors import BadInputError
+from hippocampus.core.text import count
 from hippocampus.core.turn import Turn
 from hippocampus.encode.signals import is_signal
 from hippocampus.guards.admission import Gate, LeftOut
@@ -36,6 +35,8 @@ _CONFIRMATIONS_KEPT = 5
 class Intake:
     added: int = 0
     already_known: int = 0
+    # Turns dated in the future.
+    misdated: int = 0
     left_out: Counter[str] = field(default_factory=Counter)
     # Transcripts that could not be read.
     failures: list[str] = field(default_factory=list)
@@ -88,7 +89,7 @@ def _read_host(context: Context, *, whole: bool, wait: bool) -> Intake:
     with context.store.locked(wait=wait), context.console.progress("Reading", None) as advance:
         if not context.is_capturing():  # It may have been withdrawn while we waited for the lock.
             return intake
-        gate = gate_for(context)
+        gate = gate_for(context, for_host=True)
         cursors = {} if whole else context.store.state().cursors
         for group in _grouped(_readings(context, cursors, intake.failures)):
             with changing(context) as transaction:
@@ -153,7 +154,9 @@ def admit(
             intake.already_known += 1
             continue
         known[day].add(turn.ref)
-        added.append(replace(turn, entered=transaction.today))
+        turn = turn.entering(transaction.today, transaction.now)
+        added.append(turn)
+        intake.misdated += turn.is_misdated
         transaction.journal_day(day).append(added[-1])
         if is_signal(turn):
             transaction.state.waiting[turn.ref] = Waiting()
@@ -189,9 +192,10 @@ def _forget_as_asked(
     gate.requests_confirmed = len(gate.requests)
 
 
-def gate_for(context: Context) -> Gate:
+def gate_for(context: Context, *, for_host: bool = False) -> Gate:
+    consent = context.consent().for_jobs() if for_host else context.consent()
     sensitivity = Sensitivity(context.embedder())
-    return Gate(context.consent(), context.store.state().carried, sensitivity, context.host().agent)
+    return Gate(consent, context.store.state().carried, sensitivity, context.host().agent)
 
 
 def host_turns(context: Context) -> Iterator[Turn]:
@@ -222,7 +226,16 @@ def _readings(
     )
 
 
+def report_misdated(context: Context, intake: Intake) -> None:
+    if intake.misdated:
+        context.console.notify(
+            f"{count(intake.misdated, 'turn')} dated in the future: counted as said yesterday, so "
+            "what you say today comes first. Check the clock here and where they were written."
+        )
+
+
 def _confirm(context: Context, intake: Intake, *, in_chat: bool) -> None:
+    report_misdated(context, intake)
     for confirmation in intake.confirmations:
         context.console.notify(confirmation)
     if in_chat and intake.confirmations:

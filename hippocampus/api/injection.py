@@ -11,6 +11,7 @@ from hippocampus.api.context import Context
 from hippocampus.api.read_only import if_writable
 from hippocampus.api.recall import Recaller
 from hippocampus.api.writing import changing
+from hippocampus.core import private
 from hippocampus.core.errors import BusyError
 from hippocampus.core.terms import terms
 from hippocampus.core.text import shorten
@@ -46,7 +47,8 @@ class Injection(Struct):
 
 def block_for(context: Context, recaller: Recaller, request: Request) -> str:
     recaller.require_store()
-    settings, consent, prompt = context.settings(), context.consent(), bare_text(request.prompt)
+    settings, consent = context.settings(), context.consent()
+    prompt = private.cut(bare_text(request.prompt))
     if consent.excludes("reading", [context.host().agent, *request.place]):
         return ""
     recaller.catch_up(consent)

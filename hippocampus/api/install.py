@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from hippocampus.api import agreement, apartness, deciders, encoding, host_setup
+from hippocampus.api import agreement, apartness, deciders, encoding, host_setup, reinstall
 from hippocampus.api.context import Context
 from hippocampus.api.host_setup import Applied
 from hippocampus.api.writing import changing
@@ -33,6 +33,8 @@ class InstallOptions:
     strict: bool = False
     retention_days: int | None = None
     expire_standing: bool = False
+    # Read what was said while we were uninstalled.
+    catch_up: bool = False
     # Settings given on the command line.
     settings: dict[str, Any] = field(default_factory=dict)
 
@@ -70,6 +72,8 @@ def install(context: Context, options: InstallOptions) -> Installed:
         context.console.notify(f"Owner: {', '.join(owners)}. --owner CHANNEL:ID names another.")
     agreed = options.yes or options.dry_run or _agrees(context, wanted, provider)
 
+    if host_config and not options.dry_run:
+        reinstall.note_unrecorded_uninstall(context, host, host_config)
     report = Installed(str(context.layout.workspace), standalone=host_config is None)
     host_setup.take(context, _store_steps(context, changes), report.steps, dry_run=options.dry_run)
     if agreed is not None and not options.dry_run:
@@ -82,6 +86,7 @@ def install(context: Context, options: InstallOptions) -> Installed:
         )
         return report
     if not options.dry_run:
+        reinstall.resume(context, may_ask=not options.yes, catch_up=options.catch_up)
         _fetch_models(context, settings)
     if host_config:
         _set_up_host(context, host, host_config, settings, options, report.steps)
@@ -99,6 +104,8 @@ def uninstall(context: Context, *, dry_run: bool = False) -> Applied:
         steps = host_setup.removal_steps(context, host, found, applied)
     else:
         steps = skill.plan_removal(context.layout.workspace)
+    if not dry_run:
+        reinstall.note_uninstall(context)
     host_setup.take(context, steps, applied, dry_run=dry_run)
     return applied
 
@@ -245,7 +252,7 @@ def _set_up_host(
 
 def _first_encode(context: Context, options: InstallOptions, report: Installed) -> None:
     is_first = "encode" not in context.store.state().jobs or options.signals is None
-    if not is_first and not report.steps.done:
+    if not is_first and not report.steps.done and not options.catch_up:
         return
     report.encoded = encoding.encode(
         context,

@@ -1,12 +1,12 @@
 """Adds lessons to the index, whether the owner teaches one or `consolidate` found it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from hippocampus.api import memories, search_cache
 from hippocampus.api.context import Context
 from hippocampus.api.writing import changing
-from hippocampus.core import lessons
+from hippocampus.core import lessons, private
 from hippocampus.core.errors import BadInputError, RefusedError
 from hippocampus.core.lessons import Intent, Lesson, LessonKind
 from hippocampus.core.memory import Memory, Source
@@ -35,6 +35,10 @@ class Teaching:
 
 def learn(context: Context, teaching: Teaching) -> Memory:
     context.require_capture()
+    spine, why, when = (
+        private.cut(clean(t)) for t in (teaching.spine, teaching.why, teaching.when)
+    )
+    teaching = replace(teaching, spine=spine, why=why, when=when)
     if secrets.find(f"{teaching.spine}\n{teaching.why}\n{teaching.when}"):
         raise RefusedError("That holds a secret, so it was not stored.")
     if not all(

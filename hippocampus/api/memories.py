@@ -9,7 +9,7 @@ from hippocampus.api import ingest, note_scan, search_cache
 from hippocampus.api.context import Context
 from hippocampus.api.ingest import COMMAND_SESSION
 from hippocampus.api.writing import changing
-from hippocampus.core import speech
+from hippocampus.core import private, speech
 from hippocampus.core.errors import BadInputError, RefusedError
 from hippocampus.core.memory import Domain, Memory, Source
 from hippocampus.core.terms import terms
@@ -126,7 +126,10 @@ def history(context: Context, memory_id: str) -> list[Memory]:
 def _usable(text: str, limit: int) -> str:
     if len(text) > limit:
         raise BadInputError(f"That is over {limit:,} characters. Say it in shorter facts.")
-    text = clean(text)
+    whole = clean(text)
+    text = private.cut(whole)
+    if text != whole and not terms(text.replace(private.REDACTED, "")):
+        raise RefusedError("All of that is in private tags, so nothing was stored.")
     if not terms(text):
         raise BadInputError("That text says nothing. Give the fact in a sentence.")
     if without_biometrics(text) != text:
@@ -143,7 +146,7 @@ def _whole_facts(sentence: str, message: extract.Message) -> list[Fact]:
 
 
 def journal_words(context: Context, transaction: Transaction, text: str) -> Turn:
-    """Words from the command line pass the same guards as any turn. Only secrets may be cut."""
+    """Journal words from the command line, less any secret or private text, or refuse them."""
     message_id, now = uuid.uuid4().hex[:12], transaction.now
     offered = Turn(turn_key(message_id, now), message_id, COMMAND_SESSION, now, "owner", text)
     intake = ingest.Intake()

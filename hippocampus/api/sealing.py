@@ -43,9 +43,9 @@ def seal(
         id=uuid.uuid4().hex,
         type=note_type or _type_of(text),
         sha256="",
-        sealed=turn.timestamp,
-        confirmed=turn.timestamp,
-        source=Source(turn.id, turn.session, turn.timestamp, turn=turn.ref),
+        sealed=turn.said,
+        confirmed=turn.said,
+        source=Source.of(turn),
         in_core=in_core,
         canonical=str(canonical / f"{name}.md") if canonical else "",
     )
@@ -66,7 +66,9 @@ def amend(transaction: Transaction, name: str, text: str, *, why: str, author: s
     entry.stale, entry.contradicted_by = "", None
     note = _write(transaction, ledger, name, text, transaction.today)
     entry.amendments.append(
-        Amendment(transaction.now, name, author, secrets.redact(why), before, entry.sha256)
+        Amendment(
+            transaction.now, name, secrets.redact(author), secrets.redact(why), before, entry.sha256
+        )
     )
     notes.save(transaction, ledger)
     audit.record(transaction, "amend", note=entry.id, before=before, sha256=entry.sha256)
@@ -79,7 +81,10 @@ def check_text(text: str) -> None:
     if len(text) > MAX_NOTE_CHARS:
         raise RefusedError(f"Not sealed: it is over {MAX_NOTE_CHARS:,} characters. Split it up.")
     if secrets.REDACTED in text or secrets.find(text):
-        raise RefusedError("Not sealed: it holds a secret. Keep that in a password manager.")
+        raise RefusedError(
+            "Not sealed: it holds a secret, or private tags inside a sentence. Say it without, "
+            "and keep a secret in a password manager."
+        )
     if _OWN_POLICY.search(text):
         raise RefusedError("Not sealed: it is about how memory works. Use `hippocampus consent`.")
 

@@ -60,6 +60,9 @@ def install(
         int, Option(min=0, metavar="N", help="Encode the latest N signals now.")
     ] = 100,
     whole: Annotated[bool, Option("--whole", help="Encode the whole history now.")] = False,
+    catch_up: Annotated[
+        bool, Option("--catch-up", help="Also read what was said while it was uninstalled.")
+    ] = False,
     with_agent: Annotated[
         bool, Option("--with-agent", help="Print a background agent's config.")
     ] = False,
@@ -83,6 +86,7 @@ def install(
         strict=strict,
         retention_days=retention_days,
         expire_standing=expire_standing,
+        catch_up=catch_up,
         settings={name: value for name, value in given.items() if value is not None},
     )
     current = Context(console=Terminal(), agent=agent)

@@ -12,6 +12,7 @@ from hippocampus.core.errors import BadInputError
 from hippocampus.core.lessons import Lesson
 from hippocampus.core.moments import start_of
 from hippocampus.core.scores import CORE, decayed
+from hippocampus.core.turn import Turn
 
 Domain = Literal["user", "self", "relationship", "world"]
 Status = Literal["active", "superseded", "archived", "proposed"]
@@ -29,6 +30,17 @@ class Source(Struct, frozen=True, omit_defaults=True):
     turn: str = ""
     # For a signed proposal, the public id of its sender's key. Rotating the key keeps the id.
     signer: str = ""
+    # When it counts as said, if `timestamp` had not come yet when it was read.
+    counted_at: datetime | None = None
+
+    @classmethod
+    def of(cls, turn: Turn, quote: str = "") -> "Source":
+        counted_at = None if turn.said == turn.timestamp else turn.said
+        return cls(turn.id, turn.session, turn.timestamp, quote, turn.ref, counted_at=counted_at)
+
+    @property
+    def said(self) -> datetime | None:
+        return self.counted_at or self.timestamp
 
     @property
     def place(self) -> str:
@@ -140,7 +152,7 @@ class Memory(Struct, kw_only=True, rename="camel", omit_defaults=True):
         return max(self._moments())
 
     def _moments(self) -> list[datetime]:
-        return [s.timestamp for s in self.sources if s.timestamp] or [start_of(self.created)]
+        return [said for s in self.sources if (said := s.said)] or [start_of(self.created)]
 
     def as_json(self) -> dict[str, Any]:
         record: dict[str, Any] = msgspec.to_builtins(self)

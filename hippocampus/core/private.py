@@ -1,7 +1,7 @@
 """Cuts out what is written between `<private>` and `</private>`."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from hippocampus.core.patterns import lazy
 
@@ -73,6 +73,15 @@ def cut(text: str) -> str:
         gap = is_whole and before[-1:].isspace() and _GAP.match(text, end)
         position, is_between_sentences = gap.end() if gap else end, is_whole
     return "".join([*pieces, text[position:]]).strip() if pieces else text
+
+
+def cut_each(parts: Iterable[str]) -> Iterator[str]:
+    """Cut the parts of one text, such as its paragraphs: a passage may run through several."""
+    depth = 0
+    for part in parts:
+        yield cut("<private>" * depth + part)
+        for tag in _TAG.finditer(part):
+            depth = max(depth - 1, 0) if tag["closes"] else depth + 1
 
 
 def _ends_sentence(text: str) -> bool:

@@ -1,12 +1,14 @@
 """One message of a conversation."""
 
 import hashlib
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from hippocampus.core.moments import day_of
+from hippocampus.core import future_dates
+from hippocampus.core.moments import day_of, start_of
 
 # "system" marks cron, heartbeat and sub-agent prompts. It is never stored: it tells the guards
 # that the agent's next words answer nobody.
@@ -26,6 +28,29 @@ class Turn(Struct, frozen=True, omit_defaults=True):
     conversation: str | None = None
     revision: str = ""
     entered: date | None = None
+    # When it counts as said, if `timestamp` had not come yet when it was read.
+    counted_at: datetime | None = None
+
+    def entering(self, today: date, now: datetime) -> "Turn":
+        """The turn as the journal keeps it when it is stored now."""
+        counted_at = future_dates.counted_at(self.timestamp, now)
+        return replace(self, entered=today, counted_at=counted_at)
+
+    @property
+    def said(self) -> datetime:
+        """The time by which to order it against other turns: never one in the future."""
+        if self.counted_at or not self.entered:
+            return self.counted_at or self.timestamp
+        # Earlier releases recorded only the day of reading.
+        stored = start_of(self.entered)
+        if self.timestamp - stored <= timedelta(days=1) + future_dates.SKEW:
+            return self.timestamp
+        return future_dates.counted_at(self.timestamp, stored) or self.timestamp
+
+    @property
+    def is_misdated(self) -> bool:
+        """Whether its date was further ahead than honest clocks differ."""
+        return self.timestamp - self.said > future_dates.SKEW
 
     @property
     def day(self) -> date:

@@ -47,7 +47,7 @@ def merge(index: Index, kept: Memory, other: Memory) -> None:
     if len(other.content) > len(kept.content):
         kept.content, other.content = other.content, kept.content
     sources = dict.fromkeys([*kept.sources, *other.sources])
-    kept.sources = sorted(sources, key=lambda source: source.timestamp or kept.first_said)
+    kept.sources = sorted(sources, key=lambda source: source.said or kept.first_said)
     kept.keywords = list(dict.fromkeys(kept.keywords + other.keywords))
     kept.strength = max(kept.strength, other.strength)
     kept.last_accessed = max(kept.last_accessed, other.last_accessed)

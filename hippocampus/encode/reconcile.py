@@ -1,16 +1,18 @@
 """Applies proposals to the index. Time is when things were said, not when they were read."""
 
 from dataclasses import dataclass, field
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from functools import cached_property
 
 from hippocampus.core import variety
 from hippocampus.core.memory import Index, Memory, Source, second_hand
+from hippocampus.core.moments import day_of, start_of
 from hippocampus.core.policy import Policy
 from hippocampus.core.prototypes import Embed
 from hippocampus.core.scores import CATEGORIES, SCORES, reinforced
 from hippocampus.core.terms import FUNCTION_WORDS
 from hippocampus.core.text import shorten, words
+from hippocampus.core.turn import Turn
 from hippocampus.encode import statements
 from hippocampus.encode.neighbours import Neighbours
 from hippocampus.encode.proposal import MAX_QUOTE_CHARS, Proposal
@@ -78,15 +80,15 @@ class Reconciler:
             if target.status == "active" and all(memory is not target for memory, _ in related):
                 related.append((target, "same" if proposal.action == "reinforce" else "replaces"))
         for memory, found in related:
-            if found in ("same", "refines") and _still_covers(memory, proposal):
+            if found in ("same", "refines") and self._still_covers(memory, proposal.turn):
                 self._restate(memory, proposal, reword=found == "refines")
                 break
         else:
             memory = self._create(proposal, claim)
         if memory.status == "active":
-            self._settle_rivals(memory, [pair for pair in related if pair[0] is not memory])
+            self._settle_rivals(memory, [pair for pair in related if pair[0] is not memory], turn)
         if memory.status == "active" and turn.voice == "owner" and not turn.speaker:
-            self._overrule_peers(memory, cues, turn.day)
+            self._overrule_peers(memory, cues, day_of(turn.said))
         return memory
 
     def _overrule_peers(self, memory: Memory, cues: str, said: date) -> None:
@@ -106,15 +108,16 @@ class Reconciler:
                 report.superseded_at = None
 
     def _relation(self, proposal: Proposal, claim: Claim, memory: Memory) -> Relation | None:
-        known, said = claim_of(memory.content, memory.speaker), proposal.turn.timestamp
-        if said < memory.last_said:
+        known, said = claim_of(memory.content, memory.speaker), proposal.turn.said
+        last_said = self._beside(proposal.turn, memory.last_said)
+        if said < last_said:
             found = relation(claim, known, self._meaning, corrects=False)
             return "same" if found == "refines" else found
-        corrects = proposal.fact.corrects and said - memory.last_said < _CORRECTION_WINDOW
+        corrects = proposal.fact.corrects and said - last_said < _CORRECTION_WINDOW
         same_turn = any(source.turn == proposal.turn.ref for source in memory.sources)
         found = relation(known, claim, self._meaning, corrects=corrects and not same_turn)
         # Last month's visit took place: next month's is another, unless it is said to have moved.
-        is_over = memory.until is not None and memory.until < proposal.turn.day
+        is_over = memory.until is not None and memory.until < day_of(said)
         is_next = is_over and proposal.fact.until and known.positive == claim.positive
         if is_next and found != "same" and not (claim.marks_change or proposal.fact.corrects):
             return None
@@ -122,6 +125,21 @@ class Reconciler:
         if same_turn and found in ("replaces", "may_replace") and known.positive == claim.positive:
             return found if claim.marks_change or claim.slot else None
         return found
+
+    def _still_covers(self, memory: Memory, turn: Turn) -> bool:
+        """History takes a statement only from when it was true; saying it again is new."""
+        if memory.status != "superseded":
+            return True
+        ended = memory.superseded_at
+        return ended is not None and turn.said < self._beside(turn, ended)
+
+    def _beside(self, turn: Turn, moment: datetime) -> datetime:
+        """A stored time as it compares with the turn's. One after today comes before today's.
+
+        Whether it was stored under a wrong clock or ours is wrong now, it was said first.
+        """
+        is_ahead = day_of(turn.said) == self._today < day_of(moment)
+        return start_of(self._today) - _CORRECTION_WINDOW if is_ahead else moment
 
     def _is_echo(self, claim: Claim, memory: Memory) -> bool:
         known = claim_of(memory.content, memory.speaker).everything
@@ -137,7 +155,7 @@ class Reconciler:
             category="safety" if claims.is_safety_fact(fact.content) else CATEGORIES[fact.kind],
             content=fact.content,
             importance=SCORES[fact.kind],
-            created=turn.day,
+            created=day_of(turn.said),
             last_accessed=min(turn.day, self._today),
             times_reinforced=1,
             keywords=keywords_of(fact.content, turn.speaker),
@@ -168,10 +186,10 @@ class Reconciler:
         ):
             return
         sources = sorted(
-            [*memory.sources, _source(proposal)], key=lambda s: s.timestamp or memory.first_said
+            [*memory.sources, _source(proposal)], key=lambda s: s.said or memory.first_said
         )
         memory.sources = sources[:1] + sources[1:][1 - _MAX_SOURCES :]
-        memory.created = min(memory.created, turn.day)
+        memory.created = min(memory.created, day_of(turn.said))
         if memory.status == "superseded" or turn.voice != "owner":
             return
         memory.status = "active"
@@ -185,7 +203,9 @@ class Reconciler:
         memory.times_reinforced += 1
         self._changes.reinforced += 1
 
-    def _settle_rivals(self, memory: Memory, related: list[tuple[Memory, Relation]]) -> None:
+    def _settle_rivals(
+        self, memory: Memory, related: list[tuple[Memory, Relation]], turn: Turn
+    ) -> None:
         live = [
             (rival, found) for rival, found in related if rival.status in ("active", "archived")
         ]
@@ -194,7 +214,9 @@ class Reconciler:
         # With two sisters on record, "my sister moved" cannot be placed.
         for rival in certain or (possible if len(possible) == 1 else []):
             if memory.status == "active":
-                earlier, later = sorted((rival, memory), key=lambda one: one.last_said)
+                said = max(turn.said, self._beside(turn, memory.last_said))
+                is_newer = said >= self._beside(turn, rival.last_said)
+                earlier, later = (rival, memory) if is_newer else (memory, rival)
                 if second_hand(later.sources) and not second_hand(earlier.sources):
                     later.status, later.standing = (
                         "proposed",
@@ -225,14 +247,5 @@ def keywords_of(content: str, speaker: str | None = None) -> list[str]:
     return list(dict.fromkeys([*own[:_KEYWORDS], *topics]))
 
 
-def _still_covers(memory: Memory, proposal: Proposal) -> bool:
-    """History takes a statement only from the time when it was true; saying it again is new."""
-    if memory.status == "superseded":
-        return memory.superseded_at is not None and proposal.turn.timestamp < memory.superseded_at
-    return True
-
-
 def _source(proposal: Proposal) -> Source:
-    turn = proposal.turn
-    quote = shorten(proposal.fact.quote, MAX_QUOTE_CHARS)
-    return Source(turn.id, turn.session, turn.timestamp, quote, turn.ref)
+    return Source.of(proposal.turn, shorten(proposal.fact.quote, MAX_QUOTE_CHARS))

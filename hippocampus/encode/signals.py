@@ -5,7 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from hippocampus.core import requests, speech
+import msgspec
+
+from hippocampus.core import private, requests, speech
 from hippocampus.core.text import sentences, words
 from hippocampus.core.turn import Turn, day_in
 from hippocampus.encode.proposal import Signal
@@ -39,7 +41,7 @@ def load(layout: Layout, refs: Iterable[str]) -> list[Signal]:
     spoken: dict[tuple[str, str | None], Signal] = {}
     playing: dict[str, datetime] = {}
     for day in sorted(wanted):
-        for turn in journal.read_day(layout, day):
+        for turn in map(_without_private, journal.read_day(layout, day)):
             text = _out_of_character(turn, playing)
             if turn.ref in wanted[day]:
                 before = previous.get(turn.session)
@@ -53,6 +55,12 @@ def load(layout: Layout, refs: Iterable[str]) -> list[Signal]:
                 spoken[turn.session, turn.speaker] = Signal(turn, text)
             previous[turn.session] = turn
     return found
+
+
+def _without_private(turn: Turn) -> Turn:
+    """An earlier release journalled such text, and it may still be waiting for a decider."""
+    text = private.cut(turn.text)
+    return turn if text == turn.text else msgspec.structs.replace(turn, text=text)
 
 
 def _out_of_character(turn: Turn, playing: dict[str, datetime]) -> str:

@@ -43,7 +43,7 @@ def combine(ours: Memory, theirs: Memory, labels: Labels) -> list[tuple[str, str
     known = set(map(_identity, ours.sources))
     if new := [source for source in theirs.sources if _identity(source) not in known]:
         first = ours.first_said
-        ours.sources = sorted(ours.sources + new, key=lambda source: source.timestamp or first)
+        ours.sources = sorted(ours.sources + new, key=lambda source: source.said or first)
     ours.created = min(ours.created, theirs.created)
     ours.confirmed = max(ours.confirmed, theirs.confirmed)
     ours.last_accessed = max(ours.last_accessed, theirs.last_accessed)

@@ -4,6 +4,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from hippocampus.core import private
 from hippocampus.core.memory import Memory, Source
 from hippocampus.guards import secrets, sensitive
 from hippocampus.guards.consent import Consent
@@ -18,6 +19,8 @@ class Customs:
         self.withheld: dict[str, str] = {}
 
     def refusal(self, text: str, *, marked_sensitive: bool = False) -> str | None:
+        if private.is_in(text):
+            return "private"
         if secrets.redact(text) != text:
             return "holds a secret"
         if sensitive.without_biometrics(text) != text:

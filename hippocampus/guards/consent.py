@@ -82,6 +82,8 @@ class Consent(Struct):
     retention: Retention = field(default_factory=Retention)
     exclusions: list[Exclusion] = []
     rests: list[Gap] = []
+    # From each `uninstall` to the next `install`.
+    uninstalled: list[Gap] = []
     clients: dict[str, ClientGrant] = {}
     # Values that the owner chose in place of the registry's.
     thresholds: dict[str, float] = {}
@@ -106,6 +108,17 @@ class Consent(Struct):
     @property
     def resting_since(self) -> datetime | None:
         return self.rests[-1].start if self.rests and not self.rests[-1].end else None
+
+    @property
+    def uninstalled_since(self) -> datetime | None:
+        return next((gap.start for gap in self.uninstalled if not gap.end), None)
+
+    def for_jobs(self) -> "Consent":
+        """The consent for what we read unasked, which does not cover a time uninstalled."""
+        if not (capture := self.scopes.get("capture")):
+            return self
+        narrowed = msgspec.structs.replace(capture, gaps=[*capture.gaps, *self.uninstalled])
+        return msgspec.structs.replace(self, scopes=self.scopes | {"capture": narrowed})
 
     def is_revoked(self, scope: Scope) -> bool:
         return scope in self.scopes and any(gap.end is None for gap in self.scopes[scope].gaps)
@@ -233,6 +246,9 @@ def write(transaction: Transaction, consent: Consent, *, is_ratified: bool = Fal
         )
     if consent.rests != before.rests:
         audit.record(transaction, "rest" if consent.resting_since else "wake")
+    if consent.uninstalled != before.uninstalled:
+        action = "uninstall" if consent.uninstalled_since else "reinstall"
+        audit.record(transaction, action, periods_left_out=len(consent.uninstalled))
     transaction.write(transaction.layout.consent, dump_json(consent))
 
 

@@ -112,7 +112,8 @@ def find(text: str) -> list[str]:
 
 
 def redact(text: str, known: Iterable[str] = ()) -> str:
-    pieces, position = [], 0
+    """The text without its private passages, and with a mark in place of each secret."""
+    text, pieces, position = private.cut(text), [], 0
     for start, end in sorted(_spans(text)):
         if start >= position:
             pieces += [text[position:start], REDACTED]

@@ -51,6 +51,11 @@ def plan(host: OpenClaw, config: HostConfig, entry: dict[str, Any]) -> list[Step
     return steps
 
 
+def serves(host: OpenClaw, config: HostConfig) -> bool:
+    """Whether the plugin is set up for this agent."""
+    return config.agent in _agents(folder(config, modern=host.is_modern))
+
+
 def plan_removal(host: OpenClaw, config: HostConfig) -> list[Step]:
     target = folder(config, modern=host.is_modern)
     if others := {name: e for name, e in _agents(target).items() if name != config.agent}:

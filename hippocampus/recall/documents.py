@@ -141,7 +141,7 @@ def of_turn(turn: Turn) -> Document:
         kind="turn",
         id=turn.ref,
         content=turn.text,
-        said=turn.timestamp,
+        said=turn.said,
         voice=turn.voice,
         sources=[Source(turn.id, turn.session, turn.timestamp)],
         speaker=turn.speaker,

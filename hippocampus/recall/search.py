@@ -144,7 +144,7 @@ def _window(options: Options) -> Window:
 def _passes(document: Document, options: Options) -> bool:
     if not (options.since or options.until or options.as_of):
         return options.domain in (None, document.domain)
-    days = [day_of(s.timestamp) for s in document.sources if s.timestamp] or [day_of(document.said)]
+    days = [day_of(s.said) for s in document.sources if s.said] or [day_of(document.said)]
     first, last = (
         options.since or date.min,
         min(options.until or date.max, options.as_of or date.max),

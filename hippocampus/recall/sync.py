@@ -18,6 +18,8 @@ from hippocampus.store.store import Store
 
 _INDEX, _SEALED, _OWN_NOTES = "index", "sealed", "own notes"
 _FILE = "file:"
+# In the stamps of what an earlier release indexed wrongly: private text, and dates in the future.
+_REREAD = "v2"
 _EMBED_AT_ONCE = 256
 _DECODER = msgspec.json.Decoder(Document)
 
@@ -26,14 +28,14 @@ def sync_text(
     cache: Cache, store: Store, today: date, *, wait: bool, watch: JournalWatch | None = None
 ) -> None:
     watch = watch or JournalWatch(store.layout.journal)
-    if not _stale(cache, store, watch.stamps()):
+    if not _stale(cache, store, watch.stamps(), today):
         return
     # The files are read inside the write transaction, so that text read before an erasure
     # cannot be written after that erasure has cleaned the cache.
     with cache.writing(wait=wait) as acquired:
         relink: dict[str, float] = {}
         removed: list[int] = []
-        stale = _stale(cache, store, watch.sweep()) if acquired else {}
+        stale = _stale(cache, store, watch.sweep(), today) if acquired else {}
         for origin, current in sorted(stale.items()):
             removed += _replace(cache, origin, _documents(store, origin, today), relink)
             cache.set_stamp(_FILE + origin, current)
@@ -97,12 +99,14 @@ def _documents(store: Store, origin: str, today: date) -> Iterable[Document]:
     ]
 
 
-def _stale(cache: Cache, store: Store, days: dict[str, str]) -> dict[str, str]:
+def _stale(cache: Cache, store: Store, days: dict[str, str], today: date) -> dict[str, str]:
+    last_day = str(today)
     known = {name[len(_FILE) :]: s for name, s in cache.stamps().items() if name.startswith(_FILE)}
     current = dict.fromkeys(known, "-") | days | {_INDEX: stamp(store.layout.index)}
     current[_SEALED] = stamp(store.layout.notes_ledger)
     own = [*own_notes.paths(store.layout), tombstones.path_of(store.layout, tombstones.OWN_NOTES)]
-    current[_OWN_NOTES] = " ".join(map(stamp, own))
+    current[_OWN_NOTES] = " ".join([*map(stamp, own), _REREAD])
+    current |= {day: f"{seen} {_REREAD}" for day, seen in days.items() if day > last_day}
     return {origin: now for origin, now in current.items() if known.get(origin) != now}
 
 

@@ -247,7 +247,9 @@ def _memory(raw: Raw, number: int) -> Memory:
 
 
 def _source(source: Source, owner: str) -> Source:
-    _require(_are_zoned([source.timestamp]), f"{owner} has a time without a zone")
+    _require(
+        _are_zoned([source.timestamp, source.counted_at]), f"{owner} has a time without a zone"
+    )
     return source if _REF.fullmatch(source.turn) else msgspec.structs.replace(source, turn="")
 
 
@@ -256,7 +258,7 @@ def _check(document: _Document, memories: list[Memory]) -> None:
     _require(depth_of(document.index) <= MAX_DEPTH, "its header is nested too deeply")
     for number, raw in enumerate(document.journal, 1):
         turn = _decoded(raw, Turn, f"turn {number}", ("journal", number - 1))
-        is_sound = _are_zoned([turn.timestamp]) and 1 < turn.timestamp.year < 9999
+        is_sound = _are_zoned([turn.timestamp, turn.counted_at]) and 1 < turn.timestamp.year < 9999
         is_sound = is_sound and bool(_KEY.fullmatch(turn.key) and _REF.fullmatch(turn.ref))
         _require(is_sound, f"turn {number} is not valid")
     for number, note in enumerate(document.notes, 1):

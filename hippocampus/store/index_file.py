@@ -137,6 +137,8 @@ def _is_sound(memory: Memory) -> bool:
     for source in memory.sources:
         if source.timestamp and not source.timestamp.tzinfo:
             return False
+        if source.counted_at and not source.counted_at.tzinfo:
+            return False
     return bool(memory.id.strip() and (not memory.superseded_at or memory.superseded_at.tzinfo))
 
 

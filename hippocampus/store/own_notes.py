@@ -6,6 +6,7 @@ from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from hippocampus.core import private
 from hippocampus.core.errors import BadInputError
 from hippocampus.core.memory import DOMAINS
 from hippocampus.core.text import clean
@@ -64,17 +65,20 @@ def paragraphs(path: Path) -> Iterator[Paragraph]:
 
 
 def without(name: str, text: str, keys: Container[str]) -> str:
-    """A page without some of its paragraphs; if it has none of them, exactly as it is."""
+    """A page without its private text and some paragraphs; if it has neither, exactly as it is."""
     found = list(_split(name, text))
     kept = [paragraph.text for paragraph in found if paragraph.key not in keys]
-    return text if len(kept) == len(found) else "".join(f"{one}\n\n" for one in kept)[:-1]
+    if len(kept) != len(found):
+        return "".join(f"{one}\n\n" for one in kept)[:-1]
+    return f"{private.cut(clean(text))}\n" if private.is_in(clean(text)) else text
 
 
 def _split(name: str, text: str) -> Iterator[Paragraph]:
-    for block in re.split(r"\n\s*\n|\n(?=[-*] )", clean(text)):
-        if block.strip():
+    blocks = re.split(r"\n\s*\n|\n(?=[-*] )", clean(text))
+    for block, kept in zip(blocks, private.cut_each(blocks), strict=True):
+        if kept.replace(private.REDACTED, "").strip():
             key = hashlib.blake2b(f"{name}\0{block}".encode(), digest_size=8).hexdigest()
-            yield Paragraph(key, block.strip())
+            yield Paragraph(key, kept.strip())
 
 
 def all_paragraphs(layout: Layout) -> Iterator[Paragraph]:

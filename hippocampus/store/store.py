@@ -14,7 +14,16 @@ from hippocampus.core.errors import BadInputError, BusyError, HippocampusError
 from hippocampus.core.memory import Index
 from hippocampus.core.settings import Settings
 from hippocampus.core.turn import Turn
-from hippocampus.store import commit, config, dormant, files, index_file, journal, touches
+from hippocampus.store import (
+    commit,
+    config,
+    dormant,
+    files,
+    future_repair,
+    index_file,
+    journal,
+    touches,
+)
 from hippocampus.store.freshness import stamp
 from hippocampus.store.layout import Layout
 from hippocampus.store.parsing import parse_record
@@ -143,6 +152,7 @@ class Transaction:
         touched = touches.listed(self.layout)
         touches.fold_in(index, touched, self.today)
         self._writes |= dict.fromkeys(touched)
+        index.repairs += future_repair.mend(index.memories, self.now)
         if self._index_bytes and (index.repairs or "hippocampusFormat" not in index.header):
             self.back_up(self._index_bytes, "before-repair")
         return index

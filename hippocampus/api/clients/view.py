@@ -139,14 +139,15 @@ class View:
         """The agent's reply to a sensitive message is about it, in whatever words."""
         if self._access.sensitive_until or (result.kind, result.voice) != ("turn", "agent"):
             return False
-        days = (str(day_of(result.said) - timedelta(days=1)), day_in(result.id))
+        written = result.sources[0].timestamp or result.said
+        days = (str(day_of(written) - timedelta(days=1)), day_in(result.id))
         prompts = [
             turn
             for day in days
             for turn in journal.read_day(self._context.layout, day)
             if turn.session == result.sources[0].session
             and turn.voice != "agent"
-            and turn.timestamp <= result.said
+            and turn.timestamp <= written
         ]
         return any(
             not self._is_open(turn.text, marked=turn.ref in self._sensitive_turns)

@@ -11,6 +11,7 @@ from hippocampus.api.doctor import (
     cache,
     hook,
     host,
+    journal,
     model,
     permissions,
     schedule,
@@ -40,6 +41,7 @@ _CHECKS: dict[str, Callable[[Subject], Observations]] = {
     "model": model.check_decider,
     "embedding": model.check_embedding,
     "backlog": backlog.check,
+    "journal": journal.check,
 }
 
 

@@ -10,7 +10,7 @@ from functools import cached_property, lru_cache
 from typing import Literal
 
 from hippocampus.api.context import Context
-from hippocampus.core import corroboration, dates
+from hippocampus.core import corroboration, dates, private
 from hippocampus.core.memory import Memory, Source
 from hippocampus.core.moments import day_of
 from hippocampus.core.proposals import MAX_CONTENT_CHARS, Offer, ProposalRefusedError, ProposalType
@@ -163,8 +163,8 @@ def storable(content: str) -> str:
     """The content, unless it is of a kind that no file of ours may hold."""
     if len(content) > MAX_CONTENT_CHARS:
         raise ProposalRefusedError("too_large")
-    if not (text := clean(content)):
-        raise ProposalRefusedError("malformed", "`content` is empty.")
+    if not (text := private.cut(clean(content))):
+        raise ProposalRefusedError("malformed", "`content` is empty, or all in private tags.")
     if secrets.find(text) or secrets.find(one_line(text)):
         raise ProposalRefusedError("secret")
     if sensitive.without_biometrics(text) != text:

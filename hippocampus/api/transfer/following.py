@@ -77,7 +77,7 @@ def read(context: Context, *, whole: bool = False) -> Imported:
     report, unopened = Imported(), set[Path]()
     try:
         if changed:
-            report = history.take(context, list(changed), unopened=unopened)
+            report = history.take(context, list(changed), unopened=unopened, followed=True)
     except RefusedError as refusal:  # Consent was withdrawn while the files were being read.
         context.console.notify(str(refusal))
         return report

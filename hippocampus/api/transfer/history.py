@@ -12,10 +12,8 @@ from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from hippocampus.api.context import Context
-from hippocampus.api.ingest import Intake
+from hippocampus.api.ingest import Intake, report_misdated
 from hippocampus.api.transfer import statements
 from hippocampus.api.transfer.old_requests import OldRequests
 from hippocampus.api.writing import changing
@@ -78,11 +76,12 @@ def take(
     dry_run: bool = False,
     chosen: bool = False,
     unopened: set[Path] | None = None,
+    followed: bool = False,
 ) -> Imported:
     """`chosen` is for a file that the owner named. `unopened` gains those worth another try."""
 
     def read() -> _Load:
-        load = _Load(context, dry_run=dry_run)
+        load = _Load(context, dry_run=dry_run, followed=followed)
         load.read(paths, chosen=chosen, unopened=set() if unopened is None else unopened)
         return load
 
@@ -122,7 +121,7 @@ def preview_own(context: Context, turns: Iterable[Turn]) -> Imported:
 
 
 class _Load:
-    def __init__(self, context: Context, *, dry_run: bool) -> None:
+    def __init__(self, context: Context, *, dry_run: bool, followed: bool = False) -> None:
         self.context = context
         self.report = Imported(dry_run=dry_run)
         self.sensitivity = Sensitivity(context.embedder())
@@ -131,6 +130,7 @@ class _Load:
         # Turns that say "remember this:". Here that makes a memory, not a sealed note.
         self.remembered: list[Turn] = []
         self._consent, self._today = context.consent(), context.today()
+        self._admitting = self._consent.for_jobs() if followed else self._consent
         self._withdrawals = context.store.state().withdrawals
         self._erased = lru_cache(maxsize=512)(partial(tombstones.keys, context.layout))
         self._statements: list[Statement] = []
@@ -185,7 +185,7 @@ class _Load:
                 self._statements.append(item)
             else:
                 # A conversation is always read from its start, so nothing is carried over.
-                self.offer(item, Gate(self._consent, {}, self.sensitivity, self.agent))
+                self.offer(item, Gate(self._admitting, {}, self.sensitivity, self.agent))
 
     def offer(self, turns: Iterable[Turn], gate: Gate) -> None:
         exchanges: dict[str, int] = {}
@@ -199,12 +199,14 @@ class _Load:
             if isinstance(turn, LeftOut):
                 self.report.left_out[turn.reason] += 1
                 continue
-            turn = replace(turn, entered=self._today)
+            turn = turn.entering(self._today, self.context.now())
             # What another product's assistant promised does not bind this agent.
             may_matter = not (turn.voice == "agent" and turn.channel) and is_signal(turn)
             if not self._spool.add(turn, exchanges[turn.session], is_signal=may_matter):
                 self.report.already_known += 1
-            elif turn.voice == "owner" and not turn.speaker and requests.to_seal(turn.text):
+                continue
+            self.report.misdated += turn.is_misdated
+            if turn.voice == "owner" and not turn.speaker and requests.to_seal(turn.text):
                 self.remembered.append(turn)
 
     def settle(self) -> Imported:
@@ -223,11 +225,12 @@ class _Load:
         if not report.dry_run:
             self._commit()
         if self._statements or remembered:
-            gate = Gate(self._consent, {}, self.sensitivity, self.agent)
+            gate = Gate(self._admitting, {}, self.sensitivity, self.agent)
             report.memories, report.proposed = statements.take(
                 self.context, gate, self._statements, remembered, report, dry_run=report.dry_run
             )
         report.left_out, report.skipped = +report.left_out, +report.skipped
+        report_misdated(self.context, report)
         for confirmation in report.confirmations:
             self.context.console.notify(confirmation)
         return report

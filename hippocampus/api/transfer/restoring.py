@@ -24,7 +24,7 @@ from hippocampus.encode.rules.meaning import Meaning
 from hippocampus.guards.admission import Gate, LeftOut
 from hippocampus.guards.arrivals import Customs, without_secrets
 from hippocampus.guards.sensitive import Sensitivity
-from hippocampus.store import audit, export_file, fates, keys
+from hippocampus.store import audit, export_file, fates, future_repair, keys
 from hippocampus.store.export_file import Contents, is_export
 from hippocampus.store.fates import Fates
 from hippocampus.store.store import Transaction
@@ -32,6 +32,7 @@ from hippocampus.store.tombstones import FATES, Tombstone, Tombstones
 
 __all__ = ["Restored", "is_export", "restore"]
 
+_REPAIRS_SHOWN = 20
 _TURNS_PER_COMMIT = 10_000
 _REMEDIES = {"someone else's words": "guests", "sensitive": "sensitive"}
 
@@ -94,6 +95,8 @@ def restore(context: Context, path: Path, *, dry_run: bool = False) -> Restored:
 class _Restoration:
     def __init__(self, context: Context, contents: Contents, *, dry_run: bool) -> None:
         self._context, self._contents = context, contents
+        if misdated := future_repair.mend(contents.memories, context.now()):
+            context.console.notify("\n  ".join(["In the export:", *misdated[:_REPAIRS_SHOWN]]))
         self._report = Restored(dry_run=dry_run)
         self._sensitivity = Sensitivity(context.embedder())
         self._customs = Customs(context.consent(), self._sensitivity)

@@ -3,13 +3,12 @@
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 
-from msgspec.structs import replace
-
 from hippocampus.api.context import Context
 from hippocampus.api.ingest import Intake
 from hippocampus.api.writing import changing
 from hippocampus.core import requests
 from hippocampus.core.memory import Index, Memory, Source, second_hand
+from hippocampus.core.moments import day_of
 from hippocampus.core.scores import CATEGORIES, SCORES
 from hippocampus.core.turn import Turn, key_in, turn_key
 from hippocampus.encode import stated
@@ -83,7 +82,9 @@ def _admitted(
             read.add(mark)
             marks.append((mark, ""))
             intake.added += 1
-            transaction.journal_day(str(turn.day)).append(replace(turn, entered=transaction.today))
+            turn = turn.entering(transaction.today, transaction.now)
+            intake.misdated += turn.is_misdated
+            transaction.journal_day(str(turn.day)).append(turn)
             yield statement, turn
     Tombstones(transaction).add(_READ, marks)
 
@@ -94,7 +95,7 @@ def _remember(context: Context, transaction: Transaction, turns: Sequence[Turn])
     reconciler = Reconciler(
         transaction.index, embedder, transaction.today, Changes(), policy=context.policy()
     )
-    for turn in sorted(turns, key=lambda turn: turn.timestamp):
+    for turn in sorted(turns, key=lambda turn: turn.said):
         request = requests.to_seal(turn.text)
         if request and request.statement and REDACTED not in request.statement:
             message = extract.Message(OWNER, turn.day, Meaning(embedder))
@@ -122,7 +123,7 @@ class _Filing:
             if known.voice != "owner" or known.status == "proposed":
                 continue
             pair = claims.claim_of(known.content, speaker), claim
-            is_older = turn.timestamp < known.last_said
+            is_older = turn.said < known.last_said
             found = relation(*(pair[::-1] if is_older else pair), self._meaning, corrects=False)
             if (
                 found == "same"
@@ -157,14 +158,14 @@ class _Filing:
             self._index.new_id(),
             fact.content,
             SCORES[fact.kind],
-            min(turn.day, self._today),
+            min(day_of(turn.said), self._today),
             domain=fact.domain,
             category="safety" if claims.is_safety_fact(fact.content) else CATEGORIES[fact.kind],
         )
         memory.confirmed, memory.speaker = self._today, speaker
         memory.importance = memory.importance_on(self._today)
         memory.keywords = keywords_of(fact.content, speaker)
-        memory.sources = [Source(turn.id, turn.session, turn.timestamp, fact.quote, turn.ref)]
+        memory.sources = [Source.of(turn, fact.quote)]
         memory.sensitive = self._sensitivity.holds(fact.content)
         may_stand = fact.domain == "user" or memory.category == "safety"
         memory.standing = may_stand and claims.is_standing(

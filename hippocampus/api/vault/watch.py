@@ -126,7 +126,7 @@ def _signs_of_owner(context: Context, since: datetime) -> list[datetime]:
     layout = context.layout
     days = [day for day in journal.days(layout) if day >= f"{since:%Y-%m-%d}"]
     turns = (turn for day in days for turn in journal.salvage(layout, day)[0])
-    signs = [turn.timestamp for turn in turns if turn.voice == "owner"]
+    signs = [turn.said for turn in turns if turn.voice == "owner"]
     if data := files.read_bytes(layout.last_injection):
         try:
             signs.append(parse_record(data, layout.last_injection, injection.Injection).at)

@@ -8,6 +8,7 @@ from datetime import datetime
 from itertools import zip_longest
 from typing import NamedTuple
 
+from hippocampus.core import private
 from hippocampus.core.errors import BadInputError
 from hippocampus.core.text import clean, one_line, shorten, words
 from hippocampus.sources.envelope import without_injected
@@ -73,7 +74,9 @@ def read(document: Document, now: datetime, skipped: Counter[str]) -> Iterator[S
     data = document.head(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
         raise BadInputError(f"{document.place} is over {MAX_BYTES >> 20} MiB. Split the file.")
-    text = _NOT_PROSE.sub("", without_injected(clean(decode(data, document.place))))
+    # Cut here, since a private passage may hold several entries, or their heading.
+    text = private.cut(without_injected(clean(decode(data, document.place))))
+    text = _NOT_PROSE.sub("", text)
     named = _DATE.match(document.name) or _DATE.match(text.lstrip("# \n"))
     day = moment(named[0]) if named else None
     # Not the file's own name, which may hold words that are later to be forgotten.
