@@ -3,12 +3,14 @@
 import json
 import os
 import subprocess
+import threading
 
 import pytest
 from conftest import COMMAND
 from stub_model import Status, StubModel, knowing
 
 from hippocampus.api import model_run
+from hippocampus.core import library_switches
 from hippocampus.core.settings import Settings
 from hippocampus.encode import destination, models, prompt, transport
 from hippocampus.encode.rehearsal import Rehearsed, Route
@@ -174,6 +176,28 @@ def test_the_programs_own_requests_are_left_alone(elsewhere):
     elsewhere.script(Status(204, body=""))
 
     assert httpx.post(elsewhere.url, json={"signals": []}).status_code == 204
+
+
+def test_the_programs_own_litellm_logging_is_not_given_the_text(elsewhere, monkeypatch):
+    with library_switches.applied():
+        import litellm
+    logged, done = [], threading.Event()
+
+    def log(call, *_):
+        logged.append(call["messages"][-1]["content"])
+        done.set()
+
+    monkeypatch.setattr(litellm, "success_callback", [log])
+    settings = Settings(model="openai/x", api_base=elsewhere.url)
+    elsewhere.script("{}")
+
+    models.LiteLLM(settings, Address.of(elsewhere.url)).ask("", prompt.task([], []), 1)
+    theirs = [{"role": "user", "content": "theirs"}]
+    litellm.completion("openai/x", theirs, api_base=elsewhere.url, api_key="none")
+
+    assert done.wait(30)
+    assert logged == ["theirs"]
+    assert "no-log" not in elsewhere.received
 
 
 def test_both_parts_of_a_prompt_have_the_mark_that_the_check_looks_for():
