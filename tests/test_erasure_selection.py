@@ -57,6 +57,8 @@ def store(ws, *turns):
             ["> Your son has an egg allergy, so use flax."],
             ["I am allergic to eggs too", "My daughter is allergic to eggs"],
         ),
+        ("I am seventy-eight.", [], ["Eighty-eight."]),
+        ("I keep bees.", [], ["It opens like this: 'I keep bees and I fear nothing at all.'"]),
         ("I live in Tallinn.", [], ["> The capital of Estonia is Tallinn."]),
     ],
 )
@@ -128,6 +130,15 @@ def test_a_doubtful_turn_is_left_and_named_and_no_clean_scan_is_claimed(ws):
     assert "throat swell" in receipt and "no trace" not in receipt
     ws.run("forget", receipt.partition("\n- ")[2].split()[0], "--yes")
     assert ws.holding("peanuts") == []
+
+
+def test_a_choice_among_the_erased_options_is_named(ws):
+    options = "> Two ways to fund the kayak: round up card spending, or a fixed sum each month."
+    ws.chat("I am saving for a kayak.", options, "the second one", "> Done.", "Tell me a joke")
+
+    receipt = ws.json("forget", "mem_001", "--yes")
+
+    assert [match["text"] for match in receipt["left"]] == ["the second one"]
 
 
 @pytest.mark.embeddings

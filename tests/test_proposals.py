@@ -243,7 +243,7 @@ def test_erasure_reaches_the_events_that_wait(ws, hermes):
         inbox_erasure.erase_waiting(layout, selections.by_text(w)) for w in ("CRÈME", "creme")
     ]
 
-    assert (erased, waiting(ws)) == ([1, 1], kept)
+    assert (erased, waiting(ws)) == ([2, 0], kept)
     assert list(layout.receipts.iterdir()) == []
     assert inbox_erasure.erase_waiting(layout, selections.of_session("sender:hermes")) == 1
 

@@ -152,5 +152,5 @@ def _just_said(turns: Iterable[Turn], asked_in: Turn) -> list[Turn]:
         turn
         for turn in turns
         if (turn.session, turn.voice) == (asked_in.session, "owner")
-        and asked_in.timestamp - _JUST_SAID < turn.timestamp <= asked_in.timestamp
+        and asked_in.timestamp - _JUST_SAID < turn.said <= asked_in.timestamp
     ]

@@ -73,7 +73,7 @@ class Records(Plan):
         last = until or datetime.max.replace(tzinfo=UTC)
         return Records(
             [m for m in self.memories if m.id not in gone and (not until or m.first_said <= last)],
-            [turn for turn in self.turns if turn.key not in keys and turn.timestamp <= last],
+            [turn for turn in self.turns if turn.key not in keys and turn.said <= last],
             [note for note in self.notes if note.name not in gone and note.entry.sealed <= last],
         )
 
@@ -132,7 +132,7 @@ def _selects_note(selection: Selection, note: Note) -> bool:
 
 
 def selects_turn(selection: Selection, turn: Turn) -> bool:
-    if selection.until and turn.timestamp > selection.until:
+    if selection.until and turn.said > selection.until:
         return False
     return selection.turn(turn) or selection.holds(turn.text) or _by(selection, turn.speaker)
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from hippocampus.api import erasing
+from hippocampus.api import erasing, restatements
 from hippocampus.api.erasing import Plan, Records
 from hippocampus.api.facts import Fact, Verdict
 from hippocampus.api.restatements import Finder, Match, Target
@@ -74,12 +74,9 @@ def make(records: Records, selection: Selection, finder: Finder) -> Preview:
     if not (preview.targets or selection.phrases):
         return preview
     rest = records.without(certain, until=selection.until)
-    stored: list[Memory | Note] = [*(m for m in rest.memories if not m.lesson), *rest.notes]
     verdicts: dict[str, Verdict] = {}
     if preview.targets:
-        verdicts = finder.in_records(preview.targets, stored)
-        elsewhere = (m.text for m in rest.memories if verdicts.get(m.id) is not Verdict.PROBABLE)
-        verdicts |= finder.in_turns(preview.targets, rest.turns, elsewhere=elsewhere)
+        verdicts = _restatements(preview, rest, finder)
         for name in _of_later_versions(certain.memories, records.memories) & verdicts.keys():
             verdicts[name] = min(verdicts[name], Verdict.DOUBTFUL)
     if selection.kind == "about":
@@ -92,6 +89,19 @@ def make(records: Records, selection: Selection, finder: Finder) -> Preview:
         if verdict := verdicts.get(match.id):
             (preview.probable if verdict is Verdict.PROBABLE else preview.doubtful).append(match)
     return preview
+
+
+def _restatements(preview: Preview, rest: Records, finder: Finder) -> dict[str, Verdict]:
+    memories = [memory for memory in rest.memories if not memory.lesson]
+    as_records = [target.beside(memories) for target in preview.targets]
+    verdicts = finder.in_records(as_records, [*memories, *rest.notes])
+    staying = [m for m in memories if verdicts.get(m.id) is not Verdict.PROBABLE]
+    targets = [target.beside(staying) for target in preview.targets]
+    verdicts |= finder.in_turns(targets, rest.turns)
+    gone = preview.certain.ids() | {ref for ref in verdicts if verdicts[ref] is Verdict.PROBABLE}
+    for ref in restatements.answers(targets, preview.records.turns, gone):
+        verdicts[ref] = max(verdicts.get(ref, Verdict.DOUBTFUL), Verdict.DOUBTFUL)
+    return verdicts
 
 
 def _targets(selection: Selection, certain: Plan) -> list[Target]:

@@ -9,6 +9,7 @@ from functools import cached_property
 from hippocampus.core import entities
 from hippocampus.core.matching import content_words
 from hippocampus.core.prototypes import Embed
+from hippocampus.core.speech import own_sentences
 from hippocampus.core.subjects import Subject, is_about_another, subject_of
 from hippocampus.core.text import is_question, sentences, words
 from hippocampus.encode.rules import lexicon
@@ -19,6 +20,7 @@ _ENTAILED, _ENTAILED_AMONG_OTHERS, _MAY_BE_ENTAILED = 0.8, 0.95, 0.4
 # Cosine of a sentence on the same subject; of one that may say the same; of one that reads so.
 _NEAR, _CLOSE, _ALIKE = 0.25, 0.45, 0.62
 _LONGEST_SENTENCE = 400
+_ECHO_WORDS = 4
 _OWNER = re.compile(
     r"\b(?:the )?(?:user|owner)\b(?P<owns>['’]s)?"
     r"(?P<adverbs>(?: (?:\w+ly|never|always|just|still|now|also))*)(?P<verb> \w+)?",
@@ -42,6 +44,8 @@ class Fact:
     """A statement in the third person, as a memory has it: "User keeps bees"."""
 
     text: str
+    # Words that stay known through other memories. A name among them points at no one fact.
+    common: frozenset[str] = frozenset()
 
     @classmethod
     def said_by(cls, speaker: str | None, text: str) -> "Fact":
@@ -90,8 +94,12 @@ class Fact:
 
     def names_in(self, text: str) -> frozenset[str]:
         """Return its names that a text has. An ordinary word is one only with its capital."""
-        held = self.names & content_words(text)
+        held = (self.names - self.common) & content_words(text)
         return held if held <= self._rare else held & (self._rare | _capitalised(text))
+
+    @cached_property
+    def numbers(self) -> frozenset[str]:
+        return frozenset(w for w in self.words if w.isdigit() or w in lexicon.NUMBER_WORDS)
 
     @cached_property
     def is_english(self) -> bool:
@@ -100,7 +108,13 @@ class Fact:
     def has_every_word_in(self, text: str) -> bool:
         """Say whether a text has all its words, and is not plainly about somebody else."""
         has_all = bool(self.words) and self.words <= content_words(text)
-        return has_all and not is_about_another(self.subject, subject_of(text))
+        other = subject_of(text) if has_all else None
+        return bool(other and (self.names or not is_about_another(self.subject, other)))
+
+    def is_offered_in(self, text: str) -> bool:
+        """Say whether the agent's words put part of the fact forward, as more than an echo."""
+        said = content_words(text)
+        return bool(self.words & said) and len(said - self.words) > _ECHO_WORDS
 
     def is_repeated_in(self, text: str, *, by_agent: bool = False) -> bool:
         """Say whether the text has the fact word for word. This needs no model."""
@@ -122,9 +136,18 @@ class Judge:
         return bool(self.embed and self._entails)
 
     def verdict(self, fact: Fact, text: str, *, by_agent: bool = False) -> Verdict:
+        """Judge a turn or a record. What it only quotes or supposes is doubtful at most."""
+        found = self._of_text(fact, text, by_agent=by_agent)
+        if found is Verdict.PROBABLE and not by_agent:
+            own = own_sentences(text)
+            if own != sentences(text):
+                return max(self._of_text(fact, " ".join(own), by_agent=False), Verdict.DOUBTFUL)
+        return found
+
+    def _of_text(self, fact: Fact, text: str, *, by_agent: bool) -> Verdict:
         if fact.is_repeated_in(text, by_agent=by_agent):
             repeating = (s for s in sentences(text) if fact.is_repeated_in(s, by_agent=by_agent))
-            if not all(_denies_or_doubts(fact, s, by_agent=by_agent) for s in repeating):
+            if not all(_is_only_supposed(fact, s, by_agent=by_agent) for s in repeating):
                 return Verdict.PROBABLE
         best = Verdict.UNRELATED
         for passage in _passages(text, fact.words):
@@ -144,8 +167,8 @@ class Judge:
         has_name = bool(fact.names_in(passage))
         if not has_name and is_about_another(fact.subject, subject):
             return Verdict.UNRELATED
-        shared = fact.words & subject.words
-        has_every_word = bool(shared) and shared == fact.words
+        shared = (fact.words - (fact.names & fact.common)) & subject.words
+        has_every_word = bool(shared) and fact.words <= subject.words
         if not (self.embed and self._entails):
             return Verdict.DOUBTFUL if has_name or has_every_word else Verdict.UNRELATED
         wording = fact.worded(by_agent=by_agent)
@@ -158,6 +181,7 @@ class Judge:
             entailed >= (_ENTAILED_AMONG_OTHERS if is_crowded else _ENTAILED)
             and (cosine >= _ALIKE or (shared and cosine >= _NEAR))
             and (not fact.names or fact.names & subject.words)
+            and fact.numbers <= subject.words
             and not is_about_another(fact.subject, subject)
             and not _opens_with_a_stranger(fact, subject)
         ):
@@ -166,7 +190,10 @@ class Judge:
             has_name
             or (has_every_word and cosine >= _NEAR)
             or (entailed >= _MAY_BE_ENTAILED and cosine >= (_NEAR if shared else _CLOSE))
-            or cosine >= (_CLOSE if shared else _ALIKE)
+            or (
+                cosine >= (_CLOSE if shared else _ALIKE)
+                and (shared or not fact.names & subject.words)
+            )
         )
         return Verdict.DOUBTFUL if is_doubtful else Verdict.UNRELATED
 
@@ -183,7 +210,7 @@ def _opens_with_a_stranger(fact: Fact, subject: Subject) -> bool:
     return is_name and not subject.has_owner and not content_words(opening) & fact.words
 
 
-def _denies_or_doubts(fact: Fact, sentence: str, *, by_agent: bool) -> bool:
+def _is_only_supposed(fact: Fact, sentence: str, *, by_agent: bool) -> bool:
     """Say whether the fact's words stand in a question or after "if"."""
     before = _plain(sentence).partition(_plain(fact.worded(by_agent=by_agent)))[0].split()
     return before[-1:] in (["if"], ["whether"], ["when"], ["do"]) or (

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from hippocampus.api import erasing, erasure_preview, ingest, tracing, upkeep
+from hippocampus.api import erasing, erasure_preview, ingest, search_cache, tracing, upkeep
 from hippocampus.api.context import Context
 from hippocampus.api.erasing import Records
 from hippocampus.api.erasure_preview import Preview
@@ -28,6 +28,7 @@ from hippocampus.store.store import DAMAGED, Transaction
 from hippocampus.store.tombstones import Tombstones
 
 _SESSIONS_NAMED = 5
+_EMBEDDED_FIRST = 2_000
 
 
 @dataclass
@@ -140,9 +141,18 @@ def _restore_index(transaction: Transaction) -> None:
     transaction.write(layout.index, copy)
 
 
+def _finder(context: Context, selection: Selection) -> Finder:
+    """Index what is new first, if the selection needs a search by meaning."""
+    if selection.facts:
+        with _despite_damage(context):
+            search_cache.update(context, embed_at_most=_EMBEDDED_FIRST)
+    return finder_for(context)
+
+
 def preview(context: Context, selection: Selection) -> Preview:
+    finder = _finder(context, selection)
     rehearsal = Transaction(context.store, context.now(), context.today())
-    return erasure_preview.make(Records.read(rehearsal), selection, finder_for(context))
+    return erasure_preview.make(Records.read(rehearsal), selection, finder)
 
 
 def forget(
@@ -155,7 +165,8 @@ def forget(
 
     `approve` sees the preview, and may add to `keep`. No lock is held while it does.
     """
-    layout, as_previewed, finder = context.layout, _stamps(context.layout), finder_for(context)
+    finder = _finder(context, selection)
+    layout, as_previewed = context.layout, _stamps(context.layout)
     rehearsal = Transaction(context.store, context.now(), context.today())
     shown = erasure_preview.make(Records.read(rehearsal), selection, finder)
     if rehearsal.opened_days or rehearsal.index.repairs:  # Only the commit can mend what it met.

@@ -3,19 +3,21 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 from typing import Literal
 
 from hippocampus.api.facts import Fact, Judge, Verdict
 from hippocampus.core.matching import content_words
 from hippocampus.core.memory import Memory
-from hippocampus.core.text import sentences
+from hippocampus.core.text import is_question, sentences
 from hippocampus.core.turn import Turn
 from hippocampus.store.notes import Note
 
 # How many turns are judged for sharing some of a fact's words, and for being too new to search.
-_BY_WORDS, _LATEST = 100, 100
+_BY_WORDS, _LATEST = 100, 20
+# A turn with no more content words than this leans on the turn before it.
+_SHORT_ANSWER = 6
 _YOU = re.compile(r"(?i)\byour?\b")
 
 
@@ -52,6 +54,12 @@ class Target:
     # Nothing said before this can have been learned from it.
     since: datetime | None = None
 
+    def beside(self, memories: Iterable[Memory]) -> "Target":
+        """Return it knowing which of its names these other memories hold."""
+        names = self.fact.names
+        held = (names & content_words(memory.text) for memory in memories if names)
+        return replace(self, fact=replace(self.fact, common=frozenset().union(*held)))
+
     @classmethod
     def of(cls, memory: Memory) -> "Target":
         fact = Fact.said_by(memory.speaker, memory.content)
@@ -65,15 +73,12 @@ class Finder:
         self.judge = judge
         self._nearest = nearest
 
-    def in_turns(
-        self, targets: Iterable[Target], turns: list[Turn], *, elsewhere: Iterable[str] = ()
-    ) -> dict[str, Verdict]:
-        """Judge the turns that may state a target. `elsewhere` is the other text that stays."""
+    def in_turns(self, targets: Iterable[Target], turns: list[Turn]) -> dict[str, Verdict]:
+        """Judge the turns that may state a target."""
         targets = list(targets)
         wanted = frozenset().union(*(target.fact.words for target in targets))
         shared = {t.ref: held for t in turns if wanted and (held := wanted & content_words(t.text))}
         told = {word for t in turns if t.voice != "agent" for word in shared.get(t.ref, ())}
-        told.update(word for text in elsewhere for word in wanted & content_words(text))
         verdicts: dict[str, Verdict] = {}
         for target in targets:
             for turn in self._shortlist(target.fact, turns, shared):
@@ -130,9 +135,28 @@ class Finder:
         return (turn for turn in turns if turn.ref in refs)
 
 
+def answers(targets: list[Target], turns: list[Turn], gone: set[str]) -> Iterator[str]:
+    """Yield the owner's turns that may state a fact through the erased turn before them.
+
+    "The second one" and "no wait, the 6th" say nothing that a judge could see.
+    """
+    previous: dict[str, Turn] = {}
+    for turn in turns:
+        before, previous[turn.session] = previous.get(turn.session), turn
+        if not before or before.ref not in gone or turn.ref in gone or turn.voice == "agent":
+            continue
+        said = content_words(turn.text)
+        for fact in (target.fact for target in targets):
+            is_answer = before.voice == "agent" and 0 < len(said) <= _SHORT_ANSWER
+            if fact.numbers & said or (
+                is_answer and fact.is_offered_in(before.text) and not is_question(turn.text)
+            ):
+                yield turn.ref
+
+
 def _echoes_a_name(turn: Turn, target: Target, told: set[str]) -> bool:
     """Say whether the agent ties the owner to a name that it can know only from this fact."""
-    if turn.voice != "agent" or not target.since or turn.timestamp < target.since:
+    if turn.voice != "agent" or not target.since or turn.said < target.since:
         return False
     addressed = (one for one in sentences(turn.text) if _YOU.search(one))
     return any(target.fact.names_in(sentence) - told for sentence in addressed)
