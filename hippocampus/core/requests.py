@@ -30,7 +30,8 @@ _FORGET = lazy(
           (?:what|everything|all|anything)(?:\ that)?(?:\ I(?:['’]ve)?(?:\ just|\ ever)?
               \ (?:said|told\ you|mentioned)|\ you\ know)?\ about\ (?P<topic>.+)
         # "That" must open a clause: "forget that idea" and "forget Paris" only drop a subject.
-        | (?:(?P<that>that)\ (?=(?:I|my|we|our|the|he|she|they|his|her|(?-i:[A-Z]\w+))\b\W+\w)
+        | (?:(?P<that>that)\ (?=(?:I|im|ive|my|we|our|the|he|she|they|his|her
+                |(?-i:[A-Z]\w+))\b\W+\w)
             | (?:about\ )?(?=my\b|our\b) | about\ (?=(?-i:[A-Z]\w)[^,;]*$)
             | (?=wh(?:ere|o)\ (?:I|my|we|our)\b))
             (?!I\ (?:said|asked|mentioned)(?:\ (?:that|it|anything))?\W*$)
