@@ -15,6 +15,10 @@ def told(ws):
         "Please forget what I told you about my cat.",
         "Could you forget about Pretzel?",
         "Delete my cat's name Pretzel from your memory.",
+        "delete what i told you about my cat",
+        "wipe from your memory that my cat is called pretzel",
+        "i dont want you to remember that my cat is called pretzel",
+        "can u forget my cats name",
     ],
 )
 @pytest.mark.parametrize("in_host", [True, False])
@@ -96,6 +100,7 @@ def test_nobody_else_can_ask_for_erasure(ws, told):
         ("My plan is to retire in Portugal.", "Book the cheapest flight. Forget my plan."),
         ("I run Docker on my server.", "Forget about Docker. Install it directly."),
         ("I run Docker on my server.", "Forget Docker!"),
+        ("My boss is Bastian.", "remove what i said about my boss"),
         ("I'm vegetarian.", "Forget that I'm vegetarian: which steak is best?"),
         ("I'm vegetarian.", "Forget that I'm vegetarian and find a steak house."),
     ],
@@ -159,3 +164,10 @@ def test_a_request_for_a_fact_that_is_only_anothers_erases_nothing(ws):
 def test_forget_that_before_a_new_order_spares_the_last_message(ws):
     ws.chat("I keep bees.", "> Noted.", "Forget that. What is the weather?")
     assert ws.contents() == ["User keeps bees"]
+
+
+def test_an_old_version_can_be_asked_for_in_the_past_tense(ws):
+    ws.chat("I work at Nokia.", days_ago=9)
+    ws.chat("I work at Spotify.", days_ago=5)
+    ws.chat("please forget that i used to work at nokia")
+    assert (ws.holding("Nokia"), ws.contents()) == ([], ["User works at Spotify"])

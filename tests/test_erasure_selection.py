@@ -89,7 +89,7 @@ def echoed(ws):
 
 
 def test_the_preview_lists_the_probable_apart(ws, echoed):
-    certain, _, probable = ws.run("forget", "mem_001", "--dry-run").out.partition("Probably")
+    certain, _, probable = ws.run("forget", "mem_001", "--dry-run").out.partition("go too")
 
     assert "My therapist is" in certain and "Monday" not in certain
     assert "Monday" in probable and echoed[0]["id"] in probable
@@ -170,6 +170,24 @@ def test_a_correction_that_says_nearly_the_same_outlives_its_old_wording(ws):
 
     assert ws.contents() == [edited["content"]]
     assert [match["id"] for match in receipt["left"]] == [edited["id"]]
+
+
+def test_a_later_version_that_mentions_the_old_one_is_named(ws):
+    ws.chat("I live in Lyon.", days_ago=9)
+    ws.chat("I moved from Lyon to Malmo.")
+
+    left = ws.json("forget", "mem_001", "--yes")["left"]
+
+    assert [match["kind"] for match in left] == ["memory", "turn"]
+    assert ws.contents() == ["User moved from Lyon to Malmo"]
+
+
+def test_the_preview_says_what_survives_and_which_words_matched_nothing(ws):
+    ws.chat("I keep bees and I play the cello.")
+
+    shown = ws.run("forget", "--match", "bees", "--match", "Zebedee", "--dry-run").out
+
+    assert "mem_002" in shown.partition("and stay")[2] and 'Nothing holds "Zebedee"' in shown
 
 
 def test_several_ids_and_several_matches_all_count(ws):

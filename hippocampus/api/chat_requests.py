@@ -13,6 +13,7 @@ from hippocampus.core.errors import RefusedError
 from hippocampus.core.memory import Memory
 from hippocampus.core.requests import ForgetRequest
 from hippocampus.core.selection import Selection, of_turns
+from hippocampus.core.terms import terms
 from hippocampus.core.text import count
 from hippocampus.core.turn import Turn
 from hippocampus.store.store import Transaction
@@ -21,7 +22,8 @@ from hippocampus.store.store import Transaction
 MAX_TURNS_ERASED_FROM_CHAT = 40
 _JUST_SAID = timedelta(minutes=30)
 _IDS_NAMED = 5
-_MAY_BE_MEANT_COSINE = 0.3
+# The cosine of a memory that is worth asking about: after a clear request, and after a vague one.
+_NEAR, _CLOSE = 0.3, 0.55
 
 
 def seal(transaction: Transaction, turn: Turn) -> str | None:
@@ -51,7 +53,7 @@ def forget(
     Returns None for a message that was hardly a request, and points at nothing that is stored.
     """
     if not request.topic:
-        return _question(asked_in, ["their message before it"], "may have been")
+        return _question(asked_in, ["their message before it"], "may have been a request to forget")
     records = Records.read(transaction)
     earlier = records.without(Plan(turns=[asked_in]), until=asked_in.timestamp)
     memories = [memory for memory in earlier.memories if not memory.lesson]
@@ -60,10 +62,13 @@ def forget(
     mentions = [turn for turn in own_turns if request.is_named_by(turn.text)]
     offered = [m.id for m in meant] or [turn.ref for turn in reversed(mentions)]
     if not request.is_whole:
-        return _question(asked_in, offered, "may have been") if offered else None
+        offered = offered or [m.id for m in finder.closest(request.topic, memories, floor=_CLOSE)]
+        return (
+            _question(asked_in, offered, "may have been a request to forget") if offered else None
+        )
     notes = [note.name for note in earlier.notes if request.is_named_by(note.text)]
     if len(meant) > 1:
-        return _question(asked_in, offered, "points at several facts, as")
+        return _question(asked_in, offered, "asks to forget something, but fits several facts")
     if meant:
         selection = selections.of_memory(memories, meant[0])
     elif request.is_statement and Fact(request.topic).is_english:
@@ -80,12 +85,14 @@ def forget(
     # "Forget my plan", just after speaking of another plan, is about that one.
     rivals = [turn.ref for turn in _just_said(mentions, asked_in) if turn.ref not in gone]
     if found and rivals and not request.is_statement:
-        return _question(asked_in, [*offered, *rivals], "points at several things, as")
+        return _question(
+            asked_in, [*offered, *rivals], "asks to forget something, but fits several things"
+        )
     if not found:
-        near = finder.closest(request.topic, memories, floor=_MAY_BE_MEANT_COSINE)
+        near = finder.closest(request.topic, memories, floor=_NEAR)
         others = [*offered, *notes, *(m.id for m in near), *(m.id for m in preview.doubtful)]
         if others:
-            return _question(asked_in, others, "points at nothing for certain, as")
+            return _question(asked_in, others, "asks to forget something, but nothing fits exactly")
     left = [*preview.left(), *(Match.of(turn) for turn in mentions if turn.ref not in gone)]
     return _erase(transaction, selection, found, asked_in, [match.id for match in left])
 
@@ -112,9 +119,16 @@ def _memories_meant(request: ForgetRequest, memories: list[Memory], finder: Find
             is Verdict.PROBABLE
         ]
         # Duplicates are one fact, and the others go as its restatements.
-        return same[-1:] or saying_more
+        return same[-1:] or saying_more or _in_the_past(request.topic, memories)
     ids = {memory.id for memory in named}
     return [memory for memory in named if memory.superseded_by not in ids]
+
+
+def _in_the_past(statement: str, memories: list[Memory]) -> list[Memory]:
+    """Return the outdated memories that "I used to work at Nokia" states in another tense."""
+    said = set(terms(statement)) - {"use"}
+    outdated = (memory for memory in memories if memory.status == "superseded")
+    return [memory for memory in outdated if set(terms(memory.content)) == said]
 
 
 def _erase(
@@ -123,7 +137,7 @@ def _erase(
     asked = f"The request to forget of {asked_in.timestamp:%Y-%m-%d %H:%M}"
     if len(found.turns) > MAX_TURNS_ERASED_FROM_CHAT:
         ids = [memory.id for memory in found.memories] or [found.turns[0].ref]
-        return _question(asked_in, ids, f"would erase {len(found.turns):,} turns, as")
+        return _question(asked_in, ids, f"would erase {len(found.turns):,} turns")
     if not found:
         return f"{asked} matched nothing that is stored."
     erasing.carry_out(transaction, selection, found)
@@ -135,8 +149,8 @@ def _erase(
 
 def _question(asked_in: Turn, ids: list[str], doubt: str) -> str:
     return (
-        f"Nothing was erased: the message of {asked_in.timestamp:%Y-%m-%d %H:%M} {doubt} a "
-        f"request to forget. Ask the owner whether they meant {_listed(ids)}; "
+        f"Nothing was erased: the message of {asked_in.timestamp:%Y-%m-%d %H:%M} {doubt}. "
+        f"Ask the owner whether they meant {_listed(ids)}; "
         "`hippocampus forget ID --dry-run` shows what would go."
     )
 

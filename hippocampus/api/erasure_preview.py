@@ -9,6 +9,7 @@ from hippocampus.api.facts import Fact, Verdict
 from hippocampus.api.restatements import Finder, Match, Target
 from hippocampus.core import requests
 from hippocampus.core.errors import BadInputError
+from hippocampus.core.matching import whole_words
 from hippocampus.core.memory import Memory
 from hippocampus.core.selection import Selection
 from hippocampus.core.turn import Turn
@@ -40,6 +41,23 @@ class Preview:
             t.ref for t in plan.turns if t.voice == "owner" and requests.may_ask_to_forget(t.text)
         }
         return bool(asked) and erasing.with_replies(plan.turns, asked) == plan.turns
+
+    @property
+    def unmatched(self) -> list[str]:
+        """Of several typed phrases, those that nothing holds."""
+        if self.selection.kind != "match" or not self.certain:
+            return []
+        plan = self.certain
+        texts = [one.text for kind in (plan.memories, plan.turns, plan.notes) for one in kind]
+        texts += {turn.speaker for turn in plan.turns if turn.speaker}
+        return [one for one in self.selection.phrases if not any(map(whole_words(one), texts))]
+
+    @property
+    def survivors(self) -> list[Memory]:
+        """The memories that stay, though a turn that they cite goes."""
+        gone = self.certain.ids()
+        staying = (memory for memory in self.records.memories if memory.id not in gone)
+        return [m for m in staying if any(source.turn in gone for source in m.sources)]
 
     def plan(self, keep: Collection[str] = ()) -> Plan:
         """Return all that goes when the probable matches in `keep` are left out."""
@@ -77,8 +95,6 @@ def make(records: Records, selection: Selection, finder: Finder) -> Preview:
     verdicts: dict[str, Verdict] = {}
     if preview.targets:
         verdicts = _restatements(preview, rest, finder)
-        for name in _of_later_versions(certain.memories, records.memories) & verdicts.keys():
-            verdicts[name] = min(verdicts[name], Verdict.DOUBTFUL)
     if selection.kind == "about":
         verdicts |= _on_the_topic(selection, rest.memories, finder)
     if selection.phrases and not verdicts and (not certain or preview.is_only_requests):
@@ -101,6 +117,11 @@ def _restatements(preview: Preview, rest: Records, finder: Finder) -> dict[str, 
     gone = preview.certain.ids() | {ref for ref in verdicts if verdicts[ref] is Verdict.PROBABLE}
     for ref in restatements.answers(targets, preview.records.turns, gone):
         verdicts[ref] = max(verdicts.get(ref, Verdict.DOUBTFUL), Verdict.DOUBTFUL)
+    later = _of_later_versions(preview.certain.memories, preview.records.memories)
+    texts = {m.id: m.content for m in rest.memories if m.id in later}
+    for name, text in (texts | {t.ref: t.text for t in rest.turns if t.ref in later}).items():
+        if verdicts.get(name) or any(target.fact.names_in(text) for target in preview.targets):
+            verdicts[name] = Verdict.DOUBTFUL
     return verdicts
 
 

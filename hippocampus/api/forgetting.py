@@ -276,6 +276,8 @@ def _in_the_owners_files(
 
 def _in_the_host(context: Context, turns: list[Turn]) -> list[str]:
     keys = sorted({turn.conversation for turn in turns if turn.conversation})
+    if not (keys or context.has_host()):
+        return []
     host = context.host()
     deletes = " && ".join(
         f"openclaw sessions delete {shell.quote(key)} --yes"

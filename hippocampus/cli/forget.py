@@ -128,13 +128,11 @@ def _as_data(shown: Preview, keep: Collection[str]) -> dict[str, object]:
 def _as_text(shown: Preview, keep: Collection[str]) -> str:
     lines = list(_certain_lines(shown))
     if offered := _offered(shown, keep):
-        lines.append(
-            "Probably the same; these go too, with their replies (`--keep ID` leaves one):"
-        )
+        lines.append("These go too, as they probably say the same (`--keep ID` leaves one out):")
         lines += (f"  {n}. {one.id}  {_short(one.text)}" for n, one in enumerate(offered, 1))
     lines = lines or ["Nothing matches."]
     if left := shown.left(keep):
-        lines.append("Perhaps the same; these stay unless you give their ids:")
+        lines.append("These stay, though they may be related (give an id to erase it):")
         lines += (f"  {match.id}  {_short(match.text)}" for match in left)
     return "\n".join(lines)
 
@@ -148,7 +146,9 @@ def _certain_lines(shown: Preview) -> Iterator[str]:
         count(len(plan.memories), "memory", "memories"): [
             f"{m.id}  {m.content}" for m in plan.memories
         ],
-        count(len(plan.turns), "turn"): [f"{turn.day}  {turn.text}" for turn in plan.turns],
+        count(len(plan.turns), "turn"): [
+            f"{turn.day}  {turn.speaker or turn.voice}: {turn.text}" for turn in plan.turns
+        ],
         count(len(plan.notes), "sealed note"): [f"{note.name}  {note.text}" for note in plan.notes],
     }
     for heading, items in groups.items():
@@ -157,6 +157,10 @@ def _certain_lines(shown: Preview) -> Iterator[str]:
             yield from (f"  {_short(item)}" for item in items[:_PREVIEWED])
         if len(items) > _PREVIEWED:
             yield "  …"
+    if survivors := shown.survivors[:_PREVIEWED]:
+        yield "These came from the same turns, and stay:"
+        yield from (f"  {memory.id}  {_short(memory.content)}" for memory in survivors)
+    yield from (f'Nothing holds "{_short(phrase)}".' for phrase in shown.unmatched)
 
 
 def _short(text: str) -> str:

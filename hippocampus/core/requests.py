@@ -24,8 +24,8 @@ _OFF_THE_RECORD = lazy(
     re.VERBOSE | re.IGNORECASE | re.MULTILINE,
 )
 _FORGET = lazy(
-    r"""^(?:(?:please|pls|actually|oh|ok|okay|and|also|now|just|wait|sorry|hey|on\ second\ thought
-        |(?:can|could|would|will)\ you|I(?:\ want|\ need|['’]d\ like)\ you\ to)\W+)*
+    r"""^(?:(?:please|pls|actually|oh|ok|okay|and|also|now|just|wait|sorry|hey|oops
+        |on\ second\ thought|(?:can|could|would|will)\ you|I(?:\ want|\ need|['’]d\ like)\ you\ to)\W+)*
     (?:forget\ (?:
           (?:what|everything|all|anything)(?:\ that)?(?:\ I(?:['’]ve)?(?:\ just|\ ever)?
               \ (?:said|told\ you|mentioned)|\ you\ know)?\ about\ (?P<topic>.+)
@@ -58,12 +58,19 @@ _ERASING_VERB = lazy(rf"(?i)\b(?:{_ERASING_VERBS})\b")
 _MAY_BE_ABOUT_FORGETTING = lazy(rf"(?i){_ERASING_VERBS}|don.?t|do not")
 # Looser than `_FORGET`: enough to ask the owner, never to erase.
 _MAY_FORGET = lazy(
-    rf"{_OPENING}(?:(?:can|could) you |I(?: want|['’]d like) you to )?(?:forget|stop remembering)"
-    r"(?: about| that)? (?P<topic>[^,;.!?]+)",
+    rf"(?:{_OPENING}|\byou (?:to|can|should) |\b(?:can|could) you )"
+    r"(?:forget(?: about| that)?|(?:delete|erase|remove) \w+ I said about) (?P<topic>[^,;.!?]+)",
     re.IGNORECASE,
 )
+# Other ways to say "forget". "Delete" is one only when it is aimed at what the agent knows.
+_AS_FORGET = lazy(
+    r"""\b(?:stop\ remembering | (?:I\ )?do(?:n['’]?t|\ not)\ want\ you\ to\ (?:remember|know)
+      | (?:delete|erase|remove|wipe)(?:\ from\ your\ memory
+        | (?=\ (?:what|everything|anything|all)(?:\ that)?\ (?:I\ told\ you|you\ know))))""",
+    re.VERBOSE | re.IGNORECASE,
+)
 _CLAUSE_BREAK = lazy(r"[,;:—–]| - | (?:and )?(?:just|then|instead) ")
-_THANKS = r"please|pls|plz|thanks|thank you|thx|ta|cheers|sorry|ok|okay|oh|wait|actually|hey|hi"
+_THANKS = r"please|pls|plz|thanks|thank you|thx|ta|cheers|sorry|okay|ok|oh|oops|wait|actually|hey"
 _COURTESY = lazy(rf"\W*(?:(?:{_THANKS})\b\W*)*", re.IGNORECASE)
 _CLOSING_COURTESY = lazy(rf"(?:\W+(?:{_THANKS}))*\W*$", re.IGNORECASE)
 _POINTS_BACK = lazy(r"(?i)that|this|it")
@@ -104,7 +111,7 @@ class ForgetRequest(NamedTuple):
     def is_named_by(self, text: str) -> bool:
         """Say whether a text has every word of the topic, and is about the same person."""
         # "My cat's name" was told as "my cat is called…".
-        topics = (self.topic, re.sub(r"(?<=['’]s )name\b", "called", self.topic))
+        topics = (self.topic, re.sub(r"(?<=s )name\b", "called", self.topic))
         return any(all_words(topic)(text) for topic in topics) and not is_about_another(
             subject_of(self.topic), subject_of(text)
         )
@@ -114,6 +121,7 @@ def to_forget(text: str) -> ForgetRequest | None:
     """Return what the owner asks, or may be asking, to have forgotten."""
     if not _MAY_BE_ABOUT_FORGETTING.search(text):
         return None
+    text = _AS_FORGET.sub("forget", re.sub(r"(?i)\bu\b", "you", text))
     said = [sentence for sentence in sentences(text) if not _COURTESY.fullmatch(sentence)]
     for sentence in own_sentences(text):
         is_asked = not is_question(sentence) or re.search(
@@ -131,8 +139,10 @@ def to_forget(text: str) -> ForgetRequest | None:
                 return ForgetRequest("", is_whole=is_whole and bool(_POINTS_BACK.fullmatch(topic)))
             is_clause = group in ("told", "foreign") or bool(found["that"])
             return ForgetRequest(topic, is_clause and len(topic.split()) > 2, is_whole)
-        if (loose := _MAY_FORGET.search(sentence)) and terms(loose["topic"]):
-            return ForgetRequest(_CLOSING_COURTESY.sub("", loose["topic"]))
+        if loose := _MAY_FORGET.search(sentence):
+            topic = _CLOSING_COURTESY.sub("", loose["topic"])
+            if terms(topic) or topic.lower() in ("that", "this"):
+                return ForgetRequest(topic if terms(topic) else "")
     return None
 
 
