@@ -25,7 +25,8 @@ _OFF_THE_RECORD = lazy(
 )
 _FORGET = lazy(
     r"""^(?:(?:please|pls|actually|oh|ok|okay|and|also|now|just|wait|sorry|hey|oops
-        |on\ second\ thought|(?:can|could|would|will)\ you|I(?:\ want|\ need|['’]d\ like)\ you\ to)\W+)*
+        |on\ second\ thought
+        |(?:can|could|would|will)\ you|I(?:\ want|\ need|['’]d\ like)\ you\ to)\W+)*
     (?:forget\ (?:
           (?:what|everything|all|anything)(?:\ that)?(?:\ I(?:['’]ve)?(?:\ just|\ ever)?
               \ (?:said|told\ you|mentioned)|\ you\ know)?\ about\ (?P<topic>.+)
