@@ -105,6 +105,18 @@ def forget_the_owner(site):
     configure(site, channels=ANYONE)
 
 
+def withhold_a_turn(site, days_ago=0):
+    at = (datetime.now(UTC) - timedelta(days=days_ago)).isoformat()
+    (notes := site.host.state / "hippocampus-plugin-notes").mkdir()
+    note = {"at": at, "channel": "slack", "unknown": "chat"}
+    (notes / "withheld-main.json").write_text(json.dumps(note))
+
+
+def merge_groups(site):
+    channels = {"telegram": ONLY_ADA["telegram"] | {"groupPolicy": "open"}}
+    configure(site, channels=channels, session={"groupScope": "main"}, memory={})
+
+
 # The finding's code: how to plant it, its class, and doctor's exit code.
 IN_THE_STORE = {
     "index-unreadable": (lambda ws: tear(ws.index), "safety", 1),
@@ -143,6 +155,18 @@ ON_THE_HOST = {
     "hook-outdated": (lambda s: (s.plugin / "index.js").write_text("// old"), "safety", 0),
     "core-shared": (lambda s: configure(s, channels=ANYONE), "privacy", 1),
     "dms-shared": (lambda s: configure(s, channels=ANYONE, memory={}), "privacy", 0),
+    "groups-shared": (merge_groups, "privacy", 0),
+    "turn-withheld": (withhold_a_turn, "availability", 0),
+    "owner-ignored": (
+        lambda s: configure(s, commands={"ownerAllowFrom": ["accessGroup:family"]}),
+        "availability",
+        0,
+    ),
+    "forwards-unmarked": (
+        lambda s: configure(s, hooks={"internal": {"enabled": False}}),
+        "quality",
+        0,
+    ),
     "no-owner": (forget_the_owner, "availability", None),
     "bootstrap-too-large": (
         lambda s: (s.ws.root / "MEMORY.md").write_text("x" * 20_001),
@@ -178,6 +202,11 @@ def test_a_healthy_host_install_has_no_findings(site):
 
 def test_a_deadline_that_the_owner_changed_is_no_finding(site):
     change_plugin_entry(deadlineMs=9_000)(site)
+    assert found(site.ws) == {}
+
+
+def test_a_turn_that_was_withheld_long_ago_is_no_finding(site):
+    withhold_a_turn(site, days_ago=8)
     assert found(site.ws) == {}
 
 

@@ -5,6 +5,7 @@ from contextlib import closing
 import pytest
 
 from hippocampus.core.errors import BadInputError
+from hippocampus.host import scopes
 from hippocampus.host.config import HostConfig, state_dir
 
 ADA = ["telegram:1001"]
@@ -24,6 +25,14 @@ def configured(tmp_path, monkeypatch):
 
 def telegram(**settings):
     return {"channels": {"telegram": {"allowFrom": ["1001"], **settings}}}
+
+
+def family(group):
+    return telegram(allowFrom=["accessGroup:family"]) | {"accessGroups": {"family": group}}
+
+
+def senders(**members):
+    return {"type": "message.senders", "members": members}
 
 
 def test_the_state_follows_openclaw_home_unless_that_would_lose_a_store(tmp_path, monkeypatch):
@@ -78,6 +87,15 @@ def test_each_agent_has_its_workspace(configured, tmp_path, agents, agent, expec
         (telegram(allowFrom=[1001, "telegram:1001"]), ADA),
         (telegram(allowFrom=["1001", "1002"]), []),
         (telegram(allowFrom=["*"]), []),
+        (telegram(allowFrom=["tg:1001", "user:1001", "1001"]), ADA),
+        (telegram(allowFrom=["tg:1001"]), ADA),
+        (telegram(allowFrom=["tg:*"]), []),
+        (telegram(allowFrom=["${FRIEND}"]), []),
+        (family(senders(telegram=["1001"])), []),
+        (telegram(direct={"1002": {"allowFrom": ["1002"]}}), []),
+        ({"channels": {"imessage": {"allowFrom": ["chat_id:5"]}}}, []),
+        ({"channels": {"matrix": {"dm": {"allowFrom": ["@a:b.org"]}}}}, ["matrix:@a:b.org"]),
+        ({"commands": {"ownerAllowFrom": ["accessGroup:family"]}}, []),
         (telegram(enabled=False), []),
         (telegram() | {"commands": {"ownerAllowFrom": ["signal:7"]}}, ["signal:7"]),
         (telegram() | {"commands": {"ownerAllowFrom": ["*"]}}, ADA),
@@ -85,6 +103,13 @@ def test_each_agent_has_its_workspace(configured, tmp_path, agents, agent, expec
 )
 def test_the_owner_is_declared_or_a_channels_only_sender(configured, document, owners):
     assert configured(document).owners() == owners
+
+
+def test_an_access_group_that_was_once_written_down_as_the_owner_is_nobody(configured):
+    config, told = configured(family(senders(telegram=["1001"]))), ["telegram:accessGroup:family"]
+
+    assert config.owners(told) == []
+    assert config.others_can_reach(told) != []
 
 
 def test_no_owner_is_guessed_once_one_was_named(configured):
@@ -99,6 +124,9 @@ def test_no_owner_is_guessed_once_one_was_named(configured):
         telegram(groupPolicy="disabled", groups={"*": {}}),
         telegram(enabled=False, dmPolicy="open"),
         telegram(allowFrom=["1002"], dmPolicy="disabled"),
+        telegram(allowFrom=[1001, "tg:1001", "TELEGRAM:1001", "user:1001"]),
+        family(senders(telegram=["tg:1001"], discord=["7"])),
+        telegram(groups={"-500": {}}, groupPolicy="disabled", direct={"1001": {}}),
     ],
 )
 def test_a_private_agent_is_reached_by_nobody_else(configured, document):
@@ -114,6 +142,27 @@ def test_a_private_agent_is_reached_by_nobody_else(configured, document):
         (telegram(allowFrom=["1001", "1002"]), "1 other sender"),
         (telegram(accounts={"second": {"allowFrom": ["1002"]}}), "1 other sender"),
         (telegram(allowFrom=["1002"], accounts={"a": {"dmPolicy": "disabled"}, "b": {}}), "other"),
+        (telegram(allowFrom=["tg:*"]), "anyone"),
+        (telegram(allowFrom=["1002", "tg:1002"]), "1 other sender"),
+        (telegram(allowFrom=["accessGroup:family"]), "everyone in accessgroup:family"),
+        (family(senders(telegram=["1001", "1002"], **{"*": ["1003"]})), "2 other sender"),
+        (family(senders(telegram=["*"])), "anyone"),
+        (family(senders(**{"$include": "family.json"})), "everyone in"),
+        (family({"type": "discord.channelAudience"}), "everyone in"),
+        (telegram(direct={"*": {"dmPolicy": "open"}}), "anyone"),
+        (telegram(direct={"7": {"topics": {"1": {"allowFrom": [7]}}}}), "1 other sender"),
+        ({"channels": {"tlon": {"dmAllowlist": ["~zod"]}}}, "1 other sender"),
+        ({"channels": {"twitch": {}}}, "nothing shows who"),
+        ({"gateway": {"auth": {"mode": "trusted-proxy"}}}, "web chat"),
+        ({"gateway": {"roles": {"default": "guest"}}}, "web chat"),
+        (telegram(groupPolicy="disabled", groups={"-500": {"groupPolicy": "open"}}), "groups"),
+        (telegram(groupAllowFrom=["accessGroup:family"]), "groups"),
+        (telegram(accounts={"second": {"groups": {"-500": {"allowFrom": [7]}}}}), "groups"),
+        ({"channels": {"matrix": {"rooms": {"!a:b.org": {}}}}}, "groups"),
+        ({"channels": {"msteams": {"teams": {"t": {}}}}}, "groups"),
+        ({"channels": {"slack": {"dm": {"groupEnabled": True}}}}, "groups"),
+        ({"channels": {"whatsapp": {}}, "session": {"scope": "global"}}, "groups"),
+        ({"channels": {"whatsapp": {}}, "session": {"groupScope": "main"}}, "groups"),
         (telegram(groupPolicy="open"), "groups"),
         (telegram(groups={"-500": {}}), "groups"),
         ({"channels": {"defaults": {"groupPolicy": "open"}, "irc": {}}}, "groups"),
@@ -123,6 +172,26 @@ def test_a_private_agent_is_reached_by_nobody_else(configured, document):
 )
 def test_each_way_in_for_others_is_named(configured, document, reason):
     assert reason in " ".join(configured(document).others_can_reach(ADA))
+
+
+@pytest.mark.parametrize(
+    ("document", "settings"),
+    [
+        ({}, []),
+        ({"session": {"groupScope": "main"}}, ["session.groupScope"]),
+        ({"session": {"scope": "global"}}, ["session.scope"]),
+        (
+            {
+                "bindings": [
+                    {"agentId": a, "session": {"groupScope": "main"}} for a in ("b", "Main")
+                ]
+            },
+            ["bindings.1.session.groupScope"],
+        ),
+    ],
+)
+def test_each_setting_that_merges_groups_is_named(configured, document, settings):
+    assert list(scopes.merging_groups(configured(document))) == settings
 
 
 def test_a_sender_paired_on_2026_2_counts(configured, tmp_path):

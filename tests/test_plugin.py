@@ -8,11 +8,15 @@ from pathlib import Path
 
 import pytest
 from conftest import COMMAND, ROOT, absent
+from transcripts import SENT_MS, SqliteHost
+
+from hippocampus.host import plugin_notes
 
 DRIVER = Path(__file__).parent / "plugin_host.mjs"
 LOCAL = {"agentId": "main", "trigger": "user", "sessionKey": "agent:main:main"}
-OWNER = LOCAL | {"channel": "telegram", "senderId": "1001"}
-STRANGER = OWNER | {"senderId": "1002"}
+OWNER = LOCAL | {"channel": "telegram", "senderId": "1001", "chatId": "1001"}
+STRANGER = OWNER | {"senderId": "1002", "chatId": "1002"}
+WEB = LOCAL | {"channel": "webchat", "sessionId": "s1", "runId": "r1"}
 GROUP = {"sessionKey": "agent:main:telegram:group:-500"}
 SERVED = {"appendSystemContext": "<hippocampus>\ncore\n</hippocampus>", "prependContext": "re: hi"}
 
@@ -50,7 +54,8 @@ def tool_call(ctx, command="skills/hippocampus/scripts/hippocampus list"):
 
 
 class Plugin:
-    def __init__(self, folder, workspace):
+    def __init__(self, folder, workspace, state):
+        self._host = {"state": str(state), "python": sys.executable}
         self._folder = shutil.copytree(ROOT / "hippocampus/host/plugin", folder)
         self._agent = {
             "command": python(ECHO),
@@ -66,7 +71,7 @@ class Plugin:
         more = {name: self._agent | {"workspace": str(at)} for name, at in (others or {}).items()}
         settings = {"legacy": legacy, "agents": {"main": self._agent | agent, **more}}
         (self._folder / "agents.json").write_text(json.dumps(settings))
-        told = json.dumps({"config": config, "calls": calls}).encode()
+        told = json.dumps({"config": config, "calls": calls, **self._host}).encode()
         printed = subprocess.check_output(["node", DRIVER, self._folder], input=told, timeout=100)
         outcome = json.loads(printed)
         self.warnings = outcome["warnings"]
@@ -77,7 +82,7 @@ class Plugin:
 def plugin(bare):
     if not shutil.which("node"):
         absent("node is not on PATH")
-    return Plugin(bare.folder / "plugin", bare.root)
+    return Plugin(bare.folder / "plugin", bare.root, bare.host)
 
 
 @pytest.mark.parametrize(
@@ -86,7 +91,10 @@ def plugin(bare):
         OWNER,
         LOCAL,
         OWNER | {"sessionKey": "agent:main:telegram:direct:1001"},
-        OWNER | {"channel": "webchat", "senderId": "control-ui"},
+        OWNER | {"sessionKey": "global"},
+        # The command line inherits the address of whichever chat spoke last.
+        LOCAL | {"channel": "telegram", "chatId": "-500"},
+        LOCAL | {"sessionKey": "agent:main:telegram:direct:1001"},
     ],
 )
 def test_the_owners_private_turn_gets_the_core_and_a_recall(plugin, ctx):
@@ -98,6 +106,12 @@ def test_the_owners_private_turn_gets_the_core_and_a_recall(plugin, ctx):
     [
         STRANGER,
         OWNER | GROUP,
+        OWNER | {"chatId": "-500"},
+        OWNER | {"chatId": "-500", "sessionKey": "global"},
+        OWNER | {"chatId": "-500", "sessionKey": "agent:main:telegram:direct:1001"},
+        OWNER | {"chatId": None},
+        OWNER | {"channel": "webchat"},
+        LOCAL | {"channel": "telegram", "channelContext": {"chat": {"id": "-500"}}},
         OWNER | {"channel": "discord"},
         OWNER | {"sessionKey": "agent:main:discord:channel:7"},
         OWNER | {"sessionKey": None},
@@ -113,11 +127,108 @@ def test_any_other_turn_gets_nothing(plugin, ctx):
     assert plugin.fire(turn(ctx)) == [{}]
 
 
-@pytest.mark.parametrize(("declared", "result"), [("telegram:1002", SERVED), ("*", {})])
+@pytest.mark.parametrize(
+    ("declared", "result"),
+    [
+        *((one, SERVED) for one in ("telegram:1002", "tg:1002", "user:1002", 1002)),
+        *((many, {}) for many in ("*", "telegram:*", "accessGroup:family")),
+    ],
+)
 def test_the_hosts_own_owners_count_but_a_wildcard_does_not(plugin, declared, result):
     config = {"commands": {"ownerAllowFrom": [declared]}}
 
     assert plugin.fire(turn(STRANGER), config=config) == [result]
+
+
+def gets_memory(plugin, ctx, *earlier, **options):
+    """Whether a turn is served, which has to agree with whether its tools work."""
+    by_mcp = ["before_tool_call", {"toolName": "hippocampus__recall", "params": {}}, ctx]
+    *_, served, tool = plugin.fire(*earlier, turn(ctx), by_mcp, **options)
+    assert served in (SERVED, {})
+    assert bool(served) != bool(tool)
+    return bool(served)
+
+
+@pytest.mark.parametrize(
+    ("kind", "chat", "is_served"),
+    [
+        ("direct", "D7", True),
+        ("group", "D7", False),
+        ("channel", "D7", False),
+        (None, "D7", False),
+        # The owner's direct message is the latest, but this turn is another chat's.
+        ("direct", "C9", False),
+    ],
+)
+def test_a_chat_is_private_when_the_host_stored_it_as_direct(plugin, bare, kind, chat, is_served):
+    SqliteHost(bare.host).say_in(kind, "U1", "hi", channel="slack", native="D7")
+    ctx = OWNER | {"channel": "slack", "chatId": chat, "sessionId": "s1"}
+
+    assert gets_memory(plugin, ctx) == is_served
+
+
+def test_a_stranger_is_not_vouched_for_by_the_owners_message(plugin, bare):
+    SqliteHost(bare.host).say_in("direct", "1001", "hi")
+
+    assert not gets_memory(plugin, STRANGER | {"sessionId": "s1"})
+
+
+def test_the_hosts_record_is_found_where_its_config_puts_it(plugin, bare):
+    host = SqliteHost(bare.host)
+    host.say_in("direct", "D7", "hi")
+    moved = host.path.rename(bare.folder / "chats.sqlite")
+    ctx = OWNER | {"chatId": "D7", "sessionId": "s1"}
+
+    assert gets_memory(plugin, ctx, databases=[str(moved)])
+    assert not gets_memory(plugin, ctx)
+    assert plugin_notes.last_withheld(bare.host, "main").unknown == "chat"
+
+
+def test_an_unreadable_record_is_logged_and_proves_nothing(plugin, bare):
+    SqliteHost(bare.host).path.write_bytes(b"not a database" * 100)
+
+    assert not gets_memory(plugin, OWNER | {"chatId": "D7", "sessionId": "s1"})
+    assert any("could not read the host's record" in warning for warning in plugin.warnings)
+
+
+@pytest.mark.parametrize("sender", [{}, {"senderId": "cli"}])
+@pytest.mark.parametrize("marks", [{}, {"senderIsOwner": True}])
+def test_web_chat_is_the_owners_only_when_the_host_says_so(plugin, bare, sender, marks):
+    SqliteHost(bare.host).say_in_web_chat("hi", **marks)
+
+    assert gets_memory(plugin, WEB | sender) == bool(marks)
+
+
+@pytest.mark.parametrize("run", ["r1", "one that had to wait"])
+def test_web_chat_that_the_host_did_not_store_is_not_taken_for_the_command_line(plugin, bare, run):
+    SqliteHost(bare.host).say_in_web_chat("hi", run="earlier", senderIsOwner=True)
+    announced = ["message_received", {"messageId": run, "content": "hi"}, {"channelId": "webchat"}]
+
+    assert not gets_memory(plugin, WEB, announced)
+    assert plugin_notes.last_withheld(bare.host, "main").unknown == "sender"
+
+
+def test_the_owners_web_chat_gets_nothing_when_the_answer_goes_to_a_channel(plugin, bare):
+    SqliteHost(bare.host).say_in_web_chat("hi", senderIsOwner=True)
+
+    assert not gets_memory(plugin, WEB | {"channel": "telegram", "chatId": "-500"})
+
+
+@pytest.mark.parametrize(
+    ("body", "is_forward"),
+    [
+        ("[Telegram Ada] Ada: [Forwarded from Dee at 2026-12-25T11:26:40.000Z]\nI am vegan", True),
+        ("[Telegram Ada] Ada: So am I\n\n[Reply chain]\n[Forwarded from Dee]\nI am vegan", False),
+        ("[Telegram Ada] Ada: I am vegan", False),
+    ],
+)
+def test_a_forward_is_noted_without_its_words(plugin, bare, body, is_forward):
+    ids = {"channelId": "telegram", "senderId": "1001", "messageId": "7", "timestamp": SENT_MS}
+
+    plugin.fire(["message:preprocessed", {"context": ids | {"body": body}}])
+
+    assert plugin_notes.Forwards(bare.host).has(*ids.values()) == is_forward
+    assert not any(b"vegan" in path.read_bytes() for path in bare.host.glob("*/*.txt"))
 
 
 def test_a_hung_command_does_not_hold_up_the_reply(plugin):
@@ -159,6 +270,7 @@ def test_a_plugin_still_loaded_after_uninstall_does_nothing(plugin):
         (LOCAL | {"trigger": "cron", "sessionKey": "agent:main:cron:1"}, False),
         (STRANGER, True),
         (OWNER | GROUP, True),
+        (OWNER | {"chatId": "-500"}, True),
         (LOCAL | {"sessionKey": "agent:main:subagent:7"}, True),
     ],
 )
@@ -172,6 +284,14 @@ def test_only_the_owner_and_jobs_may_use_our_commands_and_files(plugin, ctx, blo
 
 def test_a_stranger_does_not_inherit_the_owners_leave_in_a_shared_conversation(plugin):
     assert plugin.fire(turn(OWNER), turn(STRANGER), tool_call(LOCAL))[-1]["block"]
+
+
+def test_a_run_in_a_group_gains_nothing_from_a_later_private_one(plugin):
+    in_group, in_private = OWNER | {"chatId": "-500", "runId": "a"}, OWNER | {"runId": "b"}
+
+    results = plugin.fire(turn(in_group), turn(in_private), *map(tool_call, (in_group, in_private)))
+
+    assert [bool(result) for result in results[2:]] == [True, False]
 
 
 def test_an_old_host_gets_the_core_once_and_never_in_a_group(plugin):

@@ -1,19 +1,25 @@
 """The whole loop in one real gateway. Each fixture is a stage that later ones build on."""
 
+import itertools
 import json
 import os
 import shlex
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
 from conftest import absent
 from real_host import GROUP, OWNER, STRANGER, gateway, text_of
 
+from hippocampus.host.config import HostConfig
+
 pytestmark = [pytest.mark.host, pytest.mark.shared, pytest.mark.embeddings]
 
 OWN_NOTES = "# Notes\n\nThe spare fuses are in the blue tin.\n"
 ALLERGY = "I am allergic to quince."
 BOILER = "The boiler in the cellar takes a Vaillant pressure valve."
+EVERYTHING = {"core", "block", "tools"}
+_asked = itertools.count(1)
 
 
 @pytest.fixture(scope="module")
@@ -184,6 +190,134 @@ def test_the_gateway_calls_recall_through_mcp_for_the_owner_only(chat):
     assert "Vaillant" in answered
     usage = json.loads((chat.workspace / "memory/hippocampus/client-usage.json").read_text())
     assert len(usage["openclaw"]["records"]) == 1
+
+
+def granted(say):
+    """Which of the core, the turn's own block and our files one turn is given."""
+    question = f"Which pressure valve does the boiler take? ({next(_asked)})"
+    request = say(question, tool={"tool": "read", "args": {"path": "memory/index.json"}})
+    # The host replays a shared session, so only what follows the question is this turn's.
+    messages = request["messages"]
+    start = next(n for n, message in enumerate(messages) if question in json.dumps(message))
+    this_turn = {"messages": messages[start:]}
+    result = text_of(this_turn, "tool")
+    assert "quince" in result or "only available in the owner's private" in result
+    given = {
+        "core": "quince" in text_of(request, "system"),
+        "block": "hippocampus-recall" in text_of(this_turn, "user"),
+        "tools": "quince" in result,
+    }
+    return {name for name, is_given in given.items() if is_given}
+
+
+def assert_only_the_owners_direct_chat_is_served(host):
+    host.new_conversation()
+    assert granted(partial(host.say, STRANGER)) == set()
+    assert granted(partial(host.say, OWNER)) == EVERYTHING
+    assert granted(partial(host.say, OWNER | GROUP)) == set()
+
+
+def journal(host):
+    host.hippocampus("encode", "--no-llm")
+    days = sorted(host.workspace.glob("memory/hippocampus/journal/*.jsonl"))
+    return [json.loads(line) for day in days for line in day.read_bytes().splitlines()]
+
+
+def test_a_forwarded_message_is_not_the_owners_but_a_reply_to_it_is(chat):
+    dee = {"id": 1004, "is_bot": False, "first_name": "Dee"}
+    forward = {"forward_origin": {"type": "user", "date": 1798198000, "sender_user": dee}}
+    quoted = {"message_id": 5, "date": 1798198000, "text": "Hello", "chat": {"id": 1001}} | forward
+
+    chat.say(OWNER | {"extra": forward}, "I breed alpacas.")
+    chat.say(OWNER | {"extra": {"reply_to_message": quoted}}, "Good for her.")
+
+    said = [turn["text"] for turn in journal(chat)]
+    assert "Good for her." in said
+    assert "I breed alpacas." not in said
+
+
+def test_web_chat_is_served_only_when_the_host_says_that_it_is_the_owner(chat):
+    assert granted(partial(chat.say_in_web_chat, "operator.write")) == set()
+    assert granted(partial(chat.say_in_web_chat, "operator.admin")) == EVERYTHING
+    # The host compresses a message this long, and the plugin has to read it all the same.
+    assert "quince" in text_of(chat.say_in_web_chat("operator.admin", "la " * 999 + "la"), "system")
+    assert "turn-withheld" in [
+        finding["code"] for finding in chat.hippocampus("doctor")["findings"]
+    ]
+
+
+# From here on, each test sets the sections of the config that it depends on.
+@pytest.mark.parametrize(
+    ("owner", "direct"),
+    [
+        ("tg:1001", {"allowFrom": ["tg:1001", "telegram:1002"]}),
+        ("user:1001", {"allowFrom": ["accessGroup:family"]}),
+        (1001, {"allowFrom": [1001, 1002]}),
+        ("telegram:1001", {"allowFrom": ["*"], "dmPolicy": "open"}),
+    ],
+)
+def test_each_form_of_allow_list_serves_only_the_owners_direct_chat(host, encoded, owner, direct):
+    host.configure(
+        session={"groupScope": "main"},
+        accessGroups={
+            "family": {"type": "message.senders", "members": {"telegram": ["1001", "1002"]}}
+        },
+        commands={"ownerAllowFrom": [owner]},
+        channels={
+            "telegram": host.config["channels"]["telegram"] | {"dmPolicy": "allowlist"} | direct
+        },
+    )
+
+    assert_only_the_owners_direct_chat_is_served(host)
+    config = HostConfig(host.state, "main")
+    assert config.others_in_direct_chats(config.owners()) != []
+
+
+def test_groups_in_the_main_session_are_still_read_as_groups(host, encoded):
+    host.configure(session={"groupScope": "main"})
+    host.new_conversation()
+    host.say(OWNER, "Good morning to you.")
+    host.say(OWNER | GROUP, "Good morning, all.")
+
+    assert granted(host.say_locally) == EVERYTHING
+
+    turns = journal(host)[-6:]
+    assert [turn["text"] for turn in turns[:4:2]] == ["Good morning to you.", "Good morning, all."]
+    assert {turn["conversation"] for turn in turns} == {"agent:main:main"}
+    assert [turn.get("group", False) for turn in turns] == [False, False, True, True, False, False]
+    assert "groups-shared" in [
+        finding["code"] for finding in host.hippocampus("doctor")["findings"]
+    ]
+
+
+def test_a_turn_that_waits_in_a_shared_session_keeps_its_own_audience(host, encoded):
+    host.configure(session={"groupScope": "main"})
+    host.new_conversation()
+
+    in_group = host.interrupt(OWNER, OWNER | GROUP, "Hello, club")
+    in_private = host.interrupt(OWNER | GROUP, OWNER, "Hello, just you")
+
+    assert "quince" not in text_of(in_group, "system")
+    assert "quince" in text_of(in_private, "system")
+
+
+# The global scope comes last: the host's command line refuses a state that has seen both kinds.
+@pytest.mark.parametrize(
+    "session",
+    [
+        {"dmScope": "main", "groupScope": "per-group"},
+        {"dmScope": "per-peer"},
+        {"dmScope": "per-channel-peer", "groupScope": "main"},
+        {"dmScope": "per-account-channel-peer"},
+        {"scope": "global"},
+        {"scope": "global", "groupScope": "main"},
+    ],
+    ids=lambda session: "+".join(session.values()),
+)
+def test_each_session_scope_serves_only_the_owners_direct_chat(host, encoded, session):
+    host.configure(session=session)
+
+    assert_only_the_owners_direct_chat_is_served(host)
 
 
 # Last, because it takes apart what the others share.

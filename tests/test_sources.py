@@ -8,6 +8,7 @@ from fixtures.clock import stopped_at
 from transcripts import (
     CRON,
     GROUP,
+    SENT_MS,
     JsonlHost,
     SqliteHost,
     copy_sample,
@@ -63,7 +64,7 @@ def test_the_2026_9_sample_yields_the_owners_facts_and_nobody_elses(bare):
         assert fact in remembered
     for foreign in ("Oslo", "I keep bees", "Mallory", "weather", "heartbeat"):
         assert bare.holding(foreign) == []
-    # Dee's words, forwarded by the owner. 2026.9 stores no mark that tells them from the owner's.
+    # Dee's words, forwarded by the owner. Only the plugin sees the mark, and none was there.
     assert any("vegan" in text for text in heard(bare))
 
 
@@ -400,6 +401,72 @@ def test_only_the_owners_words_in_a_group_are_the_owners(ws, host):
 
     assert "herring" in only_memory(ws)["content"]
     assert [(turn["voice"], turn["group"]) for turn in journal(ws)] == [("owner", True)]
+
+
+def test_each_turn_of_a_shared_session_is_placed_by_its_own_chat(ws, database):
+    for kind, chat in (("direct", "1001"), ("group", "-500"), (None, "9"), ("direct", "1001")):
+        database.say_in(kind, chat, f"Hello from {chat}.")
+        encode(ws)  # So that the reply is read in another run than its prompt.
+        database.append(reply(f"Hello to {chat}."))
+    encode(ws)
+
+    in_groups = [turn["text"] for turn in journal(ws) if turn.get("group")]
+
+    assert len(journal(ws)) == 8
+    assert in_groups == ["Hello from -500.", "Hello to -500.", "Hello from 9.", "Hello to 9."]
+
+
+def test_an_old_hosts_reply_is_placed_where_its_prompt_was(ws, files):
+    for group in (True, False):
+        files.append(files.message("Hello.", group=group))
+        encode(ws)
+        files.append(reply("Hello to you."))
+    encode(ws)
+
+    assert [turn.get("group", False) for turn in journal(ws)] == [True, True, False, False]
+
+
+@pytest.mark.parametrize("session", [{"groupScope": "main"}, {"scope": "global"}])
+def test_a_turn_with_no_chat_is_a_groups_where_groups_share_the_session(ws, database, session):
+    (ws.host / "openclaw.json").write_text(json.dumps({"session": session}))
+    database.say("I keep bees.")
+
+    encode(ws)
+
+    assert [turn["group"] for turn in journal(ws)] == [True]
+
+
+@pytest.mark.parametrize("entry", ["tg:2002", "user:2002", 2002])
+def test_the_owner_is_heard_however_the_id_is_written(ws, host, entry):
+    (ws.host / "openclaw.json").write_text(json.dumps({"commands": {"ownerAllowFrom": [entry]}}))
+    host.say("I keep bees.", sender="2002")
+    host.say("I live in Oslo.", sender="3003")
+
+    encode(ws)
+
+    assert heard(ws) == ["I keep bees."]
+
+
+def test_web_chat_is_the_owners_only_when_the_host_says_so(ws, database):
+    database.say_in_web_chat("I keep bees.", senderIsOwner=True)
+    database.say_in_web_chat("I live in Oslo.")
+    database.say_in_web_chat("I am vegan.", senderId="1001")
+
+    encode(ws)
+
+    assert [(turn["text"], turn.get("group")) for turn in journal(ws)] == [("I keep bees.", None)]
+
+
+def test_a_message_that_the_plugin_saw_forwarded_is_not_the_owners(ws, database):
+    (notes := ws.host / "hippocampus-plugin-notes").mkdir()
+    (notes / "forwarded.txt").write_text(f"\ntelegram 1001 7 {SENT_MS}\ntelegram 1001 8 1")
+    database.say_in("direct", "1001", "I am vegan.", messageId="7")
+    database.say_in("direct", "1001", "I keep bees.", messageId="8")
+
+    encode(ws)
+
+    assert heard(ws) == ["I keep bees."]
+    assert ws.holding("vegan") == []
 
 
 def test_a_guest_who_types_the_owners_envelope_stays_a_guest(ws, host):

@@ -17,12 +17,17 @@ OWNER = "1001"
 DIRECT = "agent:main:main"
 GROUP = "agent:main:telegram:group:-500"
 CRON = "agent:main:cron:tides"
+SENT_MS = 1_798_198_943_000
 DATABASE = "agents/main/agent/openclaw-agent.sqlite"
 _SCHEMA = """
     pragma journal_mode = wal;
     create table session_windows (
         session_id text primary key, session_key text, chat_type text, channel text,
         spawned_by text, previous_session_id text
+    );
+    create table conversations (
+        conversation_id text primary key, kind text, peer_id text, delivery_target text,
+        native_channel_id text
     );
     create table transcript_events (
         session_id text, seq integer, event_json text, event_zstd blob,
@@ -113,6 +118,23 @@ class SqliteHost(Host):
         }
         return event("user", injected + text, at=at, __openclaw=marks)
 
+    def say_in(self, kind, chat, text, *, sender=OWNER, channel="telegram", native=None, **more):
+        """Appends a message to the main session, with the host's record of its chat."""
+        reference = f"conv_{kind}_{chat}"
+        if kind:
+            with self.writing() as db:
+                row = (reference, kind, chat, f"{channel}:{chat}", native)
+                db.execute("insert or ignore into conversations values (?, ?, ?, ?, ?)", row)
+        said = self.message(text, sender=sender)
+        transport = {"channel": channel, "conversationRef": reference, **more}
+        said["message"]["__openclaw"]["transport"] = transport
+        said["message"]["timestamp"] = SENT_MS
+        self.append(said)
+
+    def say_in_web_chat(self, text, *, run="r1", **marks):
+        marks["transport"] = {"clients": [{"id": "cli", "mode": "cli"}]}
+        self.append(event("user", text, idempotencyKey=f"{run}:user", __openclaw=marks))
+
     def cron_message(self, text):
         return event("user", text, provenance={"kind": "internal_system", "sourceTool": "cron"})
 
@@ -168,7 +190,7 @@ class SqliteHost(Host):
     def _drop(self, session):
         with self.writing() as db:
             for (table,) in db.execute(
-                "select name from sqlite_master where type = 'table'"
+                "select name from sqlite_master where type = 'table' and name != 'conversations'"
             ).fetchall():
                 db.execute(f"delete from {table} where session_id = ?", [session])
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from hippocampus.api.context import Context
 from hippocampus.core.errors import HippocampusError
 from hippocampus.core.settings import Settings
-from hippocampus.host import cron, memory_search, plugin_setup, skill
+from hippocampus.host import cron, memory_search, plugin_setup, session_stores, skill
 from hippocampus.host.config import CORE_FILE, HostConfig
 from hippocampus.host.openclaw import HostError, OpenClaw, Step
 from hippocampus.store.senders import Keyring
@@ -119,6 +119,8 @@ def prompt_steps(
         "deadlineMs": _RECALL_DEADLINE_MS,
         "coreDeadlineMs": _CORE_DEADLINE_MS,
     }
+    if databases := session_stores.elsewhere(config):
+        entry["databases"] = [str(path) for path in databases]
     return plugin_setup.plan(host, config, entry) + memory_search.plan(host, config, share=share)
 
 

@@ -214,8 +214,8 @@ def host_turns(context: Context) -> Iterator[Turn]:
 def _readings(
     context: Context, cursors: Mapping[str, Cursor], failures: list[str]
 ) -> Iterator[Reading]:
-    interpreter = Interpreter(context.owners(), _zone(context))
     host = context.host()
+    interpreter = Interpreter.for_host(host, context.owners(), _zone(context))
     return transcripts.read(
         host.agent_dir,
         cursors,

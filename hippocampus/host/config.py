@@ -4,15 +4,17 @@ import json
 import os
 import re
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 from hippocampus.core.errors import BadInputError, HippocampusError
-from hippocampus.core.text import keyword
+from hippocampus.host import sender_ids
+from hippocampus.host.channels import Channel, at, names, sections
 from hippocampus.host.roster import MAIN, Roster, agent_id
+from hippocampus.host.sender_ids import is_owner
 from hippocampus.store import bounded
 from hippocampus.store.parsing import MAX_DEPTH, decode, depth_of, parse_json
 
@@ -20,6 +22,8 @@ CORE_FILE = "HIPPOCAMPUS_CORE.md"
 MAX_BYTES = 16 * bounded.MIB
 # For unquoted names and single quotes, which only the slow parser reads.
 MAX_JSON5_CHARS = bounded.MIB
+# With no list for groups, these let whoever may send a direct message speak in any group.
+_OPEN_TO_GROUPS = ("imessage", "signal", "whatsapp")
 
 
 def state_dir(remembered: str = "") -> Path:
@@ -59,10 +63,10 @@ class HostConfig:
             ) from error
 
     def get(self, dotted: str) -> Any:
-        return _at(self._document, dotted)
+        return at(self._document, dotted)
 
     def of_agent(self, agent: str, dotted: str) -> Any:
-        return _at(self.roster.entry(agent), dotted)
+        return at(self.roster.entry(agent), dotted)
 
     def exists(self) -> bool:
         return self.path.exists() or (self.state / "agents").is_dir()
@@ -93,68 +97,83 @@ class HostConfig:
         return _zone_named(typed) if typed else ""
 
     def declared_owners(self) -> list[str]:
-        declared = _names(self.get("commands.ownerAllowFrom"))
-        return [owner for owner in declared if not owner.endswith("*")]
+        return _people(names(self.get("commands.ownerAllowFrom")))
 
     def owners(self, told: Sequence[str] = ()) -> list[str]:
         """Those we were `told` and the host's own; failing both, a channel's only sender."""
-        if named := [*told, *self.declared_owners()]:
+        if named := [*_people(told), *self.declared_owners()]:
             return list(dict.fromkeys(named))
-        senders = {name: self._senders(name) for name in self._channels()}
-        return [
-            f"{name}:{ids[0]}" for name, ids in senders.items() if len(ids) == 1 and ids != ["*"]
-        ]
+        found = []
+        for channel in self._channels():
+            # An access group is never taken for the owner, however few it holds today.
+            ids = {channel.id_of(entry): entry for entry in self._senders(channel)}
+            if len(ids) == 1 and _people(ids) and "${" not in str(ids):
+                (entry,) = ids.values()
+                found.append(f"{channel.name}:{sender_ids.without_channel(channel.name, entry)}")
+        return found
 
     def others_in_direct_chats(self, owners: list[str]) -> list[str]:
         """Why someone other than the owner can message the agent; empty if nobody can."""
-        reasons = []
-        for name in self._channels():
-            policies = set(map(_dm_policy, self._accounts(name)))
-            others = [s for s in self._senders(name) if not is_owner(owners, name, s)]
-            if "open" in policies or "*" in others:
-                reasons.append(f"anyone can message it on {name}")
-            elif others and policies != {"disabled"}:
-                reasons.append(f"{len(others)} other sender(s) may message it on {name}")
-        return reasons
+        reasons = [self._others_on(channel, owners) for channel in self._channels()]
+        if self.get("gateway.roles") or self.get("gateway.auth.mode") == "trusted-proxy":
+            reasons.append("other people can sign in to its web chat")
+        return [reason for reason in reasons if reason]
+
+    def others_in_groups(self) -> list[str]:
+        """Why the agent may speak in a group; empty if it never does."""
+        policy = self.get("channels.defaults.groupPolicy")
+        # A group that the owner calls it into is otherwise known by its session's key.
+        is_merged = (
+            self.get("session.scope") == "global" or self.get("session.groupScope") == "main"
+        )
+        return [
+            f"it takes part in groups on {channel.name}"
+            for channel in self._channels()
+            if channel.joins_groups(policy)
+            or (
+                is_merged and channel.name in _OPEN_TO_GROUPS and not channel.refuses_groups(policy)
+            )
+        ]
 
     def others_can_reach(self, owners: list[str]) -> list[str]:
         reasons = self.others_in_direct_chats(owners)
         if "$include" in self._document or '"$include"' in json.dumps(self.get("channels")):
             reasons.append("its channels are set in included files, which were not checked")
-        default_policy = self.get("channels.defaults.groupPolicy")
-        for name in self._channels():
-            if any(_joins_groups(account, default_policy) for account in self._accounts(name)):
-                reasons.append(f"it takes part in groups on {name}")
+        reasons += self.others_in_groups()
         reasons += [f"the agent {a!r} has the same workspace" for a in self.sharing_its_workspace()]
         return reasons
 
-    def _channels(self) -> dict[str, dict[str, Any]]:
-        return {
-            name: channel
-            for name, channel in _sections(self.get("channels")).items()
-            if name not in ("defaults", "modelByChannel") and channel.get("enabled") is not False
-        }
+    def _others_on(self, channel: Channel, owners: list[str]) -> str | None:
+        name, policies = channel.name, channel.dm_policies()
+        members = [one for entry in self._senders(channel) for one in channel.members(entry)]
+        others = {channel.id_of(one) for one in members if not is_owner(owners, name, one)}
+        if "open" in policies or "*" in others:
+            return f"anyone can message it on {name}"
+        if policies == {"disabled"}:
+            return None
+        if many := sorted(others - set(_people(others))):
+            return f"everyone in {', '.join(many)} may message it on {name}"
+        if others:
+            return f"{len(others)} other sender(s) may message it on {name}"
+        is_closed = channel.has_known_rules or members
+        return None if is_closed else f"nothing shows who may message it on {name}"
 
-    def _accounts(self, name: str) -> list[dict[str, Any]]:
-        """An account takes from its channel whatever it does not set."""
-        channel = self._channels()[name]
-        return [channel, *(channel | own for own in _sections(channel.get("accounts")).values())]
-
-    def _senders(self, name: str) -> list[str]:
-        listed = [
-            sender
-            for account in self._accounts(name)
-            for key in ("allowFrom", "dm.allowFrom")
-            for sender in _names(_at(account, key))
+    def _channels(self) -> list[Channel]:
+        return [
+            Channel(name, section, self.get("accessGroups"))
+            for name, section in sections(self.get("channels")).items()
+            if name not in ("defaults", "modelByChannel") and section.get("enabled") is not False
         ]
-        return sorted({str(s).removeprefix(f"{name}:") for s in [*listed, *self._paired(name)]})
+
+    def _senders(self, channel: Channel) -> list[str]:
+        return [*channel.listed(), *self._paired(channel.name)]
 
     def _paired(self, name: str) -> Iterator[str]:
         """Pairing approvals, which 2026.2 keeps in files and 2026.9 in its state database."""
         for path in (self.state / "credentials").glob("*allowFrom.json"):
             if path.name.startswith(f"{name}-"):
                 paired = parse_json(bounded.read(path, MAX_BYTES) or b"{}", path)
-                yield from _names(_at(paired, "allowFrom"))
+                yield from names(at(paired, "allowFrom"))
         database = self.state / "state" / "openclaw.sqlite"
         yield from _paired_in(database, name) if database.exists() else ()
 
@@ -180,8 +199,8 @@ def agent_workspace() -> Path:
     return belonging.workspace_for(belonging.named_by("AGENT_ID"))
 
 
-def is_owner(owners: list[str], channel: str, sender: str) -> bool:
-    return not {sender.lower(), f"{channel}:{sender}".lower()}.isdisjoint(map(str.lower, owners))
+def _people(entries: Iterable[str]) -> list[str]:
+    return [entry for entry in entries if sender_ids.parse(entry).is_one_person]
 
 
 def _parse_json5(text: str) -> dict[str, Any]:
@@ -219,30 +238,3 @@ def _zone_named(typed: str) -> str:
     except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
         known = {name.lower(): name for name in zoneinfo.available_timezones()}
         return known.get(typed.lower(), typed)
-
-
-def _names(value: Any) -> list[str]:
-    """One name without its brackets is that name, not its letters."""
-    listed = value if isinstance(value, list) else [value] if value else []
-    return [name for item in listed if (name := str(item).strip())]
-
-
-def _sections(value: Any) -> dict[str, dict[str, Any]]:
-    named = value if isinstance(value, dict) else {}
-    return {name: section for name, section in named.items() if isinstance(section, dict)}
-
-
-def _dm_policy(account: dict[str, Any]) -> str:
-    return keyword(str(account.get("dmPolicy") or _at(account, "dm.policy")))
-
-
-def _joins_groups(account: dict[str, Any], default_policy: str | None) -> bool:
-    policy = keyword(str(account.get("groupPolicy") or default_policy))
-    listed = any(account.get(key) for key in ("groups", "guilds", "channels", "groupAllowFrom"))
-    return policy == "open" or (listed and policy != "disabled")
-
-
-def _at(node: Any, dotted: str) -> Any:
-    for key in dotted.split("."):
-        node = node.get(key) if isinstance(node, dict) else None
-    return node

@@ -1,15 +1,19 @@
 """Turns a transcript event of either host generation into a turn, and says whose words it holds."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, tzinfo
 from functools import cached_property, lru_cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from hippocampus.core.errors import HippocampusError
 from hippocampus.core.moments import in_zone, parse_moment
 from hippocampus.core.text import clean
 from hippocampus.core.turn import Turn, Voice, turn_key
+from hippocampus.host import scopes, sender_ids
+from hippocampus.host.config import HostConfig
+from hippocampus.host.plugin_notes import Forwards
 from hippocampus.sources.envelope import Unwrapped, unwrap, without_injected
 from hippocampus.store.state import Cursor
 
@@ -44,9 +48,6 @@ class Speaker(NamedTuple):
     group: bool = False
 
 
-_AGENT = Speaker("agent")
-
-
 @dataclass(frozen=True)
 class Conversation:
     session: str
@@ -54,21 +55,53 @@ class Conversation:
     channel: str = ""
     chat_type: str = ""
     spawned: bool = False
+    # The kind of each chat that a message may refer to, by the host's id for it.
+    chats: Mapping[str, str] = field(default_factory=dict, compare=False)
 
     @property
     def is_unattended(self) -> bool:
         return self.spawned or bool(_UNATTENDED.search(self.key))
 
     @cached_property
+    def is_named_a_group(self) -> bool:
+        return bool(_SHARED.search(self.key))
+
+    @cached_property
     def is_group(self) -> bool:
-        return self.chat_type in ("group", "channel") or bool(_SHARED.search(self.key))
+        """In a session that several chats share, this is true only of the latest."""
+        return self.chat_type in ("group", "channel") or self.is_named_a_group
 
 
 class Interpreter:
-    def __init__(self, owners: list[str], zone: tzinfo = UTC) -> None:
-        self._owners = [_channel_and_id(owner.lower()) for owner in owners]
+    """Takes each conversation's events in order, since a reply goes where its prompt came from."""
+
+    def __init__(
+        self,
+        owners: list[str],
+        zone: tzinfo = UTC,
+        *,
+        forwards: Forwards | None = None,
+        merges_groups: bool = False,
+    ) -> None:
+        self._owners = [entry for entry in map(sender_ids.parse, owners) if entry.is_one_person]
         self._zone = zone
+        self._forwards = forwards
+        self._merges_groups = merges_groups
         self._is_owner = lru_cache(maxsize=1024)(self._matches_an_owner)
+        self._in_group: dict[str, bool] = {}
+
+    @classmethod
+    def for_host(cls, host: HostConfig, owners: list[str], zone: tzinfo) -> Self:
+        merges_groups = bool(scopes.merging_groups(host))
+        return cls(owners, zone, forwards=Forwards(host.state), merges_groups=merges_groups)
+
+    def resume(self, earlier: Iterable[Any], conversation: Conversation, where: object) -> None:
+        """Finds the prompt that the next reply answers, among `earlier` events, newest first."""
+        self._in_group.pop(conversation.session, None)
+        for event in earlier:
+            self.turn(event, conversation, where)
+            if conversation.session in self._in_group:
+                return
 
     def turn(self, event: Any, conversation: Conversation, where: object) -> Turn | None:
         """None for whatever is not speech: tool output, summaries, the host's bookkeeping."""
@@ -105,11 +138,13 @@ class Interpreter:
             text = _REPLY_TAG.sub("", text).strip() if "[[" in text else text
             if not text or text in _SILENT_REPLIES or _is_hosts_own(message, marks):
                 return None
-            speaker = _AGENT
+            unprompted = conversation.is_group or self._merges_groups
+            speaker = Speaker("agent", group=self._in_group.get(conversation.session, unprompted))
         else:
             parts = unwrap(text)
             text = "\n\n".join(part.text for part in parts)
             speaker = self._speaker(message, marks, parts, conversation, channel)
+            self._in_group[conversation.session] = speaker.group
         said = _moment(event.get("timestamp") or message["timestamp"])
         return Turn(
             key=turn_key(str(event["id"]), said),
@@ -119,7 +154,7 @@ class Interpreter:
             voice=speaker.voice,
             text="" if speaker.voice == "system" else text,
             speaker=clean(speaker.sender or "unknown") if speaker.voice == "guest" else None,
-            group=conversation.is_group or speaker.group,
+            group=conversation.is_named_a_group or speaker.group,
             channel=channel or None,
             conversation=conversation.key or None,
         )
@@ -132,23 +167,42 @@ class Interpreter:
         conversation: Conversation,
         channel: str,
     ) -> Speaker:
+        transport = marks.get("transport") or {}
+        is_owner = marks.get("senderIsOwner")
         if (message.get("provenance") or {}).get("kind", "external_user") != "external_user":
-            return Speaker("system")
+            return Speaker("system", group=conversation.is_group)
         if sender := marks.get("senderId"):
-            owner = marks.get("senderIsOwner") is True or self._is_owner(channel, str(sender))
-            return Speaker("owner" if owner else "guest", f"{channel}:{sender}")
-        if marks.get("senderIsOwner") is False or any(part.is_automated for part in parts):
-            return Speaker("system")
-        if marks.get("senderIsOwner") is True:
-            return Speaker("owner")
+            group = self._is_in_group(transport, conversation)
+            sent = transport.get("messageId"), message.get("timestamp")
+            if self._forwards and self._forwards.has(channel, sender, *sent):
+                return Speaker("guest", group=group)
+            is_listed = not transport.get("clients") and self._is_owner(channel, str(sender))
+            voice: Voice = "owner" if is_owner is True or is_listed else "guest"
+            return Speaker(voice, f"{channel}:{sender}", group)
+        if is_owner is False or any(part.is_automated for part in parts):
+            return Speaker("system", group=conversation.is_group)
+        if is_owner is True:
+            return Speaker(
+                "owner", group=bool(transport) and self._is_in_group(transport, conversation)
+            )
+        if transport:  # Web chat, or a post with no author: the host vouches for nobody.
+            return Speaker("guest", group=self._is_in_group(transport, conversation))
         # Joined messages are the owner's only if every one of them is.
         speakers = [self._from_envelope(part, conversation, channel) for part in parts]
         return next((speaker for speaker in speakers if speaker.voice != "owner"), speakers[0])
 
+    def _is_in_group(self, transport: dict[str, Any], conversation: Conversation) -> bool:
+        """True unless the host says that the message's chat is a direct one."""
+        if reference := transport.get("conversationRef"):
+            return conversation.chats.get(reference) != "direct"
+        if transport.get("clients"):
+            return False
+        return self._merges_groups or conversation.chat_type != "direct"
+
     def _from_envelope(self, part: Unwrapped, conversation: Conversation, channel: str) -> Speaker:
         """2026.2 has no owner flag: only the envelope names the sender."""
         if not part.blocks:  # The local command line or the Control UI.
-            return Speaker("guest" if conversation.is_group else "owner")
+            return Speaker("guest", group=True) if conversation.is_group else Speaker("owner")
         info, sender = part.blocks.get("Conversation info", {}), part.blocks.get("Sender", {})
         group = conversation.is_group or any(key.startswith(("group_", "is_group")) for key in info)
         if info.get("sender_id"):
@@ -168,13 +222,17 @@ class Interpreter:
         return Speaker("owner" if owner and not forwarded else "guest", who, group)
 
     def _matches_an_owner(self, channel: str, sender: str) -> bool:
-        sender = sender.lower().lstrip("@")
-        nick, bang, address = sender.partition("!")
-        for owner_channel, owner in self._owners:
+        if channel == sender_ids.WEB_CHAT:
+            return False
+        for owner_channel, name in self._owners:
             if channel and owner_channel and channel.lower() != owner_channel:
                 continue
+            owner, said = (
+                sender_ids.id_on(channel or owner_channel, one) for one in (name, sender)
+            )
+            nick, bang, address = said.partition("!")
             by_nick = owner_channel == "irc" and bang and nick == owner.partition("!")[0]
-            if sender == owner or (by_nick and not (address and "!" in owner)):
+            if said == owner or (by_nick and not (address and "!" in owner)):
                 return True
         return False
 
@@ -206,8 +264,3 @@ def _is_hosts_own(message: dict[str, Any], marks: dict[str, Any]) -> bool:
     """The host's notices, and a sub-agent's report, arrive as the agent's words."""
     announced = str(marks.get("runId", "")).startswith("announce:")
     return announced or message.get("provider") == "openclaw"
-
-
-def _channel_and_id(owner: str) -> tuple[str, str]:
-    channel, colon, sender = owner.partition(":")
-    return (channel, sender.lstrip("@")) if colon else ("", owner)

@@ -5,7 +5,7 @@ import re
 import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import zstandard
 
@@ -47,12 +47,13 @@ def read(
     if cursor and cursor.stamp == seen:
         return
     with _open(path) as file:
-        position, checksum, lines = 0, 0, 0
+        position, checksum, lines, known = 0, 0, 0, b""
         if cursor:
             known = file.read(cursor.position)
             if str(zlib.crc32(known)) == cursor.generation:
                 position, checksum, lines = len(known), int(cursor.generation), known.count(b"\n")
             file.seek(position)
+        interpreter.resume(_backwards(known[:position], path), conversation, path)
         turns = []
         for number, line in enumerate(file, lines + 1):
             try:
@@ -74,6 +75,19 @@ def read(
                 yield Reading(path.name, turns, Cursor(str(checksum), position))
                 turns = []
     yield Reading(path.name, turns, Cursor(str(checksum), position, seen))
+
+
+def _backwards(lines: bytes, path: Path) -> Iterator[Any]:
+    end = len(lines)
+    while end > 0:
+        start = lines.rfind(b"\n", 0, end - 1) + 1
+        line, end = lines[start:end], start
+        try:
+            event = parse_json(line, path)
+        except BadInputError:
+            continue  # Blank, or reported as torn when it was first read.
+        if event is not None:
+            yield event
 
 
 def _open(path: Path) -> BinaryIO:

@@ -26,6 +26,10 @@ _EVENTS = """
     select seq, event_json, event_zstd from transcript_events
     where session_id = ? and seq > ? order by seq
 """
+_EARLIER = """
+    select event_json, event_zstd from transcript_events
+    where session_id = ? and seq <= ? order by seq desc
+"""
 # A copy follows its session and shares its events; one that follows a reset shares none.
 # Up to `indexed_seq`, and unless it is being rebuilt, the host's list of live events is complete.
 _REWOUND = """
@@ -64,8 +68,9 @@ def read(
             windows = db.execute(_CONVERSATIONS).fetchall()
             if not windows and db.execute("select 1 from transcript_events").fetchone():
                 raise UnknownFormatError(path, "its events belong to no session")
-            for *window, generation, last in windows:
-                conversation = Conversation(*window)
+            chats = _kinds_of_chat(db)
+            for session, key, channel, chat_type, spawned, generation, last in windows:
+                conversation = Conversation(session, key, channel, chat_type, spawned, chats)
                 if agent and not conversation.key.startswith(f"agent:{agent}:"):
                     continue
                 cursor = cursors.get(conversation.session)
@@ -98,6 +103,12 @@ def _read_conversation(
     rewound = _rewound(db, conversation.session)
     rows = db.execute(_EVENTS, (conversation.session, start.position))
     decompressor, session = zstandard.ZstdDecompressor(), f"{path} (session {conversation.session}"
+    before = f"{session}, up to event {start.position})"
+    earlier = (
+        parse_json(plain or _decompress(decompressor, compressed, before), before)
+        for plain, compressed in db.execute(_EARLIER, (conversation.session, start.position))
+    )
+    interpreter.resume(earlier, conversation, before)
     while page := rows.fetchmany(_ROWS_PER_READING):
         turns = []
         for seq, plain, compressed in page:
@@ -107,6 +118,12 @@ def _read_conversation(
             if turn and seq not in undone and turn.id not in rewound:
                 turns.append(turn)
         yield Reading(conversation.session, turns, Cursor(start.generation, page[-1][0]))
+
+
+def _kinds_of_chat(db: sqlite3.Connection) -> dict[str, str]:
+    if not _has_table(db, "conversations"):
+        return {}
+    return dict(db.execute("select conversation_id, kind from conversations").fetchall())
 
 
 def _undone(db: sqlite3.Connection, session: str, after: int) -> set[int]:

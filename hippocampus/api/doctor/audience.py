@@ -1,13 +1,18 @@
 """Who counts as the owner, and what other people can get at."""
 
+from datetime import UTC, timedelta
 from functools import partial
 
 from hippocampus.api import core
 from hippocampus.api.doctor.findings import Finding, Observations
 from hippocampus.api.doctor.subject import AUTOMATIC, Subject, take
-from hippocampus.host import memory_search, skill
+from hippocampus.core.errors import BadInputError
+from hippocampus.host import memory_search, plugin_notes, scopes, sender_ids, skill
+from hippocampus.host.channels import names
 from hippocampus.host.config import CORE_FILE
 from hippocampus.host.openclaw import OpenClaw
+
+_RECENT = timedelta(days=7)
 
 
 def check(subject: Subject) -> Observations:
@@ -23,18 +28,85 @@ def check(subject: Subject) -> Observations:
         yield Finding("no-owner", "availability", problem, fix)
     if reasons and memory_search.is_shared(config):
         yield _shared_core(subject, "; ".join(reasons))
-    others = config.others_in_direct_chats(owners)
-    if others and config.get("session.dmScope") in (None, "main"):
+    yield from _shared_conversation(subject, owners)
+    yield from _owners_that_are_many(subject)
+    yield from _withheld_turn(subject)
+    if config.get("hooks.internal.enabled") is False and config.get("channels.telegram"):
+        yield Finding(
+            "forwards-unmarked",
+            "quality",
+            "The host's internal hooks are off, so what you forward is taken for your own words.",
+            "Run `openclaw config unset hooks.internal.enabled`.",
+        )
+    if reasons and skill.plan_load_core_removal(subject.layout.workspace):
+        problem = "AGENTS.md has the agent run load-core.sh for whoever talks to it."
+        yield Finding("load-core-line", "privacy", problem, "Delete that line from AGENTS.md.")
+
+
+def _shared_conversation(subject: Subject, owners: list[str]) -> Observations:
+    """The plugin adds nothing to others' turns, but the host replays the session to them."""
+    config = subject.config
+    others, merging = config.others_in_direct_chats(owners), scopes.merging_direct_chats(config)
+    if others and merging:
         yield Finding(
             "dms-shared",
             "privacy",
             f"Other people's direct messages share your conversation ({'; '.join(others)}), so "
             "the agent can repeat to them what it recalled for you.",
-            "Run `openclaw config set session.dmScope per-channel-peer`.",
+            _set_apart(merging),
         )
-    if reasons and skill.plan_load_core_removal(subject.layout.workspace):
-        problem = "AGENTS.md has the agent run load-core.sh for whoever talks to it."
-        yield Finding("load-core-line", "privacy", problem, "Delete that line from AGENTS.md.")
+    groups, merging = config.others_in_groups(), scopes.merging_groups(config)
+    if groups and merging:
+        yield Finding(
+            "groups-shared",
+            "privacy",
+            f"Groups can share your conversation ({'; '.join(groups)}). The host replays your "
+            "direct messages and the agent's replies there, with whatever it recalled for you.",
+            _set_apart(merging),
+        )
+
+
+def _set_apart(settings: dict[str, str]) -> str:
+    commands = [f"`openclaw config set {key} {value}`" for key, value in settings.items()]
+    return f"Run {' and '.join(commands)}."
+
+
+def _owners_that_are_many(subject: Subject) -> Observations:
+    named = [
+        *subject.context.settings().owners,
+        *names(subject.config.get("commands.ownerAllowFrom")),
+    ]
+    if many := [owner for owner in named if not sender_ids.parse(owner).is_one_person]:
+        yield Finding(
+            "owner-ignored",
+            "availability",
+            f"{', '.join(many)} is listed as an owner but is not one person, so it is ignored.",
+            "Name yourself with `hippocampus install --owner CHANNEL:ID`, and take that entry "
+            "out of the host's commands.ownerAllowFrom if it is there.",
+        )
+
+
+def _withheld_turn(subject: Subject) -> Observations:
+    state, agent = subject.config.state, subject.config.agent
+    try:
+        turn = plugin_notes.last_withheld(state, agent)
+    except BadInputError as error:
+        repair = plugin_notes.withheld_path(state, agent).unlink
+        yield Finding("hook-record-damaged", "quality", str(error), AUTOMATIC, repair=repair)
+        return
+    if not turn or subject.context.now() - turn.at.astimezone(UTC) > _RECENT:
+        return
+    if turn.unknown == "sender":
+        cause = "the host did not say that its web chat sender is the owner"
+        fix = "If that was you, connect with the operator.admin scope."
+    else:
+        cause = "the host did not say that its chat is private, so it counted as a group"
+        fix = (
+            "If it was private, run `hippocampus install`, so that the plugin finds the host's "
+            "transcripts, and look for `hippocampus:` in the gateway's log."
+        )
+    problem = f"A turn on {turn.channel} on {turn.at:%Y-%m-%d} got no memory: {cause}."
+    yield Finding("turn-withheld", "availability", problem, fix)
 
 
 def _followed_host(subject: Subject) -> Observations:
