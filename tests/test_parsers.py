@@ -215,6 +215,7 @@ PARSERS = {
 # These are only ever reached through one of the above.
 WITHIN = {
     "encode.checks": "encode.reply",
+    "host.sender_ids": "host.config",
     "sources.events": "sources.jsonl_transcripts",
     "sources.history.streaming": "sources.history.formats",
     "store.hand_typed": "guards.consent",
