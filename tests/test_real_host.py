@@ -332,5 +332,6 @@ def test_uninstall_removes_ours_and_keeps_the_memories(host, encoded):
     assert host.jobs() == []
     assert not (host.workspace / "skills" / "hippocampus").exists()
     assert not (host.state / "hippocampus-plugin").exists()
-    assert len(memories) == 2
+    kept = {memory["content"] for memory in memories}
+    assert {"User is allergic to quince", BOILER.removesuffix(".")} <= kept
     assert host.hippocampus("list") == memories
