@@ -1,6 +1,6 @@
 import lemminflect
 
-from hippocampus.encode.rules import dictionary
+from hippocampus.core import dictionary
 
 
 def test_it_answers_as_the_library_does():

@@ -32,6 +32,6 @@ def about(
 
 
 def _is_in_dictionary(word: str) -> bool:
-    from hippocampus.encode.rules import lexicon
+    from hippocampus.core import lexicon
 
     return lexicon.is_known(word)

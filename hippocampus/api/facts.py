@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
 
-from hippocampus.core import entities
+from hippocampus.core import entities, lexicon
 from hippocampus.core.matching import content_words
 from hippocampus.core.prototypes import Embed
 from hippocampus.core.speech import own_sentences
 from hippocampus.core.subjects import Subject, is_about_another, subject_of
 from hippocampus.core.text import is_question, sentences, words
-from hippocampus.encode.rules import lexicon
 from hippocampus.recall.encoders import EntailmentModel
 
 # Entailment that is enough to erase; the same when somebody else is mentioned; enough to name.

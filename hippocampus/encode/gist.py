@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
+from hippocampus.core import lexicon as lex
 from hippocampus.core.terms import identifiers, terms
 from hippocampus.core.text import fold, one_line
 from hippocampus.encode.rules import clauses, worth
-from hippocampus.encode.rules import lexicon as lex
 from hippocampus.encode.rules.claims import Claim, Terms, canonical_terms, claim_of
 from hippocampus.encode.rules.wording import OWNER, in_third_person
 

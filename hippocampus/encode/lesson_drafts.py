@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date
 
+from hippocampus.core import lexicon as lex
 from hippocampus.core import requests
 from hippocampus.core.lessons import LessonKind, generalised, without_placeholders
 from hippocampus.core.memory import Memory
@@ -12,7 +13,6 @@ from hippocampus.core.moments import day_of
 from hippocampus.core.text import count, is_question
 from hippocampus.core.turn import Turn
 from hippocampus.encode.rules import clauses
-from hippocampus.encode.rules import lexicon as lex
 from hippocampus.encode.rules.claims import canonical_terms
 from hippocampus.guards.secrets import REDACTED
 

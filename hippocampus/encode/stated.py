@@ -5,11 +5,11 @@ import textwrap
 from datetime import date
 
 from hippocampus.core import dates
+from hippocampus.core import lexicon as lex
 from hippocampus.core.scores import Kind
 from hippocampus.core.terms import terms
 from hippocampus.core.text import is_question, sentences, shorten
 from hippocampus.encode.proposal import MAX_FACT_CHARS, Fact
-from hippocampus.encode.rules import lexicon as lex
 from hippocampus.encode.rules import worth
 from hippocampus.encode.rules.claims import claim_of
 from hippocampus.encode.rules.wording import OWNER, in_third_person

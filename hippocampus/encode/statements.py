@@ -6,10 +6,10 @@ missed waits for the owner, but a false match would promote something that nobod
 
 import re
 
+from hippocampus.core import lexicon as lex
 from hippocampus.core.terms import terms
 from hippocampus.core.text import sentences, words
 from hippocampus.encode.gist import LIKE, Gist, content_terms, gist_of, losers_in
-from hippocampus.encode.rules import lexicon as lex
 from hippocampus.encode.rules.claims import Terms, canonical_terms
 from hippocampus.encode.rules.meaning import Meaning
 from hippocampus.encode.rules.relations import relation

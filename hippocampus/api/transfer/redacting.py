@@ -9,12 +9,12 @@ from msgspec.structs import replace
 
 from hippocampus.api.context import Context
 from hippocampus.api.ingest import COMMAND_SESSION
+from hippocampus.core import lexicon
 from hippocampus.core.lineage import edit_of, edited_id
 from hippocampus.core.memory import Memory, Source
 from hippocampus.core.terms import FUNCTION_WORDS
 from hippocampus.core.text import fold
 from hippocampus.core.turn import Turn, day_in, key_in
-from hippocampus.encode.rules import lexicon
 from hippocampus.guards import secrets
 from hippocampus.guards.anonymity import Anonymiser
 from hippocampus.guards.arrivals import without_secrets

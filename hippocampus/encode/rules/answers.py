@@ -2,12 +2,12 @@
 
 import re
 
+from hippocampus.core import lexicon as lex
 from hippocampus.core.patterns import lazy
 from hippocampus.core.speech import own_sentences
 from hippocampus.core.terms import terms
 from hippocampus.core.text import is_question, sentences
 from hippocampus.encode.rules import clauses
-from hippocampus.encode.rules import lexicon as lex
 
 _MAX_WORDS = 9
 _MAX_CORRECTION_CHARS = 120

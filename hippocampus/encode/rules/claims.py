@@ -7,13 +7,13 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
+from hippocampus.core import lexicon as lex
 from hippocampus.core.dates import NUMBERS
+from hippocampus.core.lexicon import bare
 from hippocampus.core.patterns import lazy
 from hippocampus.core.terms import terms
 from hippocampus.encode.rules import clauses, couples, occupations, worth
-from hippocampus.encode.rules import lexicon as lex
 from hippocampus.encode.rules.clauses import Clause
-from hippocampus.encode.rules.lexicon import bare
 from hippocampus.encode.rules.meaning import Meaning
 
 Terms = frozenset[str]

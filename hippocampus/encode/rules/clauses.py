@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
+from hippocampus.core import lexicon as lex
+from hippocampus.core.lexicon import bare
 from hippocampus.core.patterns import lazy
 from hippocampus.core.terms import FUNCTION_WORDS
-from hippocampus.encode.rules import lexicon as lex
-from hippocampus.encode.rules.lexicon import bare
 
 Aspect = Literal["present", "past", "perfect", "progressive", "future", "modal"]
 

@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
+from hippocampus.core import lexicon as lex
 from hippocampus.core.patterns import lazy
-from hippocampus.encode.rules import lexicon as lex
 
 _ROLE = "|".join(sorted(lex.PARTNERS))
 _NAME = r"(?!User\b)[A-Z][\w-]+"

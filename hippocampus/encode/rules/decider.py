@@ -1,9 +1,9 @@
 """Signals in, proposals out, with no language model."""
 
-from hippocampus.core import speech
+from hippocampus.core import lexicon, speech
 from hippocampus.core.text import sentences
 from hippocampus.encode.proposal import Fact, Proposal, Signal
-from hippocampus.encode.rules import agent_words, extract, lexicon
+from hippocampus.encode.rules import agent_words, extract
 from hippocampus.encode.rules.meaning import Meaning
 from hippocampus.encode.rules.wording import OWNER
 

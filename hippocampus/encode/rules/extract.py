@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from datetime import date
 
 from hippocampus.core import dates, speech
+from hippocampus.core import lexicon as lex
+from hippocampus.core.lexicon import bare
 from hippocampus.core.memory import Domain
 from hippocampus.core.patterns import lazy
 from hippocampus.core.scores import Kind
@@ -13,9 +15,7 @@ from hippocampus.core.terms import terms
 from hippocampus.core.text import is_question, one_line, shorten
 from hippocampus.encode.proposal import MAX_FACT_CHARS, Fact
 from hippocampus.encode.rules import answers, clauses, instructions, reordering, worth
-from hippocampus.encode.rules import lexicon as lex
 from hippocampus.encode.rules.clauses import Clause
-from hippocampus.encode.rules.lexicon import bare
 from hippocampus.encode.rules.meaning import Meaning
 from hippocampus.encode.rules.wording import OWNER, in_third_person
 from hippocampus.guards.secrets import REDACTED

@@ -2,10 +2,10 @@
 
 import re
 
+from hippocampus.core import lexicon as lex
 from hippocampus.core.patterns import lazy
 from hippocampus.core.terms import terms
 from hippocampus.encode.rules import clauses
-from hippocampus.encode.rules import lexicon as lex
 
 _FROM_NOW_ON = lazy(
     r",? ?\b(?:from (?:now|here) on|going forward|in (?:the )?future|by default|at all times"

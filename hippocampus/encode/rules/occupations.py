@@ -1,7 +1,7 @@
 """Whether "a waiter" names a job. It needs no model, so that a job can be looked up by topic."""
 
+from hippocampus.core import lexicon as lex
 from hippocampus.core.patterns import lazy
-from hippocampus.encode.rules import lexicon as lex
 
 _JOBS = lex.word_set(
     """accountant actor actress actuary administrator adviser advisor analyst apprentice architect

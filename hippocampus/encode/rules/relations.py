@@ -5,10 +5,10 @@ When in doubt both stay: a duplicate costs a line, but a wrong merge loses a fac
 
 from typing import Literal
 
+from hippocampus.core import lexicon as lex
 from hippocampus.core.dates import MONTHS
 from hippocampus.core.terms import terms
 from hippocampus.core.text import words
-from hippocampus.encode.rules import lexicon as lex
 from hippocampus.encode.rules import upheavals
 from hippocampus.encode.rules.claims import Claim, Terms, is_safety_fact
 from hippocampus.encode.rules.meaning import Meaning

@@ -2,8 +2,8 @@
 
 import re
 
+from hippocampus.core import lexicon as lex
 from hippocampus.core.patterns import lazy
-from hippocampus.encode.rules import lexicon as lex
 from hippocampus.encode.rules import occupations
 from hippocampus.encode.rules.clauses import Clause
 

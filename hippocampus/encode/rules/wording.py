@@ -2,8 +2,8 @@
 
 import re
 
-from hippocampus.encode.rules import lexicon as lex
-from hippocampus.encode.rules.lexicon import bare
+from hippocampus.core import lexicon as lex
+from hippocampus.core.lexicon import bare
 
 OWNER, AGENT = "User", "Agent"
 _LATER_MENTIONS = {

@@ -4,13 +4,13 @@ import re
 from datetime import date
 
 from hippocampus.core import dates
+from hippocampus.core import lexicon as lex
+from hippocampus.core.lexicon import bare, word_set
 from hippocampus.core.patterns import lazy
 from hippocampus.core.scores import Kind
 from hippocampus.core.terms import terms
 from hippocampus.encode.rules import couples, small_talk
-from hippocampus.encode.rules import lexicon as lex
 from hippocampus.encode.rules.clauses import Clause
-from hippocampus.encode.rules.lexicon import bare, word_set
 from hippocampus.encode.rules.meaning import Meaning
 
 LIKING = word_set("like love enjoy prefer adore favour favor fancy")

@@ -3,10 +3,10 @@
 from functools import lru_cache
 from typing import Literal
 
+from hippocampus.core import dictionary
 from hippocampus.core.dates import MONTHS, NUMBERS, WEEKDAYS
 from hippocampus.core.terms import FUNCTION_WORDS
 from hippocampus.core.text import is_unspaced, words
-from hippocampus.encode.rules import dictionary
 
 Form = Literal["base", "third", "past", "gerund"]
 
