@@ -112,7 +112,12 @@ def within_one_day():
 def models():
     try:
         settings = Settings()
-        for name in (settings.embedding_model, settings.rerank_model, settings.entailment_model):
+        for name in (
+            settings.embedding_model,
+            settings.rerank_model,
+            settings.entailment_model,
+            settings.multilingual_model,
+        ):
             model_files.fetch(name, MODELS)
     except model_files.FetchError as error:
         absent(str(error))

@@ -171,15 +171,19 @@ class Context:
             found += [path for path in (database, Path(f"{database}-wal")) if path.exists()]
         return sorted(path for path in found if not path.name.endswith("-shm"))
 
-    def embedder(self) -> "Embedder | None":
+    def embedder(self, *, multilingual: bool = False) -> "Embedder | None":
+        """Return an embedding model, if it has been fetched."""
         from hippocampus.recall import model_files
-        from hippocampus.recall.encoders import Embedder
+        from hippocampus.recall.encoders import CentredEmbedder, Embedder
 
         settings = self.settings()
         root = model_files.models_dir(settings.models_dir)
-        if not (found := model_files.locate(settings.embedding_model, root)):
+        name = settings.multilingual_model if multilingual else settings.embedding_model
+        if not (found := model_files.locate(name, root)):
             return None
-        return self._embedders.setdefault(found, Embedder(*found))
+        return self._embedders.setdefault(
+            found, (CentredEmbedder if multilingual else Embedder)(*found)
+        )
 
     def entailment_model(self) -> "EntailmentModel | None":
         from hippocampus.recall import model_files

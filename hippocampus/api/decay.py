@@ -53,7 +53,7 @@ def decay(context: Context) -> Decayed:
                 if memory.importance < BACKGROUND and not (memory.standing or memory.pinned):
                     report.low_importance.append(memory.id)
             index.header["decayLastRun"] = today.isoformat()
-        search_cache.update(context)
+        search_cache.update(context, may_fetch=True)
         counts = {"decayed": report.decayed, "low_importance": len(report.low_importance)}
         events.log(context.layout, "decay", counts, context.now())
     return report

@@ -206,7 +206,7 @@ def _finish(
     pending.write_files(context, limit=limit)
     note_scan.scan(context)
     report.errors += _reindex_host_if_due(context)
-    search_cache.update(context)
+    search_cache.update(context, may_fetch=True)
     state, changes = context.store.state(), outcome.changes
     report.signals_decided, report.model_calls = outcome.decided, outcome.model_calls
     report.new_ids = [memory.id for memory in changes.new]

@@ -23,15 +23,17 @@ def finder_for(context: Context) -> Finder:
 
 def _nearest(context: Context, text: str) -> list[str]:
     """Return the ids of the indexed memories and turns that are closest to a text."""
+    from hippocampus.api import search_cache
     from hippocampus.recall import sync
     from hippocampus.recall.cache import Cache
     from hippocampus.recall.vectors import VectorSearch
 
-    if not (embedder := context.embedder()):
+    if not context.embedder():
         return []
     try:
         with closing(Cache(context.layout.search)) as index, index.reading():
-            if not sync.has_vectors_of(index, embedder):
+            embedder = search_cache.embedder_for(context, index)
+            if not (embedder and sync.has_vectors_of(index, embedder)):
                 return []
             search, vector = VectorSearch(index), embedder([text])[0]
             cosines = search.similarities(vector, search.nearest(vector, _BY_BITS))

@@ -1,7 +1,8 @@
 """What the plugin adds to one of the owner's turns. Being shown never strengthens a memory."""
 
+from collections.abc import Iterable
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 
 import msgspec
 from msgspec import Struct
@@ -13,10 +14,10 @@ from hippocampus.api.recall import Recaller
 from hippocampus.api.writing import changing
 from hippocampus.core import private
 from hippocampus.core.errors import BusyError
-from hippocampus.core.terms import terms
 from hippocampus.core.text import shorten
 from hippocampus.core.turn import day_in
-from hippocampus.recall.results import Options
+from hippocampus.recall.block import Turn
+from hippocampus.recall.filling import Budget
 from hippocampus.sources.envelope import bare_text
 from hippocampus.store import files, journal
 from hippocampus.store.parsing import parse_record
@@ -24,12 +25,21 @@ from hippocampus.views import turn_block
 
 # A turn must not wait for indexing: what is left is found by its words meanwhile.
 EMBEDDED_PER_TURN = 48
-_CONSIDERED, _LESSONS = 12, 2
+# The turns that a follow-up may lean on, and how much of each.
+_TURNS_BEFORE, _CHARS_OF_EACH = 2, 300
+_UNDECIDED, _UNDECIDED_DAYS = 12, 2
+
+
+class Message(Struct):
+    role: str
+    text: str
 
 
 class Request(Struct):
     prompt: str
     conversation: str = ""
+    # The turns before the prompt, oldest first.
+    messages: list[Message] = []
     # The channel, conversation and session that the turn is in.
     place: list[str] = []
 
@@ -41,54 +51,73 @@ class Added(Struct):
 
 
 class Injection(Struct):
+    # The latest turn, whether or not it had a block.
     at: datetime
+    # The latest block.
     added: list[Added]
+    added_at: datetime | None = None
 
 
 def block_for(context: Context, recaller: Recaller, request: Request) -> str:
     recaller.require_store()
     settings, consent = context.settings(), context.consent()
-    prompt = private.cut(bare_text(request.prompt))
+    prompt = _own_words(request.prompt)
     if consent.excludes("reading", [context.host().agent, *request.place]):
         return ""
     recaller.catch_up(consent)
-    chosen, advice = [], []
-    if terms(prompt) and not prompt.startswith("/") and settings.inject_results:
-        answer = recaller.recall(prompt, Options(top=_CONSIDERED, lessons=_LESSONS), peek=True)
-        known = f"{request.conversation}\n{prompt}\n{core.text(context)}"
-        just_now = context.now() - timedelta(seconds=30)
-        # The host may already have written this very message down, less any secret in it.
-        earlier = [
-            r
-            for r in answer.results
-            if r.said < just_now or set(terms(r.content)) - {"redact"} - set(terms(prompt))
-        ]
-        advice = turn_block.choose_lessons(
-            answer.lessons, known=known, chars=settings.inject_chars // 2
+    state, text, added = context.store.state(), "", []
+    if prompt.strip() and not prompt.startswith("/") and settings.inject_results:
+        spoken = [m.text for m in request.messages if m.role in ("user", "assistant") and m.text]
+        turn = Turn(
+            prompt,
+            before=[_own_words(said)[-_CHARS_OF_EACH:] for said in spoken[-_TURNS_BEFORE:]],
+            conversation="\n".join([request.conversation, *spoken]),
+            core=core.text(context),
+            undecided=_undecided(state.waiting, context.today()),
         )
-        room = settings.inject_chars - sum(len(turn_block.lesson_line(one)) for one in advice)
-        chosen = turn_block.choose(earlier, known=known, limit=settings.inject_results, chars=room)
-    # Ids only: the text is looked up when it is asked for, so an erasure has nothing to find here.
-    added = [Added(r.id, r.confidence) for r in chosen] + [Added(one.id, 1.0) for one in advice]
-    note_turn(context, added)
-    blocks = [
-        turn_block.render(chosen, advice),
-        turn_block.render_confirmations(_confirmations(context)),
-    ]
-    return "\n".join(filter(None, blocks))
+        budget = Budget(settings.inject_results, settings.inject_chars, turn_block.size_of)
+        block, advice = recaller.block(turn, budget)
+        text = turn_block.render(block.quotes.values(), advice)
+        # Ids only: the text is looked up when it is asked for, so erasure has nothing to find here.
+        added = [Added(entry.quotes[-1].id, round(entry.confidence, 3)) for entry in block.entries]
+        added += [Added(one.id, 1.0) for one in advice]
+    record_turn(context, added)
+    notices = _confirmations(context) if state.confirmations else []
+    return "\n".join(filter(None, [text, turn_block.render_confirmations(notices)]))
 
 
-def note_turn(context: Context, added: list[Added]) -> None:
-    """Also how a succession plan knows that the owner is here."""
-    record = Injection(context.now(), added)
+def _own_words(text: str) -> str:
+    return private.cut(bare_text(text))
+
+
+def _undecided(waiting: Iterable[str], today: date) -> list[str]:
+    since = str(today - timedelta(days=_UNDECIDED_DAYS))
+    return [ref for ref in waiting if ref >= since][-_UNDECIDED:]
+
+
+def record_turn(context: Context, added: list[Added]) -> None:
+    """Save which records were added to this turn, for `why --last`.
+
+    A turn without a block leaves the last one in place. It still marks the owner as active, which
+    postpones a succession plan.
+    """
+    record = Injection(context.now(), added, context.now())
+    if not added:
+        earlier = _last_record(context)
+        record.added, record.added_at = earlier.added, earlier.added_at or earlier.at
     with if_writable(context, "this turn was not noted"):
         files.save(context.layout.last_injection, msgspec.json.encode(record))
 
 
+def _last_record(context: Context) -> Injection:
+    try:
+        return msgspec.json.decode(context.layout.last_injection.read_bytes(), type=Injection)
+    except (OSError, msgspec.DecodeError):  # It is only a cache, and is about to be replaced.
+        return Injection(context.now(), [])
+
+
 def _confirmations(context: Context) -> list[str]:
     """Each is given once."""
-    if not context.store.state().confirmations:
-        return []
     with suppress(BusyError), if_writable(context, "confirmations wait"):
         with changing(context, wait=False) as transaction:
             due, transaction.state.confirmations = transaction.state.confirmations, []
@@ -103,6 +132,7 @@ def last(context: Context) -> Injection | None:
         return None
     record = parse_record(data, context.layout.last_injection, Injection)
     texts = {memory.id: memory.content for memory in context.store.index(context.today()).memories}
+    record.at = record.added_at or record.at
     for added in record.added:
         if added.id not in texts and "/" in added.id:
             texts |= {

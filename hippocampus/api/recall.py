@@ -2,8 +2,9 @@
 
 import sqlite3
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import date
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from hippocampus.api import search_cache
 from hippocampus.api.context import Context
@@ -14,21 +15,26 @@ from hippocampus.core.moments import day_of
 from hippocampus.core.text import count
 from hippocampus.guards.consent import Consent
 from hippocampus.guards.visibility import may_show
-from hippocampus.recall import model_files, sync
+from hippocampus.recall import lessons, model_files, sync
 from hippocampus.recall.cache import Cache, CacheInMemory, is_unwritable
 from hippocampus.recall.documents import Document
-from hippocampus.recall.encoders import CrossEncoder
+from hippocampus.recall.encoders import CrossEncoder, Embedder, EntailmentModel
 from hippocampus.recall.engine import Engine
 from hippocampus.recall.journal_watch import JournalWatch
-from hippocampus.recall.results import MAX_TOP, Answer, Options
+from hippocampus.recall.results import MAX_TOP, Advice, Answer, Options
 from hippocampus.recall.search import Search
 from hippocampus.sources.envelope import bare_text
 from hippocampus.store import events, touches
 from hippocampus.store.freshness import stamp
 
+if TYPE_CHECKING:
+    from hippocampus.recall.block import Turn
+    from hippocampus.recall.filling import Block, Budget
+
 T = TypeVar("T")
 
 _EMBEDDED_PER_RECALL = 2_000
+_LESSONS_PER_TURN = 2
 
 
 class Recaller:
@@ -47,6 +53,7 @@ class Recaller:
         self._open: tuple[Cache, Engine] | None = None
         self._watch = JournalWatch(context.layout.journal)
         self._reranker: CrossEncoder | None = None
+        self._entailment: EntailmentModel | None = None
         self._host_seen: list[str] = []
         self._said: set[str] = set()
 
@@ -59,7 +66,7 @@ class Recaller:
             today, lambda cache, engine: self._search(cache, engine, query, options, consent)
         )
         if not peek:
-            best = answer.results[:1] if answer.status == "found" else []
+            best = answer.results[:1] if answer.status == "found" and query.strip() else []
             found = [r.id for r in best if r.kind == "memory" and r.status == "active"]
             found += [advice.id for advice in answer.lessons]
             with if_writable(context, "this recall resets no decay clock"):
@@ -67,6 +74,27 @@ class Recaller:
                 counts = {"results": len(answer.results)}
                 events.log(context.layout, "recall", counts, context.now())
         return answer
+
+    def block(self, turn: "Turn", budget: "Budget") -> tuple["Block", list[Advice]]:
+        """Choose the records and lessons for one of the owner's turns. It changes no memory."""
+        consent = self._permitted()
+        today, is_visible = self._today(consent), self._visibility(consent)
+
+        def choose(cache: Cache, engine: Engine) -> tuple["Block", list[Advice]]:
+            embedder = self._embedder(cache)
+            options = Options(lessons=_LESSONS_PER_TURN, chars=budget.chars // 2)
+            _, advice = lessons.choose(
+                cache, turn.prompt, options, today, embedder=embedder, is_visible=is_visible
+            )
+            known = f"{turn.conversation}\n{turn.core}"
+            advice = turn_block.choose_lessons(advice, known=known, chars=budget.chars // 2)
+            room = budget.chars - sum(len(turn_block.lesson_line(one)) for one in advice)
+            left = replace(budget, chars=room)
+            return engine.block(turn, left, today, embedder=embedder, is_visible=is_visible), advice
+
+        from hippocampus.views import turn_block
+
+        return self._reading(today, choose)
 
     def browse(self, work: Callable[[Search], T]) -> T:
         """Lets `work` look things up by their words, under the same guards as a recall."""
@@ -136,10 +164,10 @@ class Recaller:
 
         return search_cache.repairing(context, cache, when_current)
 
-    def _search(
-        self, cache: Cache, engine: Engine, query: str, options: Options, consent: Consent
-    ) -> Answer:
-        context, embedder = self._context, self._context.embedder()
+    def _embedder(self, cache: Cache) -> Embedder | None:
+        """Index what is new, and return the model that the cache's vectors are from."""
+        context = self._context
+        embedder = search_cache.embedder_for(context, cache)
         if embedder:
             embedder.start_loading()
         if left := search_cache.embed(context, cache, embedder, self._embed_at_most, wait=False):
@@ -154,14 +182,24 @@ class Recaller:
                 "There is no embedding model, so this search matches words only. "
                 "`hippocampus install` fetches one.",
             )
+        return embedder if embedder and sync.has_vectors_of(cache, embedder) else None
+
+    def _search(
+        self, cache: Cache, engine: Engine, query: str, options: Options, consent: Consent
+    ) -> Answer:
         return engine.search(
             bare_text(query[:200_000]),
             options,
             self._today(consent),
-            embedder=embedder if embedder and sync.has_vectors_of(cache, embedder) else None,
+            embedder=self._embedder(cache),
             reranker=self._cross_encoder() if options.deep else None,
+            entailment=self._entailment_model,
             is_visible=self._visibility(consent),
         )
+
+    def _entailment_model(self) -> EntailmentModel | None:
+        self._entailment = self._entailment or self._context.entailment_model()
+        return self._entailment
 
     def _cross_encoder(self) -> CrossEncoder | None:
         settings = self._context.settings()

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from hippocampus.api.context import Context
 from hippocampus.core.errors import BadInputError
-from hippocampus.recall import sync
+from hippocampus.recall import languages, model_files, sync
 from hippocampus.recall.cache import Cache, is_damage
 from hippocampus.recall.encoders import Embedder
 
@@ -17,13 +17,43 @@ T = TypeVar("T")
 _EMBEDDED_PER_RUN = 100_000
 
 
-def update(context: Context, *, embed_at_most: int = _EMBEDDED_PER_RUN) -> None:
+def update(
+    context: Context, *, embed_at_most: int = _EMBEDDED_PER_RUN, may_fetch: bool = False
+) -> None:
+    """Bring the cache up to date. Only `install`, `import` and the jobs may fetch a model."""
+
     def refresh() -> None:
         sync.sync_text(cache, context.store, context.today(), wait=True)
-        embed(context, cache, context.embedder(), embed_at_most, wait=True)
+        if may_fetch:
+            _choose_language(context, cache)
+        embed(context, cache, embedder_for(context, cache), embed_at_most, wait=True)
 
     with closing(Cache(context.layout.search)) as cache:
         repairing(context, cache, refresh)
+
+
+def embedder_for(context: Context, cache: Cache) -> Embedder | None:
+    """Return the model for searching this store. It uses no network."""
+    settings = context.settings()
+    if settings.embedding_model and settings.multilingual_model and languages.is_foreign(cache):
+        return context.embedder(multilingual=True) or context.embedder()
+    return context.embedder()
+
+
+def _choose_language(context: Context, cache: Cache) -> None:
+    settings = context.settings()
+    name, root = settings.multilingual_model, model_files.models_dir(settings.models_dir)
+    if (
+        languages.decide(cache)
+        and settings.embedding_model
+        and name
+        and not model_files.locate(name, root)
+    ):
+        context.console.notify(f"Most of this is not in English, so {name} is being fetched.")
+        try:
+            model_files.fetch(name, root)
+        except model_files.FetchError as error:
+            context.console.notify(f"{error} The next job tries again.")
 
 
 def scrub(context: Context) -> None:

@@ -71,5 +71,6 @@ def _why_last(*, as_json: bool) -> None:
         lines = [
             f"  {a.id} (confidence {a.confidence:.2f}): {one_line(a.content)}" for a in record.added
         ]
-        text = "\n".join([f"Added at {record.at:%Y-%m-%d %H:%M} UTC:", *(lines or ["  nothing"])])
+        text = "\n".join([f"The last block was added at {record.at:%Y-%m-%d %H:%M} UTC:", *lines])
+        text = text if lines else "No turn has had a block yet."
     report(record, text, as_json=as_json)

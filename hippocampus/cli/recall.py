@@ -41,7 +41,7 @@ def parser() -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     add = parser.add_argument
-    add("query", nargs="*", help="what to look for, in plain words")
+    add("query", nargs="*", help="what to look for; with none, what was said in a period")
     add("--top", type=int, default=Options.top, metavar="N", help="at most this many results (5)")
     add(
         "--chars",
@@ -81,9 +81,9 @@ def parser() -> argparse.ArgumentParser:
 def recall(argv: list[str]) -> None:
     args = parser().parse_intermixed_args(argv)
     query = " ".join(args.query).strip()
-    if args.batch == bool(query):
+    if args.batch == bool(query) and (query or not (args.since or args.until)):
         raise BadInputError(
-            'Give either a query, as in `hippocampus recall "my dentist"`, or --batch.'
+            'Give one of: a query, as in `hippocampus recall "my dentist"`; a period; --batch.'
         )
     if len(query) > MAX_QUERY_LINE:
         raise bounded.too_large("The query", MAX_QUERY_LINE, "Ask in fewer words.")
@@ -110,7 +110,7 @@ def _serve_plugin(context: Context) -> None:
             recaller = recaller or Recaller(context, embed_at_most=injection.EMBEDDED_PER_TURN)
             block = injection.block_for(context, recaller, request)
         except LockedError:  # The core block tells the agent.
-            injection.note_turn(context, [])
+            injection.record_turn(context, [])
             block = ""
         except HippocampusError as error:
             context.console.notify(str(error))

@@ -47,6 +47,12 @@ _EXPRESSION = lazy(
     )\b(?!'s)""",
     re.VERBOSE | re.IGNORECASE,
 )
+# "1/2" is more likely a fraction, and "3.40" a time.
+_IN_FIGURES = lazy(
+    r"(?<![\d./])(?:(?!\d/\d\b)(\d\d?)/(\d\d?)(?![\d/])|(\d\d?)\.(\d\d?)\.(?!\d)"
+    r"|(\d\d?) ?月 ?(\d\d?) ?[日号號])"
+)
+_HALF_A_YEAR = timedelta(days=183)
 _HAS_PREPOSITION = lazy(
     r"\b(?:on|in|by|for|from|since|until|till|before|after|of|to|during)\s+(?:the\s+)?$", re.I
 )
@@ -89,6 +95,36 @@ def mentions(text: str, today: date, tense: Tense = "past") -> Iterator[Mention]
             yield Mention(*match.span(), span, "relative")
         else:
             yield Mention(*match.span(), span, "bare")
+
+
+def next_due(text: str, said: date) -> date | None:
+    """Return the last day of the first date in a text that lay ahead when it was said.
+
+    Dates in figures count too, in any language: 14/03, 14.3. and 3月14日. One without a year is
+    ahead only if that is nearer than its last coming.
+    """
+    days = [
+        mention.span.last
+        for mention in mentions(text, said, "future")
+        if mention.span.unit != "year"
+        and (mention.form != "bare" or mention.span.first - said <= _HALF_A_YEAR)
+    ]
+    for found in _IN_FIGURES.finditer(text):
+        one, other = (int(part) for part in found.groups() if part)
+        orders = [(one, other)] if "月" in found[0] else [(other, one), (one, other)]
+        readings = (
+            _coming(month, day, said) for month, day in orders[: 1 if "." in found[0] else 2]
+        )
+        days += sorted(filter(None, readings))[:1]
+    return next((day for day in days if day >= said), None)
+
+
+def _coming(month: int, day: int, said: date) -> date | None:
+    for year in (said.year, said.year + 1):
+        is_a_day = 1 <= month <= 12 and 1 <= day <= calendar.monthrange(year, month)[1]
+        if is_a_day and said <= date(year, month, day) <= said + _HALF_A_YEAR:
+            return date(year, month, day)
+    return None
 
 
 def resolve(text: str, today: date, tense: Tense | None) -> tuple[str, Span | None]:

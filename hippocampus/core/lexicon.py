@@ -62,6 +62,11 @@ def is_known(word: str) -> bool:
     return word in FUNCTION_WORDS or word in NEGATIONS or bool(dictionary.lemmas(word))
 
 
+def is_unlisted(word: str) -> bool:
+    """Say whether a word, perhaps without its plural ending, is a name or a number."""
+    return not (is_known(word) or is_known(f"{word}s"))
+
+
 def is_adverb(word: str) -> bool:
     return word in ADVERBS or (
         word.endswith("ly") and dictionary.lemmas(word).keys() <= {"ADV", "ADJ"}

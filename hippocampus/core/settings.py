@@ -24,9 +24,11 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tr
     batch_chars: Annotated[int, Meta(ge=200, le=16_000)] = 8_000
     model_timeout: Annotated[float, Meta(gt=0, le=1_000_000)] = 120.0
     core_chars: Annotated[int, Meta(ge=500, le=100_000)] = 6_000
-    inject_results: Annotated[int, Meta(ge=0, le=20)] = 4
-    inject_chars: Annotated[int, Meta(ge=200, le=20_000)] = 1_200
+    inject_results: Annotated[int, Meta(ge=0, le=200)] = 30
+    inject_chars: Annotated[int, Meta(ge=200, le=20_000)] = 1_000
     embedding_model: str = "Xenova/all-MiniLM-L6-v2"
+    # For search, when most of what the owner says is not in English.
+    multilingual_model: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
     rerank_model: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
     entailment_model: str = "cross-encoder/nli-MiniLM2-L6-H768"
     models_dir: str = ""

@@ -4,6 +4,7 @@ import os
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -14,15 +15,18 @@ from hippocampus.recall.documents import Document
 from hippocampus.store import files
 
 # Raise it when the tables, terms or passages change: the cache then rebuilds itself.
-_VERSION = 3
-# It lacks only `messages`, so it keeps its vectors, which take minutes to make.
-_UPGRADABLE = 2
+_VERSION = 4
+# These lack only tables and indexes, so they keep their vectors, which take minutes to make.
+_UPGRADABLE = (2, 3)
 # A reader does better with little: fresh memory costs more than reading a page again.
 _READERS_KILOBYTES, _WRITERS_KILOBYTES = 4_096, 65_536
 _DECODER = msgspec.json.Decoder(Document)
 _IS_PROPOSED = "session is null and json_extract(cast(body as text), '$.status') = 'proposed'"
+_DUE = "json_extract(cast(body as text), '$.due')"
 _SCHEMA = f"""
 create table if not exists stamps (name text primary key, stamp text not null) without rowid;
+-- After an upgrade, every file is read again.
+update stamps set stamp = '' where name like 'file:%';
 create table if not exists documents (
     id integer primary key autoincrement,
     origin text not null,       -- the file that it came from
@@ -41,6 +45,7 @@ create index if not exists by_previous on documents (previous) where previous is
 create index if not exists by_time on documents (said);
 create index if not exists lessons on documents (id) where is_lesson;
 create index if not exists proposals on documents (id) where {_IS_PROPOSED};
+create index if not exists plans on documents ({_DUE}) where {_DUE} is not null;
 create index if not exists unembedded on documents (id) where not embedded;
 create table if not exists citations (
     turn text not null, memory integer not null, primary key (turn, memory)
@@ -86,7 +91,7 @@ class Cache:
             if not is_damage(error):
                 raise
             version = None
-        if version not in (0, _UPGRADABLE, _VERSION):
+        if version not in (0, *_UPGRADABLE, _VERSION):
             self.reset()
         elif version != _VERSION:
             self._create()
@@ -152,6 +157,28 @@ class Cache:
 
     def proposals(self) -> set[int]:
         return {row for (row,) in self.db.execute(f"select id from documents where {_IS_PROPOSED}")}
+
+    def rows_of(self, keys: Iterable[str]) -> list[int]:
+        return [row for (row,) in self.among("select id from documents where key in ?", keys)]
+
+    def following(self, row: int) -> int | None:
+        """Return the turn after this one in its session."""
+        found: int | None = self.value("select id from documents where previous = ?", row)
+        return found
+
+    def latest(self, where: str, *, limit: int) -> list[int]:
+        select = f"select id from documents where {where or 1} order by said desc, id desc limit ?"
+        return [row for (row,) in self.db.execute(select, [limit])]
+
+    def latest_turns(self, where: str, *, limit: int) -> list[int]:
+        # The plus keeps SQLite on the index by time.
+        return self.latest(f"+session is not null and {where or 1}", limit=limit)
+
+    def due_from(self, day: date, *, limit: int) -> list[int]:
+        select = (
+            f"select id from documents where {_DUE} >= ? order by {_DUE}, session, said limit ?"
+        )
+        return [row for (row,) in self.db.execute(select, (str(day), limit))]
 
     def sealed_holding(self, any_of: Iterable[str]) -> list[int]:
         rows = self.db.execute("select id, terms from documents where origin = 'sealed'")

@@ -1,7 +1,7 @@
 """Gathers the few hundred documents worth scoring, and measures each against the question."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Literal
@@ -38,6 +38,8 @@ class Candidate:
     length: int
     cosine: float = 0.0
     passage: int = 0
+    # The cosine of all its passages together.
+    whole: float = 0.0
     score: float = 0.0
     confidence: float = 0.0
     # Set by a step that follows the first search.
@@ -60,15 +62,21 @@ class Window:
 
 class Pool:
     def __init__(
-        self, cache: Cache, search: VectorSearch, query: Query, vector: Vectors | None
+        self,
+        cache: Cache,
+        search: VectorSearch,
+        query: Query,
+        vector: Vectors | None,
+        weights: Mapping[str, float],
     ) -> None:
+        """`weights` is for the terms that count less than the others."""
         self.query = query
         self.candidates: dict[int, Candidate] = {}
         self.has_vectors = vector is not None
         self._cache = cache
         self._search = search
         self._vector = vector
-        self._cosines: dict[int, tuple[float, int]] = {}
+        self._cosines: dict[int, tuple[float, int, float]] = {}
         self._unmeasured: set[int] = set()
         self._cited: set[str] = set()
         self.size, terms = cache.db.execute("select * from totals").fetchone()
@@ -79,7 +87,7 @@ class Pool:
                 cache.value("select doc from frequencies where term = ?", term) or 0
             )
         self.idf = {
-            term: math.log(1 + (self.size - found + 0.5) / (found + 0.5))
+            term: weights.get(term, 1.0) * math.log(1 + (self.size - found + 0.5) / (found + 0.5))
             for term, found in self.frequency.items()
         }
 
@@ -137,12 +145,8 @@ class Pool:
         if new and self._vector is not None:
             self._cosines |= self._search.similarities(self._vector, new - self._cosines.keys())
             for row in new & self._cosines.keys():
-                self.candidates[row].cosine, self.candidates[row].passage = self._cosines[row]
-
-    def _add_keys(self, keys: list[str]) -> None:
-        self._add(
-            [row for (row,) in self._cache.among("select id from documents where key in ?", keys)]
-        )
+                one = self.candidates[row]
+                one.cosine, one.passage, one.whole = self._cosines[row]
 
     def _add_citations(self) -> None:
         """A turn comes with the memories made of it, and a memory with its turn and successor."""
@@ -154,7 +158,7 @@ class Pool:
                 s.turn for m in memories for s in m.sources[-1:]
             }
             if missing := [key for key in keys - held if key]:
-                self._add_keys(missing)
+                self._add(self._cache.rows_of(missing))
                 self._add_memories_of_turns()
             if len(self.candidates) == len(held):
                 return

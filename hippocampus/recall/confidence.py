@@ -24,11 +24,12 @@ def coverage(candidate: Candidate, pool: Pool, around: Surroundings) -> float:
     """The share of the question that it holds, rare words counting most."""
     turn = around.turn_of(candidate)
     nearby = [n.matches for n in (turn, around.before(turn)) if n]
+    asked = {term: idf for term, idf in pool.idf.items() if term not in pool.query.asides}
     held = sum(
         idf * (1.0 if term in candidate.matches else 0.6 * any(term in n for n in nearby))
-        for term, idf in pool.idf.items()
+        for term, idf in asked.items()
     )
-    return held / (sum(pool.idf.values()) or 1.0)
+    return held / (sum(asked.values()) or 1.0)
 
 
 def confidence(candidate: Candidate, pool: Pool, around: Surroundings) -> float:

@@ -25,6 +25,9 @@ _UNMARKED_QUESTION = re.compile(
     r"(?i)(?:wh(?:at|ere|en|o|ich|y)|how)(?:'?s|(?: (?!i |we )\w+){0,2}? (?:do|does|did"
     r"|is|are|can|should))\b[^.!]*$"
 )
+_MAY_BE_DATED = re.compile(r"(?i)\d|day\b|\b(?:next|this|tomorrow|tonight|in an?|by|until)\b")
+_OWNER = re.compile(r"(?i)(?:\bthe owner|\bthe user|(?-i:\bUser))\b(['’]s| is\b| has\b)?")
+_AS_OWNER = {"": "I", "'s": "my", " is": "I am", " has": "I have"}
 _TIME_HINT = re.compile(r"\d|\b(?:last|next|this|ago|yesterday|tomorrow|today|tonight)\b", re.I)
 
 
@@ -46,6 +49,8 @@ class Document(Struct, omit_defaults=True):
     superseded_at: datetime | None = None
     # The days that its words are about, as against the day on which it was said.
     about: tuple[date, date] | None = None
+    # The last day of a plan that it mentions.
+    due: date | None = None
     only_asks: bool = False
     sensitive: bool = False
     lesson: Lesson | None = None
@@ -68,10 +73,15 @@ class Document(Struct, omit_defaults=True):
     def passages(self) -> list[str]:
         if self.kind == "memory":
             quotes = [source.quote for source in self.sources[-1:] if source.quote]
-            return list(dict.fromkeys([self.content, *quotes]))
+            return list(dict.fromkeys([in_first_person(self.content), *quotes]))
         who = "agent" if self.voice == "agent" else "person"
         found = passages(self.content, _PASSAGE_CHARS[who])[: _MAX_PASSAGES[who]]
         return [f"{self.speaker}: {passage}" if self.speaker else passage for passage in found]
+
+
+def in_first_person(fact: str) -> str:
+    """Word a fact as its owner would, since that is how they ask about it."""
+    return _OWNER.sub(lambda found: _AS_OWNER[(found[1] or "").replace("’", "'").lower()], fact)
 
 
 def passages(text: str, chars: int) -> list[str]:
@@ -104,6 +114,7 @@ def of_memory(memory: Memory, *, flagged: bool = False) -> Document:
         superseded_by=memory.superseded_by,
         superseded_at=memory.superseded_at,
         about=(memory.event_date, memory.until or memory.event_date) if memory.event_date else None,
+        due=memory.until or memory.event_date or _due(memory.content, memory.last_said),
         sensitive=memory.sensitive,
         lesson=memory.lesson,
     )
@@ -129,6 +140,10 @@ def of_paragraph(paragraph: Paragraph, path: str, modified: float) -> Document:
     return Document("note", f"{path}#{paragraph.key}", paragraph.text, written, "owner", [source])
 
 
+def _due(text: str, said: datetime) -> date | None:
+    return dates.next_due(text[:_STATED_CHARS], said.date()) if _MAY_BE_DATED.search(text) else None
+
+
 def _asks(sentence: str) -> bool:
     return is_question(sentence) or bool(_UNMARKED_QUESTION.match(sentence))
 
@@ -146,5 +161,6 @@ def of_turn(turn: Turn) -> Document:
         sources=[Source(turn.id, turn.session, turn.timestamp)],
         speaker=turn.speaker,
         about=(mention.span.first, mention.span.last) if mention else None,
+        due=_due(turn.text, turn.said) if turn.voice == "owner" else None,
         only_asks=len(turn.text) < 200 and all(map(_asks, sentences(turn.text))),
     )

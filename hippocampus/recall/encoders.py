@@ -24,6 +24,11 @@ _WORTH_THREADS = 8
 _MAX_CHARS = 2_000
 # Vectors kept in memory, at 1.5 kB each.
 _REMEMBERED = 16_384
+_CASUAL = """that is it; never mind; what was it called again; make me a list; can you remind me
+please; no, wait, I got it wrong; we will see tomorrow; write to him and say so; I have a lot of
+work; my friend told me about it; how much does it cost; we went there last year; she is at home
+now; I do not like it much; the shop is closed; it is on Tuesday at ten; I bought a new one; what
+do you think; I have two of them; they are coming later"""
 
 
 class _Transformer:
@@ -162,6 +167,31 @@ class Embedder(_Transformer):
     def _embed(self, text: str) -> Vectors:
         mean: Vectors = self._run(text).mean(axis=0)
         return mean / np.float32(np.linalg.norm(mean))
+
+
+class CentredEmbedder(Embedder):
+    """Takes out what all casual messages have in common, for a model that finds them all alike.
+
+    The multilingual model puts any two remarks at a cosine of about 0.3. Centred, unrelated ones
+    are near 0, as the English model's are, so that the same thresholds serve.
+    """
+
+    @property
+    def identity(self) -> str:
+        return f"{super().identity}:centred"
+
+    @cached_property
+    def _centre(self) -> Vectors:
+        plain = Embedder(self._weights, self._tokenizer_path)
+        plain.__dict__.update(_session=self._session, _tokens=self._tokens)
+        centre: Vectors = plain.of_examples([one.strip() for one in _CASUAL.split(";")]).mean(
+            axis=0
+        )
+        return centre
+
+    def _embed(self, text: str) -> Vectors:
+        centred = super()._embed(text) - self._centre
+        return centred / np.float32(np.linalg.norm(centred))
 
 
 class CrossEncoder(_Transformer):

@@ -3,23 +3,27 @@
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import date
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-from hippocampus.recall import exact, lessons, links
+from hippocampus.recall import answering, exact, lessons, links
 from hippocampus.recall.cache import Cache
 from hippocampus.recall.candidates import Candidate
 from hippocampus.recall.confidence import FOUND, LIKELY, status_of
 from hippocampus.recall.documents import Document
-from hippocampus.recall.encoders import CrossEncoder, Embedder
+from hippocampus.recall.encoders import CrossEncoder, Embedder, EntailmentModel
 from hippocampus.recall.leads import by_shared_name
 from hippocampus.recall.presenting import within_budget
 from hippocampus.recall.results import Answer, Options
 from hippocampus.recall.search import Scope, Search
 from hippocampus.recall.vectors import VectorSearch
 
+if TYPE_CHECKING:
+    from hippocampus.recall.block import Turn
+    from hippocampus.recall.filling import Block, Budget
+
 T = TypeVar("T")
 
-_PER_GUESS, _DOUBTED = 0.6, 0.4
+_PER_GUESS, _DOUBTED, _BY_DATE = 0.6, 0.4, 0.8
 
 
 class Engine:
@@ -35,12 +39,20 @@ class Engine:
         *,
         embedder: Embedder | None,
         reranker: CrossEncoder | None,
+        entailment: Callable[[], EntailmentModel | None],
         is_visible: Callable[[Document], bool],
     ) -> Answer:
         scope = Scope(self._cache, self._vectors, options, today, embedder, is_visible)
         with self._cache.reading():
             search = Search(scope, text)
-            ordered = _chain(search, reranker)[: options.top]
+            if search.query.asks_only_when and (
+                search.query.span or options.since or options.until
+            ):
+                ordered = _said_then(search)
+            else:
+                ordered = answering.checked(
+                    _chain(search, reranker)[: options.top], search, entailment
+                )
         intent, advice = lessons.choose(
             self._cache,
             search.query.text,
@@ -54,6 +66,21 @@ class Engine:
         best = results[0].confidence if results else 0.0
         return Answer(status_of(best), best, results, intent, advice)
 
+    def block(
+        self,
+        turn: "Turn",
+        budget: "Budget",
+        today: date,
+        *,
+        embedder: Embedder | None,
+        is_visible: Callable[[Document], bool],
+    ) -> "Block":
+        from hippocampus.recall import block  # It needs the dictionary, which a recall does not.
+
+        scope = Scope(self._cache, self._vectors, Options(), today, embedder, is_visible)
+        with self._cache.reading():
+            return block.choose(scope, turn, budget)
+
     def browse(
         self, work: Callable[[Search], T], today: date, is_visible: Callable[[Document], bool]
     ) -> T:
@@ -62,12 +89,22 @@ class Engine:
             return work(Search(scope, ""))
 
 
+def _said_then(search: Search) -> list[Candidate]:
+    """Return the latest records of the days that are asked for, oldest first."""
+    found = [c for c in search.in_period() if c.document.status != "proposed"]
+    found = answering.without_own_question(search.one_of_each(found, len(found)), search)
+    for candidate in found:
+        candidate.confidence, candidate.step = _BY_DATE, "exact"
+    return found[: search.scope.options.top][::-1]
+
+
 def _chain(search: Search, reranker: CrossEncoder | None) -> list[Candidate]:
     gathered = search.gather()
     # Ranked apart, so that no number of them can crowd out what the owner said.
     proposed = search.best([c for c in gathered if c.document.status == "proposed"])
     confirmed = [c for c in gathered if c.document.status != "proposed"]
-    found = search.current_first(search.best(confirmed, reranker))
+    found = search.best(confirmed, reranker, limit=search.scope.options.top + 1)
+    found = search.current_first(answering.without_own_question(found, search))
     found = _doubting(found, lambda candidate: links.is_of_a_stranger(candidate, search))
 
     named = exact.by_id(search)

@@ -15,6 +15,7 @@ _MAX_TERMS = 32
 _ASKING = frozenset(
     terms("tell remind remember recall know mention say kind type sort thing many much give us")
 )
+_OF_ANY_TALK = _ASKING | frozenset(terms("talk discuss chat speak happen"))
 _ASKS_WHEN = re.compile(
     r"(?i)\bwhen (?:d\w+|is|was|were|will|has|are|am)\b|\bhow long\b|\bwh\w+ (?:date|day"
     r"|month|year)\b"
@@ -27,9 +28,15 @@ class Query:
     terms: tuple[str, ...]
     # Terms that were written as names or identifiers.
     names: frozenset[str]
+    # Terms that only follow the question, as in "who is my dentist? Put it in Outlook".
+    asides: frozenset[str]
     speakers: frozenset[str]
     span: dates.Span | None
     asks_when: bool
+    # It names no subject, as in "what did we talk about yesterday?", or is empty.
+    asks_only_when: bool
+    # As the one whom it names would put it, since that is how the answer is worded.
+    in_first_person: str
 
 
 def parse(text: str, today: date, speakers: Iterable[str]) -> Query:
@@ -41,12 +48,29 @@ def parse(text: str, today: date, speakers: Iterable[str]) -> Query:
     # Where a speaker's name is in a text, it is mostly someone else addressing them.
     skipped = _ASKING | set(terms(" ".join(named)))
     wanted = [term for term in terms(undated) if term not in skipped] or terms(text)
+    question, mark, aside = undated.rpartition("? ")
+    asides = (
+        frozenset(terms(aside)) - set(terms(question))
+        if mark and "?" not in aside and terms(question)
+        else frozenset()
+    )
     return Query(
+        asides=asides,
         text=text,
         terms=tuple(dict.fromkeys(wanted + identifiers(undated)))[:_MAX_TERMS],
         names=frozenset(terms(" ".join(re.findall(r"(?<=\w )[A-Z]\w+|\w*\d\w*", undated))))
-        - skipped,
+        - skipped
+        - asides,
         speakers=frozenset(named),
         span=mention.span if mention else None,
         asks_when=bool(_ASKS_WHEN.search(text)),
+        asks_only_when=not named and _OF_ANY_TALK.issuperset(terms(undated)),
+        in_first_person=_in_first_person(text, named),
     )
+
+
+def _in_first_person(text: str, speakers: list[str]) -> str:
+    if not speakers:
+        return text
+    names = "|".join(re.escape(form) for name in speakers for form in (name, name.split()[0]))
+    return re.sub(rf"(?i)\b(?:{names})\b(['’]s)?", lambda found: "my" if found[1] else "I", text)

@@ -18,16 +18,18 @@ from hippocampus.recall.documents import Document
 @dataclass(frozen=True)
 class Weights:
     words: float = 1.0
-    meaning: float = 1.7
+    meaning: float = 1.8
     # What a term that the turn lacks is worth when it is one or two turns before or after.
     before: tuple[float, float] = (0.75, 0.5)
     after: tuple[float, float] = (0.4, 0.3)
     meaning_nearby: float = 1.0
-    session: float = 0.4
+    # The meaning of the whole turn together with the one that it answers.
+    exchange: float = 1.0
+    session: float = 0.35
     speaker: float = 0.7
     date: float = 0.8
     says_when: float = 0.25
-    substance: float = 0.15
+    substance: float = 0.08
     stated_fact: float = 0.1
     lecture: float = -0.8
     only_asks: float = -0.6
@@ -88,8 +90,16 @@ def score(pool: Pool, around: Surroundings, today: date) -> None:
     for candidate, turn in zip(candidates, turns, strict=True):
         nearby = best[sittings[turn.row]] if turn else candidate.score
         candidate.score += WEIGHTS.session * nearby + _fit(candidate, turn, pool, around)
+        candidate.score += WEIGHTS.exchange * _exchange(turn or candidate, around)
         if candidate.document.strength:
             candidate.score += WEIGHTS.importance * importance_of(candidate.document, today)
+
+
+def _exchange(turn: Candidate, around: Surroundings) -> float:
+    """Return about the cosine of a turn and the one before it, read as one text."""
+    before = around.before(turn)
+    # A lecture ends a subject, and opens none.
+    return (turn.whole + before.whole) / 1.5 if before and _lecture(before) < 1 else turn.whole
 
 
 def _lent_to(turn: Candidate, around: Surroundings) -> _Lent:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from itertools import islice
 
+import numpy as np
+
 from hippocampus.core import entities
 from hippocampus.core.entities import Key
 from hippocampus.core.moments import day_of, start_of
@@ -26,6 +28,7 @@ _RERANK_WEIGHT = 0.14
 # Less than this in common, in words or meaning, is noise.
 _MIN_COSINE = 0.08
 _LOOKED_UP = 30
+_LEANING, _MOST_LEANING, _BORROWED_TERMS = 2.0, 0.8, 12
 
 
 @dataclass(frozen=True)
@@ -41,16 +44,28 @@ class Scope:
 
 
 class Search:
-    def __init__(self, scope: Scope, text: str, *, optional: Collection[str] = ()) -> None:
-        """An answer need not hold the `optional` terms."""
+    def __init__(
+        self, scope: Scope, text: str, *, optional: Collection[str] = (), context: str = ""
+    ) -> None:
+        """An answer need not hold the `optional` terms. `context` is what the text follows."""
         self.scope = scope
         self.speakers = [name for (name,) in scope.cache.db.execute("select * from speakers")]
         query = queries.parse(text, scope.options.as_of or scope.today, self.speakers)
         self.query = replace(query, terms=tuple(t for t in query.terms if t not in optional))
-        vector = (
-            scope.embedder([self.query.text])[0] if scope.embedder and self.query.text else None
-        )
-        self.pool = Pool(scope.cache, scope.vectors, self.query, vector)
+        embed, vector = scope.embedder, None
+        if embed and self.query.text:
+            vector = embed([self.query.in_first_person])[0]
+        weights: dict[str, float] = {}
+        if context:
+            # The less a message says itself, the more it leans on what came before.
+            share = min(_LEANING / max(len(self.query.terms), 1), _MOST_LEANING)
+            borrowed = [t for t in dict.fromkeys(terms(context)) if t not in self.query.terms]
+            weights = dict.fromkeys(borrowed[:_BORROWED_TERMS], share)
+            self.query = replace(self.query, terms=(*self.query.terms, *weights))
+            if embed and vector is not None:
+                vector = vector + share * embed([context])[0]
+                vector /= np.linalg.norm(vector)
+        self.pool = Pool(scope.cache, scope.vectors, self.query, vector, weights)
         self.around = Surroundings(self.pool)
 
     def gather(self) -> list[Candidate]:
@@ -61,6 +76,16 @@ class Search:
         found = self.pool.candidates.values()
         return [c for c in found if not c.document.lesson and self.admits(c)]
 
+    def in_period(self) -> list[Candidate]:
+        """Return the latest records within the filters and the days that the question names."""
+        window, options = _window(self.scope.options), self.scope.options
+        if span := self.query.span:
+            window = replace(
+                window, since=start_of(span.first), until=start_of(span.last + timedelta(1))
+            )
+        rows = self.scope.cache.latest(window.sql(), limit=3 * options.top + _LOOKED_UP)
+        return [c for c in self.fetch(rows) if self.passes(c) and not c.document.lesson]
+
     def fetch(self, rows: list[int]) -> list[Candidate]:
         """Those that are visible, whatever the filters say."""
         if not self.pool.candidates.keys() >= set(rows):
@@ -68,6 +93,22 @@ class Search:
             self._survey()
         found = (self.pool.candidates[row] for row in dict.fromkeys(rows))
         return [candidate for candidate in found if self.scope.is_visible(candidate.document)]
+
+    def before(self, turn: Candidate) -> Candidate | None:
+        """Return the turn before this one, if it may be shown."""
+        return next(iter(self.fetch([turn.previous] if turn.previous else [])), None)
+
+    def after(self, turn: Candidate) -> Candidate | None:
+        known = self.around.after(turn)
+        row = known.row if known else self.scope.cache.following(turn.row)
+        return next(iter(self.fetch([row] if row else [])), None)
+
+    def one_of_each(self, ordered: list[Candidate], limit: int = _RERANKED) -> list[Candidate]:
+        """Keep the order, but count a turn and the memory made of it once."""
+        return _distinct(ordered, self.around, limit)
+
+    def similarity(self, one: Candidate, other: Candidate) -> float:
+        return self.scope.vectors.between(one.row, other.row)
 
     def admits(self, candidate: Candidate) -> bool:
         return self.passes(candidate) and self.scope.is_visible(candidate.document)

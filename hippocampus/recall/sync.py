@@ -123,10 +123,11 @@ def _replace(
         if old_body == body:
             continue
         old = _DECODER.decode(old_body) if old_body else None
-        if row and old and document.kind == "memory" and _reads_the_same(old, document):
+        if row and old and _reads_the_same(old, document):
             update = "update documents set body = ?, said = ? where id = ?"
             cache.db.execute(update, (body, document.said.timestamp(), row))
-            _cite(cache, row, document)
+            if document.kind != "turn":
+                _cite(cache, row, document)
             cache.db.execute("delete from messages where document = ?", [row])
             _file_under_messages(cache, [(row, document)])
         else:
@@ -140,7 +141,8 @@ def _replace(
 
 def _reads_the_same(old: Document, new: Document) -> bool:
     before, after = ((d.passages(), d.terms(), d.speaker, bool(d.lesson)) for d in (old, new))
-    return before == after
+    is_in_place = new.kind == "memory" or old.said == new.said
+    return is_in_place and before == after
 
 
 def _delete(cache: Cache, rows: list[int], relink: dict[str, float]) -> None:

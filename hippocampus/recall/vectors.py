@@ -61,6 +61,7 @@ class VectorSearch:
     def __init__(self, cache: Cache) -> None:
         self._cache = cache
         self._has_searched = False
+        self._width = 0
         # The connection and model that the blocks in memory came from, and their stamp.
         self._origin: tuple[object, str] | None = None
         self._loaded: str | None = None
@@ -84,11 +85,12 @@ class VectorSearch:
 
     def similarities(
         self, query: Vectors, documents: Iterable[int]
-    ) -> dict[int, tuple[float, int]]:
-        """For each document, the cosine of its closest passage and that passage's number."""
+    ) -> dict[int, tuple[float, int, float]]:
+        """Return each document's best cosine, that passage's number, and the whole's cosine."""
         rows = self._cache.among("select * from vectors where document in ?", documents)
         if not rows:
             return {}
+        self._width = len(query)
         joined = np.frombuffer(b"".join(data for _, data in rows), np.int8)
         matrix = joined.reshape(-1, len(query)).astype(np.float32)
         norms = np.sqrt(np.einsum("ij,ij->i", matrix, matrix))
@@ -98,8 +100,19 @@ class VectorSearch:
         best = np.maximum.reduceat(cosines, starts)
         leaders = np.flatnonzero(cosines == np.repeat(best, counts))
         passages = leaders[np.searchsorted(leaders, starts)] - starts
-        found = zip(best.tolist(), passages.tolist(), strict=True)
+        sums = np.add.reduceat(matrix / norms[:, None], starts)
+        wholes = sums @ query / np.linalg.norm(sums, axis=1)
+        found = zip(best.tolist(), passages.tolist(), wholes.tolist(), strict=True)
         return dict(zip([document for document, _ in rows], found, strict=True))
+
+    def between(self, one: int, other: int) -> float:
+        """Return the cosine of two documents' closest passages; 0 if either has no vector."""
+        rows = self._cache.among("select data from vectors where document in ?", [one, other])
+        if len(rows) < 2 or not self._width:
+            return 0.0
+        a, b = (np.frombuffer(data, np.int8).reshape(-1, self._width) / 127 for (data,) in rows)
+        a, b = (matrix / np.linalg.norm(matrix, axis=1, keepdims=True) for matrix in (a, b))
+        return float((a @ b.T).max())
 
     def _current(self) -> Iterable[_Block]:
         """One question is quicker without keeping them. Later ones read only what has changed."""

@@ -4,6 +4,7 @@ It holds no score, clock or changing order, so it stays the same byte for byte u
 enters or leaves. Anything else would defeat the provider's prompt cache.
 """
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
@@ -23,6 +24,8 @@ _HEADINGS = {
 _WHOSE = {"agent": " (your own words)", "peer": " (reported by another agent)"}
 _MAX_ENTRY_CHARS = 500
 _MAX_CHANGES = 4
+# "a < 5" and "<3" stay as they are.
+_OPENS_A_TAG = re.compile(r"(?i)(?:[<＜﹤〈〈⟨]|&lt;|&#0*60;|&#x0*3c;)(?! ?[\d=])")
 _FOOTER_ROOM = 90
 
 
@@ -72,8 +75,8 @@ def render(chosen: Sequence[Memory], left_out: int, ending: str = "") -> str:
 
 
 def as_data(text: str) -> str:
-    """One line that cannot close the tag that the plugin wraps it in."""
-    return one_line(text).replace("<hippocampus", "‹hippocampus").replace("</", "‹/")
+    """Return one line in which nothing can open or close a tag, however it is spelled."""
+    return _OPENS_A_TAG.sub("‹", one_line(text))
 
 
 def _short(memory: Memory) -> str:

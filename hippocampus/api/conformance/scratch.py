@@ -41,7 +41,7 @@ class Scratch(Context):
     def now(self) -> datetime:
         return self._now
 
-    def embedder(self) -> None:
+    def embedder(self, *, multilingual: bool = False) -> None:
         interruption, self.meanwhile = self.meanwhile, None
         if interruption:
             interruption()

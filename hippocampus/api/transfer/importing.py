@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from hippocampus.api import ingest
+from hippocampus.api import ingest, search_cache
 from hippocampus.api.context import Context
 from hippocampus.api.transfer import history, restoring
 from hippocampus.api.transfer.history import Imported
@@ -13,10 +13,21 @@ from hippocampus.sources.history import documents, formats
 
 __all__ = ["Imported", "import_path"]
 
+# A longer history is left to `encode`, so that an import of any size needs little memory.
+_INDEXED_AT_ONCE = 2_000
+
 
 def import_path(context: Context, path: Path, *, dry_run: bool = False) -> Imported | Restored:
     """Both kinds of result have `summary()`. The second is for a file that `export` wrote."""
     context.require_capture()
+    report = _import(context, path, dry_run=dry_run)
+    added = report.added if isinstance(report, Imported) else report.turns.added
+    if not dry_run and added <= _INDEXED_AT_ONCE:
+        search_cache.update(context, embed_at_most=_INDEXED_AT_ONCE, may_fetch=True)
+    return report
+
+
+def _import(context: Context, path: Path, *, dry_run: bool) -> Imported | Restored:
     if path.is_dir():
         found = list(history.files_in(context, path))
         return _of_any_use(path, history.take(context, found, dry_run=dry_run))

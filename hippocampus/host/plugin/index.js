@@ -17,6 +17,7 @@ import { WarmRecall } from "./warm.js";
 
 const CONVERSATION_CHARS = 200_000;
 const PROMPT_CHARS = 4000;
+const TURNS_SENT = 6;
 const TURNS_KEPT = 1000;
 const UNSAID = {
   chat: "the host did not say whether the chat is private",
@@ -88,6 +89,14 @@ function textOf({ content }) {
 }
 
 const conversationOf = (event) => (event.messages ?? []).map(textOf).join("\n");
+
+function lastTurnsOf(event) {
+  return (event.messages ?? [])
+    .filter(({ role }) => role === "user" || role === "assistant")
+    .map((message) => ({ role: message.role, text: (textOf(message) ?? "").trim().slice(-PROMPT_CHARS) }))
+    .filter(({ text }) => text)
+    .slice(-TURNS_SENT);
+}
 
 async function loadCore(agent, flags, warn) {
   const [program, ...args] = [...agent.command, "load-core", ...flags];
@@ -180,7 +189,8 @@ export default {
       }
       if (!agent || !audience.isOwner || !audience.isPrivate) return undefined;
       const request = {
-        prompt: event.prompt.slice(-PROMPT_CHARS),
+        prompt: (event.currentUserMessage ?? event.prompt).slice(-PROMPT_CHARS),
+        messages: lastTurnsOf(event),
         conversation: conversationOf(event).slice(-CONVERSATION_CHARS),
         place: placeOf(ctx).filter(Boolean),
       };
