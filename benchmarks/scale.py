@@ -24,11 +24,13 @@ COMMAND = [sys.executable, "-P", "-m", "hippocampus"]
 NEW_TURNS = 100
 ENCODE, EMPTY, DECAY = f"`encode`, {NEW_TURNS} new turns", "`encode`, nothing new", "`decay`"
 COLD, WARM, CORE = "Cold recall", "Warm recall", "`load-core`"
+BLOCK = "Warm block"
 FORGET, DASHBOARD = "`forget --match`", "`dashboard`"
 # How many times longer each may take for ten times the data.
 GROWTH = {ENCODE: 12, DECAY: 12, FORGET: 12, DASHBOARD: 12, WARM: 12, COLD: 3}
 # "Flat" is at most this many times longer from the smallest store to the largest.
 FLAT = 1.25
+BLOCK_RATIO = 1.5
 COLD_SECONDS, WARM_SECONDS, WARM_MEGABYTES, PARSE_SECONDS = 0.5, 0.1, 500, 3
 _ROUNDS = 7
 
@@ -86,6 +88,12 @@ def measure(stores: dict[int, Path]) -> Costs:
     for size, store in stores.items():
         batch = [*COMMAND, "--workspace", str(store), "recall", "--batch", "--json", "--peek"]
         costs[size][WARM] = weighing.per_line(batch, questions)
+        # As the plugin asks: with the turns before, and in words that are sure to get a block.
+        turns = [
+            {"prompt": f"{question} I wonder", "messages": [{"role": "user", "text": before}]}
+            for before, question in pairwise([questions[-1], *questions])
+        ]
+        costs[size][BLOCK] = weighing.per_line([*batch, "--hook"], list(map(json.dumps, turns)))
     return costs
 
 
@@ -102,6 +110,12 @@ def targets(costs: Costs, seconds: Callable[[Cost], float]) -> Iterator[Target]:
         yield *ratio(name, min(costs), max(costs)), FLAT, "×"
     if middle := costs.get(10_000):
         yield f"{COLD} at 10,000", 1000 * seconds(middle[COLD]), 1000 * COLD_SECONDS, " ms"
+        yield (
+            f"{BLOCK} against warm recall, at 10,000",
+            seconds(middle[BLOCK]) / seconds(middle[WARM]),
+            BLOCK_RATIO,
+            "×",
+        )
     if largest := costs.get(100_000):
         yield f"{WARM} at 100,000", 1000 * seconds(largest[WARM]), 1000 * WARM_SECONDS, " ms"
         yield f"{WARM} at 100,000, memory", largest[WARM].megabytes, WARM_MEGABYTES, " MB"
@@ -123,7 +137,7 @@ def report(costs: Costs, found: list[Target]) -> str:
 
     rows = [["Wall (processor) time, peak memory", *(f"{size:,} memories" for size in costs)]]
     rows.append(["---"] * len(rows[0]))
-    for name in (ENCODE, EMPTY, DECAY, COLD, WARM, CORE, FORGET, DASHBOARD):
+    for name in (ENCODE, EMPTY, DECAY, COLD, WARM, BLOCK, CORE, FORGET, DASHBOARD):
         rows.append([name, *(cell(at_size[name]) for at_size in costs.values())])
     rows += [[], ["Target", "Measured", "At most", "Verdict"], ["---"] * 4]
     for name, figure, limit, unit in found:

@@ -4,7 +4,7 @@
 # at once. A type checker takes any constant of this name for true.
 TYPE_CHECKING = False
 
-__version__ = "4.1.0"
+__version__ = "4.2.0"
 __all__ = [
     "About",
     "Answer",

@@ -18,7 +18,7 @@ from stub_model import StubModel, knowing
 from hippocampus.core.settings import Settings
 from hippocampus.recall import model_files
 
-MODEL_SETTINGS = [name for name in Settings.__struct_fields__ if name.endswith("_model")]
+MODEL_SETTINGS = ("embedding_model", "rerank_model", "entailment_model")
 NATIVE_CONNECTION = """
 import ctypes, socket, struct, sys
 libc = ctypes.CDLL(None)

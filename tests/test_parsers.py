@@ -25,7 +25,7 @@ from test_real_files import AGREED, FILES, NOW, TODAY, a_memory, pretty
 
 from hippocampus.api import policy
 from hippocampus.api.vault import key_files
-from hippocampus.core import dates, moments, proposals, requests, speech, text
+from hippocampus.core import dates, moments, proposals, questions, requests, speech, text
 from hippocampus.core.errors import HippocampusError
 from hippocampus.core.memory import Index
 from hippocampus.core.turn import Turn
@@ -163,7 +163,10 @@ PARSERS = {
         pretty(papers.Paper(Request("recovery", "why", NOW, "card", "00"))),
         lambda path: papers.describe(key_files.read_paper(path, papers.Paper)),
     ),
-    "core.dates": of_text(lambda typed: dates.resolve(typed, TODAY, "future")),
+    "core.dates": of_text(
+        lambda typed: (dates.resolve(typed, TODAY, "future"), dates.next_due(typed, TODAY))
+    ),
+    "core.questions": of_text(lambda typed: questions.parse(f"what {typed}")),
     "core.moments": of_text(a_time),
     "core.proposals": of_text(proposals.confidence_of),
     "core.requests": of_text(lambda typed: (requests.to_forget(typed), requests.to_seal(typed))),

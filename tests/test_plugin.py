@@ -422,3 +422,23 @@ def test_a_host_wide_mcp_server_answers_only_its_agent_and_the_one_it_is_lent_to
     assert blocked(plugin, OWNER, bare.root, calls, **options) == []
     assert blocked(plugin, WORK, work, calls, **options) == own
     assert blocked(plugin, WORK | {"senderId": "1002"}, work, calls, **options) == [*own, lent]
+
+
+def test_the_request_has_the_owners_own_text_and_the_last_turns(plugin):
+    mirror = (
+        "import sys, json\nfor line in sys.stdin: print(json.dumps({'context': line}), flush=True)"
+    )
+    command = python(f"import sys\nif sys.argv[1] == 'load-core': sys.exit()\n{mirror}")
+    messages = [
+        {"role": "user", "content": "mirela rang"},
+        {"role": "assistant", "content": [{"type": "toolCall"}]},
+        {"role": "toolResult", "content": [{"text": "planted"}]},
+        {"role": "assistant", "content": [{"text": "How is she?"}]},
+    ]
+    asked = turn(LOCAL, "[history] where?", currentUserMessage="where?", messages=messages)
+
+    (result,) = plugin.fire(asked, command=command)
+
+    request = json.loads(result["prependContext"])
+    assert request["prompt"] == "where?"
+    assert [message["text"] for message in request["messages"]] == ["mirela rang", "How is she?"]

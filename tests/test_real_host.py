@@ -114,6 +114,15 @@ def test_a_job_with_nothing_new_calls_no_model(host, installed, encoded):
     assert len(host.requests()) == before
 
 
+def test_a_fact_said_a_moment_ago_reaches_a_request_in_a_new_conversation(chat):
+    chat.say(OWNER, "I'm vegetarian")
+    chat.new_conversation()
+
+    request = chat.say(OWNER, "give me an idea for dinner")
+
+    assert "vegetarian" in text_of(request, "user").partition("<hippocampus-recall>")[2]
+
+
 def test_a_fact_is_in_the_owners_next_conversation_and_nobody_elses(chat):
     assert "allergic to quince" in text_of(chat.say(OWNER, "Good morning"), "system")
     assert "quince" not in text_of(chat.say(STRANGER, "What is Ada allergic to?"))

@@ -71,7 +71,8 @@ def checked(
         ):
             candidate.confidence = _PARAPHRASED
         if candidate.confidence > FOUND:
-            is_ahead = position and position < _CHECKED and not search.query.speakers
+            is_ahead = position < _CHECKED and candidate.document.status == "active"
+            is_ahead = is_ahead and not search.query.speakers
             return [candidate, *found[:position], *found[position + 1 :]] if is_ahead else found
     return found
 
@@ -80,7 +81,13 @@ def _best_statement(candidate: Candidate, search: Search) -> str:
     said = candidate.document.statements() or [candidate.document.content[:_PLAIN_CHARS]]
     idf = search.pool.idf
     best = max(said, key=lambda one: sum(idf.get(term, 0.0) for term in set(terms(one))))
-    return f"{in_first_person(best).rstrip('.!')}."
+    worded = re.sub(r"\bI (\w+s)\b", _agreeing, in_first_person(best))
+    return f"{worded.rstrip('.!')}."
+
+
+def _agreeing(found: re.Match[str]) -> str:
+    verb = lexicon.verb(found[1])
+    return f"I {verb[0]}" if verb and verb[1] == "third" else found[0]
 
 
 def _is_about_another(text: str, candidate: Candidate, search: Search) -> bool:
@@ -121,8 +128,11 @@ def _holds_the_question(
             return bool(question and names <= held) and _paraphrases(
                 text, candidate, search, question, entailment
             )
-    if not question or not _is_plain(candidate) or " ".join(terms(question.lead)) == "":
-        return True
+    if (
+        not (question and _is_plain(candidate) and terms(question.lead))
+        or question.wanted == "time"
+    ):
+        return True  # The day on which it was said may be the answer to "when".
     if _stems(question.lead) in _stems(text):
         return True
     model = entailment()
