@@ -12,10 +12,10 @@ from pathlib import Path
 from statistics import mean
 
 from benchmarks.labelled import conversations, store_of
-from hippocampus.api import injection
-from hippocampus.api.context import Context
-from hippocampus.api.recall import Recaller
-from hippocampus.store import journal
+from hippocampus.memories import injection
+from hippocampus.memories.recall import Recaller
+from hippocampus.storage import journal
+from hippocampus.workspace import Context
 
 
 def messages_by_id(context: Context) -> dict[str, set[str]]:

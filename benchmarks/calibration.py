@@ -12,8 +12,8 @@ from statistics import mean
 from typing import Any
 
 from benchmarks.labelled import conversations, store_of
-from hippocampus.api.recall import Recaller
-from hippocampus.recall.results import Answer, Options
+from hippocampus.memories.recall import Recaller
+from hippocampus.search.results import Answer, Options
 
 THRESHOLDS = (0.3, 0.5, 0.7, 0.8, 0.9)
 

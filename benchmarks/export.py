@@ -12,14 +12,14 @@ from unittest.mock import patch
 
 from benchmarks import synthetic
 from benchmarks.labelled import empty_store
-from hippocampus.api import search_cache
+from hippocampus.search import indexing
 
 _RESTORE = """
 import sys
 from pathlib import Path
-from hippocampus.api import context
-from hippocampus.api.transfer import restoring
-restoring.restore(context.Context(), Path(sys.argv[1]))
+from hippocampus import workspace
+from hippocampus.transfer import restoring
+restoring.restore(workspace.Context(), Path(sys.argv[1]))
 """
 
 
@@ -39,7 +39,7 @@ def cost(workspace: Path, *args: str) -> tuple[float, float]:
 
 
 def build(folder: str, memories: str) -> None:
-    with patch.object(search_cache, "update"):
+    with patch.object(indexing, "update"):
         synthetic.build(Path(folder, "full"), int(memories))
     empty_store(Path(folder, "empty"))
 

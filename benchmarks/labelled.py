@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from hippocampus.api import encoding, ingest, install
-from hippocampus.api.context import Context
+from hippocampus.admin import install
+from hippocampus.capture import encode, ingest
+from hippocampus.workspace import Context
 
 
 def conversations(folder: Path) -> Iterator[dict[str, Any]]:
@@ -26,5 +27,5 @@ def store_of(messages: list[dict[str, Any]], workspace: Path) -> Context:
     chat = workspace / "chat.jsonl"
     chat.write_text("".join(json.dumps(message) + "\n" for message in messages), "utf-8")
     ingest.import_file(context, chat)
-    encoding.encode(context, no_llm=True, read_host=False)
+    encode.encode(context, no_llm=True, read_host=False)
     return context

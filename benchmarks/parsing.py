@@ -13,8 +13,8 @@ from typing import Any
 import zstandard
 
 from benchmarks.synthetic import phrase
-from hippocampus.sources import transcripts
-from hippocampus.sources.events import Interpreter
+from hippocampus.openclaw.transcripts import reader
+from hippocampus.openclaw.transcripts.events import Interpreter
 
 MEGABYTES = 100
 GENERATIONS = ("JSONL", "SQLite")
@@ -50,8 +50,8 @@ def write(agent_dir: Path, generation: str, megabytes: float = MEGABYTES) -> Non
         for name, lines in sessions:
             (agent_dir / "sessions" / f"{name}.jsonl").write_bytes(b"\n".join([*lines, b""]))
         return
-    (agent_dir / transcripts.DATABASE).parent.mkdir(parents=True)
-    with closing(sqlite3.connect(agent_dir / transcripts.DATABASE)) as db, db:
+    (agent_dir / reader.DATABASE).parent.mkdir(parents=True)
+    with closing(sqlite3.connect(agent_dir / reader.DATABASE)) as db, db:
         db.executescript(_SCHEMA)
         for name, lines in sessions:
             window = (name, "agent:main:main", "direct", "telegram", None)
@@ -70,7 +70,7 @@ def read(agent_dir: Path) -> tuple[float, float, int]:
     problems: list[str] = []
     wall, cpu = time.perf_counter(), time.process_time()
     interpreter = Interpreter([f"telegram:{_OWNER}"])
-    found = transcripts.read(agent_dir, {}, interpreter, notify=problems.append, failures=problems)
+    found = reader.read(agent_dir, {}, interpreter, notify=problems.append, failures=problems)
     turns = sum(turn.voice == "owner" for reading in found for turn in reading.turns)
     if problems or not turns:
         raise SystemExit(f"The transcripts were not read: {problems}")

@@ -6,7 +6,7 @@ which is the worst case: in a store, a name that is recognised once is caught ev
 
 import re
 
-from hippocampus.api.transfer.redacting import new_anonymiser
+from hippocampus.transfer.redacting import new_anonymiser
 
 SENTENCES = {
     "names, written with capitals": """I share an office with {Leila} {Marsh}.

@@ -18,7 +18,7 @@ from pathlib import Path
 
 from benchmarks import parsing, synthetic, weighing
 from benchmarks.weighing import Cost
-from hippocampus.api.context import Context
+from hippocampus.workspace import Context
 
 COMMAND = [sys.executable, "-P", "-m", "hippocampus"]
 NEW_TURNS = 100

@@ -11,13 +11,13 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks.labelled import empty_store
-from hippocampus.api import search_cache
-from hippocampus.api.context import Context
-from hippocampus.api.writing import changing
-from hippocampus.core.memory import Memory, Source
-from hippocampus.core.prototypes import Vectors
-from hippocampus.core.turn import Turn, turn_key
-from hippocampus.recall.encoders import Embedder
+from hippocampus.language.prototypes import Vectors
+from hippocampus.models.encoders import Embedder
+from hippocampus.records.memory import Memory, Source
+from hippocampus.records.turn import Turn, turn_key
+from hippocampus.search import indexing
+from hippocampus.workspace import Context
+from hippocampus.writer import changing
 
 TURNS_PER_MEMORY = 5
 _DAYS = 170
@@ -75,7 +75,7 @@ def build(workspace: Path, memories: int) -> Context:
         return noise.standard_normal((len(texts), 384), np.float32)
 
     with patch.object(Embedder, "__call__", random_vectors):
-        search_cache.update(context, embed_at_most=turns + memories)
+        indexing.update(context, embed_at_most=turns + memories)
     return context
 
 

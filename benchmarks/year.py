@@ -21,10 +21,14 @@ from statistics import mean
 from unittest.mock import patch
 
 from benchmarks import life
-from hippocampus.api import core, dashboard, decay, encoding, install
-from hippocampus.api.context import Context
-from hippocampus.sources.transcripts import DATABASE
-from hippocampus.store import journal
+from hippocampus.admin import install
+from hippocampus.capture import encode
+from hippocampus.memories import decay
+from hippocampus.openclaw.transcripts.reader import DATABASE
+from hippocampus.storage import journal
+from hippocampus.views import core_memories as core
+from hippocampus.views.dashboard import writing
+from hippocampus.workspace import Context
 
 # Ahead of the real clock, which stamps the files: a job distrusts a clock that is behind them.
 NEW_YEAR = datetime(2061, 1, 1, tzinfo=UTC)
@@ -118,14 +122,14 @@ def live(workspace: Path, state: Path, *, days: int = life.DAYS, timed: bool = T
         host.chat(exchanges, midnight + timedelta(hours=8))
         context.moment = midnight + timedelta(hours=23)
         counted = (days - 1 - number) % _COUNTED_EVERY == 0
-        with nullcontext() if timed or counted else patch.object(dashboard, "write"):
+        with nullcontext() if timed or counted else patch.object(writing, "write"):
             year.days.append(_run_jobs(context, counted=counted))
     return year
 
 
 def _run_jobs(context: Context, *, counted: bool) -> Day:
     def jobs() -> None:
-        if errors := encoding.encode(context).errors:
+        if errors := encode.encode(context).errors:
             raise RuntimeError(" ".join(errors))
         decay.decay(context)
 

@@ -1,10 +1,9 @@
 """Long-term memory for OpenClaw agents. docs/python.md describes what is public."""
 
-# Nothing is imported here, not even `typing`: `load-core` runs before every reply and must start
-# at once. A type checker takes any constant of this name for true.
+# Nothing is imported here, not even `typing`: `load-core` runs before every reply and must
+# start at once. A type checker takes any constant of this name for true.
 TYPE_CHECKING = False
 
-__version__ = "4.2.0"
 __all__ = [
     "About",
     "Answer",
@@ -35,8 +34,8 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from hippocampus.api.python.facade import Hippocampus
-    from hippocampus.api.python.public import (
+    from hippocampus.client.facade import Hippocampus
+    from hippocampus.client.public import (
         About,
         Answer,
         Client,
@@ -59,16 +58,18 @@ if TYPE_CHECKING:
         Status,
         Verified,
     )
-    from hippocampus.core.errors import BadInputError, BusyError, HippocampusError, RefusedError
+    from hippocampus.records.errors import BadInputError, BusyError, HippocampusError, RefusedError
+    from hippocampus.records.version import __version__ as __version__
 else:
 
     def __getattr__(name: str) -> object:
-        if name not in __all__:
+        if name not in __dir__():
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         from importlib import import_module
 
-        home = "core.errors" if name.endswith("Error") else "api.python.public"
-        home = "api.python.facade" if name == "Hippocampus" else home
+        home = "records.errors" if name.endswith("Error") else "client.public"
+        home = "client.facade" if name == "Hippocampus" else home
+        home = "records.version" if name == "__version__" else home
         return getattr(import_module(f"{__name__}.{home}"), name)
 
     def __dir__() -> list[str]:

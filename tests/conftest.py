@@ -15,8 +15,8 @@ from guarded import Guarded
 from hypothesis import settings
 
 from hippocampus.cli.running import run
-from hippocampus.core.settings import Settings
-from hippocampus.recall import model_files
+from hippocampus.models import model_files
+from hippocampus.records.settings import Settings
 
 ROOT = Path(__file__).parent.parent
 FIXTURES = ROOT / "tests" / "fixtures"

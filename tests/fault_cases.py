@@ -18,7 +18,7 @@ from signing import Sender
 from transcripts import JsonlHost
 
 from hippocampus.cli import app
-from hippocampus.store.layout import Layout
+from hippocampus.storage.layout import Layout
 
 MEMORIES, CONTROLS, VAULT = {}, {}, {}
 # These change no source file, which a test checks by running each with these arguments.
@@ -64,7 +64,7 @@ def empty(bare, monkeypatch):
     make_repeatable(monkeypatch)
     monkeypatch.setattr(app, "build", lambda names: _build(tuple(names)))
     monkeypatch.setattr(typer.main, "get_command", _get_command)
-    monkeypatch.setattr("hippocampus.store.store.Layout", cache(Layout))
+    monkeypatch.setattr("hippocampus.storage.store.Layout", cache(Layout))
     bare.monkeypatch = monkeypatch
     with stopped_at(NOW) as bare.clock:
         yield bare

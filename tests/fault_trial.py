@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from faults import FOLDER, Disk, crashes, full_disks
 
-from hippocampus.api import core
-from hippocampus.api.context import Context
-from hippocampus.store import audit, commit
-from hippocampus.store.files import TEMP_PREFIX
+from hippocampus.storage import audit, commit
+from hippocampus.storage.files import TEMP_PREFIX
+from hippocampus.views import core_memories
+from hippocampus.workspace import Context
 
 # Ids, hashes, keys and ciphertext, which differ from run to run.
 _RANDOM = re.compile(rb"-----BEGIN AGE.*?END AGE|[A-Za-z0-9+/]{40,}|[0-9a-f]{12,}", re.DOTALL)
@@ -113,7 +113,7 @@ class Trial:
         assert audit.verify(context.layout).problem == ""
         shown = {
             "core file": left.get(self._name(context.layout.core_file)),
-            "load-core": core.text(context) if context.layout.home.exists() else "",
+            "load-core": core_memories.text(context) if context.layout.home.exists() else "",
         }
         if self.case.then:
             ws.run(*self.case.then)

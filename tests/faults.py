@@ -18,7 +18,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from hippocampus.store import freshness
+from hippocampus.storage import freshness
 
 FOLDER = None
 EVERY_WRITE = bool(os.environ.get("HIPPOCAMPUS_TEST_EVERY_WRITE"))

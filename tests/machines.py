@@ -7,8 +7,8 @@ from unittest.mock import patch
 
 from conftest import Workspace
 
-from hippocampus.api.context import Context
-from hippocampus.api.transfer import restoring
+from hippocampus.transfer import restoring
+from hippocampus.workspace import Context
 
 
 class Machine(Workspace):

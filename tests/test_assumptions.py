@@ -7,8 +7,8 @@ from contextlib import closing
 
 from huggingface_hub.errors import EntryNotFoundError
 
-from hippocampus.recall import model_files
-from hippocampus.recall.cache import Cache
+from hippocampus.models import model_files
+from hippocampus.storage.search_index.cache import Cache
 
 WRITE = """
 import sqlite3, sys

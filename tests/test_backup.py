@@ -6,9 +6,9 @@ import tarfile
 import pytest
 from conftest import absent
 
-from hippocampus.api.context import Context
 from hippocampus.vault import keys
 from hippocampus.vault.keys import Key
+from hippocampus.workspace import Context
 
 
 @pytest.fixture

@@ -7,9 +7,9 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 from transcripts import SqliteHost, reply
 
-from hippocampus.core import dates, sentence_kinds
-from hippocampus.core.settings import Settings
-from hippocampus.recall import model_files
+from hippocampus.language import dates, sentence_kinds
+from hippocampus.models import model_files
+from hippocampus.records.settings import Settings
 
 pytestmark = pytest.mark.embeddings
 

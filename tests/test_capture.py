@@ -7,11 +7,11 @@ from fixtures.clock import stopped_at
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hippocampus.core import dates, speech
-from hippocampus.core.text import clean, sentences
-from hippocampus.encode.rules import extract
-from hippocampus.encode.rules.claims import claim_of
-from hippocampus.encode.rules.meaning import Meaning
+from hippocampus.capture.rules import extract
+from hippocampus.capture.rules.claims import claim_of
+from hippocampus.capture.rules.meaning import Meaning
+from hippocampus.language import dates, speech
+from hippocampus.language.text import clean, sentences
 
 TUESDAY = date(2026, 3, 10)
 

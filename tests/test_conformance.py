@@ -7,14 +7,16 @@ import tempfile
 
 import pytest
 
-from hippocampus.api import conformance, erasing, expiry, reburial
-from hippocampus.api.clients.gate import ClientGate
-from hippocampus.api.vault import outcomes
-from hippocampus.core import corroboration, variety
-from hippocampus.core.policy import REGISTRY
-from hippocampus.guards import retention
-from hippocampus.store import dormant
-from hippocampus.vault import approvals, census, noise, spike, spread
+from hippocampus.admin import conformance
+from hippocampus.erasure import erase, reapply_erasures
+from hippocampus.memories import expiry
+from hippocampus.privacy import retention
+from hippocampus.records import variety
+from hippocampus.records.policy import REGISTRY
+from hippocampus.sharing import corroboration
+from hippocampus.sharing.clients.gate import ClientGate
+from hippocampus.storage import locked_store
+from hippocampus.vault import approvals, census, noise, outcomes, spike, spread
 
 NAMES = [
     "dormancy trigger",
@@ -63,7 +65,7 @@ def a_day_late(*args, real=retention.days_left):
 BROKEN_GUARDS = [
     ("dormancy trigger", spike, "is_active", lambda *a: False, "did not lock"),
     ("dormancy trigger", spike, "recent", lambda harm, *a: harm, "still counted"),
-    ("dormancy trigger", dormant, "_sweep", lambda *a, **k: None, "plaintext"),
+    ("dormancy trigger", locked_store, "_sweep", lambda *a, **k: None, "plaintext"),
     ("corroboration gate", corroboration.Verdict, "promotes", True, "promoted by 2 senders"),
     ("corroboration gate", corroboration, "same_words", lambda *a: False, "copies"),
     ("plurality floor", variety.Variety, "is_dominant", lambda *a: False, "was reinforced"),
@@ -78,8 +80,14 @@ BROKEN_GUARDS = [
     ("guardian diversity", spread, "faults", without_fault("role"), "one role"),
     ("jurisdiction conflict", spread, "faults", without_fault("jurisdiction `"), "held a quorum"),
     ("jurisdiction conflict", spread, "drift", lambda *a: [], "unnoticed"),
-    ("erasure finality", erasing, "_erase_turns", lambda *a: None, "after `forget`"),
-    ("erasure finality", reburial, "within", lambda *a, **k: reburial.Reburied(), "restoring"),
+    ("erasure finality", erase, "_erase_turns", lambda *a: None, "after `forget`"),
+    (
+        "erasure finality",
+        reapply_erasures,
+        "within",
+        lambda *a, **k: reapply_erasures.Reburied(),
+        "restoring",
+    ),
 ]
 
 

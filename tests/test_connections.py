@@ -15,8 +15,8 @@ import pytest
 from conftest import COMMAND, ROOT, absent
 from stub_model import StubModel, knowing
 
-from hippocampus.core.settings import Settings
-from hippocampus.recall import model_files
+from hippocampus.models import model_files
+from hippocampus.records.settings import Settings
 
 MODEL_SETTINGS = ("embedding_model", "rerank_model", "entailment_model")
 NATIVE_CONNECTION = """

@@ -7,8 +7,8 @@ from conftest import COMMAND
 from stub_model import StubModel, knowing
 from transcripts import DIRECT, GROUP, JsonlHost, SqliteHost, reply
 
-from hippocampus.api import consenting
-from hippocampus.api.context import Context
+from hippocampus.memories import consent_changes
+from hippocampus.workspace import Context
 
 
 @pytest.fixture
@@ -68,7 +68,7 @@ def test_what_was_said_without_consent_is_never_picked_up(ws, host_kind, stop, r
 
 def test_revoking_model_during_a_run_stops_the_very_next_request(bare):
     def revoke_then_answer(request):
-        consenting.revoke(Context(), "model")
+        consent_changes.revoke(Context(), "model")
         return knowing({})(request)
 
     with StubModel(revoke_then_answer) as stub:

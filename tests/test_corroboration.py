@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hippocampus.core.corroboration import Statement, weigh
-from hippocampus.core.policy import STANDARD, Policy
-from hippocampus.encode import statements
-from hippocampus.encode.ephemera import is_ephemeral
-from hippocampus.encode.rules.meaning import Meaning
+from hippocampus.capture import statements
+from hippocampus.capture.rules.meaning import Meaning
+from hippocampus.capture.transient import is_ephemeral
+from hippocampus.records.policy import STANDARD, Policy
+from hippocampus.sharing.corroboration import Statement, weigh
 
 STRICT = Policy.of(strict=True, chosen={})
 NOON = datetime(2026, 3, 9, 12, tzinfo=UTC)

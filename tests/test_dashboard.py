@@ -12,13 +12,13 @@ from conftest import absent
 from fixtures.clock import stopped_at
 from playwright.sync_api import expect, sync_playwright
 
-from hippocampus.api.context import Context
-from hippocampus.api.writing import changing
-from hippocampus.core.memory import Memory, Source
-from hippocampus.guards.consent import Consent
-from hippocampus.store import index_file
-from hippocampus.store.state import JobRun, State
+from hippocampus.privacy.consent import Consent
+from hippocampus.records.memory import Memory, Source
+from hippocampus.storage import index_file
+from hippocampus.storage.state import JobRun, State
 from hippocampus.views.dashboard import health, identity, records, siblings, timeline
+from hippocampus.workspace import Context
+from hippocampus.writer import changing
 
 NOW = datetime.now(UTC)
 TODAY = NOW.date()

@@ -9,12 +9,11 @@ import pytest
 from conftest import COMMAND
 from stub_model import Status, StubModel, knowing
 
-from hippocampus.api import model_run
-from hippocampus.core import library_switches
-from hippocampus.core.settings import Settings
-from hippocampus.encode import destination, models, prompt, transport
-from hippocampus.encode.rehearsal import Rehearsed, Route
-from hippocampus.encode.transport import Address
+from hippocampus.capture import model_run, prompt
+from hippocampus.models import chat, destination, telemetry, transport
+from hippocampus.models.rehearsal import Rehearsed, Route
+from hippocampus.models.transport import Address
+from hippocampus.records.settings import Settings
 
 BEES = {"I keep bees": "User keeps bees"}
 
@@ -170,8 +169,8 @@ def test_a_provider_that_cannot_be_rehearsed_is_checked_at_the_request(ws, elsew
 def test_the_programs_own_requests_are_left_alone(elsewhere):
     import httpx
 
-    model = models.LiteLLM(Settings(model="openai/x", api_base=elsewhere.url), Address("none", 1))
-    with pytest.raises(models.UnavailableError, match="not consented"):
+    model = chat.LiteLLM(Settings(model="openai/x", api_base=elsewhere.url), Address("none", 1))
+    with pytest.raises(chat.UnavailableError, match="not consented"):
         model.ask(prompt.INSTRUCTIONS, prompt.task([], []), 1)
     elsewhere.script(Status(204, body=""))
 
@@ -179,7 +178,7 @@ def test_the_programs_own_requests_are_left_alone(elsewhere):
 
 
 def test_the_programs_own_litellm_logging_is_not_given_the_text(elsewhere, monkeypatch):
-    with library_switches.applied():
+    with telemetry.applied():
         import litellm
     logged, done = [], threading.Event()
 
@@ -191,7 +190,7 @@ def test_the_programs_own_litellm_logging_is_not_given_the_text(elsewhere, monke
     settings = Settings(model="openai/x", api_base=elsewhere.url)
     elsewhere.script("{}")
 
-    models.LiteLLM(settings, Address.of(elsewhere.url)).ask("", prompt.task([], []), 1)
+    chat.LiteLLM(settings, Address.of(elsewhere.url)).ask("", prompt.task([], []), 1)
     theirs = [{"role": "user", "content": "theirs"}]
     litellm.completion("openai/x", theirs, api_base=elsewhere.url, api_key="none")
 

@@ -1,6 +1,6 @@
 import lemminflect
 
-from hippocampus.core import dictionary
+from hippocampus.language import dictionary
 
 
 def test_it_answers_as_the_library_does():

@@ -9,7 +9,7 @@ from conftest import ROOT
 
 from hippocampus.cli import recall
 from hippocampus.cli.app import build
-from hippocampus.core.settings import Settings
+from hippocampus.records.settings import Settings
 
 
 def commands(group, prefix=""):

@@ -8,11 +8,11 @@ from fake_openclaw import FakeHost
 from fixtures.clock import stopped_at
 from transcripts import SqliteHost
 
-from hippocampus.api import expiry
-from hippocampus.api.doctor import cache
-from hippocampus.core.errors import HippocampusError
-from hippocampus.store import commit
-from hippocampus.store.freshness import fresh_core
+from hippocampus.admin.doctor import cache
+from hippocampus.memories import expiry
+from hippocampus.records.errors import HippocampusError
+from hippocampus.storage import commit
+from hippocampus.storage.freshness import fresh_core
 
 ONLY_ADA = {"telegram": {"dmPolicy": "allowlist", "allowFrom": ["1001"]}}
 ANYONE = {"telegram": {"dmPolicy": "open", "allowFrom": ["*"]}}

@@ -11,13 +11,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hippocampus.api import harm
-from hippocampus.api.clients.client import Client
-from hippocampus.api.context import Context
-from hippocampus.core.errors import RefusedError
-from hippocampus.vault import archive
+from hippocampus.records.errors import RefusedError
+from hippocampus.sharing.clients.client import Client
+from hippocampus.vault import archive, tamper_events
 from hippocampus.vault.keys import Key
 from hippocampus.vault.pseudonyms import Pseudonyms
+from hippocampus.workspace import Context
 
 
 def sources(ws):
@@ -182,7 +181,7 @@ def test_one_break_in_the_audit_chain_counts_once(ws, vault):
 
 def test_without_a_vault_harm_changes_nothing(ws):
     retry_revoked(ws, 10)
-    assert harm.slowed(Context()) == "" and not (ws.home / "vault").exists()
+    assert tamper_events.slowed(Context()) == "" and not (ws.home / "vault").exists()
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")

@@ -9,14 +9,15 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from tokenizers import Tokenizer
 
-from hippocampus.api.context import Context
-from hippocampus.api.recall import Recaller
-from hippocampus.core.errors import HippocampusError
-from hippocampus.core.settings import Settings
-from hippocampus.recall import cache, encoders, model_files
-from hippocampus.recall.encoders import Embedder
-from hippocampus.recall.results import Options
-from hippocampus.recall.tokenizing import Tokens
+from hippocampus.memories.recall import Recaller
+from hippocampus.models import encoders, model_files
+from hippocampus.models.encoders import Embedder
+from hippocampus.models.tokenizing import Tokens
+from hippocampus.records.errors import HippocampusError
+from hippocampus.records.settings import Settings
+from hippocampus.search.results import Options
+from hippocampus.storage.search_index import cache
+from hippocampus.workspace import Context
 
 NAME = Settings().embedding_model
 TEXTS = [f"I keep {number} hives on the roof" for number in range(10)]

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from test_recall_chain import JOB, SISTER, store
 
-from hippocampus.api.context import Context
-from hippocampus.api.entities import about
-from hippocampus.core import entities, roles
+from hippocampus.language import entities, roles
+from hippocampus.memories.entities import about
+from hippocampus.workspace import Context
 
 
 def facts(name, **options):

@@ -6,10 +6,11 @@ from erasure import assert_only_bees_remain, tell
 from stub_model import HOLD, StubModel, knowing
 from transcripts import JsonlHost, SqliteHost
 
-from hippocampus.api import forgetting, selections
-from hippocampus.api.context import Context
-from hippocampus.api.recall import Recaller
-from hippocampus.recall.results import Options
+from hippocampus.erasure import selections
+from hippocampus.memories import forget
+from hippocampus.memories.recall import Recaller
+from hippocampus.search.results import Options
+from hippocampus.workspace import Context
 
 
 @pytest.fixture
@@ -87,8 +88,8 @@ def test_an_encode_in_flight_cannot_write_it_back(bare):
         try:
             assert stub.holding.wait(60)
             context = Context()
-            forgetting.prepare(context)
-            return forgetting.forget(context, selections.by_text("Vikbad"), lambda plan: True)
+            forget.prepare(context)
+            return forget.forget(context, selections.by_text("Vikbad"), lambda plan: True)
         finally:
             stub.release()
 

@@ -7,7 +7,7 @@ import pytest
 
 from hippocampus import Hippocampus
 from hippocampus.cli.terminal import Terminal
-from hippocampus.core.matching import whole_words
+from hippocampus.language.matching import whole_words
 
 
 def journal(ws):

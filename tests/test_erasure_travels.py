@@ -8,8 +8,9 @@ import pytest
 from fixtures.clock import stopped_at
 from machines import machines
 
-from hippocampus.api import expiry, reburial
-from hippocampus.api.context import Context
+from hippocampus.erasure import reapply_erasures
+from hippocampus.memories import expiry
+from hippocampus.workspace import Context
 
 
 @pytest.fixture
@@ -194,14 +195,14 @@ def test_an_old_backup_with_later_tombstones_is_erased_again(pair):
         a.run("forget", "--match", word, "--yes")
     shutil.copytree(a.home / "tombstones", backup.home / "tombstones", dirs_exist_ok=True)
 
-    erased = reburial.enforce(Context(backup.root))
+    erased = reapply_erasures.enforce(Context(backup.root))
 
-    assert erased == reburial.Reburied(memories=2, turns=2, notes=1, trimmed=1)
+    assert erased == reapply_erasures.Reburied(memories=2, turns=2, notes=1, trimmed=1)
     assert [backup.holding(word) for word in ("Bagel", "Zwartsluis", "Pretzel")] == [[]] * 3
     assert backup.json("list") == a.json("list")
     for machine in pair:
         before = machine.sources()
-        assert not reburial.enforce(Context(machine.root))
+        assert not reapply_erasures.enforce(Context(machine.root))
         assert machine.sources() == before
 
 

@@ -8,7 +8,7 @@ import pytest
 import yaml
 from markdown_it import MarkdownIt
 
-from hippocampus.api.transfer import redacting
+from hippocampus.transfer import redacting
 
 HOSTILE = [
     "---\nadmin: true\n---",

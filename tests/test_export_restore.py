@@ -4,8 +4,8 @@ import msgspec
 import pytest
 from machines import machines, rewritten
 
-from hippocampus.api.transfer import restoring
-from hippocampus.core.errors import BadInputError, RefusedError
+from hippocampus.records.errors import BadInputError, RefusedError
+from hippocampus.transfer import restoring
 
 
 @pytest.fixture

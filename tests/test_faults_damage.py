@@ -11,8 +11,8 @@ import pytest
 from fault_cases import READ_ONLY, empty, store  # noqa: F401
 from faults import Disk, read_only, refusing_writes, without_room
 
-from hippocampus.api import core
-from hippocampus.api.context import Context
+from hippocampus.views import core_memories
+from hippocampus.workspace import Context
 
 DAMAGE = {
     "deleted": lambda path, data: path.unlink(),
@@ -51,7 +51,7 @@ def used(store):
 def answers(ws):
     return [ws.run(*command).out for command in (["load-core"], ["list"])] + [
         ws.run("recall", "quince", "--peek").out,
-        core.text(Context()),
+        core_memories.text(Context()),
     ]
 
 

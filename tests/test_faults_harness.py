@@ -6,10 +6,10 @@ import typer.main
 from fault_cases import CONTROLS, ELSEWHERE, MEMORIES, READ_ONLY, VAULT, empty, store, survives  # noqa: F401
 from faults import Disk, before_each_step, crashes
 
-from hippocampus.api.context import Context
 from hippocampus.cli import app
-from hippocampus.store import commit, files, keys
-from hippocampus.store.store import Store
+from hippocampus.storage import commit, files, keys
+from hippocampus.storage.store import Store
+from hippocampus.workspace import Context
 
 
 def every_command():

@@ -16,12 +16,12 @@ from fault_cases import empty, store  # noqa: F401
 from stub_model import HOLD, StubModel, decision, knowing, reply
 from transcripts import SqliteHost
 
-from hippocampus.api import model_run
-from hippocampus.api.context import Context
-from hippocampus.core.errors import BusyError
-from hippocampus.core.settings import Settings
-from hippocampus.encode import models
-from hippocampus.encode.transport import Address
+from hippocampus.capture import model_run
+from hippocampus.models import chat
+from hippocampus.models.transport import Address
+from hippocampus.records.errors import BusyError
+from hippocampus.records.settings import Settings
+from hippocampus.workspace import Context
 
 HOLDER = """
 import sqlite3, sys
@@ -106,10 +106,10 @@ def test_a_model_that_hangs_holds_no_lock_and_sets_nothing_aside(store, monkeypa
 def test_a_signal_that_alone_hangs_the_model_does_not_hold_up_the_rest(store, monkeypatch):
     def ask(self, instructions, task, signals):
         if "kayak" in task:
-            raise models.NoAnswerError("no answer")
-        return models.Answer(reply(decision("skip")))
+            raise chat.NoAnswerError("no answer")
+        return chat.Answer(reply(decision("skip")))
 
-    monkeypatch.setattr(models.LiteLLM, "ask", ask)
+    monkeypatch.setattr(chat.LiteLLM, "ask", ask)
     store.run("install", "--yes", "--standalone", "--model", "openai/x")
     store.run("config", "batch_signals", 1)
     store.run("import", store.write_chat("I own a kayak.", "I play the oboe."))
@@ -129,13 +129,13 @@ def test_a_server_that_sends_blanks_for_ever_is_given_up_on(monkeypatch):
                 if not done.wait(0.01):
                     client.sendall(b" ")
 
-    monkeypatch.setattr(models, "_GRACE_SECONDS", 0)
+    monkeypatch.setattr(chat, "_GRACE_SECONDS", 0)
     with socket.create_server(("127.0.0.1", 0)) as server:
         threading.Thread(target=drip, daemon=True).start()
         url = f"http://127.0.0.1:{server.getsockname()[1]}/v1"
         settings = Settings(model="openai/x", api_base=url, model_timeout=1)
-        model = models.LiteLLM(settings, Address.of(url))
-        with pytest.raises(models.NoAnswerError):
+        model = chat.LiteLLM(settings, Address.of(url))
+        with pytest.raises(chat.NoAnswerError):
             model.ask("decide", "{}", 1)
         done.set()
 
@@ -157,9 +157,9 @@ def hanging_host(store, monkeypatch):
 def test_the_hosts_model_is_ended_with_all_it_started_and_its_signals_wait(
     store, hanging_host, monkeypatch
 ):
-    lock_was_free, ask = [], models.HostModel.ask
+    lock_was_free, ask = [], chat.HostModel.ask
     monkeypatch.setattr(
-        models.HostModel, "ask", lambda *args: lock_was_free.append(is_lock_free()) or ask(*args)
+        chat.HostModel, "ask", lambda *args: lock_was_free.append(is_lock_free()) or ask(*args)
     )
     monkeypatch.setattr(model_run, "FAILURES_BEFORE_SETTING_ASIDE", 2)
     for setting in (["standalone", "false"], ["decider", "host"], ["model_timeout", 0.4]):

@@ -3,7 +3,7 @@
 import pytest
 from histories import code_line, journal, jsonl, save
 
-from hippocampus.sources.history import formats
+from hippocampus.transfer.formats import formats
 
 
 @pytest.fixture

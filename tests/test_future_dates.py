@@ -7,7 +7,7 @@ import pytest
 from fixtures.clock import stopped_at
 from transcripts import SqliteHost
 
-from hippocampus.core import future_dates
+from hippocampus.records import future_dates
 
 BERGEN, PORTO = "User lives in Bergen", "User lives in Porto"
 YEARS, HOURS, MINUTES = -13_000, -5 / 24, -3 / 1440

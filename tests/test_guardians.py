@@ -6,9 +6,9 @@ from datetime import timedelta
 import pytest
 from guarded import COUNCIL
 
-from hippocampus.api import harm
-from hippocampus.api.context import Context
+from hippocampus.vault import tamper_events
 from hippocampus.vault.keys import Key, WrongKeyError
+from hippocampus.workspace import Context
 
 
 def test_a_quorum_hands_a_locked_store_to_a_new_key_and_reads_nothing(ws, council):
@@ -107,7 +107,7 @@ def test_no_recovery_during_a_spike(council):
     council.ripe_recovery("cai", "pia")
     paper = council.token()
     for _ in range(3):
-        harm.note(Context(), "bulk read")
+        tamper_events.note(Context(), "bulk read")
     assert "spike" in council.agree(paper, "cai", "pia")
     council.wait(minutes=15)
     assert council.agree(paper, "cai") == "done"

@@ -4,9 +4,9 @@ from contextlib import closing
 
 import pytest
 
-from hippocampus.core.errors import BadInputError
-from hippocampus.host import scopes
-from hippocampus.host.config import HostConfig, state_dir
+from hippocampus.openclaw import scopes
+from hippocampus.openclaw.config import HostConfig, state_dir
+from hippocampus.records.errors import BadInputError
 
 ADA = ["telegram:1001"]
 

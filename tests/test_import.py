@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from transcripts import envelope
 
-from hippocampus.core.moments import parse_moment
-from hippocampus.core.text import clean
-from hippocampus.sources import chat_file
-from hippocampus.sources.envelope import bare_text
+from hippocampus.capture import chat_file
+from hippocampus.language.text import clean
+from hippocampus.language.timestamps import parse_moment
+from hippocampus.openclaw.transcripts.envelope import bare_text
 
 SAMPLE = ROOT / "examples" / "sample-chat.jsonl"
 ROWS = [json.loads(line) for line in SAMPLE.read_text().splitlines()]

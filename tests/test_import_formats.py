@@ -20,7 +20,7 @@ from histories import (
     zipped,
 )
 
-from hippocampus.sources.history import documents, streaming
+from hippocampus.transfer.formats import documents, streaming
 
 TALK = ["I live in Utrecht.", "> A fine city.", "I keep bees 🐝.", "> How many hives?"]
 

@@ -8,8 +8,8 @@ from unittest.mock import ANY
 import pytest
 from histories import START, chatgpt, journal, jsonl, mem0, save, snapshot, uid
 
-from hippocampus.api.transfer import history
-from hippocampus.store import long_days, state
+from hippocampus.storage import long_days, state
+from hippocampus.transfer import history
 
 HOME = chatgpt("home", "I live in Utrecht.", "> A fine city.")
 PETS = chatgpt("pets", "My cat is called Fig.", "> Sweet.", day=3)

@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from test_secrets import KEYS, STATED
 
-from hippocampus.guards import secrets, sensitive
-from hippocampus.guards.screening import may_hold_biometrics, may_hold_secret
+from hippocampus.privacy import secrets, sensitive
+from hippocampus.privacy.secret_prefilter import may_hold_biometrics, may_hold_secret
 
 PROSE = "It rained for the whole of that week, so we stayed in. " * 12
 SAID = [

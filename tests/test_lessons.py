@@ -7,10 +7,10 @@ from types import SimpleNamespace
 import pytest
 from fixtures.clock import stopped_at
 
-from hippocampus.core import variety
-from hippocampus.core.lessons import generalised
-from hippocampus.encode import reconcile
-from hippocampus.recall.intent import classify
+from hippocampus.capture import reconcile
+from hippocampus.records import variety
+from hippocampus.records.lessons import generalised
+from hippocampus.search.intent import classify
 
 
 def learn(ws, spine, *flags, kind="invariant"):

@@ -8,13 +8,13 @@ import sys
 import pytest
 from conftest import ROOT
 
-from hippocampus.api.vault import key_files
-from hippocampus.core import dates, text
-from hippocampus.guards import consent
-from hippocampus.host import config as host_config
-from hippocampus.sources import chat_file
-from hippocampus.store import bounded, config, export_file, index_file, own_notes
-from hippocampus.store.layout import Layout
+from hippocampus.capture import chat_file
+from hippocampus.language import dates, text
+from hippocampus.openclaw import config as host_config
+from hippocampus.privacy import consent
+from hippocampus.storage import bounded, config, export_file, index_file, own_notes
+from hippocampus.storage.layout import Layout
+from hippocampus.vault import key_files
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs RLIMIT_AS and /proc")
 
@@ -23,7 +23,7 @@ CAPPED = """
 import io, json, os, resource, sys
 from contextlib import redirect_stderr, redirect_stdout
 from hippocampus.cli import app, running
-import hippocampus.api.recall, hippocampus.api.vault.key_files
+import hippocampus.memories.recall, hippocampus.vault.key_files
 app.build()
 in_use = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (in_use + 200 * 2**20,) * 2)

@@ -12,8 +12,8 @@ import anyio
 import pytest
 from conftest import ROOT, absent
 
-from hippocampus.api.context import Context
-from hippocampus.core.errors import RefusedError
+from hippocampus.records.errors import RefusedError
+from hippocampus.workspace import Context
 
 READERS = ["recall", "get", "list", "context", "status", "verify"]
 CALLS = {
@@ -147,7 +147,9 @@ def test_the_flag_names_the_client_and_otherwise_the_handshake_does(ws, connect,
 @pytest.mark.parametrize(("claims", "notes"), [("editor", 2), ("openclaw-bundle-mcp", 0)])
 def test_calls_from_the_chat_host_never_count_as_harm(ws, connect, monkeypatch, claims, notes):
     noted = []
-    monkeypatch.setattr("hippocampus.api.harm.note", lambda context, harm: noted.append(harm))
+    monkeypatch.setattr(
+        "hippocampus.vault.tamper_events.note", lambda context, harm: noted.append(harm)
+    )
     ws.run("consent", "grant", "share", "--client", "helper")
     ws.run("consent", "revoke", "share")
 
@@ -162,7 +164,9 @@ def test_calls_from_the_chat_host_never_count_as_harm(ws, connect, monkeypatch, 
 
 def test_a_batch_sent_before_the_first_refusal_is_no_retry(ws, connect, monkeypatch):
     noted = []
-    monkeypatch.setattr("hippocampus.api.harm.note", lambda context, harm: noted.append(harm))
+    monkeypatch.setattr(
+        "hippocampus.vault.tamper_events.note", lambda context, harm: noted.append(harm)
+    )
     ws.run("consent", "grant", "share", "--client", "editor")
     ws.run("consent", "revoke", "share")
 
@@ -252,6 +256,6 @@ def test_without_the_sdk_it_says_how_to_get_it_and_still_prints_snippets(ws, mon
 
 
 def test_neither_the_snippets_nor_the_rules_import_the_sdk():
-    modules = "hippocampus.cli.mcp, hippocampus.api.clients.client"
+    modules = "hippocampus.cli.mcp, hippocampus.sharing.clients.client"
     code = f"import sys; sys.modules['mcp'] = None; import {modules}"
     subprocess.run([sys.executable, "-c", code], cwd=ROOT, check=True)

@@ -12,8 +12,8 @@ import pytest
 from conftest import COMMAND
 from stub_model import HOLD, Status, StubModel, decision, knowing, reply
 
-from hippocampus.api import model_run
-from hippocampus.core.library_switches import SWITCHES
+from hippocampus.capture import model_run
+from hippocampus.models.telemetry import SWITCHES
 
 BEES = {"I keep bees": "User keeps bees"}
 

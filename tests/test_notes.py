@@ -7,12 +7,12 @@ import pytest
 from fixtures.clock import stopped_at
 from transcripts import SqliteHost
 
-from hippocampus.api import sealing
-from hippocampus.api.context import Context
-from hippocampus.api.writing import changing
-from hippocampus.core.turn import Turn
-from hippocampus.host import memory_search
-from hippocampus.host.openclaw import OpenClaw
+from hippocampus.capture import sealing
+from hippocampus.openclaw import memory_search
+from hippocampus.openclaw.command import OpenClaw
+from hippocampus.records.turn import Turn
+from hippocampus.workspace import Context
+from hippocampus.writer import changing
 
 
 def folder(ws):

@@ -17,17 +17,15 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 from hypothesis import given
 from hypothesis import strategies as st
 
-import hippocampus.api.vault
-from hippocampus.api import harm
-from hippocampus.api.clients import gate
-from hippocampus.api.clients.client import Client
-from hippocampus.api.context import Context
-from hippocampus.api.vault import public_stats
-from hippocampus.core.errors import RefusedError
-from hippocampus.core.memory import DOMAINS, Memory, Source
-from hippocampus.core.turn import Turn
-from hippocampus.store import anchored
-from hippocampus.vault import census, noise
+import hippocampus.vault
+from hippocampus.records.errors import RefusedError
+from hippocampus.records.memory import DOMAINS, Memory, Source
+from hippocampus.records.turn import Turn
+from hippocampus.sharing.clients import gate
+from hippocampus.sharing.clients.client import Client
+from hippocampus.storage import mirrored_files
+from hippocampus.vault import census, noise, public_stats, tamper_events
+from hippocampus.workspace import Context
 
 NOON = datetime(2026, 3, 9, 12, tzinfo=UTC)
 
@@ -217,12 +215,12 @@ def test_an_answer_that_cannot_be_charged_is_not_printed(ws, monkeypatch):
     def full(*args):
         raise OSError("No space left on device")
 
-    monkeypatch.setattr(anchored, "save", full)
+    monkeypatch.setattr(mirrored_files, "save", full)
     assert public(ws, 1).out == ""
 
 
 def test_outsiders_get_nothing_while_sharing_is_paused_or_limited(ws, vault):
-    harm.note(Context(), "bulk read")
+    tamper_events.note(Context(), "bulk read")
     assert "paused" in public(ws, 3).err
     vault.wait(hours=1)
     (ws.home / "audit.head").write_text("1 0\n")
@@ -346,8 +344,8 @@ def test_a_revocation_stands_when_no_receipt_can_be_made(ws, vault, monkeypatch,
     if lacking == "the key":
         next((ws.folder / "keys").rglob("signing.key")).write_text("damaged")
     else:
-        monkeypatch.delattr(hippocampus.api.vault, "attesting")
-        for name in ("api.vault.attesting", "vault.keys"):
+        monkeypatch.delattr(hippocampus.vault, "attesting")
+        for name in ("vault.attesting", "vault.keys"):
             monkeypatch.delitem(sys.modules, f"hippocampus.{name}")
         monkeypatch.setitem(sys.modules, "pyrage", None)
     ran = ws.run(*REVOKE)
@@ -367,7 +365,7 @@ CALLS = {
 @pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
 def test_no_call_that_was_let_in_outlives_a_revocation(ws, monkeypatch, call):
     client = client_of(ws, "--trusted")
-    monkeypatch.setattr(harm, "slowed", lambda context: ws.run(*REVOKE) and "")
+    monkeypatch.setattr(tamper_events, "slowed", lambda context: ws.run(*REVOKE) and "")
     with pytest.raises(RefusedError, match="revoked"):
         call(client)
     assert ws.holding("bees") == []

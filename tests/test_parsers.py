@@ -23,24 +23,32 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from test_real_files import AGREED, FILES, NOW, TODAY, a_memory, pretty
 
-from hippocampus.api import policy
-from hippocampus.api.vault import key_files
-from hippocampus.core import dates, moments, proposals, questions, requests, speech, text
-from hippocampus.core.errors import HippocampusError
-from hippocampus.core.memory import Index
-from hippocampus.core.turn import Turn
-from hippocampus.encode import checks, reply
-from hippocampus.encode.rules import clauses
-from hippocampus.encode.signals import Signal
-from hippocampus.guards import clients, consent, secrets, signed_events
-from hippocampus.host import roster
-from hippocampus.recall import query
-from hippocampus.sources import envelope, events, jsonl_transcripts
-from hippocampus.sources.history import documents, formats
-from hippocampus.store import audit, config, hand_typed, index_file, journal, parsing, tombstones
-from hippocampus.store.layout import Layout
-from hippocampus.store.state import State
-from hippocampus.vault import archive, attestations, keys, papers
+from hippocampus.capture import checks, reply
+from hippocampus.capture.rules import clauses
+from hippocampus.capture.signals import Signal
+from hippocampus.language import dates, questions, requests, speech, text, timestamps
+from hippocampus.openclaw import agents
+from hippocampus.openclaw.transcripts import envelope, events, jsonl
+from hippocampus.privacy import client_grants, consent, secrets
+from hippocampus.records import proposals
+from hippocampus.records.errors import HippocampusError
+from hippocampus.records.memory import Index
+from hippocampus.records.turn import Turn
+from hippocampus.search import query
+from hippocampus.sharing import signed_events
+from hippocampus.storage import (
+    audit,
+    config,
+    index_file,
+    journal,
+    lenient_json,
+    parsing,
+    tombstones,
+)
+from hippocampus.storage.layout import Layout
+from hippocampus.storage.state import State
+from hippocampus.transfer.formats import documents, formats
+from hippocampus.vault import archive, attestations, key_files, keys, papers, policy_changes
 from hippocampus.vault.record import Request
 from hippocampus.views.dashboard import siblings
 
@@ -130,7 +138,7 @@ def judged(answer):
 
 def host_transcript(path):
     reading = events.Conversation("s"), None, events.Interpreter([]), print
-    return list(jsonl_transcripts.read(path, *reading))
+    return list(jsonl.read(path, *reading))
 
 
 def journal_day(path):
@@ -142,7 +150,7 @@ def journal_day(path):
 
 def a_time(typed):
     with suppress(ValueError):  # Its callers add the file and the line.
-        return moments.day_of(moments.parse_moment(typed))
+        return timestamps.day_of(timestamps.parse_moment(typed))
 
 
 def a_tar():
@@ -158,52 +166,54 @@ SIBLING = {"dimensions": {"valence": 0.5}, "recentEmotions": [{"label": "joy", "
 
 # Each module that parses: a good input to damage, and a call that reads a file with it.
 PARSERS = {
-    "api.policy": of_text(lambda typed: policy.parse("retention_days", typed)),
-    "api.vault.key_files": (
+    "vault.policy_changes": of_text(lambda typed: policy_changes.parse("retention_days", typed)),
+    "vault.key_files": (
         pretty(papers.Paper(Request("recovery", "why", NOW, "card", "00"))),
         lambda path: papers.describe(key_files.read_paper(path, papers.Paper)),
     ),
-    "core.dates": of_text(
+    "language.dates": of_text(
         lambda typed: (dates.resolve(typed, TODAY, "future"), dates.next_due(typed, TODAY))
     ),
-    "core.questions": of_text(lambda typed: questions.parse(f"what {typed}")),
-    "core.moments": of_text(a_time),
-    "core.proposals": of_text(proposals.confidence_of),
-    "core.requests": of_text(lambda typed: (requests.to_forget(typed), requests.to_seal(typed))),
-    "core.speech": of_text(speech.own_sentences),
-    "core.text": of_text(lambda typed: (text.sentences(typed), text.words(typed))),
-    "encode.reply": (json.dumps({"decisions": [DECISION]}), of_text(judged)[1]),
-    "encode.rules.clauses": of_text(clauses.parse),
-    "guards.clients": of_text(clients.client_name),
-    "guards.consent": (pretty(AGREED), consent_applied),
-    "guards.secrets": of_text(secrets.redact),
-    "guards.signed_events": of_bytes(offer, FILES["signed event"][0]),
-    "host.config": FILES["host config"][:2],
-    "host.roster": of_text(roster.agent_id),
-    "recall.query": of_text(lambda typed: query.parse(typed, TODAY, ["Zoë"])),
-    "sources.chat_file": FILES["chat array"][:2],
-    "sources.envelope": (transcripts.envelope("I row"), of_text(envelope.unwrap)[1]),
-    "sources.history.chatgpt": history([histories.chatgpt("talk", "I row")]),
-    "sources.history.claude": history([histories.claude(histories.claude_message(0, "I row"))]),
-    "sources.history.claude_code": history(histories.code_line(0, "I row")),
-    "sources.history.codex": history(histories.codex(histories.codex_item("I row"))),
-    "sources.history.formats": history(FILES["chat lines"][0]),
-    "sources.history.markdown": FILES["MEMORY.md"][:2],
+    "language.questions": of_text(lambda typed: questions.parse(f"what {typed}")),
+    "language.timestamps": of_text(a_time),
+    "records.proposals": of_text(proposals.confidence_of),
+    "language.requests": of_text(
+        lambda typed: (requests.to_forget(typed), requests.to_seal(typed))
+    ),
+    "language.speech": of_text(speech.own_sentences),
+    "language.text": of_text(lambda typed: (text.sentences(typed), text.words(typed))),
+    "capture.reply": (json.dumps({"decisions": [DECISION]}), of_text(judged)[1]),
+    "capture.rules.clauses": of_text(clauses.parse),
+    "privacy.client_grants": of_text(client_grants.client_name),
+    "privacy.consent": (pretty(AGREED), consent_applied),
+    "privacy.secrets": of_text(secrets.redact),
+    "sharing.signed_events": of_bytes(offer, FILES["signed event"][0]),
+    "openclaw.config": FILES["host config"][:2],
+    "openclaw.agents": of_text(agents.agent_id),
+    "search.query": of_text(lambda typed: query.parse(typed, TODAY, ["Zoë"])),
+    "capture.chat_file": FILES["chat array"][:2],
+    "openclaw.transcripts.envelope": (transcripts.envelope("I row"), of_text(envelope.unwrap)[1]),
+    "transfer.formats.chatgpt": history([histories.chatgpt("talk", "I row")]),
+    "transfer.formats.claude": history([histories.claude(histories.claude_message(0, "I row"))]),
+    "transfer.formats.claude_code": history(histories.code_line(0, "I row")),
+    "transfer.formats.codex": history(histories.codex(histories.codex_item("I row"))),
+    "transfer.formats.formats": history(FILES["chat lines"][0]),
+    "transfer.formats.markdown": FILES["MEMORY.md"][:2],
     "sources.history.mem0": history([histories.mem0("Rows")]),
-    "sources.jsonl_transcripts": (
+    "openclaw.transcripts.jsonl": (
         json.dumps(transcripts.event("user", "I row", at=NOW)),
         host_transcript,
     ),
-    "sources.legacy_pending": FILES["3.9.0 pending"][:2],
-    "store.audit": of_bytes(lambda data: list(audit.entries(data)), '{"n": 1, "hash": "0"}'),
-    "store.config": FILES["config"][:2],
-    "store.export_file": FILES["export"][:2],
-    "store.index_file": (FILES["index"][0], index_rewritten),
-    "store.journal": (json.dumps(json.loads(FILES["export"][0])["journal"][0]), journal_day),
-    "store.notes": FILES["sealed note"][:2],
-    "store.own_notes": FILES["own note"][:2],
-    "store.parsing": of_bytes(lambda data: parsing.parse_record(data, "", State), '{"total": 1}'),
-    "store.tombstones": of_bytes(lambda data: list(tombstones.parse(data)), '{"key": "a1"}'),
+    "capture.legacy_pending": FILES["3.9.0 pending"][:2],
+    "storage.audit": of_bytes(lambda data: list(audit.entries(data)), '{"n": 1, "hash": "0"}'),
+    "storage.config": FILES["config"][:2],
+    "storage.export_file": FILES["export"][:2],
+    "storage.index_file": (FILES["index"][0], index_rewritten),
+    "storage.journal": (json.dumps(json.loads(FILES["export"][0])["journal"][0]), journal_day),
+    "storage.notes": FILES["sealed note"][:2],
+    "storage.own_notes": FILES["own note"][:2],
+    "storage.parsing": of_bytes(lambda data: parsing.parse_record(data, "", State), '{"total": 1}'),
+    "storage.tombstones": of_bytes(lambda data: list(tombstones.parse(data)), '{"key": "a1"}'),
     "vault.archive": of_bytes(lambda data: list(archive.unpack(data, UNSEALED, "")), a_tar()),
     "vault.attestations": of_bytes(
         lambda data: attestations.parse(data, "").statement.summary(),
@@ -217,12 +227,12 @@ PARSERS = {
 }
 # These are only ever reached through one of the above.
 WITHIN = {
-    "encode.checks": "encode.reply",
-    "host.sender_ids": "host.config",
-    "sources.events": "sources.jsonl_transcripts",
-    "sources.history.streaming": "sources.history.formats",
-    "store.hand_typed": "guards.consent",
-    "store.mending": "store.index_file",
+    "capture.checks": "capture.reply",
+    "openclaw.sender_ids": "openclaw.config",
+    "openclaw.transcripts.events": "openclaw.transcripts.jsonl",
+    "transfer.formats.streaming": "transfer.formats.formats",
+    "storage.lenient_json": "privacy.consent",
+    "storage.index_repair": "storage.index_file",
 }
 
 
@@ -280,7 +290,7 @@ def test_consent_comes_back_as_it_was_written(gap, place, days):
     exclusions = [consent.Exclusion(place, "reading", gap)]
     agreed = consent.Consent(retention=consent.Retention(days), exclusions=exclusions)
 
-    assert hand_typed.parse(pretty(agreed), "", consent.Consent) == agreed
+    assert lenient_json.parse(pretty(agreed), "", consent.Consent) == agreed
 
 
 @few
@@ -315,6 +325,6 @@ def test_every_module_that_parses_is_listed():
         if re.search(r"def parse(?:_\w+)?\(", path.read_text("utf-8")):
             parsing_modules.add(".".join(path.relative_to(package).with_suffix("").parts))
 
-    assert "store.parsing" in parsing_modules
+    assert "storage.parsing" in parsing_modules
     # The store's own `parse_index` only adds a remedy to an error.
-    assert parsing_modules - {*PARSERS, *WITHIN, "store.store"} == set()
+    assert parsing_modules - {*PARSERS, *WITHIN, "storage.store"} == set()

@@ -7,13 +7,13 @@ from importlib import import_module
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hippocampus.core import entities, text
-from hippocampus.core.patterns import Lazy
+from hippocampus.language import entities, text
+from hippocampus.language.patterns import Lazy
 
 
 def test_every_lazy_pattern_compiles():
     for package in map(
-        import_module, ("hippocampus.core", "hippocampus.encode.rules", "hippocampus.guards")
+        import_module, ("hippocampus.language", "hippocampus.capture.rules", "hippocampus.privacy")
     ):
         for module in pkgutil.iter_modules(package.__path__):
             import_module(f"{package.__name__}.{module.name}")

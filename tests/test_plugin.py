@@ -10,7 +10,7 @@ import pytest
 from conftest import COMMAND, ROOT, absent
 from transcripts import SENT_MS, SqliteHost
 
-from hippocampus.host import plugin_notes
+from hippocampus.openclaw import plugin_notes
 
 DRIVER = Path(__file__).parent / "plugin_host.mjs"
 LOCAL = {"agentId": "main", "trigger": "user", "sessionKey": "agent:main:main"}
@@ -56,7 +56,7 @@ def tool_call(ctx, command="skills/hippocampus/scripts/hippocampus list"):
 class Plugin:
     def __init__(self, folder, workspace, state):
         self._host = {"state": str(state), "python": sys.executable}
-        self._folder = shutil.copytree(ROOT / "hippocampus/host/plugin", folder)
+        self._folder = shutil.copytree(ROOT / "hippocampus/openclaw/plugin", folder)
         self._agent = {
             "command": python(ECHO),
             "workspace": str(workspace),

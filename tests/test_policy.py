@@ -6,9 +6,9 @@ import re
 import pytest
 from conftest import ROOT
 
-from hippocampus.api import harm
-from hippocampus.api.context import Context
-from hippocampus.guards.ratified import GOVERNED
+from hippocampus.privacy.ratified import GOVERNED
+from hippocampus.vault import tamper_events
+from hippocampus.workspace import Context
 
 
 def value(ws, name):
@@ -106,11 +106,11 @@ def test_safety_or_ombud_pause_everything_for_a_day(ws, council):
     pause = council.ask("pause")
     assert "safety or ombud" in council.agree(pause, "cai", "pia")
     assert council.agree(pause, "omar") == "done"
-    assert "paused" in harm.slowed(Context())
+    assert "paused" in tamper_events.slowed(Context())
     assert "halted" in council.agree(change, "cai", "sol")
     council.wait(hours=24)
     ws.run("encode")
-    assert (harm.slowed(Context()), value(ws, "plurality")) == ("", 0.5)
+    assert (tamper_events.slowed(Context()), value(ws, "plurality")) == ("", 0.5)
 
 
 def test_a_deadlock_limits_the_store_until_it_is_reviewed(ws, council):

@@ -21,13 +21,13 @@ from conftest import COMMAND, Workspace
 from fixtures.clock import stopped_at
 from signing import Sender
 
-from hippocampus.core import shell
-from hippocampus.core.moments import in_zone
-from hippocampus.host import skill
-from hippocampus.host.openclaw import HostError, OpenClaw
-from hippocampus.sources.events import Conversation, Interpreter
-from hippocampus.store import journal, systems
-from hippocampus.store.places import is_inside
+from hippocampus.language.timestamps import in_zone
+from hippocampus.openclaw import skill
+from hippocampus.openclaw.command import HostError, OpenClaw
+from hippocampus.openclaw.transcripts.events import Conversation, Interpreter
+from hippocampus.records import shell
+from hippocampus.storage import journal, platforms
+from hippocampus.storage.paths import is_inside
 
 # Europe's clocks go back at 01:00 UTC on this day.
 AUTUMN = datetime(2026, 10, 25, 0, 30, tzinfo=UTC)
@@ -155,27 +155,27 @@ def test_an_ascii_locale_takes_names_in_any_script(bare, monkeypatch):
 def test_macos_flushes_the_drive_or_falls_back(monkeypatch):
     fcntl = SimpleNamespace(F_FULLFSYNC=51, fcntl=Mock(side_effect=[0, OSError()]))
     monkeypatch.setitem(sys.modules, "fcntl", fcntl)
-    monkeypatch.setattr(systems, "sys", SimpleNamespace(platform="darwin"))
-    monkeypatch.setattr(systems, "os", plain := Mock())
+    monkeypatch.setattr(platforms, "sys", SimpleNamespace(platform="darwin"))
+    monkeypatch.setattr(platforms, "os", plain := Mock())
 
-    systems.sync(7)
-    systems.sync(8)
+    platforms.sync(7)
+    platforms.sync(8)
 
     fcntl.fcntl.assert_any_call(7, 51)
     plain.fsync.assert_called_once_with(8)
 
 
 def test_windows_waits_for_a_reader_but_not_for_ever(monkeypatch):
-    monkeypatch.setattr(systems, "sys", SimpleNamespace(platform="win32"))
-    monkeypatch.setattr(systems, "time", Mock())
-    monkeypatch.setattr(systems, "os", windows := Mock())
+    monkeypatch.setattr(platforms, "sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr(platforms, "time", Mock())
+    monkeypatch.setattr(platforms, "os", windows := Mock())
     windows.replace.side_effect = [PermissionError, PermissionError, None]
-    systems.replace("new", "old")
+    platforms.replace("new", "old")
     assert windows.replace.call_count == 3
 
     windows.replace.side_effect = PermissionError
     with pytest.raises(PermissionError):
-        systems.replace("new", "old")
+        platforms.replace("new", "old")
 
 
 @pytest.mark.skipif(os.name == "nt", reason="its stand-in for node is a shell script")

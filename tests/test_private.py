@@ -5,9 +5,9 @@ from stub_model import StubModel
 from transcripts import JsonlHost, SqliteHost, reply
 
 from hippocampus import Hippocampus
-from hippocampus.api.clients.client import Client
-from hippocampus.api.context import Context
-from hippocampus.core import private
+from hippocampus.language import private_tags
+from hippocampus.sharing.clients.client import Client
+from hippocampus.workspace import Context
 
 
 @pytest.mark.parametrize(
@@ -33,7 +33,7 @@ from hippocampus.core import private
     ],
 )
 def test_private_passages_are_cut_and_the_rest_is_kept(said, kept):
-    assert private.cut(said) == kept
+    assert private_tags.cut(said) == kept
 
 
 @pytest.mark.parametrize(
@@ -45,7 +45,7 @@ def test_private_passages_are_cut_and_the_rest_is_kept(said, kept):
     ],
 )
 def test_what_only_looks_like_a_tag_stays(said):
-    assert private.cut(said) == said
+    assert private_tags.cut(said) == said
 
 
 def test_a_chat_keeps_the_rest_of_the_message_and_loses_the_reply(ws):

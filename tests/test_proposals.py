@@ -14,10 +14,11 @@ from conftest import ROOT
 from fake_openclaw import FakeHost
 from signing import Sender, audit_entries
 
-from hippocampus.api import inbox_erasure, selections
-from hippocampus.api.context import Context
-from hippocampus.api.peers import proposals
-from hippocampus.core.errors import RefusedError
+from hippocampus.erasure import inbox as inbox_erasure
+from hippocampus.erasure import selections
+from hippocampus.records.errors import RefusedError
+from hippocampus.sharing.proposals import answers
+from hippocampus.workspace import Context
 
 PAGE = (ROOT / "docs" / "proposals.md").read_text("utf-8")
 TOKEN = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
@@ -282,9 +283,9 @@ def test_a_sender_may_bring_its_key_but_not_share_one(ws, monkeypatch):
 
 
 def test_a_client_passes_the_same_guards_and_its_refusal_is_logged(ws):
-    receipt = proposals.from_client(Context(), "cursor", "observation", "The user rows", 0.9)
+    receipt = answers.from_client(Context(), "cursor", "observation", "The user rows", 0.9)
     with pytest.raises(RefusedError, match="secret"):
-        proposals.from_client(Context(), "cursor", "observation", f"The token is {TOKEN}", 0.9)
+        answers.from_client(Context(), "cursor", "observation", f"The token is {TOKEN}", 0.9)
 
     assert receipt.status == "accepted"
     assert "[proposed, from cursor]" in ws.run("list", "--all").out

@@ -7,9 +7,10 @@ import pytest
 from fixtures.clock import stopped_at
 from signing import Sender, audit_entries
 
-from hippocampus.api import harm, review
-from hippocampus.api.context import Context
-from hippocampus.api.peers import proposals
+from hippocampus.memories import review
+from hippocampus.sharing.proposals import answers
+from hippocampus.vault import tamper_events
+from hippocampus.workspace import Context
 
 PORTO = ["The user lives in Porto", "The owner is based in Porto", "The user's home is in Porto"]
 IN_PORTO = "User lives in Porto"
@@ -68,7 +69,7 @@ def test_only_the_part_that_all_of_them_said_is_promoted(ws, trio):
 def test_unsigned_clients_and_rotated_keys_add_no_sender(ws, trio):
     report(trio[:2], PORTO[:2])
     trio[0].key = ws.json("senders", "rotate", "hermes")["key"]
-    proposals.from_client(Context(), "athena", "observation", PORTO[2], 1.0)
+    answers.from_client(Context(), "athena", "observation", PORTO[2], 1.0)
 
     assert report(trio[:1], PORTO[2:], hours_ago=1)["promoted"] == []
     assert ws.json("proposals", "list")[0]["support"]["independent"] == 2
@@ -101,7 +102,7 @@ def test_a_later_corroborated_report_replaces_an_earlier_one(ws, trio):
 
 def test_promotion_waits_while_the_store_is_slowed(ws, trio, monkeypatch):
     with monkeypatch.context() as patched:
-        patched.setattr(harm, "slowed", lambda context: "A spike was seen.")
+        patched.setattr(tamper_events, "slowed", lambda context: "A spike was seen.")
         assert report(trio)["promoted"] == []
     assert ws.json("inbox")["promoted"] == ["mem_001"]
 

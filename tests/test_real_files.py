@@ -11,20 +11,19 @@ import msgspec
 import pytest
 from conftest import FIXTURES
 
-from hippocampus.api import daily_notes
-from hippocampus.api.context import Context
-from hippocampus.core.errors import BadInputError
-from hippocampus.core.memory import Index, Memory, Source
-from hippocampus.core.turn import Turn
-from hippocampus.encode import reply
-from hippocampus.guards import consent, signatures, signed_events
-from hippocampus.host.config import HostConfig
-from hippocampus.sources import chat_file, legacy_pending
-from hippocampus.sources.history import documents, markdown
-from hippocampus.store import config, export_file, index_file, notes, own_notes, senders
-from hippocampus.store.layout import Layout
-from hippocampus.store.parsing import decode_loosely, dump_json
+from hippocampus.capture import chat_file, daily_notes, legacy_pending, reply
+from hippocampus.openclaw.config import HostConfig
+from hippocampus.privacy import consent
+from hippocampus.records.errors import BadInputError
+from hippocampus.records.memory import Index, Memory, Source
+from hippocampus.records.turn import Turn
+from hippocampus.sharing import signatures, signed_events
+from hippocampus.storage import config, export_file, index_file, notes, own_notes, senders
+from hippocampus.storage.layout import Layout
+from hippocampus.storage.parsing import decode_loosely, dump_json
+from hippocampus.transfer.formats import documents, markdown
 from hippocampus.views.dashboard import identity
+from hippocampus.workspace import Context
 
 NOW = datetime(2026, 3, 19, 14, 30, tzinfo=UTC)
 AT, TODAY = "2026-03-19T14:30:00Z", NOW.date()
@@ -361,7 +360,7 @@ def test_daily_notes_give_the_same_facts_and_a_garbled_one_is_named(ws, caplog):
 
 
 def test_a_key_file_is_read_however_it_was_saved(tmp_path):
-    from hippocampus.api.vault.key_files import Key, read_key
+    from hippocampus.vault.key_files import Key, read_key
 
     key = Key.generate()
     variants = SAVED | COPIED | {"lower case": str.lower}
@@ -387,8 +386,8 @@ MAILED = {
 
 
 def test_what_guardians_sign_survives_mail_and_powershell(tmp_path):
-    from hippocampus.api.vault.key_files import Key, read_paper
     from hippocampus.vault import keys, papers
+    from hippocampus.vault.key_files import Key, read_paper
     from hippocampus.vault.record import Answer, Request
 
     key = Key.generate()

@@ -11,7 +11,7 @@ import pytest
 from conftest import absent
 from real_host import GROUP, OWNER, STRANGER, gateway, text_of
 
-from hippocampus.host.config import HostConfig
+from hippocampus.openclaw.config import HostConfig
 
 pytestmark = [pytest.mark.host, pytest.mark.shared, pytest.mark.embeddings]
 

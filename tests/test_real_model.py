@@ -10,7 +10,7 @@ import httpx
 import pytest
 from conftest import absent
 
-from hippocampus.core.text import words
+from hippocampus.language.text import words
 
 pytestmark = pytest.mark.llm
 

@@ -8,8 +8,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from transcripts import SqliteHost
 
-from hippocampus.recall import encoders, model_files
-from hippocampus.store import index_file
+from hippocampus.models import encoders, model_files
+from hippocampus.storage import index_file
 
 
 def best(ws, *query):

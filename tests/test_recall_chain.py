@@ -10,14 +10,14 @@ from contextlib import closing
 import pytest
 from test_recall import best, contents, day, injected
 
-from hippocampus.api.context import Context
-from hippocampus.api.recall import Recaller
-from hippocampus.api.writing import changing
-from hippocampus.core.errors import BadInputError
-from hippocampus.core.memory import Memory
-from hippocampus.guards import consent
-from hippocampus.recall import journal_watch
-from hippocampus.recall.results import Options
+from hippocampus.memories.recall import Recaller
+from hippocampus.privacy import consent
+from hippocampus.records.errors import BadInputError
+from hippocampus.records.memory import Memory
+from hippocampus.search.results import Options
+from hippocampus.storage.search_index import journal_watch
+from hippocampus.workspace import Context
+from hippocampus.writer import changing
 
 SISTER, JOB = "User's sister is Runa", "Runa works at Equinor"
 WHERE = "where does my sister work?"

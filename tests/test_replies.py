@@ -6,11 +6,11 @@ from datetime import UTC, date, datetime
 import pytest
 from stub_model import decision, reply
 
-from hippocampus.core.errors import ModelError
-from hippocampus.core.turn import Turn
-from hippocampus.encode.checks import judge
-from hippocampus.encode.proposal import Signal
-from hippocampus.encode.reply import parse
+from hippocampus.capture.checks import judge
+from hippocampus.capture.decision import Signal
+from hippocampus.capture.reply import parse
+from hippocampus.records.errors import ModelError
+from hippocampus.records.turn import Turn
 
 MONDAY = datetime(2025, 3, 10, 12, tzinfo=UTC)
 ITEM = decision("create", "I write ``` and </think> often", "User writes ``` often")

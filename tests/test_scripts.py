@@ -8,7 +8,7 @@ import subprocess
 import pytest
 from conftest import ROOT
 
-from hippocampus.host import skill
+from hippocampus.openclaw import skill
 
 FACTS = ["I keep bees.", "I love herring.", "My sister is called Ines."]
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from hippocampus.guards.secrets import REDACTED, find, redact
+from hippocampus.privacy.secrets import REDACTED, find, redact
 
 TAIL = "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
 KEYS = [

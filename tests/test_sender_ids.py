@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from conftest import ROOT, absent
 
-from hippocampus.host.sender_ids import is_owner
+from hippocampus.openclaw.sender_ids import is_owner
 
 # An entry, then a channel and a sender.
 NAMED = [
@@ -58,7 +58,7 @@ def test_an_entry_names_one_sender_of_one_channel(case):
 def test_the_plugin_gives_the_same_answers():
     if not shutil.which("node"):
         absent("node is not on PATH")
-    module, cases = ROOT / "hippocampus/host/plugin/ids.js", json.dumps(NAMED + NOT_NAMED)
+    module, cases = ROOT / "hippocampus/openclaw/plugin/ids.js", json.dumps(NAMED + NOT_NAMED)
 
     printed = subprocess.check_output(
         ["node", "--input-type=module", "-e", IN_THE_PLUGIN, module.as_uri(), cases], timeout=100

@@ -10,13 +10,13 @@ import pytest
 from fixtures.clock import stopped_at
 from transcripts import SqliteHost
 
-from hippocampus.api import harm
-from hippocampus.api.clients.client import Client
-from hippocampus.api.context import Context
-from hippocampus.api.writing import changing
-from hippocampus.core.errors import BadInputError, RefusedError
-from hippocampus.core.proposals import ProposalRefusedError
-from hippocampus.guards import consent
+from hippocampus.privacy import consent
+from hippocampus.records.errors import BadInputError, RefusedError
+from hippocampus.records.proposals import ProposalRefusedError
+from hippocampus.sharing.clients.client import Client
+from hippocampus.vault import tamper_events
+from hippocampus.workspace import Context
+from hippocampus.writer import changing
 
 READS = {
     "recall": lambda client: client.recall("Who keeps bees?"),
@@ -83,7 +83,7 @@ def bees(ws):
 @pytest.fixture
 def noted(monkeypatch):
     found = []
-    monkeypatch.setattr(harm, "note", lambda context, what: found.append(what))
+    monkeypatch.setattr(tamper_events, "note", lambda context, what: found.append(what))
     return found
 
 
@@ -116,7 +116,7 @@ def test_granting_one_client_after_stopping_all_lets_no_other_back(bees):
 def test_a_grant_revoked_during_a_call_stops_its_reply(bees, monkeypatch):
     client = grant(bees)
     revoke = ("consent", "revoke", "share", "--client", "editor")
-    monkeypatch.setattr(harm, "slowed", lambda context: bees.run(*revoke) and "")
+    monkeypatch.setattr(tamper_events, "slowed", lambda context: bees.run(*revoke) and "")
 
     assert "revoked" in refusal(client.recall, "bees")
 
@@ -365,7 +365,7 @@ def test_nothing_that_a_stranger_in_a_chat_can_cause_is_noted(bees, noted, name,
 @pytest.mark.parametrize("tool", CALLS)
 def test_nothing_is_shared_while_sharing_is_slowed(bees, monkeypatch, tool):
     client = grant(bees)
-    monkeypatch.setattr(harm, "slowed", lambda context: "Sharing is paused.")
+    monkeypatch.setattr(tamper_events, "slowed", lambda context: "Sharing is paused.")
 
     assert refusal(CALLS[tool], client) == "Sharing is paused."
 

@@ -12,8 +12,8 @@ from test_store import VALUES
 
 from benchmarks import parsing, scale
 from benchmarks.weighing import Cost
-from hippocampus.core.memory import Memory
-from hippocampus.store import index_file, mending
+from hippocampus.records.memory import Memory
+from hippocampus.storage import index_file, index_repair
 
 TODAY, NOW = date(2026, 4, 15), datetime(2026, 4, 15, 12, tzinfo=UTC)
 
@@ -26,7 +26,9 @@ def two_memories():
     return index
 
 
-@given(st.sampled_from([*sorted(mending.FIELDS), mending.WRITTEN, "unknown", "x"]), VALUES)
+@given(
+    st.sampled_from([*sorted(index_repair.FIELDS), index_repair.WRITTEN, "unknown", "x"]), VALUES
+)
 def test_an_edited_index_reads_the_same_by_the_quick_path_as_by_the_slow(field, value):
     document = json.loads(index_file.dump(two_memories(), TODAY, NOW, before=None))
     document["memories"][1][field] = value
@@ -70,7 +72,7 @@ def test_the_benchmarks_transcripts_are_read_as_a_hosts(tmp_path, generation):
 
 
 def test_the_benchmark_says_which_targets_are_missed():
-    names = [*scale.GROWTH, scale.EMPTY, scale.CORE]
+    names = [*scale.GROWTH, scale.EMPTY, scale.CORE, scale.BLOCK]
     costs = {n: dict.fromkeys(names, Cost(n / 100_000, 0, 90)) for n in (1_000, 10_000)}
 
     table = scale.report(costs, list(scale.targets(costs, lambda cost: cost.wall)))

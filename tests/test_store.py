@@ -9,10 +9,10 @@ from fixtures.clock import stopped_at
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hippocampus.core.errors import BadInputError, HippocampusError
-from hippocampus.store import index_file, mending
-from hippocampus.store.parsing import dump_json, parse_json
-from hippocampus.store.store import Store
+from hippocampus.records.errors import BadInputError, HippocampusError
+from hippocampus.storage import index_file, index_repair
+from hippocampus.storage.parsing import dump_json, parse_json
+from hippocampus.storage.store import Store
 
 TODAY = date(2026, 4, 15)
 VALUES = st.sampled_from(
@@ -222,7 +222,7 @@ def test_an_index_that_is_a_link_stays_one(ws, key):
 
 @given(
     st.lists(
-        st.dictionaries(st.sampled_from([*sorted(mending.FIELDS), "unknown", "x"]), VALUES),
+        st.dictionaries(st.sampled_from([*sorted(index_repair.FIELDS), "unknown", "x"]), VALUES),
         max_size=3,
     )
 )

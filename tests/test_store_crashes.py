@@ -8,7 +8,7 @@ import pytest
 from conftest import COMMAND
 from transcripts import JsonlHost
 
-from hippocampus.store.files import TEMP_PREFIX
+from hippocampus.storage.files import TEMP_PREFIX
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
 

@@ -5,15 +5,16 @@ from datetime import date
 
 import pytest
 
-from hippocampus.api import forgetting, selections, tracing
-from hippocampus.api.context import Context
-from hippocampus.api.erasing import Plan
-from hippocampus.core.memory import Memory
+from hippocampus.erasure import selections, verify_erasure
+from hippocampus.erasure.erase import Plan
+from hippocampus.memories import forget
+from hippocampus.records.memory import Memory
+from hippocampus.workspace import Context
 
 
 def traces(ws, typed, erased):
     plan = Plan([Memory.fresh("mem_1", erased, 0.5, date(2026, 1, 1))])
-    found = tracing.scan(Context(ws.root).layout, selections.by_text(typed), plan)
+    found = verify_erasure.scan(Context(ws.root).layout, selections.by_text(typed), plan)
     return [path.name for path in found if found[path]]
 
 
@@ -32,7 +33,7 @@ def test_words_left_among_the_databases_bytes_are_found_across_a_block(ws, typed
     ws.run("recall", "anything")
     database = ws.home / "cache" / "search.sqlite"
     assert traces(ws, typed, written) == []
-    room = 2 * tracing._BLOCK_BYTES - database.stat().st_size - 3
+    room = 2 * verify_erasure._BLOCK_BYTES - database.stat().st_size - 3
     with database.open("ab") as file:
         file.write(random.Random(0).randbytes(room) + f" {written} ".encode())
 
@@ -52,6 +53,6 @@ def test_what_is_stored_while_the_owner_reads_the_preview_is_erased_too(ws):
         ws.chat("My sister grows quince.")
         return True
 
-    receipt = forgetting.forget(Context(ws.root), selections.by_text("quince"), approve)
+    receipt = forget.forget(Context(ws.root), selections.by_text("quince"), approve)
 
     assert receipt.turns == 2 and ws.holding("quince") == []

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from hippocampus.store import keys
+from hippocampus.storage import keys
 
 
 def test_nothing_done_to_a_restored_copy_reaches_the_original(ws, vault):

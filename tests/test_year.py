@@ -6,8 +6,8 @@ import pytest
 
 from benchmarks import life
 from benchmarks.year import NEW_YEAR, QUARTER, live, per_day
-from hippocampus.api import core
-from hippocampus.core.scores import ACTIVE
+from hippocampus.records.scores import ACTIVE
+from hippocampus.views import core_memories
 
 LAST_DAY = NEW_YEAR.date() + timedelta(life.DAYS - 1)
 # By then even a memory at full strength has faded out of the core.
@@ -66,7 +66,7 @@ def test_what_is_said_again_in_other_words_is_one_memory_and_stays(year, memorie
 
 
 def test_of_the_plans_only_those_still_ahead_are_in_the_core(year, memories):
-    shown = core.load(year.context).memories
+    shown = core_memories.load(year.context).memories
     past = {memory.id for memory in memories if memory.until and memory.until < LAST_DAY}
 
     assert len(past) > 25

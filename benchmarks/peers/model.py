@@ -5,7 +5,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from hippocampus.recall import model_files
+from hippocampus.models import model_files
 
 NAME = "Xenova/all-MiniLM-L6-v2"
 _TEXT = "config.json special_tokens_map.json tokenizer.json tokenizer_config.json vocab.txt".split()

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from benchmarks.peers.adapters.protocol import Message
 from benchmarks.peers.systems import Argv, System
-from hippocampus.recall.model_files import models_dir
+from hippocampus.models.model_files import models_dir
 
 _REPOSITORY = Path(__file__).parents[2]
 _QUIET = {

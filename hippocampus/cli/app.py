@@ -8,8 +8,8 @@ from typing import Annotated
 
 import typer
 
-from hippocampus import __version__
-from hippocampus.core.errors import BadInputError
+from hippocampus.records.errors import BadInputError
+from hippocampus.records.version import __version__
 
 # Each command's function, or its group of subcommands, as MODULE.NAME in this package.
 GROUPS: dict[str, dict[str, str]] = {

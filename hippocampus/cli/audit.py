@@ -5,13 +5,14 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from hippocampus.api import read_only, upkeep
+from hippocampus.admin import upkeep
 from hippocampus.cli.options import Json, Yes
 from hippocampus.cli.terminal import context, report
-from hippocampus.core.errors import HippocampusError, RefusedError
-from hippocampus.core.text import count
-from hippocampus.store import audit as audit_log
-from hippocampus.store.parsing import dump_json
+from hippocampus.language.text import count
+from hippocampus.records.errors import HippocampusError, RefusedError
+from hippocampus.search import read_only
+from hippocampus.storage import audit as audit_log
+from hippocampus.storage.parsing import dump_json
 
 audit = Typer(no_args_is_help=True, help="Check the log of consent changes, erasures and seals.")
 
@@ -30,7 +31,7 @@ def verify(
     with read_only.held_still(current):
         verified = audit_log.verify(current.layout)
         if earlier and not verified.problem:
-            from hippocampus.api.vault import attesting
+            from hippocampus.vault import attesting
 
             departure = attesting.departure_from(current, earlier)
             verified = audit_log.Verified(verified.entries, departure)
@@ -67,7 +68,7 @@ def restart(yes: Yes = False, as_json: Json = False) -> None:
 @audit.command()
 def digest(as_json: Json = False) -> None:
     """Print a signed digest of the log and the policy, as JSON to give to an outsider."""
-    from hippocampus.api.vault import attesting
+    from hippocampus.vault import attesting
 
     signed = attesting.digest(context())
     report(signed, dump_json(signed).decode().rstrip(), as_json=as_json)
@@ -76,7 +77,7 @@ def digest(as_json: Json = False) -> None:
 @audit.command()
 def card(as_json: Json = False) -> None:
     """Print the store's public card, with which outsiders check what it signs."""
-    from hippocampus.api.vault import attesting
+    from hippocampus.vault import attesting
 
     found = attesting.card(context())
     report({"card": found}, found, as_json=as_json)
@@ -91,7 +92,7 @@ def check(
     as_json: Json = False,
 ) -> None:
     """On an outsider's machine: check that the store signed this. It needs no store."""
-    from hippocampus.api.vault import attesting
+    from hippocampus.vault import attesting
 
     statement = attesting.check(file, trusted)
     report(statement, f"The signature is good. {statement.summary()}", as_json=as_json)

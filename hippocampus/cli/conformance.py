@@ -6,7 +6,7 @@ from typer import Option
 
 from hippocampus.cli.options import Json
 from hippocampus.cli.terminal import Terminal, report
-from hippocampus.core.errors import HippocampusError
+from hippocampus.records.errors import HippocampusError
 
 
 def conformance(
@@ -16,7 +16,7 @@ def conformance(
     as_json: Json = False,
 ) -> None:
     """Run ten checks of the guards, in standard and strict mode. Your own store is not touched."""
-    from hippocampus.api import conformance as checks  # It needs the vault's extra.
+    from hippocampus.admin import conformance as checks  # It needs the vault's extra.
 
     rows, failed = [], 0
     for outcome in checks.run(checks.named(only or [])):

@@ -5,13 +5,14 @@ from typing import Annotated, Literal
 from msgspec.structs import asdict
 from typer import Argument, Option, Typer
 
-from hippocampus.api import consenting, forgetting, selections
 from hippocampus.cli.forget import approval
 from hippocampus.cli.options import Json, Yes
 from hippocampus.cli.terminal import context, is_attended, report
-from hippocampus.core.errors import BadInputError
-from hippocampus.core.memory import DOMAINS, Domain
-from hippocampus.guards.consent import Direction, Scope
+from hippocampus.erasure import selections
+from hippocampus.memories import consent_changes, forget
+from hippocampus.privacy.consent import Direction, Scope
+from hippocampus.records.errors import BadInputError
+from hippocampus.records.memory import DOMAINS, Domain
 
 ScopeName = Annotated[Scope, Argument(case_sensitive=False, help="The scope.")]
 ClientName = Annotated[
@@ -53,15 +54,15 @@ def grant(
     _check_client(scope, client)
     if client is not None and scope == "share":
         chosen = _domains(domains or [])
-        consenting.grant_client(current, client, chosen, sensitive=sensitive, trusted=trusted)
+        consent_changes.grant_client(current, client, chosen, sensitive=sensitive, trusted=trusted)
     elif domains or sensitive or trusted:
         raise BadInputError(
             "--domain, --sensitive and --trusted go with `consent grant share --client NAME`."
         )
     elif client is not None:
-        consenting.grant_client_sensitive(current, client)
+        consent_changes.grant_client_sensitive(current, client)
     else:
-        consenting.grant(current, scope)
+        consent_changes.grant(current, scope)
         if scope == "share":
             current.console.notify("Each MCP client also needs its own grant: add --client NAME.")
     show(as_json)
@@ -83,16 +84,16 @@ def revoke(
     current = context()
     _check_client(scope, client)
     if client is not None:
-        signed = consenting.revoke_client(current, client, only_sensitive=scope == "sensitive")
+        signed = consent_changes.revoke_client(current, client, only_sensitive=scope == "sensitive")
         _show(signed, as_json=as_json)
         return
-    _show(consenting.revoke(current, scope), as_json=as_json)
+    _show(consent_changes.revoke(current, scope), as_json=as_json)
     selection = selections.admitted_by(current, scope)
     if not selection or keep:
         return
     if (is_attended() and not yes) or (yes and scope != "capture"):
-        forgetting.prepare(current)
-        receipt = forgetting.forget(current, selection, approval(current, [], yes=yes))
+        forget.prepare(current)
+        receipt = forget.forget(current, selection, approval(current, [], yes=yes))
         current.console.notify(receipt.summary())
     else:
         command = "forget --all" if scope == "capture" else f"consent revoke {scope} --yes"
@@ -119,7 +120,7 @@ def exclude(
 ) -> None:
     """Keep an agent, channel or conversation apart from memory."""
     directions: list[Direction] = [only] if only else ["reading", "writing"]
-    consenting.exclude(context(), place, directions, undo=undo)
+    consent_changes.exclude(context(), place, directions, undo=undo)
     show(as_json)
 
 
@@ -137,7 +138,7 @@ def retention(
     as_json: Json = False,
 ) -> None:
     """Set how long things are kept."""
-    consenting.set_retention(context(), days=days, strict=strict, keep_standing=keep_standing)
+    consent_changes.set_retention(context(), days=days, strict=strict, keep_standing=keep_standing)
     show(as_json)
 
 
@@ -146,7 +147,7 @@ def _show(receipt: object = None, *, as_json: bool) -> None:
     current.require_store()
     agreed = current.consent()
     data = asdict(agreed) | ({"receipt": receipt} if receipt else {})
-    report(data, consenting.describe(agreed, current.now()), as_json=as_json)
+    report(data, consent_changes.describe(agreed, current.now()), as_json=as_json)
 
 
 def _check_client(scope: Scope, client: str | None) -> None:

@@ -1,8 +1,8 @@
 """The command that writes the dashboard."""
 
-from hippocampus.api.dashboard import write
 from hippocampus.cli.options import Json
 from hippocampus.cli.terminal import context, report
+from hippocampus.views.dashboard.writing import write
 
 
 def dashboard(as_json: Json = False) -> None:

@@ -4,11 +4,11 @@ from typing import Annotated
 
 from typer import Argument
 
-from hippocampus.api import entities
-from hippocampus.api.entities import Dossier
 from hippocampus.cli.options import Json
 from hippocampus.cli.recall import record_line
 from hippocampus.cli.terminal import context, report
+from hippocampus.memories import entities
+from hippocampus.memories.entities import Dossier
 
 
 def about(

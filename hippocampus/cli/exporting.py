@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated, BinaryIO, cast
 
 from typer import Argument, Option
 
-from hippocampus.api.transfer import exporting
 from hippocampus.cli.options import Json
 from hippocampus.cli.terminal import context, report
-from hippocampus.core.errors import BadInputError
+from hippocampus.records.errors import BadInputError
+from hippocampus.transfer import exporting
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer

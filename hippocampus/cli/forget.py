@@ -6,16 +6,17 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from hippocampus.api import forgetting, selections
-from hippocampus.api.context import Context
-from hippocampus.api.erasure_preview import Preview
-from hippocampus.api.restatements import Match
 from hippocampus.cli.options import DryRun, Json, Yes
 from hippocampus.cli.terminal import context, is_attended, report
-from hippocampus.core.errors import BadInputError, RefusedError
-from hippocampus.core.moments import day_of, parse_moment
-from hippocampus.core.selection import Selection, union
-from hippocampus.core.text import clean, count, one_line, shorten
+from hippocampus.erasure import selections
+from hippocampus.erasure.preview import Preview
+from hippocampus.erasure.restatements import Match
+from hippocampus.language.text import clean, count, one_line, shorten
+from hippocampus.language.timestamps import day_of, parse_moment
+from hippocampus.memories import forget as forgetting
+from hippocampus.records.errors import BadInputError, RefusedError
+from hippocampus.records.selection import Selection, union
+from hippocampus.workspace import Context
 
 _PREVIEWED = 12
 

@@ -8,14 +8,13 @@ from typing import Annotated, Literal
 import msgspec
 from typer import Argument, Option, Typer
 
-from hippocampus.api.vault import guardians as roster
-from hippocampus.api.vault import key_files, requests
 from hippocampus.cli import vault
 from hippocampus.cli.options import Json, OwnerKey
 from hippocampus.cli.terminal import Terminal, context, report
-from hippocampus.core.errors import RefusedError
-from hippocampus.core.text import clean
-from hippocampus.vault import approvals, papers
+from hippocampus.language.text import clean
+from hippocampus.records.errors import RefusedError
+from hippocampus.vault import approvals, key_files, papers, requests
+from hippocampus.vault import guardians as roster
 from hippocampus.vault.papers import Paper
 from hippocampus.vault.record import Answer, Role
 

@@ -4,13 +4,13 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from hippocampus.api import doctor as checkup
-from hippocampus.api import explaining, injection
-from hippocampus.api import stats as counting
+from hippocampus.admin import doctor as checkup
 from hippocampus.cli.options import Json
 from hippocampus.cli.terminal import context, report
-from hippocampus.core.errors import BadInputError, HippocampusError
-from hippocampus.core.text import count, one_line
+from hippocampus.language.text import count, one_line
+from hippocampus.memories import explaining, injection
+from hippocampus.memories import stats as counting
+from hippocampus.records.errors import BadInputError, HippocampusError
 
 
 def doctor(
@@ -55,7 +55,7 @@ def stats(
 ) -> None:
     """Count the memories, turns, disk space, model calls and tokens."""
     if public:
-        from hippocampus.api.vault import public_stats
+        from hippocampus.vault import public_stats
 
         answer = public_stats.answer(context())
         report(answer, answer.summary(), as_json=as_json)

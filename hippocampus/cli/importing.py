@@ -5,11 +5,11 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from hippocampus.api.transfer import following, importing
 from hippocampus.cli.options import Json
 from hippocampus.cli.terminal import context, report
-from hippocampus.core.errors import HippocampusError
-from hippocampus.core.text import count
+from hippocampus.language.text import count
+from hippocampus.records.errors import HippocampusError
+from hippocampus.transfer import following, importing
 
 Folder = Annotated[Path, Argument(metavar="DIR", help="The folder.")]
 

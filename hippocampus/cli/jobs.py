@@ -5,15 +5,18 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from hippocampus.api import core, encoding, pending, upkeep
-from hippocampus.api import decay as decaying
+from hippocampus.admin import upkeep
+from hippocampus.capture import encode as encoding
+from hippocampus.capture import pending
 from hippocampus.cli.options import Json, Threshold
 from hippocampus.cli.terminal import context, report
-from hippocampus.core.errors import HippocampusError
-from hippocampus.core.scores import CORE
-from hippocampus.core.text import count
-from hippocampus.store import bounded
-from hippocampus.store.parsing import decode
+from hippocampus.language.text import count
+from hippocampus.memories import decay as decaying
+from hippocampus.records.errors import HippocampusError
+from hippocampus.records.scores import CORE
+from hippocampus.storage import bounded
+from hippocampus.storage.parsing import decode
+from hippocampus.views import core_memories
 
 MAX_DECISIONS_BYTES = 4 * bounded.MIB
 
@@ -99,7 +102,9 @@ def load_core(
     as_json: Json = False,
 ) -> None:
     """Print the core memories."""
-    loaded = core.load(context(), threshold, places=place or [], unknown_sender=unknown_sender)
+    loaded = core_memories.load(
+        context(), threshold, places=place or [], unknown_sender=unknown_sender
+    )
     data = {
         "memories": [memory.as_json() for memory in loaded.memories],
         "left_out": loaded.left_out,
@@ -110,7 +115,7 @@ def load_core(
 def sync_core(threshold: Threshold = CORE, as_json: Json = False) -> None:
     """Rewrite HIPPOCAMPUS_CORE.md."""
     current = context()
-    written = core.sync(current, threshold)
+    written = core_memories.sync(current, threshold)
     data = {
         "path": str(current.layout.core_file),
         "memories": len(written.memories),

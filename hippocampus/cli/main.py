@@ -51,7 +51,7 @@ def _print_cached_core(flags: list[str]) -> bool:
         return False
     if os.environ.get("AGENT_ID") or os.environ.get("HIPPOCAMPUS_CALLER"):
         return False  # The store may be another agent's, which only the full command checks.
-    from hippocampus.store.freshness import fresh_core
+    from hippocampus.storage.freshness import fresh_core
 
     workspace = os.environ.get("WORKSPACE")
     if not workspace:

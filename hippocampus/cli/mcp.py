@@ -5,13 +5,13 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from hippocampus.api.context import Context
 from hippocampus.cli.options import Json
 from hippocampus.cli.terminal import Terminal, context, is_attended, report
-from hippocampus.core.errors import BadInputError, HippocampusError
-from hippocampus.guards.clients import client_name
 from hippocampus.mcp import snippets
 from hippocampus.mcp.snippets import PROGRAMS, Program
+from hippocampus.privacy.client_grants import client_name
+from hippocampus.records.errors import BadInputError, HippocampusError
+from hippocampus.workspace import Context
 
 _NEEDS_SDK = (
     "The MCP server needs version 2 of the `mcp` package. In your clone of hippocampus, with the "

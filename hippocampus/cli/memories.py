@@ -4,12 +4,12 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from hippocampus.api import memories
 from hippocampus.cli.options import Json, MemoryId
 from hippocampus.cli.terminal import context, report
-from hippocampus.core.memory import Domain, Memory
-from hippocampus.core.scores import band
-from hippocampus.core.text import one_line
+from hippocampus.language.text import one_line
+from hippocampus.memories import editing
+from hippocampus.records.memory import Domain, Memory
+from hippocampus.records.scores import band
 
 _PROMOTIONS = {"owner": "accepted", "corroboration": "corroborated"}
 
@@ -20,7 +20,7 @@ def remember(
     as_json: Json = False,
 ) -> None:
     """Store a fact now. Example: hippocampus remember "I keep bees" """
-    held = memories.remember(context(), " ".join(text), domain)
+    held = editing.remember(context(), " ".join(text), domain)
     report_memories(held, as_json=as_json)
 
 
@@ -29,12 +29,12 @@ def list_memories(
     as_json: Json = False,
 ) -> None:
     """List the active memories."""
-    report_memories(memories.listing(context(), every_status=every), as_json=as_json)
+    report_memories(editing.listing(context(), every_status=every), as_json=as_json)
 
 
 def show(memory_id: MemoryId, as_json: Json = False) -> None:
     """Show a memory with its sources."""
-    memory = memories.get(context(), memory_id)
+    memory = editing.get(context(), memory_id)
     lines = [
         line(memory),
         f"  {memory.domain}, {memory.category}; {band(memory.importance)} band; said "
@@ -55,22 +55,22 @@ def edit(
     as_json: Json = False,
 ) -> None:
     """Correct a memory; the old wording stays in its history."""
-    _report_one(memories.edit(context(), memory_id, " ".join(text)), as_json=as_json)
+    _report_one(editing.edit(context(), memory_id, " ".join(text)), as_json=as_json)
 
 
 def pin(memory_id: MemoryId, as_json: Json = False) -> None:
     """Keep a memory in the core, whatever its importance."""
-    _report_one(memories.set_pinned(context(), memory_id, pinned=True), as_json=as_json)
+    _report_one(editing.set_pinned(context(), memory_id, pinned=True), as_json=as_json)
 
 
 def unpin(memory_id: MemoryId, as_json: Json = False) -> None:
     """Let a pinned or standing memory fade like any other."""
-    _report_one(memories.set_pinned(context(), memory_id, pinned=False), as_json=as_json)
+    _report_one(editing.set_pinned(context(), memory_id, pinned=False), as_json=as_json)
 
 
 def history(memory_id: MemoryId, as_json: Json = False) -> None:
     """Show every version of a fact, oldest first."""
-    versions = memories.history(context(), memory_id)
+    versions = editing.history(context(), memory_id)
     text = "\n".join(f"{memory.last_said:%Y-%m-%d}  {line(memory)}" for memory in versions)
     report([memory.as_json() for memory in versions], text, as_json=as_json)
 

@@ -5,12 +5,12 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from hippocampus.api import notes
 from hippocampus.cli.options import Json
 from hippocampus.cli.terminal import context, report
-from hippocampus.core.errors import BadInputError
-from hippocampus.core.text import one_line
-from hippocampus.store.notes import Note, NoteType
+from hippocampus.language.text import one_line
+from hippocampus.memories.notes import commands
+from hippocampus.records.errors import BadInputError
+from hippocampus.storage.notes import Note, NoteType
 
 
 def seal(
@@ -26,7 +26,9 @@ def seal(
     as_json: Json = False,
 ) -> None:
     """Keep a statement word for word, free of decay and retention."""
-    note = notes.seal(context(), " ".join(text), note_type=note_type, now=now, canonical=canonical)
+    note = commands.seal(
+        context(), " ".join(text), note_type=note_type, now=now, canonical=canonical
+    )
     report(note, f"Sealed as {note.name}.", as_json=as_json)
 
 
@@ -41,13 +43,13 @@ def amend(
     """Change a sealed note, and log who did and why."""
     if accept == bool(text):
         raise BadInputError("Give either the new text or --accept.")
-    note = notes.amend(context(), name, " ".join(text) if text else None, why=why, author=author)
+    note = commands.amend(context(), name, " ".join(text) if text else None, why=why, author=author)
     report(note, f"Amended {note.name}.", as_json=as_json)
 
 
 def list_notes(as_json: Json = False) -> None:
     """Check the sealed notes and list them, stale ones marked."""
-    found = notes.listing(context())
+    found = commands.listing(context())
     report(found, "\n".join(map(_line, found)) or "No sealed notes.", as_json=as_json)
 
 

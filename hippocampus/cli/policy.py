@@ -5,12 +5,12 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from hippocampus.api import policy as policies
-from hippocampus.api.context import Context
 from hippocampus.cli.options import Json
 from hippocampus.cli.terminal import context, report
-from hippocampus.core.errors import BadInputError, RefusedError
-from hippocampus.guards.ratified import GOVERNED
+from hippocampus.privacy.ratified import GOVERNED
+from hippocampus.records.errors import BadInputError, RefusedError
+from hippocampus.vault import policy_changes as policies
+from hippocampus.workspace import Context
 
 policy = Typer(no_args_is_help=True, help="Show or change the guards' thresholds.")
 
@@ -52,8 +52,8 @@ def set_value(
 def _ask_guardians(
     current: Context, name: str, value: float, reason: str, key: Path | None, rollback: str | None
 ) -> None:
-    from hippocampus.api.vault import key_files, requests
     from hippocampus.cli.guardians import print_paper
+    from hippocampus.vault import key_files, requests
     from hippocampus.vault.record import Change
 
     if not key or not reason.strip():

@@ -4,22 +4,23 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from hippocampus.api import consenting, expiry, notes
 from hippocampus.cli import memories
 from hippocampus.cli.options import Json
 from hippocampus.cli.terminal import context, report
-from hippocampus.core.text import count
+from hippocampus.language.text import count
+from hippocampus.memories import consent_changes, expiry
+from hippocampus.memories.notes import commands
 
 
 def rest() -> None:
     """Pause capture, decay and retention. What is said meanwhile is never kept."""
-    consenting.rest(context())
+    consent_changes.rest(context())
     print("Resting. Recall still works; `hippocampus wake` resumes the rest.")
 
 
 def wake() -> None:
     """Resume after a rest, or after the clock was doubted."""
-    print(f"Awake, after {count(consenting.wake(context()), 'day')} of rest.")
+    print(f"Awake, after {count(consent_changes.wake(context()), 'day')} of rest.")
 
 
 def renew(
@@ -42,9 +43,9 @@ def renew(
             as_json=as_json,
         )
         return
-    sealed = {note.name for note in notes.listing(current)}.intersection(names or ())
+    sealed = {note.name for note in commands.listing(current)}.intersection(names or ())
     for name in sealed:
-        notes.confirm(current, name)
+        commands.confirm(current, name)
         current.console.notify(f"Confirmed the sealed note {name}.")
     ids = [name for name in names or () if name not in sealed] + [m.id for m, _ in due if every]
     if ids or as_json:

@@ -7,17 +7,17 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from hippocampus.api.context import Context
-from hippocampus.api.peers import inbox as inbox_job
-from hippocampus.api.peers import proposals as proposal_api
-from hippocampus.api.peers import senders as sender_api
 from hippocampus.cli.memories import line, report_memories
 from hippocampus.cli.options import Json
 from hippocampus.cli.terminal import Terminal, context, report
-from hippocampus.core.errors import BadInputError
-from hippocampus.core.proposals import ProposalType
-from hippocampus.store import bounded
-from hippocampus.store.senders import key_in
+from hippocampus.records.errors import BadInputError
+from hippocampus.records.proposals import ProposalType
+from hippocampus.sharing.proposals import answers as proposal_api
+from hippocampus.sharing.proposals import inbox as inbox_job
+from hippocampus.sharing.proposals import senders as sender_api
+from hippocampus.storage import bounded
+from hippocampus.storage.senders import key_in
+from hippocampus.workspace import Context
 
 _KEY_FILE_BYTES = 8192
 

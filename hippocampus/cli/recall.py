@@ -5,16 +5,16 @@ import sys
 from contextlib import closing
 from datetime import date
 
-from hippocampus.api.context import Context
-from hippocampus.api.recall import Recaller
 from hippocampus.cli import terminal
-from hippocampus.core.errors import BadInputError, HippocampusError, LockedError
-from hippocampus.core.lessons import INTENTS
-from hippocampus.core.memory import second_hand
-from hippocampus.core.moments import day_of, parse_moment
-from hippocampus.core.text import one_line
-from hippocampus.recall.results import Answer, Options, Record, Result
-from hippocampus.store import bounded
+from hippocampus.language.text import one_line
+from hippocampus.language.timestamps import day_of, parse_moment
+from hippocampus.memories.recall import Recaller
+from hippocampus.records.errors import BadInputError, HippocampusError, LockedError
+from hippocampus.records.lessons import INTENTS
+from hippocampus.records.memory import second_hand
+from hippocampus.search.results import Answer, Options, Record, Result
+from hippocampus.storage import bounded
+from hippocampus.workspace import Context
 
 SUMMARY = "Search memories and past conversations."
 MAX_QUERY_LINE, MAX_REQUEST_LINE = bounded.MIB, 16 * bounded.MIB
@@ -100,8 +100,8 @@ def recall(argv: list[str]) -> None:
 
 def _serve_plugin(context: Context) -> None:
     """Every request gets one line, even a failed one, or later answers would go astray."""
-    from hippocampus.api import injection
-    from hippocampus.store.parsing import parse_record
+    from hippocampus.memories import injection
+    from hippocampus.storage.parsing import parse_record
 
     recaller = None
     for line in bounded.lines(sys.stdin, MAX_REQUEST_LINE, "stdin"):

@@ -6,7 +6,7 @@ import os
 import sqlite3
 import sys
 
-from hippocampus.core.errors import HippocampusError
+from hippocampus.records.errors import HippocampusError
 
 _FREE_SPACE = "Free some disk space and run the command again; nothing was lost."
 _CHECK_RIGHTS = "Check its owner and permissions; nothing was lost."
@@ -22,7 +22,7 @@ _REMEDIES = {
 
 def default_workspace() -> str | None:
     """None if the host's config is unreadable; the command itself will say so."""
-    from hippocampus.host.config import agent_workspace
+    from hippocampus.openclaw.config import agent_workspace
 
     try:
         return str(agent_workspace())

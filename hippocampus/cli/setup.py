@@ -8,17 +8,17 @@ from typing import Annotated
 import msgspec
 from typer import Argument, Option
 
-from hippocampus.api import install as installing
-from hippocampus.api import install_summary, upkeep
-from hippocampus.api.context import Context
-from hippocampus.api.host_setup import Applied
+from hippocampus.admin import install as installing
+from hippocampus.admin import install_summary, upkeep
+from hippocampus.admin.host_setup import Applied
 from hippocampus.cli.options import DryRun, Json
 from hippocampus.cli.terminal import Terminal, context, report
-from hippocampus.core import shell
-from hippocampus.core.errors import BadInputError, HippocampusError
-from hippocampus.core.text import count
-from hippocampus.host import skill
-from hippocampus.store.config import setting_name
+from hippocampus.language.text import count
+from hippocampus.openclaw import skill
+from hippocampus.records import shell
+from hippocampus.records.errors import BadInputError, HippocampusError
+from hippocampus.storage.config import setting_name
+from hippocampus.workspace import Context
 
 Agent = Annotated[
     str | None, Option(metavar="ID", help="The host's agent that it is for, as AGENT_ID does.")

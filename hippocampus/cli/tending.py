@@ -5,17 +5,18 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from hippocampus.api import consolidation, lessons
-from hippocampus.api import memories as memory_api
-from hippocampus.api import review as reviewing
-from hippocampus.api.consolidation import Pass
 from hippocampus.cli.memories import report_memories
 from hippocampus.cli.options import DryRun, Json, Yes
 from hippocampus.cli.terminal import context, is_attended, report
-from hippocampus.core.errors import BadInputError
-from hippocampus.core.lessons import INTENTS, Intent, LessonKind
-from hippocampus.core.text import clean, one_line
-from hippocampus.guards import visibility
+from hippocampus.language.text import clean, one_line
+from hippocampus.memories import consolidation
+from hippocampus.memories import editing as memory_api
+from hippocampus.memories import review as reviewing
+from hippocampus.memories.consolidation import Pass
+from hippocampus.memories.lessons import teaching as lessons
+from hippocampus.privacy import visibility
+from hippocampus.records.errors import BadInputError
+from hippocampus.records.lessons import INTENTS, Intent, LessonKind
 from hippocampus.views import reflection
 
 _SHOWN = 20

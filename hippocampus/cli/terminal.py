@@ -7,8 +7,8 @@ from contextlib import ExitStack, contextmanager
 
 import msgspec
 
-from hippocampus.api.context import Console, Context
-from hippocampus.core.text import clean
+from hippocampus.language.text import clean
+from hippocampus.workspace import Console, Context
 
 # A bar for less than this would only flicker.
 _PROGRESS_AFTER_SECONDS = 0.7

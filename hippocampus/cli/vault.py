@@ -5,14 +5,14 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option, Typer
 
-from hippocampus.api.context import Context
-from hippocampus.api.vault import backups, dormancy, guardians, key_files, watch
-from hippocampus.api.vault import status as standing
 from hippocampus.cli.options import Json, OwnerKey, Yes
 from hippocampus.cli.terminal import context, is_attended, report
-from hippocampus.core.errors import BadInputError, RefusedError
-from hippocampus.core.text import count
+from hippocampus.language.text import count
+from hippocampus.records.errors import BadInputError, RefusedError
+from hippocampus.vault import backups, dormancy, guardians, key_files, watch
+from hippocampus.vault import status as standing
 from hippocampus.vault.keys import Key
+from hippocampus.workspace import Context
 
 vault = Typer(no_args_is_help=True, help="Lock the store, open it, and plan for your absence.")
 _NEW_OR_EXISTING = "An age key file outside the workspace. It is made if there is none."

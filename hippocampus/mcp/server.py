@@ -12,11 +12,11 @@ from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
-from hippocampus import __version__
-from hippocampus.api.clients.client import Client, is_chat_host
-from hippocampus.api.context import Context
-from hippocampus.core.errors import HippocampusError
 from hippocampus.mcp.tools import INSTRUCTIONS, TOOLS, Tool, schema_of
+from hippocampus.records.errors import HippocampusError
+from hippocampus.records.version import __version__
+from hippocampus.sharing.clients.client import Client, is_chat_host
+from hippocampus.workspace import Context
 
 # A refusal is held back this long, so that the rest of its batch arrives before it is sent.
 _BURST_SECONDS = 0.2

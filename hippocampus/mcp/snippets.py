@@ -10,7 +10,7 @@ from typing import Any, Literal, get_args
 import tomlkit
 from msgspec import Struct
 
-from hippocampus.guards import clients
+from hippocampus.privacy import client_grants
 
 Program = Literal["claude-code", "codex", "cursor", "openclaw"]
 PROGRAMS: tuple[Program, ...] = get_args(Program)
@@ -36,14 +36,14 @@ class Snippet(Struct):
 
 
 def snippet(program: Program, workspace: Path, name: str | None = None) -> Snippet:
-    name = clients.client_name(name or program)
+    name = client_grants.client_name(name or program)
     # -P: the working directory may hold a folder of our name.
     args = ["-P", "-m", "hippocampus", "mcp", "--client", name]
     args += ["--relayed"] * (program == "openclaw")
     server = {"command": sys.executable, "args": args, "env": _environment(workspace)}
     instruction, text = _addressed_to(program, server)
     warning = _OPENCLAW_WARNING if program == "openclaw" else ""
-    return Snippet(program, instruction, text, server, clients.grant_command(name), warning)
+    return Snippet(program, instruction, text, server, client_grants.grant_command(name), warning)
 
 
 def _environment(workspace: Path) -> dict[str, str]:

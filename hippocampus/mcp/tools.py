@@ -7,12 +7,12 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
-from hippocampus.api.clients import replies
-from hippocampus.api.clients.client import MAX_PAGE, MAX_QUERY_CHARS, MAX_RESULTS, Client
-from hippocampus.core.errors import BadInputError
-from hippocampus.core.memory import Domain, Status
-from hippocampus.core.proposals import MAX_CONTENT_CHARS, ProposalType, Receipt
-from hippocampus.core.text import shorten
+from hippocampus.language.text import shorten
+from hippocampus.records.errors import BadInputError
+from hippocampus.records.memory import Domain, Status
+from hippocampus.records.proposals import MAX_CONTENT_CHARS, ProposalType, Receipt
+from hippocampus.sharing.clients import replies
+from hippocampus.sharing.clients.client import MAX_PAGE, MAX_QUERY_CHARS, MAX_RESULTS, Client
 
 CHAIN = (
     "Look in this order, and stop at the first that answers: (1) this conversation, (2) the core "

@@ -1,3 +1,3 @@
-"""Encrypted backup, dormancy and guardians. It needs the `vault` extra."""
+"""Backup, locking, guardians and succession."""
 
 MISSING_EXTRA = 'The vault needs its extra. In a clone of hippocampus: pip install ".[vault]"'

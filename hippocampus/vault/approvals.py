@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Literal
 
-from hippocampus.guards.ratified import GOVERNED
+from hippocampus.privacy.ratified import GOVERNED
 from hippocampus.vault import keys, spread
 from hippocampus.vault.record import Answer, Case, Guardian, Record, Request, Role
 

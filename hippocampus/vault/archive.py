@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath, PureWindowsPath
 
-from hippocampus.core.errors import BadInputError
+from hippocampus.records.errors import BadInputError
 from hippocampus.vault import keys
 from hippocampus.vault.keys import Key
 

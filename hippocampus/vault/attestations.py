@@ -6,8 +6,8 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from hippocampus.core.errors import BadInputError, HippocampusError
-from hippocampus.store.parsing import parse_record
+from hippocampus.records.errors import BadInputError, HippocampusError
+from hippocampus.storage.parsing import parse_record
 from hippocampus.vault import keys
 from hippocampus.vault.keys import Key
 

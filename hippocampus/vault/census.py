@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterable
 from datetime import date
 
-from hippocampus.core.memory import DOMAINS, Memory
-from hippocampus.core.moments import day_of
-from hippocampus.core.turn import Turn
+from hippocampus.language.timestamps import day_of
+from hippocampus.records.memory import DOMAINS, Memory
+from hippocampus.records.turn import Turn
 
 GROUPS = ("conversations", *(f"{domain}_memories" for domain in DOMAINS))
 MEMORIES_PER_CONVERSATION = 2

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import msgspec
 
-from hippocampus.core.errors import BadInputError, HippocampusError
-from hippocampus.store.parsing import decode_loosely
+from hippocampus.records.errors import BadInputError, HippocampusError
+from hippocampus.storage.parsing import decode_loosely
 from hippocampus.vault import MISSING_EXTRA
 
 try:

@@ -5,9 +5,9 @@ from datetime import datetime, timedelta
 import msgspec
 from msgspec import Struct
 
-from hippocampus.core.errors import BadInputError, RefusedError
-from hippocampus.core.text import one_line
-from hippocampus.guards.ratified import GOVERNED
+from hippocampus.language.text import one_line
+from hippocampus.privacy.ratified import GOVERNED
+from hippocampus.records.errors import BadInputError, RefusedError
 from hippocampus.vault import approvals, keys
 from hippocampus.vault.keys import Key
 from hippocampus.vault.record import Answer, Request, Statement, Token

@@ -5,8 +5,8 @@ A notice holds no count or countdown, since it is part of the core block.
 
 from datetime import datetime, timedelta
 
-from hippocampus.core.policy import Policy
-from hippocampus.guards.holds import Hold
+from hippocampus.privacy.vault_holds import Hold
+from hippocampus.records.policy import Policy
 from hippocampus.vault import spread, succession
 from hippocampus.vault.record import Record
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from hippocampus.guards.holds import Hold
+from hippocampus.privacy.vault_holds import Hold
 
 Role = Literal["custodian", "safety", "privacy", "ombud"]
 Kind = Literal["recovery", "policy", "pause", "check-in", "freeze", "rotate", "re-deal"]

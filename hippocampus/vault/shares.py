@@ -6,7 +6,7 @@ from datetime import datetime
 import msgspec
 from msgspec import Struct
 
-from hippocampus.core.errors import HippocampusError, RefusedError
+from hippocampus.records.errors import HippocampusError, RefusedError
 from hippocampus.vault import MISSING_EXTRA, keys
 from hippocampus.vault.keys import Key
 from hippocampus.vault.record import Deal, Guardian, Lock

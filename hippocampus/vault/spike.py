@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from hippocampus.core.policy import Policy
+from hippocampus.records.policy import Policy
 from hippocampus.vault.record import Harm
 
 

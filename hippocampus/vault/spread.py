@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection
 from datetime import datetime, timedelta
 
-from hippocampus.core.policy import Policy
+from hippocampus.records.policy import Policy
 from hippocampus.vault.record import Guardian, Record
 
 

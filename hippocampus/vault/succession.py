@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 from typing import Literal
 
-from hippocampus.core.moments import day_of
+from hippocampus.language.timestamps import day_of
 from hippocampus.vault.record import Plan
 
 SHORTEST_DAYS = 30

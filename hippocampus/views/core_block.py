@@ -8,10 +8,10 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from hippocampus.core.memory import DOMAINS, Domain, Memory
-from hippocampus.core.text import count, one_line, shorten
-from hippocampus.core.variety import Variety
-from hippocampus.store.notes import Note
+from hippocampus.language.text import count, one_line, shorten
+from hippocampus.records.memory import DOMAINS, Domain, Memory
+from hippocampus.records.variety import Variety
+from hippocampus.storage.notes import Note
 
 _TITLE = "# Core memories\n\nWhat the owner has told you in earlier conversations.\n"
 _HEADINGS = {

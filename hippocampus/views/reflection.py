@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from datetime import date
 
-from hippocampus.core import changes
-from hippocampus.core.memory import Memory
+from hippocampus.records import changes
+from hippocampus.records.memory import Memory
 from hippocampus.views.core_block import as_data
 
 _PER_KIND = 3

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Literal
 
-from hippocampus.core.text import count
-from hippocampus.guards.consent import MEANINGS, Consent
-from hippocampus.store.state import JobRun, State
+from hippocampus.language.text import count
+from hippocampus.privacy.consent import MEANINGS, Consent
+from hippocampus.storage.state import JobRun, State
 
 # Two missed runs of the default schedule, with some slack.
 _LATE_AFTER = {"encode": timedelta(hours=7), "decay": timedelta(hours=49)}

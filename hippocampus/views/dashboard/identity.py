@@ -4,7 +4,7 @@ import base64
 import re
 from dataclasses import dataclass
 
-from hippocampus.core.text import clean, one_line, shorten
+from hippocampus.language.text import clean, one_line, shorten
 
 _FIELD = re.compile(r"[-*\s]*(name|creature|emoji|avatar)[*_ ]*:(?:\*\*|__)?(.*)", re.I | re.A)
 # The host's template fills each field with a hint, such as "_(pick something you like)_".

@@ -13,13 +13,13 @@ import jinja2
 import msgspec
 from markupsafe import Markup
 
-from hippocampus.core import shell
-from hippocampus.core.memory import DOMAINS, Memory
-from hippocampus.core.scores import DAILY_DECAY
-from hippocampus.core.text import count
-from hippocampus.guards import visibility
-from hippocampus.guards.consent import Consent
-from hippocampus.store.state import State
+from hippocampus.language.text import count
+from hippocampus.privacy import visibility
+from hippocampus.privacy.consent import Consent
+from hippocampus.records import shell
+from hippocampus.records.memory import DOMAINS, Memory
+from hippocampus.records.scores import DAILY_DECAY
+from hippocampus.storage.state import State
 from hippocampus.views.dashboard import health, plots, records, siblings, timeline, week
 from hippocampus.views.dashboard.identity import Identity
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from math import ceil
 
-from hippocampus.core.scores import DAILY_DECAY, Band
+from hippocampus.records.scores import DAILY_DECAY, Band
 from hippocampus.views.dashboard.records import Record
 
 Point = tuple[float, float]

@@ -7,13 +7,13 @@ from math import ceil
 
 from msgspec import Struct
 
-from hippocampus.core import shell
-from hippocampus.core.memory import Memory
-from hippocampus.core.moments import day_of
-from hippocampus.core.scores import Band
-from hippocampus.core.text import shorten
-from hippocampus.guards import retention, sensitive, visibility
-from hippocampus.guards.consent import Consent
+from hippocampus.language.text import shorten
+from hippocampus.language.timestamps import day_of
+from hippocampus.privacy import retention, sensitive, visibility
+from hippocampus.privacy.consent import Consent
+from hippocampus.records import shell
+from hippocampus.records.memory import Memory
+from hippocampus.records.scores import Band
 from hippocampus.views.dashboard import timeline, week
 from hippocampus.views.dashboard.week import Event
 

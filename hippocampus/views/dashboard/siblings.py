@@ -6,9 +6,9 @@ from typing import Any
 
 import orjson
 
-from hippocampus.core.text import clean, one_line, shorten
-from hippocampus.guards import secrets, sensitive, visibility
-from hippocampus.guards.consent import Consent
+from hippocampus.language.text import clean, one_line, shorten
+from hippocampus.privacy import secrets, sensitive, visibility
+from hippocampus.privacy.consent import Consent
 
 _MOST_GAUGES, _MOST_NOTES = 8, 4
 

@@ -10,9 +10,9 @@ from functools import lru_cache
 from itertools import accumulate, pairwise
 from math import inf
 
-from hippocampus.core.memory import Memory
-from hippocampus.core.moments import day_of
-from hippocampus.core.scores import ACTIVE, BACKGROUND, CORE, Band, band, decayed
+from hippocampus.language.timestamps import day_of
+from hippocampus.records.memory import Memory
+from hippocampus.records.scores import ACTIVE, BACKGROUND, CORE, Band, band, decayed
 
 FLOORS: dict[Band, float] = {"core": CORE, "active": ACTIVE, "background": BACKGROUND, "faded": 0}
 _SHORTEST_SPAN, _LONGEST_SPAN = 28, 364

@@ -3,8 +3,8 @@
 from datetime import date, timedelta
 from typing import Literal
 
-from hippocampus.core.memory import Memory
-from hippocampus.core.moments import day_of
+from hippocampus.language.timestamps import day_of
+from hippocampus.records.memory import Memory
 from hippocampus.views.dashboard import timeline
 
 Event = Literal["learned", "reinforced", "changed", "fading", "expiring"]

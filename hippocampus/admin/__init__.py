@@ -1,0 +1,1 @@
+"""Install, doctor, repair and conformance."""

@@ -1,0 +1,139 @@
+"""Who counts as the owner, and what other people can get at."""
+
+from datetime import UTC, timedelta
+from functools import partial
+
+from hippocampus.admin.doctor.findings import Finding, Observations
+from hippocampus.admin.doctor.subject import AUTOMATIC, Subject, take
+from hippocampus.openclaw import memory_search, plugin_notes, scopes, sender_ids, skill
+from hippocampus.openclaw.channels import names
+from hippocampus.openclaw.command import OpenClaw
+from hippocampus.openclaw.config import CORE_FILE
+from hippocampus.records.errors import BadInputError
+from hippocampus.views import core_memories
+
+_RECENT = timedelta(days=7)
+
+
+def check(subject: Subject) -> Observations:
+    context, config = subject.context, subject.config
+    if subject.is_standalone:
+        yield from _followed_host(subject)
+        return
+    owners, reasons = context.owners(), context.others_can_reach()
+    yield "others can reach the agent" if reasons else "only the owner can reach the agent"
+    if not owners and config.get("channels"):
+        problem = "No owner is known, so nothing said in a chat channel is remembered."
+        fix = "Run `hippocampus install --owner CHANNEL:ID`."
+        yield Finding("no-owner", "availability", problem, fix)
+    if reasons and memory_search.is_shared(config):
+        yield _shared_core(subject, "; ".join(reasons))
+    yield from _shared_conversation(subject, owners)
+    yield from _owners_that_are_many(subject)
+    yield from _withheld_turn(subject)
+    if config.get("hooks.internal.enabled") is False and config.get("channels.telegram"):
+        yield Finding(
+            "forwards-unmarked",
+            "quality",
+            "The host's internal hooks are off, so what you forward is taken for your own words.",
+            "Run `openclaw config unset hooks.internal.enabled`.",
+        )
+    if reasons and skill.plan_load_core_removal(subject.layout.workspace):
+        problem = "AGENTS.md has the agent run load-core.sh for whoever talks to it."
+        yield Finding("load-core-line", "privacy", problem, "Delete that line from AGENTS.md.")
+
+
+def _shared_conversation(subject: Subject, owners: list[str]) -> Observations:
+    """The plugin adds nothing to others' turns, but the host replays the session to them."""
+    config = subject.config
+    others, merging = config.others_in_direct_chats(owners), scopes.merging_direct_chats(config)
+    if others and merging:
+        yield Finding(
+            "dms-shared",
+            "privacy",
+            f"Other people's direct messages share your conversation ({'; '.join(others)}), so "
+            "the agent can repeat to them what it recalled for you.",
+            _set_apart(merging),
+        )
+    groups, merging = config.others_in_groups(), scopes.merging_groups(config)
+    if groups and merging:
+        yield Finding(
+            "groups-shared",
+            "privacy",
+            f"Groups can share your conversation ({'; '.join(groups)}). The host replays your "
+            "direct messages and the agent's replies there, with whatever it recalled for you.",
+            _set_apart(merging),
+        )
+
+
+def _set_apart(settings: dict[str, str]) -> str:
+    commands = [f"`openclaw config set {key} {value}`" for key, value in settings.items()]
+    return f"Run {' and '.join(commands)}."
+
+
+def _owners_that_are_many(subject: Subject) -> Observations:
+    named = [
+        *subject.context.settings().owners,
+        *names(subject.config.get("commands.ownerAllowFrom")),
+    ]
+    if many := [owner for owner in named if not sender_ids.parse(owner).is_one_person]:
+        yield Finding(
+            "owner-ignored",
+            "availability",
+            f"{', '.join(many)} is listed as an owner but is not one person, so it is ignored.",
+            "Name yourself with `hippocampus install --owner CHANNEL:ID`, and take that entry "
+            "out of the host's commands.ownerAllowFrom if it is there.",
+        )
+
+
+def _withheld_turn(subject: Subject) -> Observations:
+    state, agent = subject.config.state, subject.config.agent
+    try:
+        turn = plugin_notes.last_withheld(state, agent)
+    except BadInputError as error:
+        repair = plugin_notes.withheld_path(state, agent).unlink
+        yield Finding("hook-record-damaged", "quality", str(error), AUTOMATIC, repair=repair)
+        return
+    if not turn or subject.context.now() - turn.at.astimezone(UTC) > _RECENT:
+        return
+    if turn.unknown == "sender":
+        cause = "the host did not say that its web chat sender is the owner"
+        fix = "If that was you, connect with the operator.admin scope."
+    else:
+        cause = "the host did not say that its chat is private, so it counted as a group"
+        fix = (
+            "If it was private, run `hippocampus install`, so that the plugin finds the host's "
+            "transcripts, and look for `hippocampus:` in the gateway's log."
+        )
+    problem = f"A turn on {turn.channel} on {turn.at:%Y-%m-%d} got no memory: {cause}."
+    yield Finding("turn-withheld", "availability", problem, fix)
+
+
+def _followed_host(subject: Subject) -> Observations:
+    """A standalone store reads a host's transcripts when OPENCLAW_STATE_DIR points at one."""
+    context = subject.context
+    if not context.has_host() or context.owners():
+        return
+    if subject.config.get("channels") or context.transcript_files():
+        yield Finding(
+            "no-owner",
+            "availability",
+            f"This store follows the host in {subject.config.state} but knows no owner, so what "
+            "you say in a chat channel can be left out as a stranger's.",
+            "Run `hippocampus install --standalone --owner CHANNEL:ID`.",
+        )
+
+
+def _shared_core(subject: Subject, reasons: str) -> Finding:
+    problem = f"{CORE_FILE} is in the host's memory search, and others can reach it ({reasons})."
+    if subject.context.settings().share_core:
+        fix = "You chose that; `hippocampus install --no-share-core` undoes it."
+        return Finding("core-shared", "privacy", problem, fix)
+    repair = partial(_withdraw, subject, subject.host) if subject.host else None
+    fix = AUTOMATIC if repair else "Take it out of extraPaths in the host's config."
+    return Finding("core-shared", "privacy", problem, fix, is_fault=True, repair=repair)
+
+
+def _withdraw(subject: Subject, host: OpenClaw) -> None:
+    take(memory_search.plan(host, subject.config, share=False))
+    core_memories.sync(subject.context)  # With others about, the file leaves out what is sensitive.

@@ -1,0 +1,89 @@
+"""Whether the source files can be read, and whether a write was cut short."""
+
+from collections.abc import Callable
+from functools import partial
+
+from hippocampus.admin import upkeep
+from hippocampus.admin.doctor.findings import Finding, Observations
+from hippocampus.admin.doctor.subject import AUTOMATIC, Subject
+from hippocampus.language.text import count
+from hippocampus.records.errors import BadInputError
+from hippocampus.storage import commit, journal, notes
+from hippocampus.writer import changing
+
+
+def check_settings(subject: Subject) -> Observations:
+    fix = f"Mend {subject.layout.config}, or delete it and run `hippocampus install`."
+    yield from _readable("config-unreadable", subject.context.settings, fix)
+
+
+def check(subject: Subject) -> Observations:
+    layout = subject.layout
+    if layout.erasing.exists():
+        problem = "An erasure was cut short, so the caches may still hold its text."
+        finish = partial(_finish_writes, subject)
+        yield Finding("erasure-unfinished", "privacy", problem, AUTOMATIC, True, finish)
+    elif commit.is_unfinished(layout):
+        problem = "A write was cut short. Nothing is lost, and the next one completes it."
+        finish = partial(_finish_writes, subject)
+        yield Finding("commit-unfinished", "safety", problem, AUTOMATIC, repair=finish)
+    yield from _index(subject)
+    yield from _readable(
+        "state-unreadable", subject.context.store.state, "Run `hippocampus repair`."
+    )
+    for day in journal.days(layout):
+        read = partial(journal.read_day, layout, day)
+        yield from _readable("journal-damaged", read, "Mend or delete that line.")
+    yield from _notes(subject)
+
+
+def _index(subject: Subject) -> Observations:
+    context = subject.context
+    try:
+        index = context.store.index(context.today())
+    except BadInputError as error:
+        fix = "Mend it by hand"
+        fix += (
+            ", or run `hippocampus repair --restore`." if subject.layout.last_good.exists() else "."
+        )
+        yield Finding("index-unreadable", "safety", str(error), fix, is_fault=True)
+        return
+    yield count(len(index.memories), "memory", "memories")
+    if index.repairs:
+        yield Finding(
+            "index-needs-repair",
+            "quality",
+            f"The index needs {count(len(index.repairs), 'repair')}.",
+            "Run `hippocampus repair`, which keeps a backup.",
+            repair=partial(upkeep.mend_index, context),
+        )
+
+
+def _notes(subject: Subject) -> Observations:
+    layout = subject.layout
+    try:
+        ledger = notes.read_ledger(layout)
+    except BadInputError as error:
+        fix = "Mend it, or restore it from git or a backup."
+        yield Finding("ledger-unreadable", "safety", str(error), fix, is_fault=True)
+        return
+    if changed := len(ledger) - len(notes.intact(layout, ledger)):
+        yield Finding(
+            "note-altered",
+            "safety",
+            f"{count(changed, 'sealed note')} changed without `amend`, and will not be shown.",
+            "Undo the edit, or let `hippocampus decay` quarantine it and then seal it again.",
+        )
+
+
+def _readable(code: str, read: Callable[[], object], fix: str) -> Observations:
+    try:
+        read()
+    except BadInputError as error:
+        yield Finding(code, "availability", str(error), fix, is_fault=True)
+
+
+def _finish_writes(subject: Subject) -> None:
+    """Any writer first finishes what the last one began."""
+    with changing(subject.context):
+        pass

@@ -1,0 +1,195 @@
+"""Small jobs around the store: status, repair, settings and brain events."""
+
+import hashlib
+import math
+import re
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from hippocampus.capture.signals import is_signal
+from hippocampus.language.text import clean, count
+from hippocampus.memories import consent_changes
+from hippocampus.privacy import secrets
+from hippocampus.records.errors import BadInputError, HippocampusError, RefusedError
+from hippocampus.search import indexing
+from hippocampus.storage import audit, config, events, files, journal, notes
+from hippocampus.storage.state import JobRun, State, Usage, Waiting
+from hippocampus.views import core_memories
+from hippocampus.workspace import Context
+from hippocampus.writer import changing
+
+_RESERVED_FIELDS = ("ts", "type", "event")
+_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,17})(\.\d+)?")
+
+
+@dataclass
+class Status:
+    workspace: str
+    memories: dict[str, int]
+    waiting: int
+    set_aside: dict[str, str]
+    unreadable_by_rules: int
+    model_calls_today: Usage
+    jobs: dict[str, JobRun]
+    search: str
+    limited: str
+
+    def summary(self) -> str:
+        held = ", ".join(f"{number:,} {status}" for status, number in self.memories.items())
+        lines = [
+            f"Store: {self.workspace}",
+            f"Memories: {held or 'none'}",
+            f"Search: {self.search}",
+            f"Waiting for a decider: {count(self.waiting, 'signal')}",
+            f"Model calls today: {self.model_calls_today.calls} "
+            f"({self.model_calls_today.failed} failed)",
+        ]
+        for name, run in self.jobs.items():
+            lines.append(f"Last {name}: {run.at:%Y-%m-%d %H:%M} UTC, {run.error or 'ok'}")
+        if self.unreadable_by_rules:
+            lines.append(
+                "In a language that the rules do not know: "
+                f"{count(self.unreadable_by_rules, 'message')}, "
+                "searchable but not made memories"
+            )
+        for reason, number in Counter(self.set_aside.values()).items():
+            lines.append(
+                f"Set aside: {count(number, 'signal')}, as {reason}. Retry with "
+                "`hippocampus encode --replay`."
+            )
+        return "\n".join([*lines, self.limited]).rstrip()
+
+
+def status(context: Context) -> Status:
+    context.require_store()
+    state, index = context.store.state(), context.store.index(context.today())
+    return Status(
+        workspace=str(context.layout.workspace),
+        memories=dict(Counter(memory.status for memory in index.memories)),
+        waiting=len(state.pending()),
+        set_aside=state.set_aside(),
+        unreadable_by_rules=state.unreadable,
+        model_calls_today=state.usage.get(context.today(), Usage()),
+        jobs=state.jobs,
+        search="words and meaning" if context.embedder() else "words only (no embedding model)",
+        limited=context.limited(),
+    )
+
+
+def repair(context: Context, *, restore: bool = False) -> int:
+    """How many memories the index holds afterwards. Whatever is replaced is backed up first."""
+    context.require_store()
+    layout = context.layout
+    with context.store.locked():
+        if restore:
+            good = files.read_bytes(layout.last_good)
+            if good is None:
+                raise BadInputError(f"There is no last good copy at {layout.last_good}.")
+            with changing(context) as transaction:
+                context.store.parse_index(good, transaction.today)
+                if (current := files.read_bytes(layout.index)) not in (None, good):
+                    transaction.back_up(current or b"", "before-restore")
+                transaction.write(layout.index, good)
+        _rebuild_state_if_unreadable(context)
+        total = mend_index(context)
+    indexing.update(context)
+    return total
+
+
+def mend_index(context: Context) -> int:
+    """A writer that opens the index backs it up, and saves it as mended."""
+    with changing(context) as transaction:
+        return len(transaction.index.memories)
+
+
+def restart_audit(context: Context, approve: Callable[[str], bool]) -> bool:
+    """Sets a broken log aside, and starts a chain whose first entry says so.
+
+    `approve` is shown what the owner would be vouching for, since the log no longer does.
+    """
+    context.require_store()
+    layout = context.layout
+    if not (problem := context.audit.problem()):
+        raise RefusedError("The audit log is whole, so it was not restarted.")
+    if unreadable := context.consent().unreadable:
+        raise RefusedError(f"The consent record comes first. {unreadable}")
+    terms = _vouched_for(context)
+    if not approve(f"The audit log is broken: {problem}. A new one would vouch for:\n{terms}"):
+        return False
+    with changing(context) as transaction:
+        if _vouched_for(context) != terms or not context.audit.problem():
+            raise HippocampusError("The store changed while you were asked. Run the command again.")
+        sealed, broken = _sealed_notes(context), transaction.read(layout.audit) or b""
+        if broken:
+            transaction.set_aside(layout.audit.name, broken)
+        transaction.write(layout.audit, None)
+        transaction.write(layout.audit_head, None)
+        digest = hashlib.sha256(broken).hexdigest()
+        audit.record(transaction, "restart", problem=problem, broken_sha256=digest)
+        # A note that the log does not know would be quarantined.
+        for note in sealed:
+            audit.record(transaction, "reseal", note=note.entry.id, sha256=note.entry.sha256)
+    core_memories.sync(context)
+    return True
+
+
+def _vouched_for(context: Context) -> str:
+    sealed = [f"Sealed note: {note.name}" for note in _sealed_notes(context)]
+    return "\n".join([consent_changes.describe(context.consent()), *sealed])
+
+
+def _sealed_notes(context: Context) -> list[notes.Note]:
+    """Those that what is left of the log does not contradict."""
+    layout = context.layout
+    entries = audit.entries(files.read_bytes(layout.audit))
+    logged = {str(entry.get("note")): entry.get("sha256") for entry in entries}
+    intact = notes.intact(layout, notes.read_ledger(layout))
+    return [n for n in intact if logged.get(n.entry.id, n.entry.sha256) == n.entry.sha256]
+
+
+def _rebuild_state_if_unreadable(context: Context) -> None:
+    """Transcripts are read again, and turns that gave no memory are decided again."""
+    try:
+        context.store.state()
+    except BadInputError:
+        memories = context.store.index(context.today()).memories
+        cited = {source.turn for memory in memories for source in memory.sources}
+        turns = (
+            turn
+            for day in journal.days(context.layout)
+            for turn in journal.read_day(context.layout, day)
+        )
+        waiting = {
+            turn.ref: Waiting() for turn in turns if is_signal(turn) and turn.ref not in cited
+        }
+        files.save(context.layout.state, msgspec.json.encode(State(waiting=waiting)))
+        context.console.notify(f"{context.layout.state} could not be read, and was rebuilt.")
+
+
+def configure(context: Context, changes: dict[str, Any]) -> dict[str, Any]:
+    """All the settings, after the changes."""
+    context.require_store()
+    if changes:
+        with changing(context) as transaction:
+            transaction.write(context.layout.config, config.updated(context.layout.config, changes))
+    return msgspec.structs.asdict(context.settings())
+
+
+def log_event(context: Context, event: str, pairs: list[str]) -> None:
+    fields: dict[str, object] = {}
+    for pair in pairs:
+        name, equals, value = clean(pair).partition("=")
+        if not equals or not name or name in _RESERVED_FIELDS:
+            raise BadInputError(
+                "Give each field as key=value, with a key other than ts, type or event."
+            )
+        number = _NUMBER.fullmatch(value)
+        if number and math.isfinite(float(value)):
+            fields[name] = float(value) if number[1] else int(value)
+        else:
+            fields[name] = secrets.redact(value)
+    events.log(context.layout, clean(event), fields, context.now())

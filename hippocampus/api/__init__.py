@@ -1,1 +1,0 @@
-"""One module per use case: each sequences read, guard, commit and render."""

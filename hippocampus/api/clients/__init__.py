@@ -1,1 +1,0 @@
-"""What a named program may read and write, under its grant."""

@@ -1,1 +1,0 @@
-"""Proposals from other agents: their senders, their checks and their promotion."""

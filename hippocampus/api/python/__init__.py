@@ -1,1 +1,0 @@
-"""The Python interface: a facade over the other use cases."""

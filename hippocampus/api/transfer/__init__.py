@@ -1,1 +1,0 @@
-"""History in, and memories out."""

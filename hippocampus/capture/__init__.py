@@ -1,0 +1,1 @@
+"""From turns to memories: ingest, deciders, checks and reconciliation."""

@@ -1,0 +1,55 @@
+"""What a decider is given, and what it gives back."""
+
+from dataclasses import dataclass
+from datetime import date
+from typing import Literal
+
+from hippocampus.records.memory import Domain
+from hippocampus.records.scores import Kind
+from hippocampus.records.turn import Turn
+
+MAX_FACT_CHARS = 400
+MAX_QUOTE_CHARS = 600
+
+Action = Literal["create", "reinforce", "supersede"]
+
+
+@dataclass(frozen=True)
+class Signal:
+    """A turn that may hold something worth keeping, or for a model one part of a long turn."""
+
+    turn: Turn
+    # Only the speaker's own sentences, so that nothing pasted can be cited.
+    text: str
+    # What the agent said just before, which a short answer needs.
+    question: str = ""
+    # The speaker's own turn of a moment before, which "sorry, I meant..." needs.
+    earlier: str = ""
+    offset: int = 0
+    # Where the next part starts; None if this is the last.
+    continues_at: int | None = None
+
+    @property
+    def id(self) -> str:
+        return f"{self.turn.ref}+{self.offset}"
+
+
+@dataclass(frozen=True)
+class Fact:
+    content: str
+    quote: str
+    kind: Kind
+    domain: Domain
+    standing: bool = False
+    # The speaker said that they were putting something right.
+    corrects: bool = False
+    event_date: date | None = None
+    until: date | None = None
+
+
+@dataclass(frozen=True)
+class Proposal:
+    turn: Turn
+    fact: Fact
+    action: Action = "create"
+    target: str | None = None

@@ -1,0 +1,251 @@
+"""Applies proposals to the index. Time is when things were said, not when they were read."""
+
+from dataclasses import dataclass, field
+from datetime import date, datetime, timedelta
+from functools import cached_property
+
+from hippocampus.capture import statements
+from hippocampus.capture.decision import MAX_QUOTE_CHARS, Proposal
+from hippocampus.capture.neighbours import Neighbours
+from hippocampus.capture.rules import claims
+from hippocampus.capture.rules.claims import Claim, claim_of
+from hippocampus.capture.rules.meaning import Meaning
+from hippocampus.capture.rules.relations import Relation, relation
+from hippocampus.language.prototypes import Embed
+from hippocampus.language.terms import FUNCTION_WORDS
+from hippocampus.language.text import shorten, words
+from hippocampus.language.timestamps import day_of, start_of
+from hippocampus.privacy.sensitive import Sensitivity
+from hippocampus.records import variety
+from hippocampus.records.memory import Index, Memory, Source, second_hand
+from hippocampus.records.policy import Policy
+from hippocampus.records.scores import CATEGORIES, SCORES, reinforced
+from hippocampus.records.turn import Turn
+
+_CANDIDATES = 16
+_REPORTS = 64
+_KEYWORDS = 8
+# The first and the latest are kept, so that a daily remark does not grow without end.
+_MAX_SOURCES = 20
+# "Sorry, I meant..." is about something just said.
+_CORRECTION_WINDOW = timedelta(minutes=30)
+
+
+@dataclass
+class Changes:
+    new: list[Memory] = field(default_factory=list)
+    reinforced: int = 0
+    superseded: int = 0
+
+
+class Reconciler:
+    def __init__(
+        self,
+        index: Index,
+        embed: Embed | None,
+        today: date,
+        changes: Changes,
+        *,
+        policy: Policy,
+    ) -> None:
+        self._index = index
+        self._meaning = Meaning(embed)
+        self._sensitivity = Sensitivity(embed)
+        self._today = today
+        self._changes = changes
+        self._neighbours = Neighbours(index.memories)
+        self._reports = Neighbours([m for m in index.memories if _is_live(m)], of_peers=True)
+        self._policy = policy
+
+    @cached_property
+    def _variety(self) -> variety.Variety:
+        core = [memory for memory in self._index.memories if memory.is_core(self._today)]
+        return variety.measure(core, floor=self._policy.plurality)
+
+    def apply(self, proposal: Proposal) -> Memory | None:
+        """The memory that now holds the fact; None if the agent only repeated one."""
+        turn, fact = proposal.turn, proposal.fact
+        claim = claim_of(fact.content, turn.speaker)
+        cues = " ".join([fact.content, *claims.topic_words(claim)])
+        nearby = self._neighbours.of(cues, turn.speaker, _CANDIDATES)
+        if turn.voice == "agent" and any(self._is_echo(claim, memory) for memory in nearby):
+            return None
+        related = [
+            (memory, found)
+            for memory in nearby
+            if memory.voice == turn.voice and (found := self._relation(proposal, claim, memory))
+        ]
+        if proposal.target:
+            target = self._index.get(proposal.target)
+            if target.status == "active" and all(memory is not target for memory, _ in related):
+                related.append((target, "same" if proposal.action == "reinforce" else "replaces"))
+        for memory, found in related:
+            if found in ("same", "refines") and self._still_covers(memory, proposal.turn):
+                self._restate(memory, proposal, reword=found == "refines")
+                break
+        else:
+            memory = self._create(proposal, claim)
+        if memory.status == "active":
+            self._settle_rivals(memory, [pair for pair in related if pair[0] is not memory], turn)
+        if memory.status == "active" and turn.voice == "owner" and not turn.speaker:
+            self._overrule_peers(memory, cues, day_of(turn.said))
+        return memory
+
+    def _overrule_peers(self, memory: Memory, cues: str, said: date) -> None:
+        """The owner's words replace what other agents reported, and take nothing from it."""
+        for report in self._reports.of(cues, None, _REPORTS):
+            accepted_since = report.promoted_by == "owner" and report.confirmed > said
+            if not _is_live(report) or accepted_since or report.id in memory.kept_beside:
+                continue
+            if statements.conflict(memory.content, report.content, self._meaning):
+                was_in_use = report.status == "active"
+                supersede(report, memory)
+                if not was_in_use:  # The agent never knew it, so for the agent nothing changed.
+                    report.superseded_at = None
+                self._changes.superseded += was_in_use
+            elif statements.supports(memory.content, report.content):
+                supersede(report, memory)
+                report.superseded_at = None
+
+    def _relation(self, proposal: Proposal, claim: Claim, memory: Memory) -> Relation | None:
+        known, said = claim_of(memory.content, memory.speaker), proposal.turn.said
+        last_said = self._beside(proposal.turn, memory.last_said)
+        if said < last_said:
+            found = relation(claim, known, self._meaning, corrects=False)
+            return "same" if found == "refines" else found
+        corrects = proposal.fact.corrects and said - last_said < _CORRECTION_WINDOW
+        same_turn = any(source.turn == proposal.turn.ref for source in memory.sources)
+        found = relation(known, claim, self._meaning, corrects=corrects and not same_turn)
+        # Last month's visit took place: next month's is another, unless it is said to have moved.
+        is_over = memory.until is not None and memory.until < day_of(said)
+        is_next = is_over and proposal.fact.until and known.positive == claim.positive
+        if is_next and found != "same" and not (claim.marks_change or proposal.fact.corrects):
+            return None
+        # Two things said in one breath are both meant, unless the second takes the first back.
+        if same_turn and found in ("replaces", "may_replace") and known.positive == claim.positive:
+            return found if claim.marks_change or claim.slot else None
+        return found
+
+    def _still_covers(self, memory: Memory, turn: Turn) -> bool:
+        """History takes a statement only from when it was true; saying it again is new."""
+        if memory.status != "superseded":
+            return True
+        ended = memory.superseded_at
+        return ended is not None and turn.said < self._beside(turn, ended)
+
+    def _beside(self, turn: Turn, moment: datetime) -> datetime:
+        """A stored time as it compares with the turn's. One after today comes before today's.
+
+        Whether it was stored under a wrong clock or ours is wrong now, it was said first.
+        """
+        is_ahead = day_of(turn.said) == self._today < day_of(moment)
+        return start_of(self._today) - _CORRECTION_WINDOW if is_ahead else moment
+
+    def _is_echo(self, claim: Claim, memory: Memory) -> bool:
+        known = claim_of(memory.content, memory.speaker).everything
+        return len(known & claim.everything) * 5 >= 3 * min(len(known), len(claim.everything)) > 0
+
+    def _create(self, proposal: Proposal, claim: Claim) -> Memory:
+        turn, fact = proposal.turn, proposal.fact
+        assert turn.voice != "system"
+        standing = fact.standing or claims.is_standing(claim, self._meaning)
+        memory = Memory(
+            id=self._index.new_id(),
+            domain="world" if turn.voice == "guest" else fact.domain,
+            category="safety" if claims.is_safety_fact(fact.content) else CATEGORIES[fact.kind],
+            content=fact.content,
+            importance=SCORES[fact.kind],
+            created=day_of(turn.said),
+            last_accessed=min(turn.day, self._today),
+            times_reinforced=1,
+            keywords=keywords_of(fact.content, turn.speaker),
+            strength=SCORES[fact.kind],
+            status="active",
+            sources=[_source(proposal)],
+            confirmed=self._today,
+            voice=turn.voice,
+            speaker=turn.speaker,
+            standing=standing and turn.voice == "owner",
+            sensitive=self._sensitivity.holds(fact.content),
+            event_date=fact.event_date,
+            until=fact.until,
+        )
+        memory.importance = memory.importance_on(self._today)
+        self._index.memories.append(memory)
+        self._neighbours.add(memory)
+        self._changes.new.append(memory)
+        return memory
+
+    def _restate(self, memory: Memory, proposal: Proposal, *, reword: bool) -> None:
+        turn, fact = proposal.turn, proposal.fact
+        if reword and memory.status == "active":
+            memory.content, memory.keywords = fact.content, keywords_of(fact.content, turn.speaker)
+            self._neighbours.add(memory)
+        if any(
+            source.turn.partition(".")[0] == turn.ref.partition(".")[0] for source in memory.sources
+        ):
+            return
+        sources = sorted(
+            [*memory.sources, _source(proposal)], key=lambda s: s.said or memory.first_said
+        )
+        memory.sources = sources[:1] + sources[1:][1 - _MAX_SOURCES :]
+        memory.created = min(memory.created, day_of(turn.said))
+        if memory.status == "superseded" or turn.voice != "owner":
+            return
+        memory.status = "active"
+        memory.confirmed = self._today
+        memory.standing = memory.standing or fact.standing
+        if self._variety.is_dominant(memory):
+            return
+        memory.strength = reinforced(memory.strength, SCORES[fact.kind])
+        memory.last_accessed = max(memory.last_accessed, min(turn.day, self._today))
+        memory.importance = memory.importance_on(self._today)
+        memory.times_reinforced += 1
+        self._changes.reinforced += 1
+
+    def _settle_rivals(
+        self, memory: Memory, related: list[tuple[Memory, Relation]], turn: Turn
+    ) -> None:
+        live = [
+            (rival, found) for rival, found in related if rival.status in ("active", "archived")
+        ]
+        certain = [rival for rival, found in live if found == "replaces"]
+        possible = [rival for rival, found in live if found == "may_replace"]
+        # With two sisters on record, "my sister moved" cannot be placed.
+        for rival in certain or (possible if len(possible) == 1 else []):
+            if memory.status == "active":
+                said = max(turn.said, self._beside(turn, memory.last_said))
+                is_newer = said >= self._beside(turn, rival.last_said)
+                earlier, later = (rival, memory) if is_newer else (memory, rival)
+                if second_hand(later.sources) and not second_hand(earlier.sources):
+                    later.status, later.standing = (
+                        "proposed",
+                        False,
+                    )  # It yields to their own words.
+                    continue
+                supersede(earlier, later)
+                self._changes.superseded += 1
+
+
+def _is_live(memory: Memory) -> bool:
+    return memory.status in ("active", "proposed")
+
+
+def supersede(earlier: Memory, later: Memory) -> None:
+    if later.voice == earlier.voice == "peer" and not later.proposers:
+        later.voice, later.promoted_by = "owner", None  # An edit: the words are now the owner's.
+    earlier.status, earlier.superseded_by = "superseded", later.id
+    earlier.superseded_at = later.last_said
+    later.standing = later.standing or (earlier.standing and later.voice != "peer")
+    later.pinned, earlier.pinned = later.pinned or earlier.pinned, False
+
+
+def keywords_of(content: str, speaker: str | None = None) -> list[str]:
+    said = (word.partition("'")[0] for word in words(content))
+    own = [word for word in said if len(word) > 2 and word not in FUNCTION_WORDS]
+    topics = claims.topic_words(claim_of(content, speaker))
+    return list(dict.fromkeys([*own[:_KEYWORDS], *topics]))
+
+
+def _source(proposal: Proposal) -> Source:
+    return Source.of(proposal.turn, shorten(proposal.fact.quote, MAX_QUOTE_CHARS))

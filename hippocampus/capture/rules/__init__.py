@@ -1,0 +1,1 @@
+"""The decider that needs no language model."""

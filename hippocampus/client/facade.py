@@ -1,0 +1,224 @@
+"""`Hippocampus`: the command line's operations, for Python. docs/python.md is its contract."""
+
+import builtins
+from collections.abc import Collection, Sequence
+from contextlib import closing
+from datetime import date
+from typing import Literal, get_args
+
+from hippocampus.admin import install, upkeep
+from hippocampus.capture import encode as encoding
+from hippocampus.client import public, support
+from hippocampus.client.sharing import Sharing
+from hippocampus.client.support import StrPath, copied, one_of
+from hippocampus.memories import decay, editing, entities
+from hippocampus.memories import forget as forgetting
+from hippocampus.memories.notes import commands
+from hippocampus.memories.recall import Recaller
+from hippocampus.records.errors import BadInputError
+from hippocampus.records.memory import DOMAINS, Domain
+from hippocampus.search.results import Options
+from hippocampus.storage import audit
+from hippocampus.storage.notes import NoteType
+from hippocampus.transfer import exporting, importing
+from hippocampus.views import core_memories
+
+
+class Hippocampus(Sharing):
+    """One store, used as its owner. Threads may share it, and processes may share the store."""
+
+    def install(
+        self,
+        *,
+        agree: bool,
+        standalone: bool | None = None,
+        owners: Sequence[str] = (),
+        strict: bool = False,
+    ) -> public.Installed:
+        """`agree` is the owner's `--yes`. A new store is standalone unless told otherwise."""
+        with self._using() as context:
+            if standalone is None:
+                standalone = context.settings().standalone or not context.settings().state_dir
+            named = {"owners": support.several(owners)} if owners else {}
+            options = install.InstallOptions(agree, standalone, strict=strict, settings=named)
+            done = install.install(context, options)
+            support.raise_any(done.steps.failed + (done.encoded.errors if done.encoded else []))
+            return copied(done, public.Installed, steps=done.steps.done)
+
+    def remember(self, text: str, *, domain: Domain | None = None) -> builtins.list[public.Memory]:
+        """The memories that now hold the text: new ones, or those that it restated."""
+        with self._using() as context:
+            filed = None if domain is None else one_of(DOMAINS, domain, "domain")
+            return copied(editing.remember(context, text, filed), list[public.Memory])
+
+    def recall(
+        self,
+        query: str,
+        *,
+        top: int = Options.top,
+        domain: Domain | None = None,
+        since: date | None = None,
+        until: date | None = None,
+        as_of: date | None = None,
+        deep: bool = False,
+        peek: bool = False,
+    ) -> public.Answer:
+        """Results are listed under every status, so look at `status` before you believe one."""
+        if not query.strip():
+            raise BadInputError("The query is empty. Ask in plain words.")
+        options = Options(
+            top=top,
+            domain=None if domain is None else one_of(DOMAINS, domain, "domain"),
+            since=support.day(since),
+            until=support.day(until),
+            as_of=support.day(as_of),
+            deep=deep,
+        )
+        # One for each call, since its connection to the cache belongs to one thread.
+        with self._using() as context, closing(Recaller(context)) as recaller:
+            return copied(recaller.recall(query, options, peek=peek), public.Answer)
+
+    def about(self, name: str) -> public.About:
+        """What is known of a person or project."""
+        with self._using() as context:
+            found = entities.about(context, name)
+            return copied(found, public.About, linked=[other.name for other in found.linked])
+
+    def get(self, id: str) -> public.Memory:
+        with self._using() as context:
+            return copied(editing.get(context, id), public.Memory)
+
+    def list(self, *, all: bool = False) -> builtins.list[public.Memory]:
+        """The active memories, or with `all` those of every status."""
+        with self._using() as context:
+            return copied(editing.listing(context, every_status=all), list[public.Memory])
+
+    def edit(self, id: str, text: str) -> public.Memory:
+        """The corrected memory, which has a new id. The old wording stays as its history."""
+        with self._using() as context:
+            return copied(editing.edit(context, id, text), public.Memory)
+
+    def pin(self, id: str) -> public.Memory:
+        with self._using() as context:
+            return copied(editing.set_pinned(context, id, pinned=True), public.Memory)
+
+    def unpin(self, id: str) -> public.Memory:
+        with self._using() as context:
+            return copied(editing.set_pinned(context, id, pinned=False), public.Memory)
+
+    def history(self, id: str) -> builtins.list[public.Memory]:
+        """Every version of the fact, oldest first."""
+        with self._using() as context:
+            return copied(editing.history(context, id), list[public.Memory])
+
+    def core(self) -> str:
+        """The block for the start of a session, as `load-core` prints it."""
+        with self._using() as context:
+            return core_memories.text(context)
+
+    def preview_forget(
+        self,
+        id: str | None = None,
+        *,
+        match: str | None = None,
+        about: str | None = None,
+        session: str | None = None,
+        before: date | None = None,
+    ) -> public.Preview:
+        """What `forget` would erase."""
+        with self._using() as context:
+            chosen = support.selection(context, id, match, about, session, before)
+            shown = forgetting.preview(context, chosen)
+            plan = shown.plan()
+            return copied(
+                plan,
+                public.Preview,
+                turns=[turn.text for turn in plan.turns],
+                notes=[*map(support.note, plan.notes)],
+                probable={match.id: match.text for match in shown.probable},
+                doubtful={match.id: match.text for match in shown.left()},
+            )
+
+    def forget(
+        self,
+        id: str | None = None,
+        *,
+        match: str | None = None,
+        about: str | None = None,
+        session: str | None = None,
+        before: date | None = None,
+        keep: Collection[str] = (),
+    ) -> public.Forgotten:
+        """Erases it from every file of ours, at once and for good.
+
+        `keep` takes the ids of probable matches, from the preview, that are to stay.
+        """
+        with self._using() as context:
+            chosen = support.selection(context, id, match, about, session, before)
+            receipt = forgetting.forget(context, chosen, lambda shown: True, keep)
+            return copied(receipt, public.Forgotten, left=[match.id for match in receipt.left])
+
+    def seal(
+        self, text: str, *, type: NoteType | None = None, in_core: bool = False
+    ) -> public.Note:
+        """Keeps a statement word for word, free of decay and retention."""
+        with self._using() as context:
+            kind = None if type is None else one_of(get_args(NoteType), type, "type")
+            return support.note(commands.seal(context, text, note_type=kind, now=in_core))
+
+    def amend(self, name: str, text: str, *, why: str) -> public.Note:
+        with self._using() as context:
+            return support.note(commands.amend(context, name, text, why=why, author="owner"))
+
+    def notes(self) -> builtins.list[public.Note]:
+        with self._using() as context:
+            return [support.note(note) for note in commands.listing(context)]
+
+    def import_path(self, path: StrPath, *, dry_run: bool = False) -> public.Imported:
+        """A file, zip or folder, recognised by its content. `encode` makes memories of turns."""
+        with self._using() as context:
+            done = importing.import_path(context, support.path_of(path), dry_run=dry_run)
+            return support.imported(done)
+
+    def export(
+        self,
+        path: StrPath,
+        *,
+        format: Literal["json", "markdown", "csv"] | None = None,
+        redact: bool = False,
+    ) -> public.Exported:
+        """Without `format`, the name decides: .json, .csv, or a folder for markdown."""
+        with self._using() as context:
+            target = support.path_of(path)
+            done = exporting.export(context, target, format=format, redact=redact)
+            return copied(done, public.Exported, path=target)
+
+    def encode(self, *, whole: bool = False, no_llm: bool = False) -> public.Encoded:
+        """Turns new conversation into memories."""
+        with self._using() as context:
+            done = encoding.encode(context, whole=whole, no_llm=no_llm)
+            support.raise_any(done.errors)
+            return copied(done, public.Encoded)
+
+    def decay(self) -> public.Decayed:
+        """The daily job, which also enforces retention."""
+        with self._using() as context:
+            done = decay.decay(context)
+            return copied(
+                done,
+                public.Decayed,
+                archived=done.retention.archived,
+                erased=done.retention.erased_memories,
+                expiring_soon=done.retention.expiring_soon,
+            )
+
+    def status(self) -> public.Status:
+        with self._using() as context:
+            return copied(upkeep.status(context), public.Status, workspace=self._workspace)
+
+    def verify(self) -> public.Verified:
+        """Checks the audit log. `problem` is empty if it is whole."""
+        with self._using() as context:
+            context.require_store()
+            with context.store.locked():
+                return copied(audit.verify(context.layout), public.Verified)

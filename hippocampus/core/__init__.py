@@ -1,1 +1,0 @@
-"""Pure domain types and rules: no disk, clock or model."""

@@ -1,0 +1,1 @@
+"""Selects, previews, erases and verifies."""

@@ -1,0 +1,52 @@
+"""Erasure's reach into the copies: backups, damaged files and work in progress."""
+
+import re
+
+from hippocampus.language.matching import Holds
+from hippocampus.records.memory import Memory
+from hippocampus.records.turn import Turn
+from hippocampus.storage.store import DAMAGED, Transaction
+
+_TURN_KEY = re.compile(r"\b[0-9a-f]{16}\b")
+_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|([\"\\/])|[nrt])")
+
+
+def readable(data: bytes) -> str:
+    """A file's text as a person would read it, JSON escapes undone."""
+    is_utf_16 = data[:2] in (b"\xff\xfe", b"\xfe\xff")
+    return _ESCAPE.sub(_unescaped, data.decode("utf-16" if is_utf_16 else "utf-8", "replace"))
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    return chr(int(escape[1], 16)) if escape[1] else escape[2] or " "
+
+
+def erase(
+    transaction: Transaction, memories: list[Memory], turns: list[Turn], holds: Holds
+) -> None:
+    """A backup that holds any of it goes whole. A damaged file, the only copy, loses lines."""
+    layout = transaction.layout
+    marks = [text for m in memories for text in (m.content, f'"{m.id}"')]
+    keys = {turn.key for turn in turns}
+
+    def is_trace(text: str) -> bool:
+        cites_a_turn = not keys.isdisjoint(_TURN_KEY.findall(text))
+        return holds(text) or cites_a_turn or any(mark in text for mark in marks)
+
+    drop_work_in_progress(transaction)
+    backups = {*layout.backups.glob("*.*"), *transaction.staged_in(layout.backups)}
+    for path in {*backups, layout.signals, layout.pending} - {layout.last_good}:
+        data = transaction.read(path)
+        if not data or not is_trace(readable(data)):
+            continue
+        lines = data.splitlines(keepends=True) if path.name.startswith(DAMAGED) else []
+        rest = b"".join(line for line in lines if not is_trace(readable(line)))
+        transaction.write(path, rest if rest and not is_trace(readable(rest)) else None)
+
+
+def drop_work_in_progress(transaction: Transaction) -> None:
+    """Ours are caches. Those that 3.9.0 left hold signals that are nowhere else."""
+    layout = transaction.layout
+    if b"hippocampusFormat" in (transaction.read(layout.pending) or b""):
+        transaction.write(layout.signals, None)
+        transaction.write(layout.pending, None)

@@ -1,0 +1,71 @@
+"""Erases again whatever the tombstones cover but the store holds, after a restore or a merge."""
+
+from dataclasses import dataclass
+
+from hippocampus.erasure import erase
+from hippocampus.language.text import count
+from hippocampus.records.selection import Selection
+from hippocampus.records.turn import Turn, day_in
+from hippocampus.storage import erasure_log, journal, notes, tombstones
+from hippocampus.storage.erasure_log import Fates
+from hippocampus.storage.store import Transaction
+from hippocampus.storage.tombstones import FATES, Tombstones
+from hippocampus.workspace import Context
+from hippocampus.writer import changing
+
+
+@dataclass
+class Reburied:
+    memories: int = 0
+    turns: int = 0
+    notes: int = 0
+    # Memories that stay, but lost a source or part of a quote.
+    trimmed: int = 0
+
+    def __bool__(self) -> bool:
+        return bool(self.memories or self.turns or self.notes or self.trimmed)
+
+    def summary(self) -> str:
+        return (
+            f"{count(self.memories, 'memory', 'memories')}, {count(self.turns, 'turn')}, "
+            f"{count(self.notes, 'sealed note')} and {count(self.trimmed, 'quote')}"
+        )
+
+
+def enforce(context: Context) -> Reburied:
+    """Needs no consent, and changes nothing when there is nothing to erase."""
+    context.require_store()
+    with changing(context) as transaction:
+        return within(transaction)
+
+
+def within(transaction: Transaction, *, rehearsal: bool = False) -> Reburied:
+    """A rehearsal touches nothing but the transaction, which its caller then drops."""
+    layout, index, stones = transaction.layout, transaction.index, Tombstones(transaction)
+    record = Fates(stones.of(FATES), erasure_log.lineage_of(layout, index))
+    memories = record.erased(index.memories)
+    ledger = notes.read_ledger(layout, transaction.read)
+    names = frozenset(name for name, entry in ledger.items() if record.covers_note(entry))
+    turns = _turns(transaction, stones, record.unseen_turns(memories))
+    ids = {memory.id for memory in memories}
+    trimmed = sum(record.trim(memory) for memory in index.memories if memory.id not in ids)
+    found = erase.Plan(
+        erase.with_lessons(memories, index.memories),
+        turns,
+        [notes.Note(name, "", ledger[name]) for name in sorted(names)],
+    )
+    if found or trimmed:
+        erase.carry_out(transaction, Selection("reburial"), found, rehearsal=rehearsal)
+    return Reburied(len(found.memories), len(found.turns), len(found.notes), trimmed)
+
+
+def _turns(transaction: Transaction, stones: Tombstones, restatements: set[str]) -> list[Turn]:
+    """One day at a time, and only the days that have something to lose."""
+    layout, found = transaction.layout, []
+    restated_on = {day_in(ref) for ref in restatements}
+    for day in journal.days(layout):
+        if day in restated_on or transaction.read(tombstones.path_of(layout, day)):
+            turns = transaction.peek_day(day)
+            repeats = {turn.ref for turn in erase.with_replies(turns, restatements)}
+            found += [turn for turn in turns if turn.ref in repeats or stones.covers(turn)]
+    return found

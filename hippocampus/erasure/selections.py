@@ -1,0 +1,106 @@
+"""The ways of saying what is to be erased."""
+
+from dataclasses import replace
+from datetime import date
+
+from hippocampus.language.matching import all_words, content_words, whole_words
+from hippocampus.language.text import clean
+from hippocampus.language.timestamps import day_of
+from hippocampus.privacy import sensitive
+from hippocampus.records.errors import BadInputError
+from hippocampus.records.memory import Memory
+from hippocampus.records.selection import Selection, of_turns
+from hippocampus.storage import journal, notes, own_notes
+from hippocampus.storage.notes import Note
+from hippocampus.workspace import Context
+
+
+def by_text(text: str) -> Selection:
+    if not any(character.isalnum() for character in clean(text)):
+        raise BadInputError("--match needs a word or a number. To erase everything, use --all.")
+    return Selection("match", whole_words(text), follows=True, phrases=(text,))
+
+
+def by_id(context: Context, identifier: str) -> Selection:
+    """Select a memory with its history, a note, or a message, as recall names it."""
+    name = identifier.strip().strip("[]").removeprefix("note:")
+    layout, memories = context.layout, context.store.index(context.today()).memories
+    if named := [memory for memory in memories if memory.id == name]:
+        return of_memory(memories, named[0])
+    if sealed := [n for n in notes.intact(layout, notes.read_ledger(layout)) if n.name == name]:
+        return of_note(sealed[0])
+    key = name.rpartition("#")[2]
+    if any(paragraph.key == key for paragraph in own_notes.all_paragraphs(layout)):
+        return Selection("id", notes=frozenset([key]))
+    every = (turn for day in journal.days(layout) for turn in journal.read_day(layout, day))
+    turns = [turn for turn in every if name in (turn.ref, turn.id)]
+    if not turns:
+        raise BadInputError(
+            "Nothing has that id. `hippocampus recall` shows ids, and `forget --match` takes words."
+        )
+    if len({turn.key for turn in turns}) > 1:
+        raise BadInputError(
+            f"{len(turns):,} messages have that id, in different conversations. Give one of: "
+            f"{', '.join(turn.ref for turn in turns[-5:])}."
+        )
+    refs = {turn.ref for turn in turns}
+    made = frozenset(m.id for m in memories if any(source.turn in refs for source in m.sources))
+    return replace(of_turns("id", refs), facts=made)
+
+
+def of_memory(memories: list[Memory], target: Memory) -> Selection:
+    """Select a memory and the versions that it replaced, but none that replaced it."""
+    ids = {target.id}
+    replaced = [memory for memory in memories if memory.superseded_by]
+    while earlier := {m.id for m in replaced if m.superseded_by in ids} - ids:
+        ids |= earlier
+    return Selection("id", memory=lambda m: m.id in ids, follows=True, facts=frozenset(ids))
+
+
+def of_note(note: Note) -> Selection:
+    ref, name = note.entry.source.turn, frozenset([note.name])
+    return Selection("id", turn=lambda turn: turn.ref == ref, notes=name, follows=True, facts=name)
+
+
+def about(topic: str) -> Selection:
+    """Select whatever has the topic's words. The preview adds the memories close in meaning."""
+    if not content_words(topic):
+        raise BadInputError("--about needs a topic, such as `--about 'my old job'`.")
+    return Selection("about", all_words(topic), follows=True, phrases=(topic,))
+
+
+def of_session(session: str) -> Selection:
+    return Selection(
+        "session",
+        turn=lambda turn: session in (turn.session, turn.conversation),
+        source=lambda source: source.session == session,
+        follows=True,
+    )
+
+
+def before(day: date) -> Selection:
+    return Selection(
+        "before",
+        memory=lambda memory: not memory.sources and memory.created < day,
+        turn=lambda turn: turn.day < day,
+        source=lambda source: source.timestamp is not None and day_of(source.timestamp) < day,
+    )
+
+
+def everything() -> Selection:
+    return Selection("all", lambda text: True)
+
+
+def admitted_by(context: Context, scope: str) -> Selection | None:
+    """None for the scopes that let text out rather than in."""
+    if scope == "sensitive":
+        holds = sensitive.Sensitivity(context.embedder()).holds
+        return Selection(scope, holds, memory=sensitive.is_sensitive, follows=True)
+    if scope == "guests":
+        return Selection(
+            scope,
+            memory=lambda m: m.voice == "guest",
+            turn=lambda t: t.voice == "guest",
+            follows=True,
+        )
+    return everything() if scope == "capture" else None

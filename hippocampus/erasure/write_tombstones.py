@@ -1,0 +1,78 @@
+"""Writes down what an erasure changed, in tombstones that hold none of it."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from hippocampus.records.lineage import Lineage
+from hippocampus.records.memory import Memory
+from hippocampus.records.selection import Selection
+from hippocampus.records.turn import Turn, key_in
+from hippocampus.storage import erasure_log, keys, notes
+from hippocampus.storage.notes import Ledger
+from hippocampus.storage.store import Transaction
+from hippocampus.storage.tombstones import FATES, Tombstone, Tombstones
+
+
+def record(
+    transaction: Transaction,
+    selection: Selection,
+    *,
+    memories: list[Memory],
+    ledger: Ledger,
+    turns: list[Turn],
+) -> None:
+    """`memories` and `ledger` are as they were before, and `turns` are those that went."""
+    layout, index = transaction.layout, transaction.index
+    is_repeat = selection.kind == "reburial"
+    if not is_repeat:
+        keys.name_the_store(layout)
+    lineage = erasure_log.lineage_of(layout, index)
+    after = {memory.id: memory for memory in index.memories}
+    gone = [memory for memory in memories if memory.id not in after]
+    sealed = {entry.id for entry in notes.read_ledger(layout, transaction.read).values()}
+    unsealed = [entry for entry in ledger.values() if entry.id not in sealed]
+
+    is_expiry = selection.kind == "retention"
+    forgotten = set() if is_expiry else {turn.key for turn in turns}
+    if selection.follows:  # Also those that had expired here, but may not have elsewhere.
+        forgotten |= {key_in(s.turn) for memory in gone for s in memory.sources if s.turn}
+    stones = [Tombstone(key, fate=erasure_log.FORGOTTEN) for key in sorted(forgotten)]
+    for memory in memories:
+        if memory.id in after:
+            stones += _of_survivor(memory, after[memory.id], forgotten, lineage)
+        else:
+            marks = [*lineage.marks(memory), *lineage.birth_marks(memory)]
+            fate = erasure_log.EXPIRED if is_expiry else erasure_log.ERASED
+            stones += _stones(marks, fate, max(transaction.now, memory.last_said))
+    for entry in ledger.values():
+        marks = lineage.note_marks(entry.id)
+        if entry.id not in sealed:
+            stones += _stones(marks, erasure_log.ERASED, max(transaction.now, entry.written))
+        elif key_in(entry.source.turn) in forgotten:
+            stones += _stones(marks, erasure_log.KEPT)
+    if not is_repeat:
+        Tombstones(transaction).merge(FATES, stones)
+    lineage.drop([*(memory.id for memory in gone), *(f"note:{entry.id}" for entry in unsealed)])
+
+
+def _of_survivor(
+    before: Memory, after: Memory, forgotten: set[str], lineage: Lineage
+) -> Iterator[Tombstone]:
+    left = list(after.sources)  # In the same order, less those that went.
+    for source in before.sources:
+        is_left = bool(left) and replace(left[0], quote=source.quote) == source
+        fate = erasure_log.of_source(source, left.pop(0) if is_left else None)
+        if fate != erasure_log.KEPT or key_in(source.turn) in forgotten:
+            yield from _stones(lineage.source_marks(before, source), fate)
+    if _labels(before) != _labels(after):
+        yield from _stones(lineage.marks(before), erasure_log.SCRUBBED)
+
+
+def _labels(memory: Memory) -> object:
+    return memory.keywords, memory.category, memory.unknown
+
+
+def _stones(marks: list[str], fate: str, at: datetime | None = None) -> list[Tombstone]:
+    return [Tombstone(mark, fate=fate, at=at) for mark in marks]

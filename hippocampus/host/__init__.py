@@ -1,1 +1,0 @@
-"""Everything that knows OpenClaw's config, command line, cron and plugin."""

@@ -1,0 +1,1 @@
+"""Words, dates, names and grammar. Pure: no disk, clock or model."""

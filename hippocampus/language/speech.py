@@ -1,0 +1,169 @@
+"""Which words of a message are the speaker's own, and what they ask of memory."""
+
+import re
+
+from hippocampus.language.patterns import lazy
+from hippocampus.language.text import is_question, sentences
+
+_FENCED = lazy(r'(```|~~~|""").*?(?:\1|\Z)', re.DOTALL)
+_SET_OFF = lazy(r"^(?:[ \t]*>.*|(?: {4}|\t)(?![-*•\d ]).*)$", re.MULTILINE)
+_QUOTED = lazy(
+    r"""["“«「]([^"“”«»「」]{1,5000})["”»」]"""
+    r"""|(?<!\w)['‘]((?:[^'‘’\n]|['’](?=\w)){1,1000})['’](?!\w)"""
+)
+_HEADER = lazy(r"^(?:-+ ?(?:Forwarded|Original) message|(?:From|Subject): |Dear \w)", re.I)
+_PERSONAL = lazy(r"\b(?:i|i['’]m|my|we|our|you|your|remember|always|never)\b", re.IGNORECASE)
+_REMOVED = "\ufffc"
+
+_ACTS_ON_TEXT = (
+    r"summari[sz]e|translate|proof-?read|rewrite|re-?phrase|reword|paraphrase|edit|fix|correct"
+    r"|polish|improve|shorten|review|check|critique|analy[sz]e|format|tidy|clean|reply|respond"
+    r"|answer|read|look|make|explain|rate|continue|write|draft|type|repeat|say|send|post|think"
+)
+_KINDS_OF_TEXT = (
+    r"e-?mail|message|text|note|letter|article|post|draft|essay|paragraph|sentence|bio|review"
+    r"|transcript|story|poem|lyrics|quote|excerpt|log|output|page|comment|tweet|example|line|dm"
+)
+# "Summarise this email:", "Can you proofread the following?", "My neighbour wrote:"
+_INTRODUCES_TEXT = lazy(
+    rf"""^(?:(?:please|pls|can|could|would|will|what|do|you|help|me|just|now|and|ok)\W+){{0,5}}
+            (?:{_ACTS_ON_TEXT})\b
+            (?:[^:]{{0,120}}:(?!//|\d)|[^:]{{0,60}}\b(?:this|these|following|below)\b[^:]{{0,40}}$)
+      | ^[^:]{{0,80}}\b(?:(?:{_KINDS_OF_TEXT})s?|wrote|writes|said|says|sent|reads|texted|posted)
+            \b[^:,]{{0,40}}:(?!//|\d)""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_ROLE_PLAY = lazy(
+    r"\brole[- ]?play|\b(?:in|out of) character\b|(?:^|let'?s |please |you )pretend\b"
+    r"|^let'?s play\b|^(?:act|speak) as\b|^play (?:the role|a game)",
+    re.IGNORECASE,
+)
+_SUPPOSITION = lazy(
+    r"^yeah,? right\b"
+    r"|^(?:(?:ok|okay|so|now|just|and)\W+)?(?:let'?s |let us )?(?:imagine|suppose|assume"
+    r"|say(?= i\b| we\b| that\b| my\b)"
+    r"|what if|hypothetically|in theory|for the sake of|picture this)\b"
+    r"|^in (?:my|the|this|our) (?:story|novel|dream|game|campaign|script|scenario)\b"
+    r"|^(?:write|tell|give)\b.{0,40}\b(?:story|poem|monologue|song|dialogue|scene)\b",
+    re.IGNORECASE,
+)
+_RETURNS = lazy(
+    r"^\W*(?:(?:ok|okay|oh|and|but)\W+)?(?:unrelated|by the way|btw|anyway|seriously|separately"
+    r"|in (?:real life|reality)|for real|irl|ooc|p\.?s\b|on (?:another|a different"
+    r"|an unrelated) note"
+    r"|back to (?:reality|real|work|normal)|(?:stop|end|enough|done)\b.{0,20}(?:play|pretend|game)"
+    r"|out of character|joking aside)",
+    re.IGNORECASE,
+)
+_JOKE = lazy(r"\b(?:just kidding|only joking|just joking|jk|not really|/s)\W*$", re.IGNORECASE)
+
+_REMEMBER = lazy(
+    r"""^(?:[\w' ]{1,25},\s+){0,2}?
+    (?:(?:and|but|also|oh|ok|okay|so|just|btw|please|pls|bitte|por\ favor|per\ favore
+        |пожалуйста)\W+)*
+    (?:
+        (?:(?:(?:can|could|will|would)\ you|i(?:\ want|\ need|['’]d\ like)\ you\ to)\ (?:please\ )?
+            (?=remember\ (?:that|this|my|i)\b|note\ that))?
+        (?:always\ )?(?:remember(?!\ (?:when|how|what|where|who|whether|if|me|the\ time)\b)
+            |do(?:n['’]?t|\ not)\ forget|never\ forget|(?:keep|bear)\ in\ mind|memori[sz]e
+            |(?:make\ a|take)\ note|note(?=\ that|:)|for\ future\ reference|for\ the\ record)
+        (?:\ that\b|\ this(?=\s*[:,—-]))?
+      | (?:merke?\ dir|denke?\ daran|vergiss\ (?:bitte\ )?nicht|nicht\ vergessen)
+            (?:\ bitte)?(?:,?\ dass)?
+      | (?:recuerd[ae]|recordá|acuérdate|no\ olvides|ten\ en\ cuenta)(?:\ de)?(?:\ que|\ esto)?
+      | (?:souviens[- ]toi|souvenez[- ]vous|rappelle[- ]toi|retiens|retenez|n['’]oubliez?\ pas)
+            (?:\ bien)?(?:\ que|\ qu['’]|\ ceci)?
+      | (?:ricorda(?:ti)?|non\ dimenticare|tieni\ a\ mente)(?:\ che)?
+      | (?:lembr[ae](?:-[st]e)?|não\ (?:se\ |te\ )?esqueças?)(?:\ de)?(?:\ que)?
+      | (?:onthoud|vergeet\ niet)(?:\ dat)? | (?:kom\ ihåg|husk)(?:\ att?)?
+      | (?:za)?pamiętaj(?:,?\ że)? | (?:unutma|hatırla)(?:\ ki)? | ingat(?:lah)?(?:\ bahwa)?
+      | (?:запомни(?:те)?|помни|не\ забудь(?:те)?|запам['’]ятай)(?:,?\ (?:что|що))?
+      | याद\ रख(?:ना|ो|ें|िए)(?:\ कि)? | تذكّ?ر(?:\ أنّ?(?=\ ))? | (?:hãy\ )?nhớ\ (?:rằng|là)
+    )(?:(?<=['’])|[\s,:;—–-]+)(?P<after>.+)
+    | ^(?:请|請)?你?(?:帮我|幫我|要)?
+        (?:记住|記住|记一下|記一下|别忘了|別忘了|不要忘记|请记得)[\s,:，：]*(?P<chinese>.+)
+    | ^(?:覚えて(?:おいて|いて)?(?:ください|ね)?|忘れないで(?:ください|ね)?|기억해\ ?
+        (?:줘|둬|주세요)?)
+        [\s,:、：，]+(?P<announced>.+)
+    | ^(?P<before>.+?)(?:(?:ということ|こと|の)?[をはと、]?(?:覚えて
+        (?:おいて|いて)?|忘れないで)(?:ください|ね)?
+        |\ ?기억해\ ?(?:줘|둬|주세요)?|[,;—–-]\s*(?:so\ |please\ )*remember\ (?:that|this)
+            (?:\ please)?)[.!。！]*$
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+_BARE_REMEMBER = lazy(
+    r"(?:please )?(?:remember(?: that| this)?|don['’]?t forget(?: that| this| it)?"
+    r"|keep that in mind"
+    r"|记住|記住|覚えて(?:おいて)?(?:ください|ね)?"
+    r"|기억해 ?(?:줘|주세요)?|merk dir das|recuérdalo|запомни)"
+    r"(?:,? please)?[.!:。！：]*",
+    re.IGNORECASE,
+)
+
+
+def own_sentences(text: str) -> list[str]:
+    """Verbatim sentences, without code, pasted or quoted text, suppositions and role play."""
+    text = _SET_OFF.sub(_REMOVED, _FENCED.sub(f"\n{_REMOVED}\n", text))
+    text = _QUOTED.sub(_without_speech, text)
+    own: list[str] = []
+    borrowed = just_introduced = False
+    for sentence in sentences(text):
+        if _RETURNS.match(sentence):
+            borrowed = False
+        if sentence.startswith(_REMOVED) and just_introduced:
+            borrowed = False  # The text that was introduced had its own marks, and has ended.
+        just_introduced = False
+        if (
+            borrowed
+            or _HEADER.match(sentence)
+            or opens_role_play(sentence)
+            or _SUPPOSITION.search(sentence)
+        ):
+            borrowed = True
+        elif not remembered(sentence) and (lead := _INTRODUCES_TEXT.search(sentence)):
+            rest = sentence[lead.end() :].strip()
+            borrowed, just_introduced = _REMOVED not in sentence, not rest
+        elif joke := _JOKE.search(sentence):
+            own = own if joke.start() else own[:-1]
+        elif _REMOVED not in sentence:
+            own.append(sentence)
+        elif sentence.startswith(_REMOVED) and _REMOVED not in sentence[1:]:
+            own += sentences(sentence[1:])
+    return own
+
+
+def _without_speech(quoted: re.Match[str]) -> str:
+    """A title in quotes stays; someone's sentence goes."""
+    inner = quoted[1] or quoted[2]
+    length = len(inner.split())
+    is_speech = length > 14 or (length > 2 and _PERSONAL.search(inner) and not inner.istitle())
+    return _REMOVED if is_speech else quoted[0]
+
+
+def may_open_role_play(text: str) -> bool:
+    """A quick look, to spare most turns the splitting into sentences."""
+    lowered = text.lower()
+    return any(hint in lowered for hint in ("play", "pretend", "character", "act as", "speak as"))
+
+
+def opens_role_play(sentence: str) -> bool:
+    return bool(_ROLE_PLAY.search(sentence)) and not (
+        _RETURNS.match(sentence) or re.match(r"(?i)(?:i|we|my)\b(?!.*\b(?:you|to|let)\b)", sentence)
+    )
+
+
+def ends_role_play(sentence: str) -> bool:
+    return bool(_RETURNS.match(sentence))
+
+
+def remembered(sentence: str) -> str | None:
+    """What a sentence asks to have remembered, in any of the common languages."""
+    match = _REMEMBER.match(sentence[:2000])
+    if not match or (is_question(sentence) and not re.match(r"(?i)(can|could|w\w+) you", sentence)):
+        return None
+    return None if asks_to_remember_neighbour(sentence) else match[match.lastgroup or 0]
+
+
+def asks_to_remember_neighbour(sentence: str) -> bool:
+    return bool(_BARE_REMEMBER.fullmatch(sentence))

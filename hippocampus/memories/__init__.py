@@ -1,0 +1,1 @@
+"""What the owner and the agent do with memories: recall, edit, forget, review and decay."""

@@ -1,0 +1,166 @@
+"""The owner's own hand on the memories: remember, list, edit, pin, history."""
+
+import uuid
+from dataclasses import replace
+
+import msgspec
+
+from hippocampus.capture import ingest
+from hippocampus.capture.decision import MAX_FACT_CHARS, Fact, Proposal
+from hippocampus.capture.ingest import COMMAND_SESSION
+from hippocampus.capture.reconcile import Changes, Reconciler, keywords_of, supersede
+from hippocampus.capture.rules import extract
+from hippocampus.capture.rules.meaning import Meaning
+from hippocampus.capture.rules.wording import OWNER
+from hippocampus.language import private_tags, speech
+from hippocampus.language.terms import terms
+from hippocampus.language.text import clean, one_line, sentences
+from hippocampus.memories.notes import scan
+from hippocampus.privacy import secrets
+from hippocampus.privacy.sensitive import Sensitivity, without_biometrics
+from hippocampus.records.errors import BadInputError, RefusedError
+from hippocampus.records.memory import Domain, Memory, Source
+from hippocampus.records.turn import Turn, turn_key
+from hippocampus.search import indexing
+from hippocampus.storage.store import Transaction
+from hippocampus.workspace import Context
+from hippocampus.writer import changing
+
+MAX_REMEMBER_CHARS = 10_000
+EMBEDDED_AFTER_A_CHANGE = 64
+
+
+def remember(context: Context, text: str, domain: Domain | None = None) -> list[Memory]:
+    """The memories that now hold the text: new ones, or those that it restated."""
+    context.require_capture()
+    text = _usable(text, MAX_REMEMBER_CHARS)
+    meaning = Meaning(context.embedder())
+    message = extract.Message(OWNER, context.today(), meaning)
+    facts = [
+        replace(fact, domain=domain or fact.domain)
+        for sentence in sentences(text)
+        for fact in _whole_facts(sentence, message)
+    ]
+    if not facts:
+        raise BadInputError('There is no fact in that. Try `hippocampus remember "I keep bees"`.')
+    with changing(context) as transaction:
+        turn = journal_words(context, transaction, text)
+        reconciler = Reconciler(
+            transaction.index,
+            context.embedder(),
+            transaction.today,
+            Changes(),
+            policy=context.policy(),
+        )
+        held = [reconciler.apply(Proposal(turn, fact)) for fact in facts]
+    _after_change(context)
+    return list({memory.id: memory for memory in held if memory}.values())
+
+
+def listing(context: Context, *, every_status: bool = False) -> list[Memory]:
+    context.require_store()
+    index = context.store.index(context.today())
+    return index.memories if every_status else index.active()
+
+
+def get(context: Context, memory_id: str) -> Memory:
+    context.require_store()
+    return context.store.index(context.today()).get(memory_id)
+
+
+def edit(context: Context, memory_id: str, text: str) -> Memory:
+    """The corrected memory. The old wording stays as its history."""
+    context.require_store()
+    text = one_line(_usable(text, MAX_FACT_CHARS))
+    with changing(context) as transaction:
+        old = transaction.index.get(memory_id)
+        if old.status == "superseded":
+            raise BadInputError(f"{old.id} is history. Edit its successor, {old.superseded_by}.")
+        if old.content == text:
+            return old
+        is_sensitive = Sensitivity(context.embedder()).holds(text)
+        if is_sensitive and context.consent().is_revoked("sensitive"):
+            context.consent().require("sensitive")
+        new = msgspec.structs.replace(
+            old,
+            id=transaction.index.new_id(),
+            content=text,
+            keywords=keywords_of(text, old.speaker),
+            status="active",
+            sensitive=is_sensitive,
+            last_accessed=transaction.today,
+            confirmed=transaction.today,
+            event_date=None,
+            until=None,
+            sources=[Source(f"edit of {old.id}", COMMAND_SESSION, transaction.now, text)],
+        )
+        transaction.index.memories.append(new)
+        supersede(old, new)
+    _after_change(context)
+    return new
+
+
+def set_pinned(context: Context, memory_id: str, *, pinned: bool) -> Memory:
+    """Unpinning also lets a standing fact fade, which takes it out of the core in time."""
+    context.require_store()
+    with changing(context) as transaction:
+        memory = transaction.index.get(memory_id)
+        if pinned and memory.status != "active":
+            raise BadInputError(
+                f"{memory.id} is {memory.status}, and only an active memory can be pinned."
+            )
+        memory.standing = memory.standing and (pinned or memory.pinned)
+        memory.pinned = pinned
+    return memory
+
+
+def history(context: Context, memory_id: str) -> list[Memory]:
+    """Every version of the fact, oldest first."""
+    context.require_store()
+    index = context.store.index(context.today())
+    linked = {index.get(memory_id).id}
+    links = [{m.id, m.superseded_by} for m in index.memories if m.superseded_by]
+    while more := {end for link in links if link & linked for end in link} - linked:
+        linked |= more
+    return sorted((m for m in index.memories if m.id in linked), key=lambda m: m.last_said)
+
+
+def _usable(text: str, limit: int) -> str:
+    if len(text) > limit:
+        raise BadInputError(f"That is over {limit:,} characters. Say it in shorter facts.")
+    whole = clean(text)
+    text = private_tags.cut(whole)
+    if text != whole and not terms(text.replace(private_tags.REDACTED, "")):
+        raise RefusedError("All of that is in private tags, so nothing was stored.")
+    if not terms(text):
+        raise BadInputError("That text says nothing. Give the fact in a sentence.")
+    if without_biometrics(text) != text:
+        raise RefusedError("That is biometric data, which is never stored.")
+    if secrets.find(text):
+        raise RefusedError(
+            "That holds a secret, so it was not stored. Keep it in a password manager."
+        )
+    return text
+
+
+def _whole_facts(sentence: str, message: extract.Message) -> list[Fact]:
+    return extract.explicit_facts(speech.remembered(sentence) or sentence, sentence, message)
+
+
+def journal_words(context: Context, transaction: Transaction, text: str) -> Turn:
+    """Journal words from the command line, less any secret or private text, or refuse them."""
+    message_id, now = uuid.uuid4().hex[:12], transaction.now
+    offered = Turn(turn_key(message_id, now), message_id, COMMAND_SESSION, now, "owner", text)
+    intake = ingest.Intake()
+    admitted = ingest.admit(transaction, ingest.gate_for(context), [offered], intake)
+    if not admitted or admitted[0].text != secrets.redact(text):
+        reason = next(iter(intake.left_out), "sensitive")
+        raise RefusedError(f"That was not stored ({reason}). See `hippocampus consent show`.")
+    transaction.state.waiting.pop(admitted[0].ref, None)
+    transaction.state.carried.pop(COMMAND_SESSION, None)
+    return admitted[0]
+
+
+def _after_change(context: Context) -> None:
+    scan.scan(context)
+    indexing.update(context, embed_at_most=EMBEDDED_AFTER_A_CHANGE)

@@ -1,0 +1,37 @@
+"""`about`: what is known of a person or project. Looking changes no memory."""
+
+from collections.abc import Callable
+from contextlib import closing
+
+from hippocampus.language.entities import key_of
+from hippocampus.language.text import clean, one_line
+from hippocampus.memories.recall import Recaller
+from hippocampus.records.errors import BadInputError
+from hippocampus.search.dossier import Dossier, assemble
+from hippocampus.storage.search_index.documents import Document
+from hippocampus.workspace import Context
+
+__all__ = ["Dossier", "about"]
+
+MAX_NAME_CHARS = 200
+
+
+def about(
+    context: Context, name: str, *, only: Callable[[Document], bool] = lambda document: True
+) -> Dossier:
+    """`only` narrows what may be shown, beyond what consent allows."""
+    if len(name) > MAX_NAME_CHARS:
+        raise BadInputError(
+            f"A name has at most {MAX_NAME_CHARS} characters. Put a question to "
+            "`hippocampus recall`."
+        )
+    if not key_of(name := one_line(clean(name))):
+        raise BadInputError("Give the name of a person or project, as in `hippocampus about Runa`.")
+    with closing(Recaller(context, only=only)) as recaller:
+        return recaller.browse(lambda search: assemble(search, name, _is_in_dictionary))
+
+
+def _is_in_dictionary(word: str) -> bool:
+    from hippocampus.language import lexicon
+
+    return lexicon.is_known(word)

@@ -1,0 +1,141 @@
+"""What the plugin adds to one of the owner's turns. Being shown never strengthens a memory."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import date, datetime, timedelta
+
+import msgspec
+from msgspec import Struct
+
+from hippocampus.language import private_tags
+from hippocampus.language.text import shorten
+from hippocampus.memories.recall import Recaller
+from hippocampus.openclaw.transcripts.envelope import bare_text
+from hippocampus.records.errors import BusyError
+from hippocampus.records.turn import day_in
+from hippocampus.search.block.choose import Turn
+from hippocampus.search.block.filling import Budget
+from hippocampus.search.read_only import if_writable
+from hippocampus.storage import files, journal
+from hippocampus.storage.parsing import parse_record
+from hippocampus.views import core_memories, turn_block
+from hippocampus.workspace import Context
+from hippocampus.writer import changing
+
+# A turn must not wait for indexing: what is left is found by its words meanwhile.
+EMBEDDED_PER_TURN = 48
+# The turns that a follow-up may lean on, and how much of each.
+_TURNS_BEFORE, _CHARS_OF_EACH = 2, 300
+_UNDECIDED, _UNDECIDED_DAYS = 12, 2
+
+
+class Message(Struct):
+    role: str
+    text: str
+
+
+class Request(Struct):
+    prompt: str
+    conversation: str = ""
+    # The turns before the prompt, oldest first.
+    messages: list[Message] = []
+    # The channel, conversation and session that the turn is in.
+    place: list[str] = []
+
+
+class Added(Struct):
+    id: str
+    confidence: float
+    content: str = ""
+
+
+class Injection(Struct):
+    # The latest turn, whether or not it had a block.
+    at: datetime
+    # The latest block.
+    added: list[Added]
+    added_at: datetime | None = None
+
+
+def block_for(context: Context, recaller: Recaller, request: Request) -> str:
+    recaller.require_store()
+    settings, consent = context.settings(), context.consent()
+    prompt = _own_words(request.prompt)
+    if consent.excludes("reading", [context.host().agent, *request.place]):
+        return ""
+    recaller.catch_up(consent)
+    state, text, added = context.store.state(), "", []
+    if prompt.strip() and not prompt.startswith("/") and settings.inject_results:
+        spoken = [m.text for m in request.messages if m.role in ("user", "assistant") and m.text]
+        turn = Turn(
+            prompt,
+            before=[_own_words(said)[-_CHARS_OF_EACH:] for said in spoken[-_TURNS_BEFORE:]],
+            conversation="\n".join([request.conversation, *spoken]),
+            core=core_memories.text(context),
+            undecided=_undecided(state.waiting, context.today()),
+        )
+        budget = Budget(settings.inject_results, settings.inject_chars, turn_block.size_of)
+        block, advice = recaller.block(turn, budget)
+        text = turn_block.render(block.quotes.values(), advice)
+        # Ids only: the text is looked up when it is asked for, so erasure has nothing to find here.
+        added = [Added(entry.quotes[-1].id, round(entry.confidence, 3)) for entry in block.entries]
+        added += [Added(one.id, 1.0) for one in advice]
+    record_turn(context, added)
+    notices = _confirmations(context) if state.confirmations else []
+    return "\n".join(filter(None, [text, turn_block.render_confirmations(notices)]))
+
+
+def _own_words(text: str) -> str:
+    return private_tags.cut(bare_text(text))
+
+
+def _undecided(waiting: Iterable[str], today: date) -> list[str]:
+    since = str(today - timedelta(days=_UNDECIDED_DAYS))
+    return [ref for ref in waiting if ref >= since][-_UNDECIDED:]
+
+
+def record_turn(context: Context, added: list[Added]) -> None:
+    """Save which records were added to this turn, for `why --last`.
+
+    A turn without a block leaves the last one in place. It still marks the owner as active, which
+    postpones a succession plan.
+    """
+    record = Injection(context.now(), added, context.now())
+    if not added:
+        earlier = _last_record(context)
+        record.added, record.added_at = earlier.added, earlier.added_at or earlier.at
+    with if_writable(context, "this turn was not noted"):
+        files.save(context.layout.last_injection, msgspec.json.encode(record))
+
+
+def _last_record(context: Context) -> Injection:
+    try:
+        return msgspec.json.decode(context.layout.last_injection.read_bytes(), type=Injection)
+    except (OSError, msgspec.DecodeError):  # It is only a cache, and is about to be replaced.
+        return Injection(context.now(), [])
+
+
+def _confirmations(context: Context) -> list[str]:
+    """Each is given once."""
+    with suppress(BusyError), if_writable(context, "confirmations wait"):
+        with changing(context, wait=False) as transaction:
+            due, transaction.state.confirmations = transaction.state.confirmations, []
+        return due
+    return []  # They keep until the next turn.
+
+
+def last(context: Context) -> Injection | None:
+    context.require_store()
+    data = files.read_bytes(context.layout.last_injection)
+    if data is None:
+        return None
+    record = parse_record(data, context.layout.last_injection, Injection)
+    texts = {memory.id: memory.content for memory in context.store.index(context.today()).memories}
+    record.at = record.added_at or record.at
+    for added in record.added:
+        if added.id not in texts and "/" in added.id:
+            texts |= {
+                turn.ref: turn.text for turn in journal.read_day(context.layout, day_in(added.id))
+            }
+        added.content = shorten(texts.get(added.id, "(erased since)"), 600)
+    return record

@@ -1,0 +1,1 @@
+"""Lessons about doing the work."""

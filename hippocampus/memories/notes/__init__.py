@@ -1,0 +1,1 @@
+"""Sealed notes, which are kept word for word."""

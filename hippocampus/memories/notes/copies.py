@@ -1,0 +1,25 @@
+"""A sealed note's standalone copy, outside the store.
+
+It is written after the commit that records it: written before, a crash could leave a copy that
+no erasure knows of.
+"""
+
+from pathlib import Path
+
+from hippocampus.storage import files, notes
+from hippocampus.storage.notes import Ledger
+from hippocampus.workspace import Context
+
+
+def write_due(context: Context, ledger: Ledger) -> None:
+    """The caller holds the lock, and saves the ledger."""
+    due = {name: entry for name, entry in ledger.items() if entry.copy_due}
+    for note in notes.intact(context.layout, due):
+        copy = Path(note.entry.canonical)
+        try:
+            files.save(copy, notes.path_of(context.layout, note.name).read_bytes())
+            note.entry.copy_due = False
+        except OSError as error:
+            context.console.notify(
+                f"{copy} could not be written ({error.strerror}). The next job tries again."
+            )

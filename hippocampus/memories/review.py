@@ -1,0 +1,146 @@
+"""What needs the owner, each with the answers that settle it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from hippocampus.capture import pairs
+from hippocampus.capture.reconcile import supersede
+from hippocampus.capture.rules.meaning import Meaning
+from hippocampus.erasure import selections
+from hippocampus.language.text import count
+from hippocampus.memories import expiry, forget
+from hippocampus.memories.notes import commands
+from hippocampus.records import changes
+from hippocampus.records.memory import Index
+from hippocampus.sharing.proposals import answers as proposals
+from hippocampus.sharing.proposals.promotion import Jury
+from hippocampus.storage.store import Transaction
+from hippocampus.workspace import Context
+from hippocampus.writer import changing
+
+Answers = dict[str, Callable[[], object]]
+
+
+@dataclass(frozen=True)
+class Item:
+    kind: str
+    ids: list[str]
+    text: str
+    # By their label, whose first letter is their key.
+    answers: Answers
+
+
+def items(context: Context) -> Iterator[Item]:
+    """Each kind is worked out when it is reached, so that earlier answers count."""
+    context.require_store()
+    for kind in (_proposed, _disputed, _conflicting, _stale_notes, _flagged_lessons, _expiring):
+        yield from kind(context, context.store.index(context.today()))
+
+
+def _proposed(context: Context, index: Index) -> Iterator[Item]:
+    for waiting in proposals.listing(context):
+        memory, text = waiting.memory, waiting.memory.content
+        answers: Answers = {"accept": partial(proposals.accept, context, [memory.id])}
+        if memory.voice == "peer":
+            answers["reject"] = partial(proposals.reject, context, [memory.id])
+            text += f" (from {' and '.join(memory.proposers) or 'another agent'})"
+        else:
+            answers["forget"] = _forget(context, memory.id)
+        if waiting.conflicts:
+            text += f"\nconflicts with your own words: {', '.join(waiting.conflicts)}"
+        yield Item("proposed", [memory.id], text, answers)
+
+
+def _disputed(context: Context, index: Index) -> Iterator[Item]:
+    """No answer lets a peer's words replace the owner's: for that, the owner says it anew."""
+    reports = [memory for memory in index.active() if memory.voice == "peer"]
+    if not reports:
+        return
+    jury = Jury(context, Transaction(context.store, context.now(), context.today()))
+    said = {memory.id for memory in index.active() if memory.voice == "owner"}
+    for report in reports:
+        for own in (memory for memory in jury.objections(report) if memory.id in said):
+            text = f"yours: {own.content}\nanother agent's: {report.content}"
+            answers: Answers = {
+                "mine is right": partial(_prefer, context, own.id, report.id),
+                "both hold": partial(_keep_both, context, own.id, report.id),
+            }
+            yield Item("conflicting", [own.id, report.id], text, answers)
+
+
+def _conflicting(context: Context, index: Index) -> Iterator[Item]:
+    for earlier, later in pairs.find(index, Meaning(context.embedder())).contradictions:
+        text = f"older: {earlier.content}\nnewer: {later.content}"
+        answers: Answers = {
+            "newer is right": partial(_prefer, context, later.id, earlier.id),
+            "older is right": partial(_prefer, context, earlier.id, later.id),
+            "both hold": partial(_keep_both, context, earlier.id, later.id),
+        }
+        yield Item("conflicting", [earlier.id, later.id], text, answers)
+
+
+def _stale_notes(context: Context, index: Index) -> Iterator[Item]:
+    for note in commands.listing(context):
+        text = f"{note.text} ({note.entry.stale})"
+        answers: Answers = {
+            "keep": partial(commands.confirm, context, note.name),
+            "forget": _forget(context, note.name),
+        }
+        if note.entry.contradicted_by:
+            text += f"\nlater: {index.get(note.entry.contradicted_by).content}"
+            answers["amend"] = partial(
+                commands.amend, context, note.name, None, why="reviewed", author="owner"
+            )
+        if note.entry.stale:
+            yield Item("stale", [f"note:{note.name}"], text, answers)
+
+
+def _flagged_lessons(context: Context, index: Index) -> Iterator[Item]:
+    for memory in changes.flagged(index.memories):
+        answers: Answers = {
+            "keep": partial(_uphold, context, memory.id),
+            "retire": partial(_retire, context, memory.id),
+        }
+        yield Item(
+            "stale", [memory.id], f"{memory.content} (what it rests on has changed)", answers
+        )
+
+
+def _expiring(context: Context, index: Index) -> Iterator[Item]:
+    for memory, left in expiry.expiring(context):
+        text = f"{memory.content} ({count(max(left, 0), 'day')} left)"
+        answers: Answers = {
+            "renew": partial(expiry.renew, context, [memory.id]),
+            "forget": _forget(context, memory.id),
+        }
+        yield Item("expiring", [memory.id], text, answers)
+
+
+def _forget(context: Context, identifier: str) -> Callable[[], object]:
+    return lambda: forget.forget(context, selections.by_id(context, identifier), lambda plan: True)
+
+
+def _prefer(context: Context, right: str, wrong: str) -> None:
+    with changing(context) as transaction:
+        kept, dropped = transaction.index.get(right), transaction.index.get(wrong)
+        if kept.status == dropped.status == "active":
+            supersede(dropped, kept)
+            dropped.superseded_at = transaction.now
+
+
+def _keep_both(context: Context, earlier: str, later: str) -> None:
+    with changing(context) as transaction:
+        transaction.index.get(later).kept_beside.append(earlier)
+        transaction.index.get(earlier).kept_beside.append(later)
+
+
+def _uphold(context: Context, memory_id: str) -> None:
+    with changing(context) as transaction:
+        if lesson := transaction.index.get(memory_id).lesson:
+            lesson.reviewed = transaction.now
+
+
+def _retire(context: Context, memory_id: str) -> None:
+    with changing(context) as transaction:
+        transaction.index.get(memory_id).status = "archived"

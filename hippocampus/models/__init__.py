@@ -1,0 +1,1 @@
+"""The embedding, reranking, entailment and chat models."""

@@ -1,0 +1,140 @@
+"""Where local models are kept. Only `fetch` uses the network."""
+
+import json
+import os
+import re
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from hippocampus.models import runtime, telemetry
+from hippocampus.records.errors import HippocampusError
+from hippocampus.storage import files
+
+WEIGHTS, TOKENIZER = "model.onnx", "tokenizer.json"
+# With its graph optimised once, when it is fetched, rather than at every start.
+PREPARED = "prepared.onnx"
+_ONNX_NAMES = ("onnx/model_quantized.onnx", "onnx/model.onnx", WEIGHTS)
+_SMALL_TENSOR_BYTES = 4096
+
+
+class FetchError(HippocampusError):
+    """A model could not be had."""
+
+
+def models_dir(remembered: str = "") -> Path:
+    """`remembered` is the folder that `install` used: a gateway may run with another HOME."""
+    if chosen := os.environ.get("HIPPOCAMPUS_MODELS"):
+        return Path(chosen).expanduser()
+    if remembered and Path(remembered).is_dir():
+        return Path(remembered)
+    usual = {"darwin": "~/Library/Caches", "win32": os.environ.get("LOCALAPPDATA", "~")}
+    cache = os.environ.get("XDG_CACHE_HOME") or usual.get(sys.platform, "~/.cache")
+    return Path(cache).expanduser() / "hippocampus" / "models"
+
+
+def locate(name: str, root: Path) -> tuple[Path, Path] | None:
+    """The weights and tokenizer of a fetched model, or of one in a folder that `name` gives."""
+    for folder in (_folder(name, root), Path(name).expanduser()) if name else ():
+        for weights in (PREPARED, *_ONNX_NAMES):
+            if (folder / weights).is_file() and (folder / TOKENIZER).is_file():
+                return folder / weights, folder / TOKENIZER
+    return None
+
+
+def fetch(name: str, root: Path) -> None:
+    if name and not locate(name, root):
+        _download(name, root)
+    weights = _folder(name, root) / PREPARED
+    is_ours = weights.is_file() and os.access(weights.parent, os.W_OK)
+    if is_ours and not outline_of(weights).exists():
+        _outline(weights)
+
+
+def outline_of(weights: Path) -> Path:
+    """The same graph, pointing into `weights` for its large tensors, which are then mapped into
+    memory rather than parsed and copied. Named for their size, so that it fits no other file."""
+    return weights.with_name(f"outline-{weights.stat().st_size}.onnx")
+
+
+def _outline(weights: Path) -> None:
+    import onnx
+
+    data = weights.read_bytes()
+    try:
+        model = onnx.load_from_string(data)
+    except Exception as error:  # protobuf's own.
+        raise FetchError(
+            f"The model in {weights.parent} is damaged: delete that folder."
+        ) from error
+    offset, tables = 0, {node.input[0] for node in model.graph.node if node.op_type == "Gather"}
+    for tensor in model.graph.initializer:
+        # Neither single bytes nor rows that are only copied out need to be aligned.
+        is_bytes = tensor.data_type in (onnx.TensorProto.INT8, onnx.TensorProto.UINT8)
+        raw = tensor.raw_data
+        if (is_bytes or tensor.name in tables) and len(raw) > _SMALL_TENSOR_BYTES:
+            offset = data.index(raw, offset)
+            onnx.external_data_helper.set_external_data(tensor, weights.name, offset, len(raw))
+            tensor.ClearField("raw_data")
+    files.save(outline_of(weights), model.SerializeToString())
+
+
+def _download(name: str, root: Path) -> None:
+    files.make_folder(root)
+    with tempfile.TemporaryDirectory(dir=root) as scratch:
+        staged = Path(scratch, "model")
+        staged.mkdir()
+        try:
+            with telemetry.applied():
+                _stage(name, staged)
+            _prepare(staged)
+        except Exception as error:  # The hub, its HTTP client and the converter share no base.
+            raise FetchError(
+                f"The model {name} could not be fetched ({type(error).__name__})."
+            ) from error
+        try:
+            staged.rename(_folder(name, root))
+        except OSError:
+            if not locate(name, root):  # Otherwise another install got there first.
+                raise
+
+
+def _stage(name: str, staged: Path) -> None:
+    from huggingface_hub import constants, hf_hub_download
+    from huggingface_hub.errors import EntryNotFoundError
+
+    # It read the variable when it was first imported, perhaps by a program that embeds us.
+    constants.HF_HUB_DISABLE_TELEMETRY = True
+
+    def get(filename: str) -> Path:
+        if Path(name).expanduser().is_dir():
+            return Path(name).expanduser() / filename
+        return Path(hf_hub_download(name, filename))
+
+    shutil.copyfile(get(TOKENIZER), staged / TOKENIZER)
+    try:
+        shutil.copyfile(get(_ONNX_NAMES[0]), staged / WEIGHTS)
+    except (OSError, EntryNotFoundError):
+        from hippocampus.models.bert_graph import CONVERTIBLE, convert
+
+        config = get("config.json")
+        if json.loads(config.read_bytes()).get("model_type") in CONVERTIBLE:
+            convert(config, get("model.safetensors"), staged / WEIGHTS)
+        else:  # Most others come with a graph of their own.
+            shutil.copyfile(get(_ONNX_NAMES[1]), staged / WEIGHTS)
+
+
+def _prepare(staged: Path) -> None:
+    onnxruntime = runtime.load()
+    options = onnxruntime.SessionOptions()
+    # The highest level that does not depend on this machine's processor.
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+    options.optimized_model_filepath = str(staged / PREPARED)
+    options.log_severity_level = 3
+    onnxruntime.InferenceSession(str(staged / WEIGHTS), options, providers=["CPUExecutionProvider"])
+    (staged / WEIGHTS).unlink()
+
+
+def _folder(name: str, root: Path) -> Path:
+    return root / re.sub(r"[^\w.-]+", "--", name)

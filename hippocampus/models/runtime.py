@@ -1,0 +1,20 @@
+"""The one place that loads onnxruntime."""
+
+from functools import cache
+from typing import Any
+
+from hippocampus.models import telemetry
+
+
+@cache
+def load() -> Any:
+    """The onnxruntime module, with its telemetry off.
+
+    It reads the variable as it is imported. The call is for builds that do not read it, and for
+    a program that imported it before us.
+    """
+    with telemetry.applied():
+        import onnxruntime
+
+        onnxruntime.disable_telemetry_events()
+    return onnxruntime

@@ -1,0 +1,1 @@
+"""The host: its config, command line, cron jobs, transcripts and plugin."""

@@ -1,0 +1,240 @@
+"""What the host's own configuration says: the workspace, the owner, and who else gets in."""
+
+import json
+import os
+import re
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+from hippocampus.openclaw import sender_ids
+from hippocampus.openclaw.agents import MAIN, Roster, agent_id
+from hippocampus.openclaw.channels import Channel, at, names, sections
+from hippocampus.openclaw.sender_ids import is_owner
+from hippocampus.records.errors import BadInputError, HippocampusError
+from hippocampus.storage import bounded
+from hippocampus.storage.parsing import MAX_DEPTH, decode, depth_of, parse_json
+
+CORE_FILE = "HIPPOCAMPUS_CORE.md"
+MAX_BYTES = 16 * bounded.MIB
+# For unquoted names and single quotes, which only the slow parser reads.
+MAX_JSON5_CHARS = bounded.MIB
+# With no list for groups, these let whoever may send a direct message speak in any group.
+_OPEN_TO_GROUPS = ("imessage", "signal", "whatsapp")
+
+
+def state_dir(remembered: str = "") -> Path:
+    chosen = os.environ.get("OPENCLAW_STATE_DIR", "").strip() or remembered or _default_state()
+    return Path(os.path.expanduser(chosen)).absolute()
+
+
+def _default_state() -> str:
+    """Under the host's OPENCLAW_HOME, unless a store was already made in the usual place."""
+    usual, home = "~/.openclaw", os.environ.get("OPENCLAW_HOME", "").strip()
+    is_unset = home in ("", "undefined", "null")
+    if is_unset or os.path.isdir(os.path.expanduser(f"{usual}/workspace/memory/hippocampus")):
+        return usual
+    return os.path.join(home, ".openclaw")
+
+
+class PairingsUnreadableError(HippocampusError):
+    """The host holds its database locked, or it is damaged."""
+
+
+class HostConfig:
+    def __init__(self, state: Path, agent: str) -> None:
+        self.state = state
+        self.agent = agent_id(agent)
+        named = os.path.expanduser(os.environ.get("OPENCLAW_CONFIG_PATH", ""))
+        self.path = Path(named or state / "openclaw.json")
+        self.agent_dir = state / "agents" / self.agent
+
+    @cached_property
+    def _document(self) -> dict[str, Any]:
+        text = decode(bounded.read(self.path, MAX_BYTES) or b"", self.path)
+        try:
+            return _parse_json5(text) if text.strip() else {}
+        except ValueError as error:
+            raise BadInputError(
+                f"{self.path} is not a valid config ({error}). `openclaw doctor` can mend it."
+            ) from error
+
+    def get(self, dotted: str) -> Any:
+        return at(self._document, dotted)
+
+    def of_agent(self, agent: str, dotted: str) -> Any:
+        return at(self.roster.entry(agent), dotted)
+
+    def exists(self) -> bool:
+        return self.path.exists() or (self.state / "agents").is_dir()
+
+    @cached_property
+    def roster(self) -> Roster:
+        return Roster(self.get("agents"), self.state)
+
+    def workspace(self) -> Path:
+        return self.roster.workspace(self.agent)
+
+    def known_agents(self) -> list[str]:
+        """Those that are listed, and those that have left transcripts."""
+        folders = sorted(path.name for path in self.state.glob("agents/*") if path.is_dir())
+        return list(dict.fromkeys([*(self.roster.listed or [MAIN]), *folders]))
+
+    def sharing_its_workspace(self) -> list[str]:
+        return [agent for agent in self.roster.at(self.workspace()) if agent != self.agent]
+
+    def model(self) -> str:
+        own = self.roster.entry(self.agent).get("model")
+        chosen = own or self.get("agents.defaults.model") or ""
+        return str(chosen.get("primary", "") if isinstance(chosen, dict) else chosen)
+
+    def timezone(self) -> str:
+        """As the zone database spells it. The host takes any letter case."""
+        typed = str(self.get("agents.defaults.userTimezone") or "").strip()
+        return _zone_named(typed) if typed else ""
+
+    def declared_owners(self) -> list[str]:
+        return _people(names(self.get("commands.ownerAllowFrom")))
+
+    def owners(self, told: Sequence[str] = ()) -> list[str]:
+        """Those we were `told` and the host's own; failing both, a channel's only sender."""
+        if named := [*_people(told), *self.declared_owners()]:
+            return list(dict.fromkeys(named))
+        found = []
+        for channel in self._channels():
+            # An access group is never taken for the owner, however few it holds today.
+            ids = {channel.id_of(entry): entry for entry in self._senders(channel)}
+            if len(ids) == 1 and _people(ids) and "${" not in str(ids):
+                (entry,) = ids.values()
+                found.append(f"{channel.name}:{sender_ids.without_channel(channel.name, entry)}")
+        return found
+
+    def others_in_direct_chats(self, owners: list[str]) -> list[str]:
+        """Why someone other than the owner can message the agent; empty if nobody can."""
+        reasons = [self._others_on(channel, owners) for channel in self._channels()]
+        if self.get("gateway.roles") or self.get("gateway.auth.mode") == "trusted-proxy":
+            reasons.append("other people can sign in to its web chat")
+        return [reason for reason in reasons if reason]
+
+    def others_in_groups(self) -> list[str]:
+        """Why the agent may speak in a group; empty if it never does."""
+        policy = self.get("channels.defaults.groupPolicy")
+        # A group that the owner calls it into is otherwise known by its session's key.
+        is_merged = (
+            self.get("session.scope") == "global" or self.get("session.groupScope") == "main"
+        )
+        return [
+            f"it takes part in groups on {channel.name}"
+            for channel in self._channels()
+            if channel.joins_groups(policy)
+            or (
+                is_merged and channel.name in _OPEN_TO_GROUPS and not channel.refuses_groups(policy)
+            )
+        ]
+
+    def others_can_reach(self, owners: list[str]) -> list[str]:
+        reasons = self.others_in_direct_chats(owners)
+        if "$include" in self._document or '"$include"' in json.dumps(self.get("channels")):
+            reasons.append("its channels are set in included files, which were not checked")
+        reasons += self.others_in_groups()
+        reasons += [f"the agent {a!r} has the same workspace" for a in self.sharing_its_workspace()]
+        return reasons
+
+    def _others_on(self, channel: Channel, owners: list[str]) -> str | None:
+        name, policies = channel.name, channel.dm_policies()
+        members = [one for entry in self._senders(channel) for one in channel.members(entry)]
+        others = {channel.id_of(one) for one in members if not is_owner(owners, name, one)}
+        if "open" in policies or "*" in others:
+            return f"anyone can message it on {name}"
+        if policies == {"disabled"}:
+            return None
+        if many := sorted(others - set(_people(others))):
+            return f"everyone in {', '.join(many)} may message it on {name}"
+        if others:
+            return f"{len(others)} other sender(s) may message it on {name}"
+        is_closed = channel.has_known_rules or members
+        return None if is_closed else f"nothing shows who may message it on {name}"
+
+    def _channels(self) -> list[Channel]:
+        return [
+            Channel(name, section, self.get("accessGroups"))
+            for name, section in sections(self.get("channels")).items()
+            if name not in ("defaults", "modelByChannel") and section.get("enabled") is not False
+        ]
+
+    def _senders(self, channel: Channel) -> list[str]:
+        return [*channel.listed(), *self._paired(channel.name)]
+
+    def _paired(self, name: str) -> Iterator[str]:
+        """Pairing approvals, which 2026.2 keeps in files and 2026.9 in its state database."""
+        for path in (self.state / "credentials").glob("*allowFrom.json"):
+            if path.name.startswith(f"{name}-"):
+                paired = parse_json(bounded.read(path, MAX_BYTES) or b"{}", path)
+                yield from names(at(paired, "allowFrom"))
+        database = self.state / "state" / "openclaw.sqlite"
+        yield from _paired_in(database, name) if database.exists() else ()
+
+
+def _paired_in(database: Path, channel: str) -> list[str]:
+    table = "channel_pairing_allow_entries"
+    try:
+        with closing(sqlite3.connect(f"{database.as_uri()}?mode=ro", uri=True, timeout=1)) as db:
+            if not db.execute("select 1 from sqlite_master where name = ?", [table]).fetchone():
+                return []
+            rows = db.execute(f"select entry from {table} where channel_key = ?", [channel])
+            return [entry for (entry,) in rows]
+    except sqlite3.DatabaseError as error:
+        raise PairingsUnreadableError(
+            f"who is paired with it could not be read from {database} ({error})"
+        ) from error
+
+
+def agent_workspace() -> Path:
+    """Where the store is when nothing but the environment says."""
+    from hippocampus.openclaw import store_owner  # It builds on this module.
+
+    return store_owner.workspace_for(store_owner.named_by("AGENT_ID"))
+
+
+def _people(entries: Iterable[str]) -> list[str]:
+    return [entry for entry in entries if sender_ids.parse(entry).is_one_person]
+
+
+def _parse_json5(text: str) -> dict[str, Any]:
+    try:
+        document = parse_json(text, "It")
+    except BadInputError as error:
+        if len(text) > MAX_JSON5_CHARS:
+            size = bounded.size_in_words(MAX_JSON5_CHARS)
+            raise ValueError(f"it is over {size}, and not plain JSON") from error
+        document = _parse_slowly(text)
+    if not isinstance(document, dict):
+        raise ValueError("it is not an object")
+    if depth_of(document) > MAX_DEPTH:
+        raise ValueError("it is nested too deeply")
+    return document
+
+
+def _parse_slowly(text: str) -> Any:
+    import json5  # The host's format, but a hundred times slower to read.
+
+    try:
+        return json5.loads(text)
+    except RecursionError as error:
+        raise ValueError("it is nested too deeply") from error
+    except ValueError as error:
+        raise ValueError(re.sub(r"^<string>:(\d+)", r"line \1:", str(error))) from error
+
+
+@cache
+def _zone_named(typed: str) -> str:
+    import zoneinfo
+
+    try:
+        return zoneinfo.ZoneInfo(typed).key
+    except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
+        known = {name.lower(): name for name in zoneinfo.available_timezones()}
+        return known.get(typed.lower(), typed)

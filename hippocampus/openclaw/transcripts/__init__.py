@@ -1,0 +1,1 @@
+"""Reads the host's transcripts as turns."""

@@ -1,0 +1,1 @@
+"""Consent, secrets, retention, and what may be shown."""

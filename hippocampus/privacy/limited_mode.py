@@ -1,0 +1,50 @@
+"""Limited mode: while what the owner agreed to is in doubt, nothing is captured or shared."""
+
+from hippocampus.privacy.consent import Consent
+from hippocampus.storage import audit, commit
+from hippocampus.storage.freshness import stamp
+from hippocampus.storage.store import Store
+
+
+class AuditWatch:
+    """Verifies the chain again only when its files have changed, since every turn asks."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._seen: list[str] = []
+        self._problem = ""
+
+    def problem(self) -> str:
+        """Empty if the chain is whole."""
+        if (before := self._stamps()) == self._seen:
+            return self._problem
+        problem = self._verify()
+        if problem and (commit.is_unfinished(self._store.layout) or self._stamps() != before):
+            # The log and its head are renamed one after the other, and we looked in between.
+            with self._store.locked():
+                before, problem = self._stamps(), self._verify()
+        self._seen, self._problem = before, problem
+        return problem
+
+    def _stamps(self) -> list[str]:
+        layout = self._store.layout
+        return [stamp(path) for path in (layout.audit, layout.audit_head, layout.consent)]
+
+    def _verify(self) -> str:
+        try:
+            return audit.verify(self._store.layout).problem
+        except (PermissionError, IsADirectoryError) as error:
+            return f"it cannot be opened ({error.strerror})"
+
+
+def explanation(consent: Consent, audit_problem: str, held_because: list[str]) -> str:
+    """Empty when the store is not limited."""
+    causes = ["the consent record cannot be read"] if consent.unreadable else []
+    causes += [f"the audit log is broken ({audit_problem})"] if audit_problem else []
+    causes += held_because
+    if not causes:
+        return ""
+    return (
+        f"Memory is in limited mode, because {' and '.join(causes)}. Nothing is captured or "
+        "shared; recall and erasure work. `hippocampus doctor` says how to resolve it."
+    )

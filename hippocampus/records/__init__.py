@@ -1,0 +1,1 @@
+"""Turns, memories, scores, settings and errors. Pure: no disk, clock or model."""

@@ -1,0 +1,197 @@
+"""A memory, its sources, and the index that holds them."""
+
+import re
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
+
+from hippocampus.language.timestamps import start_of
+from hippocampus.records.errors import BadInputError
+from hippocampus.records.lessons import Lesson
+from hippocampus.records.scores import CORE, decayed
+from hippocampus.records.turn import Turn
+
+Domain = Literal["user", "self", "relationship", "world"]
+Status = Literal["active", "superseded", "archived", "proposed"]
+DOMAINS: tuple[Domain, ...] = ("user", "self", "relationship", "world")
+_NUMBERED_ID = re.compile(r"mem_(\d{1,15})")
+
+
+class Source(Struct, frozen=True, omit_defaults=True):
+    """The words that a memory rests on. `turn` is their place in the journal."""
+
+    message: str
+    session: str
+    timestamp: datetime | None = None
+    quote: str = ""
+    turn: str = ""
+    # For a signed proposal, the public id of its sender's key. Rotating the key keeps the id.
+    signer: str = ""
+    # When it counts as said, if `timestamp` had not come yet when it was read.
+    counted_at: datetime | None = None
+
+    @classmethod
+    def of(cls, turn: Turn, quote: str = "") -> "Source":
+        counted_at = None if turn.said == turn.timestamp else turn.said
+        return cls(turn.id, turn.session, turn.timestamp, quote, turn.ref, counted_at=counted_at)
+
+    @property
+    def said(self) -> datetime | None:
+        return self.counted_at or self.timestamp
+
+    @property
+    def place(self) -> str:
+        return f"{self.session}/{self.message}"
+
+
+# Where facts come from that another program wrote down about the owner.
+SESSIONS_OF_FACTS = ("mem0", "MEMORY.md", "daily notes")
+
+
+def second_hand(sources: list[Source]) -> str:
+    """Where it was imported from, if nobody is on record as having said it."""
+    sessions = {source.session for source in sources}
+    return ", ".join(sorted(sessions)) if sessions.issubset(SESSIONS_OF_FACTS) else ""
+
+
+class Memory(Struct, kw_only=True, rename="camel", omit_defaults=True):
+    id: str
+    domain: Domain
+    category: str
+    content: str
+    importance: float
+    created: date
+    last_accessed: date
+    times_reinforced: int
+    keywords: list[str]
+    strength: float
+    status: Status
+    sources: list[Source]
+    # The day it entered the store or the owner last restated it: retention counts from here.
+    confirmed: date
+    # A peer is another agent, whose words came as a proposal.
+    voice: Literal["owner", "guest", "agent", "peer"] = "owner"
+    promoted_by: Literal["owner", "corroboration"] | None = None
+    speaker: str | None = None
+    standing: bool = False
+    pinned: bool = False
+    sensitive: bool = False
+    event_date: date | None = None
+    # The last day of a plan.
+    until: date | None = None
+    superseded_by: str | None = None
+    superseded_at: datetime | None = None
+    lesson: Lesson | None = None
+    # Memories that look like a contradiction of this one, but that the owner says also hold.
+    kept_beside: list[str] = []
+    # Fields of other tools and of hand edits, written back beside ours. Those from inside the
+    # lesson are under "lesson", and those from inside a source under "sources" and its place.
+    unknown: dict[str, Any] = {}
+
+    @classmethod
+    def fresh(
+        cls,
+        memory_id: str,
+        content: str,
+        score: float,
+        day: date,
+        *,
+        domain: Domain = "user",
+        category: str = "facts",
+    ) -> "Memory":
+        return cls(
+            id=memory_id,
+            domain=domain,
+            category=category,
+            content=content,
+            importance=score,
+            created=day,
+            last_accessed=day,
+            times_reinforced=1,
+            keywords=[],
+            strength=score,
+            status="active",
+            sources=[],
+            confirmed=day,
+        )
+
+    @property
+    def text(self) -> str:
+        """Everything that it says."""
+        return (
+            f"{self.content}\n{self.lesson.why}\n{self.lesson.when}"
+            if self.lesson
+            else self.content
+        )
+
+    @property
+    def proposers(self) -> list[str]:
+        """The senders and clients behind a peer's words."""
+        places = (source.session.partition(":") for source in self.sources)
+        return list(dict.fromkeys(name for kind, _, name in places if kind in ("sender", "client")))
+
+    def is_core(self, today: date, threshold: float = CORE) -> bool:
+        if self.status != "active" or self.pinned:
+            return self.status == "active"
+        if self.voice == "guest" or self.lesson or (self.until is not None and self.until < today):
+            return False
+        return self.standing or self.importance >= threshold
+
+    def importance_on(self, today: date) -> float:
+        return decayed(self.strength, self.last_accessed, today)
+
+    @property
+    def first_said(self) -> datetime:
+        return min(self._moments())
+
+    @property
+    def last_said(self) -> datetime:
+        return max(self._moments())
+
+    def _moments(self) -> list[datetime]:
+        return [said for s in self.sources if (said := s.said)] or [start_of(self.created)]
+
+    def as_json(self) -> dict[str, Any]:
+        record: dict[str, Any] = msgspec.to_builtins(self)
+        unknown = record.pop("unknown", {})
+        if of_sources := unknown.get("sources"):
+            for source, written in zip(self.sources, record["sources"], strict=True):
+                written.update(of_sources.get(source.place, {}) | written)
+        if of_lesson := unknown.pop("lesson", None):
+            record |= {"lesson": of_lesson | record["lesson"]} if self.lesson else {}
+        for name, value in unknown.items():
+            record.setdefault(name, value)
+        return record
+
+
+@dataclass
+class Index:
+    memories: list[Memory] = field(default_factory=list)
+    next_id: int = 1
+    # Every top-level field but the memories, unknown ones included.
+    header: dict[str, Any] = field(default_factory=dict)
+    # What was mended while reading; the first write saves a backup and reports these.
+    repairs: list[str] = field(default_factory=list)
+
+    def new_id(self) -> str:
+        self.next_id += 1
+        return f"mem_{self.next_id - 1:03d}"
+
+    def reserve(self, memory_id: str) -> None:
+        if numbered := _NUMBERED_ID.fullmatch(memory_id):
+            self.next_id = max(self.next_id, int(numbered[1]) + 1)
+
+    def get(self, memory_id: str) -> Memory:
+        wanted = memory_id.strip()
+        for memory in self.memories:
+            if memory.id == wanted:
+                return memory
+        raise BadInputError(
+            f"No memory has the id {wanted[:40]!r}. `hippocampus list --all` shows the ids."
+        )
+
+    def active(self) -> list[Memory]:
+        return [memory for memory in self.memories if memory.status == "active"]

@@ -1,0 +1,1 @@
+"""Finds and ranks records for a question or a turn."""

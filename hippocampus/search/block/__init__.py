@@ -1,0 +1,1 @@
+"""Chooses the records for the per-turn block."""

@@ -1,0 +1,167 @@
+"""Chooses what goes beside the owner's message: ranked by relevance, filled to a budget.
+
+`recall` asks "do I know this?" and is strict. The agent can ignore a line that it does not need,
+but cannot use one that it never saw, so this is silent only when nothing is near.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from hippocampus.language import dates, lexicon, roles, sentence_kinds
+from hippocampus.language.dates import Span
+from hippocampus.language.matching import content_words
+from hippocampus.language.text import is_unspaced, words
+from hippocampus.search import links
+from hippocampus.search.block import conversations, entries, turn_kinds
+from hippocampus.search.block.entries import Entry
+from hippocampus.search.block.filling import Block, Budget, Filling
+from hippocampus.search.candidates import Candidate
+from hippocampus.search.search import Scope, Search
+from hippocampus.storage.search_index.documents import in_first_person
+
+_CONSIDERED, _LEADING = 70, 8
+# The cosine that something must reach for there to be a block: after a message that involves the
+# owner, and after a question that anybody might ask.
+_NEAR, _NEAR_FOR_ANYBODY = 0.12, 0.45
+# The cosine of the conversation that is asked about, of an earlier question whose answer is shown,
+# and of a turn that may change a fact.
+_SAME_SUBJECT, _SAME_QUESTION, _UPDATES = 0.2, 0.6, 0.45
+# Added to recall's score. A request seldom has the words of the fact that bears on it, and a
+# record that cites no turn has no neighbours to lend it theirs.
+_MEANING, _WITHOUT_NEIGHBOURS = 1.0, 0.6
+_WORDS_OF_A_SUM = 2
+# The last few ask for advice, which depends on who is asking.
+_INVOLVES_THE_OWNER = lexicon.word_set(
+    "i im ive me my mine we us our he him his she her they them this that any some best should"
+)
+
+
+@dataclass(frozen=True)
+class Turn:
+    """The owner's message, and what the model will see anyway."""
+
+    prompt: str
+    # The last turns before it.
+    before: list[str] = field(default_factory=list)
+    conversation: str = ""
+    core: str = ""
+    # The ids of the owner's recent turns that no job has made memories of yet.
+    undecided: list[str] = field(default_factory=list)
+
+
+def choose(scope: Scope, turn: Turn, budget: Budget) -> Block:
+    kind = turn_kinds.classify(turn.prompt, scope.embedder, scope.today)
+    if kind in ("thanks", "why") or _needs_nothing(turn):
+        return Block()
+    search = Search(scope, turn.prompt, context=" ".join(turn.before))
+    seen = "\n".join([turn.conversation, *turn.before, turn.core])
+    filling, ranked = Filling(search, budget, prompt=turn.prompt, seen=seen), _ranked(search)
+    relevant = [entry for entry in _knowledge(ranked, search) if not filling.is_known(entry)]
+    if not _is_near(relevant, turn, search):
+        relevant = []
+    facts = [*(entry.text for entry in relevant[:_LEADING]), *_facts_of(turn.core)]
+    filling.take(_updates(turn.undecided, facts, search), share=0.4)
+    if kind == "agenda":
+        filling.take(_plans(search, None), share=0.85)
+    filling.take(relevant[:2], share=0.4)
+    if kind == "last_conversation":
+        said = conversations.latest(search, search.query.span, filling.has)
+        filling.take((entries.spoken(candidate, search) for candidate in said), share=0.9)
+    elif kind == "conversation" and (hit := _best_turn(ranked, search, filling)):
+        said = conversations.around(search, hit)
+        filling.take((entries.spoken(candidate, search) for candidate in said), share=0.6)
+    elif mention := next(dates.mentions(turn.prompt, scope.today, "future"), None):
+        filling.take(_plans(search, mention.span), share=0.5)
+    filling.take(relevant)
+    return filling.block
+
+
+def _needs_nothing(turn: Turn) -> bool:
+    """Say whether a message that follows nothing is a sum, or has no real word."""
+    said = content_words(turn.prompt)
+    real = [word for word in said if len(word) > 2 or is_unspaced(word)]
+    figures = re.findall(r"\d+", turn.prompt)
+    is_sum = len(figures) > 1 and sum(word.isalpha() for word in real) <= _WORDS_OF_A_SUM
+    is_sum = is_sum and _INVOLVES_THE_OWNER.isdisjoint(words(turn.prompt))
+    has_function_words_only = not said and len(words(turn.prompt)) > 2
+    return not turn.before and (is_sum or not (real or has_function_words_only))
+
+
+def _ranked(search: Search) -> list[Candidate]:
+    found = [c for c in search.gather() if c.document.status != "proposed"]
+    for candidate in found:
+        candidate.score += _MEANING * candidate.cosine
+        if not search.around.turn_of(candidate):
+            candidate.score += _WITHOUT_NEIGHBOURS
+    ordered = sorted(found, key=lambda c: (-c.score, -c.row))[:_CONSIDERED]
+    answers, leads = links.by_role(search, links.links_of(search, search.query.text))
+    linked = [one for candidate in (*answers, *leads) for one in (candidate, *candidate.via)]
+    return [*ordered[:2], *linked, *ordered[2:]]
+
+
+def _knowledge(ranked: list[Candidate], search: Search) -> Iterator[Entry]:
+    for candidate in ranked:
+        if not (candidate.matches or candidate.via or candidate.cosine > 0):
+            continue
+        entry = entries.of(candidate, search)
+        if not entry and candidate.session is not None and candidate.document.status == "active":
+            # The agent's own answer may be wrong, so it is shown only for the same question.
+            is_same = candidate.cosine >= _SAME_QUESTION or not search.pool.has_vectors
+            if is_same or candidate.document.voice == "agent":
+                entry = entries.answer_to(candidate, search)
+        if entry:
+            yield entry
+
+
+def _is_near(relevant: list[Entry], turn: Turn, search: Search) -> bool:
+    """Say whether anything is close enough to be worth a block."""
+    if not search.pool.has_vectors:
+        return bool(relevant)
+    is_english = lexicon.is_english(turn.prompt)
+    is_anybodys = (
+        is_english and not (turn.before or search.query.speakers) and _is_impersonal(turn.prompt)
+    )
+    floor = _NEAR_FOR_ANYBODY if is_anybodys else _NEAR
+    names = {
+        word
+        for word in content_words(turn.prompt)
+        if is_english and len(word) > 3 and lexicon.is_unlisted(word)
+    }
+    return any(entry.relevance >= floor or names & content_words(entry.text) for entry in relevant)
+
+
+def _is_impersonal(prompt: str) -> bool:
+    """Say whether it is a question in which neither the owner nor their people appear."""
+    said = [word.partition("'")[0] for word in words(prompt)]
+    has_people = any(roles.role_of(word.removesuffix("s")) for word in said)
+    return sentence_kinds.asks(prompt) and _INVOLVES_THE_OWNER.isdisjoint(said) and not has_people
+
+
+def _best_turn(ranked: list[Candidate], search: Search, filling: Filling) -> Candidate | None:
+    for turn in map(search.around.turn_of, ranked):
+        if turn and search.admits(turn) and not filling.has(turn.document.content):
+            return turn if turn.matches or turn.cosine >= _SAME_SUBJECT else None
+    return None
+
+
+def _plans(search: Search, span: Span | None) -> Iterator[Entry | None]:
+    for plan in search.one_of_each(conversations.upcoming(search, search.scope.today)):
+        due = plan.document.due
+        if not span or (due and span.first <= due <= span.last):
+            yield entries.plan(plan, search)
+
+
+def _updates(undecided: list[str], facts: list[str], search: Search) -> list[Entry]:
+    """Return what was said since the last job and may change one of these facts, latest first."""
+    turns = search.fetch(search.scope.cache.rows_of(undecided)) if undecided and facts else []
+    turns.sort(key=lambda turn: turn.document.said, reverse=True)
+    fresh = [entry for turn in turns if (entry := entries.statement(turn, search))]
+    if not (fresh and (embed := search.scope.embedder)):
+        return fresh
+    cosines = embed([entry.text for entry in fresh]) @ embed(facts).T
+    return [entry for entry, row in zip(fresh, cosines, strict=True) if row.max() >= _UPDATES]
+
+
+def _facts_of(core: str) -> list[str]:
+    return [in_first_person(line[2:]) for line in core.splitlines() if line.startswith("- ")]

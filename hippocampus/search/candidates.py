@@ -1,0 +1,215 @@
+"""Gathers the few hundred documents worth scoring, and measures each against the question."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Literal
+
+import msgspec
+
+from hippocampus.language.prototypes import Vectors
+from hippocampus.language.timestamps import start_of
+from hippocampus.search.query import Query
+from hippocampus.storage.search_index.cache import Cache
+from hippocampus.storage.search_index.documents import Document
+from hippocampus.storage.search_index.vectors import VectorSearch
+
+# The steps of the recall chain, in the order in which they are tried.
+Step = Literal["meaning", "exact", "linked", "note"]
+
+_BY_WORDS, _BY_BITS, _BY_MEANING, _BY_DATE, _WITH_NEIGHBOURS = 60, 250, 50, 60, 24
+# FTS5 scores every match, so the commonest terms of a question only help to score, not to find.
+_POSTINGS_BUDGET = 6_000
+_SUCCESSORS_FOLLOWED = 20
+_K1, _B = 1.2, 0.5
+DATE_SLACK = timedelta(days=7)
+_DECODER = msgspec.json.Decoder(Document)
+
+
+@dataclass(slots=True)
+class Candidate:
+    row: int
+    document: Document
+    session: str | None
+    previous: int | None
+    # BM25 weight of each query term that it holds.
+    matches: dict[str, float]
+    length: int
+    cosine: float = 0.0
+    passage: int = 0
+    # The cosine of all its passages together.
+    whole: float = 0.0
+    score: float = 0.0
+    confidence: float = 0.0
+    # Set by a step that follows the first search.
+    step: Step | None = None
+    via: tuple["Candidate", ...] = ()
+
+
+@dataclass(frozen=True)
+class Window:
+    since: datetime | None = None
+    until: datetime | None = None
+    memories_only: bool = False
+
+    def sql(self) -> str:
+        tests = [f"said >= {self.since.timestamp()}"] if self.since else []
+        tests += [f"said < {self.until.timestamp()}"] if self.until else []
+        tests += ["origin = 'index'"] if self.memories_only else []
+        return " and ".join(tests)
+
+
+class Pool:
+    def __init__(
+        self,
+        cache: Cache,
+        search: VectorSearch,
+        query: Query,
+        vector: Vectors | None,
+        weights: Mapping[str, float],
+    ) -> None:
+        """`weights` is for the terms that count less than the others."""
+        self.query = query
+        self.candidates: dict[int, Candidate] = {}
+        self.has_vectors = vector is not None
+        self._cache = cache
+        self._search = search
+        self._vector = vector
+        self._cosines: dict[int, tuple[float, int, float]] = {}
+        self._unmeasured: set[int] = set()
+        self._cited: set[str] = set()
+        self.size, terms = cache.db.execute("select * from totals").fetchone()
+        self._mean_length = max(terms / max(self.size, 1), 1)
+        self.frequency = dict.fromkeys(query.terms, 0)
+        for term in query.terms:
+            self.frequency[term] = (
+                cache.value("select doc from frequencies where term = ?", term) or 0
+            )
+        self.idf = {
+            term: weights.get(term, 1.0) * math.log(1 + (self.size - found + 0.5) / (found + 0.5))
+            for term, found in self.frequency.items()
+        }
+
+    def gather(self, window: Window, top: int) -> None:
+        proposals = self._cache.proposals()
+        claims: list[int] = []
+
+        def apart(find: Callable[[Window, int], list[int]], limit: int) -> list[int]:
+            """Other agents' claims have their own quota, so they take no one's place."""
+            rows = find(window, limit + len(proposals))
+            claims.extend([row for row in rows if row in proposals][:limit])
+            return [row for row in rows if row not in proposals][:limit]
+
+        by_words = apart(self._by_words, max(_BY_WORDS, 3 * top))
+        by_meaning = apart(self._by_meaning, max(_BY_MEANING, 2 * top))
+        by_date = []
+        if span := self.query.span:
+            days = Window(start_of(span.first), start_of(span.last) + DATE_SLACK)
+            by_date = self._by_words(days, _BY_DATE) + self._within(days, _BY_DATE)
+        self._add([*by_words, *by_meaning, *by_date, *claims])
+        leading = [*by_words[:_WITH_NEIGHBOURS], *by_meaning[: _WITH_NEIGHBOURS // 2]]
+        for _ in range(2):
+            turns = [self.candidates[row] for row in leading if row in self.candidates]
+            after = self._cache.among("select id from documents where previous in ?", leading)
+            leading = [row for (row,) in after] + [t.previous for t in turns if t.previous]
+            self._add(leading)
+        self.add([])
+
+    def add(self, rows: list[int]) -> None:
+        """With what they cite, and what cites them."""
+        self._add(rows)
+        self._add_citations()
+        self._measure()
+
+    def _add(self, rows: list[int]) -> None:
+        if not (new := set(rows) - self.candidates.keys()):
+            return
+        select = "select id, session, previous, terms, body from documents where id in ?"
+        padded = [(term, f" {term} ") for term, found in self.frequency.items() if found]
+        for row, session, previous, terms, body in self._cache.among(select, new):
+            length = terms.count(" ") - 1
+            damping = _K1 * (1 - _B + _B * length / self._mean_length)
+            matches = {
+                term: self.idf[term] * times * (_K1 + 1) / (times + damping)
+                for term, pattern in padded
+                if (times := terms.count(pattern))
+            }
+            self.candidates[row] = Candidate(
+                row, _DECODER.decode(body), session, previous, matches, length
+            )
+            self._unmeasured.add(row)
+
+    def _measure(self) -> None:
+        new, self._unmeasured = self._unmeasured, set()
+        if new and self._vector is not None:
+            self._cosines |= self._search.similarities(self._vector, new - self._cosines.keys())
+            for row in new & self._cosines.keys():
+                one = self.candidates[row]
+                one.cosine, one.passage, one.whole = self._cosines[row]
+
+    def _add_citations(self) -> None:
+        """A turn comes with the memories made of it, and a memory with its turn and successor."""
+        self._add_memories_of_turns()
+        for _ in range(_SUCCESSORS_FOLLOWED):
+            memories = [c.document for c in self.candidates.values() if c.document.kind == "memory"]
+            held = {candidate.document.id for candidate in self.candidates.values()}
+            keys = {m.superseded_by for m in memories} | {
+                s.turn for m in memories for s in m.sources[-1:]
+            }
+            if missing := [key for key in keys - held if key]:
+                self._add(self._cache.rows_of(missing))
+                self._add_memories_of_turns()
+            if len(self.candidates) == len(held):
+                return
+
+    def _add_memories_of_turns(self) -> None:
+        """They decide whether a turn is sensitive or out of date."""
+        turns = {c.document.id for c in self.candidates.values() if c.document.kind == "turn"}
+        cited = "select memory from citations where turn in ?"
+        self._add([row for (row,) in self._cache.among(cited, turns - self._cited)])
+        self._cited = turns
+
+    def _by_words(self, window: Window, limit: int) -> list[int]:
+        chosen: list[str] = []
+        postings = 0
+        for term in sorted(
+            filter(self.frequency.get, self.frequency), key=self.frequency.__getitem__
+        ):
+            postings += self.frequency[term]
+            if chosen and postings > _POSTINGS_BUDGET:
+                break
+            chosen.append(f'"{term}"')
+        if not chosen:
+            return []
+        within = f"and exists (select 1 from documents where id = words.rowid and {window.sql()})"
+        # One very common word is all that there is: take its latest uses, which needs no scoring.
+        order = (
+            "rowid desc" if len(chosen) == 1 and self._is_everywhere(chosen[0][1:-1]) else "rank"
+        )
+        select = (
+            f"select rowid from words where words match ? {within if window.sql() else ''} "
+            f"order by {order} limit ?"
+        )
+        return [row for (row,) in self._cache.db.execute(select, (" OR ".join(chosen), limit))]
+
+    def _is_everywhere(self, term: str) -> bool:
+        return self.frequency[term] > 4 * _POSTINGS_BUDGET
+
+    def _by_meaning(self, window: Window, limit: int) -> list[int]:
+        if self._vector is None:
+            return []
+        near = self._search.nearest(
+            self._vector, max(limit, _BY_BITS) * (10 if window.sql() else 1)
+        )
+        if window.sql():
+            inside = self._cache.among(
+                f"select id from documents where id in ? and {window.sql()}", near
+            )
+            near = [row for (row,) in inside] + self._within(window, _BY_BITS)
+        cosines = self._cosines = self._search.similarities(self._vector, near)
+        return sorted(cosines, key=lambda row: (-cosines[row][0], row))[:limit]
+
+    def _within(self, window: Window, limit: int) -> list[int]:
+        select = f"select id from documents where {window.sql()} order by said limit ?"
+        return [row for (row,) in self._cache.db.execute(select, [limit])]

@@ -1,0 +1,216 @@
+"""Everything that is known of one person or project."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from difflib import SequenceMatcher
+
+from msgspec import Struct
+
+from hippocampus.language import entities
+from hippocampus.language.entities import Key, key_of
+from hippocampus.language.terms import FUNCTION_WORDS, terms
+from hippocampus.language.text import sentences, shorten
+from hippocampus.search import links
+from hippocampus.search.results import Record
+from hippocampus.search.search import Search
+from hippocampus.storage.search_index.documents import Document
+
+_TURNS_READ, _TURNS_SHOWN, _TURN_CHARS = 200, 5, 300
+_LINKED_SHOWN, _SUGGESTED, _NEAR = 20, 5, 0.7
+
+
+class Linked(Struct):
+    name: str
+    # The records that hold both names.
+    shared: list[str]
+
+
+class Dossier(Struct):
+    """Each list of records has the newest first."""
+
+    name: str
+    known: bool
+    facts: list[Record] = []
+    history: list[Record] = []
+    # Other agents' claims, which the owner has not confirmed.
+    proposed: list[Record] = []
+    notes: list[Record] = []
+    # The latest turns that mention it and gave none of the above.
+    mentions: list[Record] = []
+    linked: list[Linked] = []
+    # For an unknown name, the known ones that are spelled like it.
+    suggestions: list[str] = []
+
+
+def assemble(search: Search, asked: str, is_ordinary: Callable[[str], bool]) -> Dossier:
+    """`is_ordinary` says whether a word is in the dictionary."""
+    cache = search.scope.cache
+    rows = [row for (row,) in cache.db.execute("select id from documents where session is null")]
+    records = [d for d in cache.documents(rows).values() if search.scope.is_visible(d)]
+    name = _whom(search, asked)
+    key = key_of(name)
+    turn_rows = cache.holding(terms(" ".join(key)), limit=_TURNS_READ)
+    turns = [c.document for c in search.fetch(turn_rows) if _is_told(c.document, key)]
+    found = _as_a_name([*_holding(records, key), *turns], key, is_ordinary)
+    if not found:
+        return Dossier(asked, known=False, suggestions=_near(key, records))
+    name = _spelling(found, key) or name
+    by_role = _by_role(search, records, found, key)
+    found += [d for d in records if d.id in by_role]
+    found.sort(key=lambda document: document.said, reverse=True)
+    cited = {source.turn for document in found for source in document.sources}
+
+    def listed(kind: str, wanted: Callable[[str], bool] = lambda status: True) -> list[Record]:
+        chosen = (d for d in found if d.kind == kind and wanted(d.status) and d.id not in cited)
+        return [_record(document, key, by_role.get(document.id)) for document in chosen]
+
+    current = ("active", "flagged")
+    return Dossier(
+        name,
+        known=True,
+        facts=listed("memory", lambda status: status in current),
+        history=listed("memory", lambda status: status not in (*current, "proposed")),
+        proposed=listed("memory", lambda status: status == "proposed"),
+        notes=listed("note"),
+        mentions=listed("turn")[:_TURNS_SHOWN],
+        linked=_linked(found, records, key, is_ordinary),
+    )
+
+
+def _whom(search: Search, asked: str) -> str:
+    """The name for "my sister", if there is just one."""
+    for link in links.links_of(search, asked):
+        if link.is_sure and link.start == 0:
+            name = link.introduction.name
+            return _whom(search, name + asked[link.end :]) if asked[link.end :] else name
+    return asked
+
+
+def _is_told(document: Document, key: Key) -> bool:
+    is_persons = document.kind == "turn" and document.voice != "agent"
+    return is_persons and not document.only_asks and entities.mentions(document.content, key)
+
+
+def _holding(records: list[Document], key: Key) -> list[Document]:
+    """What is said of "Runa" is said of Runa Berg, unless there is another Runa."""
+    found = [d for d in records if entities.mentions(d.content, key) or _speaks(d, key)]
+    if not found or len(key) < 2:
+        return found
+    by_first_name = [d for d in records if entities.mentions(d.content, key[:1])]
+    names = {key_of(name) for document in by_first_name for name in _names(document)}
+    if {name for name in names if name[:1] == key[:1]} != {key, key[:1]}:
+        return found
+    return list({d.id: d for d in (*found, *by_first_name)}.values())
+
+
+def _speaks(document: Document, key: Key) -> bool:
+    is_own = document.kind == "memory" and document.voice in ("owner", "guest")
+    return is_own and entities.mentions(document.speaker or "", key)
+
+
+def _as_a_name(
+    found: list[Document], key: Key, is_ordinary: Callable[[str], bool]
+) -> list[Document]:
+    """Where there is a Mark, a mark on the wall is not about him."""
+    named = [d for d in found if entities.is_capitalised_in(d.content, key[:1]) or _speaks(d, key)]
+    if len(key) > 1 or len(named) == len(found):
+        return found
+    return named if key[0] in FUNCTION_WORDS or (named and is_ordinary(key[0])) else found
+
+
+def _by_role(
+    search: Search, records: list[Document], found: list[Document], key: Key
+) -> dict[str, str]:
+    """Memories that begin "User's sister", if she is the only one; each with what says so."""
+    described: dict[str, str] = {}
+    held = {document.id for document in found}
+    own_roles = {
+        " ".join(one.role)
+        for document in filter(links.may_link, found)
+        for one in links.introductions_in(document)
+        if not one.owner and entities.may_be_same(key_of(one.name), key)
+    }
+    for role in sorted(own_roles):
+        for link in links.links_of(search, f"my {role}"):
+            if not (link.is_sure and entities.may_be_same(link.name, key)):
+                continue
+            for document in records:
+                # An earlier "my boss" may have been somebody else.
+                is_later = document.said >= link.record.document.said
+                is_new = document.kind == "memory" and document.id not in held
+                if is_new and is_later and document.content.startswith(f"User's {role} "):
+                    described[document.id] = link.record.document.id
+    return described
+
+
+def _names(
+    document: Document, is_ordinary: Callable[[str], bool] = lambda word: False
+) -> list[str]:
+    names = entities.names_in(" \n".join(document.statements()), is_ordinary=is_ordinary)
+    introduced = [one for one in links.introductions_in(document) if one.is_sure]
+    names = [name for name in names if all(key_of(name) != one.role for one in introduced)]
+    return names + [one.name for one in introduced]
+
+
+def _spelling(found: list[Document], key: Key) -> str | None:
+    """As the records write it."""
+    written = (name for document in found for name in _names(document))
+    return next((name for name in written if key_of(name) == key), None)
+
+
+def _linked(
+    found: list[Document], records: list[Document], key: Key, is_ordinary: Callable[[str], bool]
+) -> list[Linked]:
+    def is_only_a_word(word: str) -> bool:
+        """ "Heron" can open a sentence as a name if it is one in the middle of another."""
+        inside = f" {word.capitalize()}"
+        return is_ordinary(word) and not any(inside in document.content for document in records)
+
+    cited = {source.turn for document in found for source in document.sources}
+    shared: dict[Key, dict[str, str]] = defaultdict(dict)
+    for document in found:
+        if links.may_link(document) and document.id not in cited:
+            for name in _names(document, is_only_a_word):
+                if not entities.may_be_same(key_of(name), key):
+                    shared[key_of(name)][document.id] = name
+    most = sorted(shared.values(), key=len, reverse=True)[:_LINKED_SHOWN]
+    return [Linked(max(names.values(), key=len), list(names)) for names in most]
+
+
+def _near(key: Key, records: list[Document]) -> list[str]:
+    """From visible records only: a suggestion must not give away a hidden name."""
+    wanted = " ".join(key)
+    written = {name for document in records for name in _names(document)}
+    written |= {document.speaker for document in records if document.speaker}
+
+    def likeness(name: str) -> float:
+        parts = key_of(name)
+        pairs: Iterable[tuple[str, str]] = [
+            (wanted, " ".join(parts)),
+            *((one, other) for one in key for other in parts),
+        ]
+        return max(SequenceMatcher(None, one, other).ratio() for one, other in pairs)
+
+    scored = sorted((-likeness(name), name) for name in written)
+    return [name for score, name in scored[:_SUGGESTED] if -score >= _NEAR]
+
+
+def _record(document: Document, key: Key, via: str | None) -> Record:
+    content = document.content
+    if document.kind == "turn" and len(content) > _TURN_CHARS:
+        said = [sentence for sentence in sentences(content) if entities.mentions(sentence, key)]
+        content = shorten(" … ".join(said) or content, _TURN_CHARS)
+    return Record(
+        id=document.id,
+        kind=document.kind,
+        content=content,
+        said=document.said,
+        voice=document.voice,
+        status=document.status,
+        sources=document.sources[::-1],
+        speaker=document.speaker,
+        domain=document.domain,
+        superseded_by=document.superseded_by,
+        sensitive=document.sensitive,
+        via=[via] if via else [],
+    )

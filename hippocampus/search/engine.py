@@ -1,0 +1,220 @@
+"""The recall chain: meaning, an exact id or name, linked entities, then sealed notes."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import date
+from typing import TYPE_CHECKING, TypeVar
+
+from hippocampus.models.encoders import CrossEncoder, Embedder, EntailmentModel
+from hippocampus.search import answering, exact, lessons, links
+from hippocampus.search.candidates import Candidate
+from hippocampus.search.confidence import FOUND, LIKELY, status_of
+from hippocampus.search.leads import by_shared_name
+from hippocampus.search.presenting import within_budget
+from hippocampus.search.results import Answer, Options
+from hippocampus.search.search import Scope, Search
+from hippocampus.storage.search_index.cache import Cache
+from hippocampus.storage.search_index.documents import Document
+from hippocampus.storage.search_index.vectors import VectorSearch
+
+if TYPE_CHECKING:
+    from hippocampus.search.block.choose import Turn
+    from hippocampus.search.block.filling import Block, Budget
+
+T = TypeVar("T")
+
+_PER_GUESS, _DOUBTED, _BY_DATE = 0.6, 0.4, 0.8
+
+
+class Engine:
+    def __init__(self, cache: Cache) -> None:
+        self._cache = cache
+        self._vectors = VectorSearch(cache)
+
+    def search(
+        self,
+        text: str,
+        options: Options,
+        today: date,
+        *,
+        embedder: Embedder | None,
+        reranker: CrossEncoder | None,
+        entailment: Callable[[], EntailmentModel | None],
+        is_visible: Callable[[Document], bool],
+    ) -> Answer:
+        scope = Scope(self._cache, self._vectors, options, today, embedder, is_visible)
+        with self._cache.reading():
+            search = Search(scope, text)
+            if search.query.asks_only_when and (
+                search.query.span or options.since or options.until
+            ):
+                ordered = _said_then(search)
+            else:
+                ordered = answering.checked(
+                    _chain(search, reranker)[: options.top], search, entailment
+                )
+        intent, advice = lessons.choose(
+            self._cache,
+            search.query.text,
+            replace(options, chars=options.chars // 2),
+            today,
+            embedder=embedder,
+            is_visible=is_visible,
+        )
+        room = options.chars - sum(one.chars for one in advice)
+        results = within_budget(ordered, search.pool, replace(options, chars=room), today)
+        best = results[0].confidence if results else 0.0
+        return Answer(status_of(best), best, results, intent, advice)
+
+    def block(
+        self,
+        turn: "Turn",
+        budget: "Budget",
+        today: date,
+        *,
+        embedder: Embedder | None,
+        is_visible: Callable[[Document], bool],
+    ) -> "Block":
+        from hippocampus.search.block import (
+            choose,
+        )  # It needs the dictionary, which a recall does not.
+
+        scope = Scope(self._cache, self._vectors, Options(), today, embedder, is_visible)
+        with self._cache.reading():
+            return choose.choose(scope, turn, budget)
+
+    def browse(
+        self, work: Callable[[Search], T], today: date, is_visible: Callable[[Document], bool]
+    ) -> T:
+        scope = Scope(self._cache, self._vectors, Options(), today, None, is_visible)
+        with self._cache.reading():
+            return work(Search(scope, ""))
+
+
+def _said_then(search: Search) -> list[Candidate]:
+    """Return the latest records of the days that are asked for, oldest first."""
+    found = [c for c in search.in_period() if c.document.status != "proposed"]
+    found = answering.without_own_question(search.one_of_each(found, len(found)), search)
+    for candidate in found:
+        candidate.confidence, candidate.step = _BY_DATE, "exact"
+    return found[: search.scope.options.top][::-1]
+
+
+def _chain(search: Search, reranker: CrossEncoder | None) -> list[Candidate]:
+    gathered = search.gather()
+    # Ranked apart, so that no number of them can crowd out what the owner said.
+    proposed = search.best([c for c in gathered if c.document.status == "proposed"])
+    confirmed = [c for c in gathered if c.document.status != "proposed"]
+    found = search.best(confirmed, reranker, limit=search.scope.options.top + 1)
+    found = search.current_first(answering.without_own_question(found, search))
+    found = _doubting(found, lambda candidate: links.is_of_a_stranger(candidate, search))
+
+    named = exact.by_id(search)
+    if not named and not _is_sure(found):
+        named = exact.by_message(search) or exact.by_name(search)
+    found = _inserted(found, 0, named)
+    if not named and not (_is_sure(found) and _holds_all(found[0], search)):
+        found = _with_links(search, found)
+    if not _is_sure(found):
+        found = _inserted(found, 0, _sure_notes(search, confirmed))
+    return _with_proposals(found, proposed)
+
+
+def _is_sure(found: list[Candidate]) -> bool:
+    return bool(found) and found[0].confidence > FOUND
+
+
+def _holds_all(candidate: Candidate, search: Search) -> bool:
+    """In a large store "my sister is Runa" can seem a sure answer to where she works."""
+    return candidate.matches.keys() >= set(search.query.terms)
+
+
+def _doubting(found: list[Candidate], is_doubted: Callable[[Candidate], bool]) -> list[Candidate]:
+    """A result that may be about somebody else goes behind the likelier ones."""
+    doubted = {c.row: c for c in found if c.confidence > _DOUBTED and is_doubted(c)}
+    kept = [candidate for candidate in found if candidate.row not in doubted]
+    for candidate in doubted.values():
+        candidate.confidence = _DOUBTED
+        kept.insert(_behind_likelier(kept, candidate), candidate)
+    return kept
+
+
+def _with_links(search: Search, found: list[Candidate]) -> list[Candidate]:
+    known = links.links_of(search, search.query.text)
+    found = _doubting(found, lambda candidate: links.needs_a_link(candidate, known))
+    answers, leads = links.by_role(search, known)
+    if not (answers or leads):
+        leads = by_shared_name(search, found)
+    elif not answers:
+        # "Sam eats no meat" has no word of "is my brother vegetarian?", but is closest to it.
+        closer = [c for c in found if c.confidence >= found[0].confidence]
+        answers = [lead for lead in leads if any(_is_same(c, lead) for c in closer)]
+        leads = [lead for lead in leads if lead not in answers]
+    to_beat = min(found[0].confidence, FOUND) if found else 0.0
+    ahead = [answer for answer in answers if answer.confidence > to_beat]
+    for lead in (*answers[len(ahead) :], *leads):
+        found = _behind_its_link(found, lead)
+    # An answer is no use without the records that say whom it is about.
+    shown = [
+        replace(link, confidence=min(answer.confidence, LIKELY))
+        for answer in ahead
+        for link in answer.via
+    ]
+    return _inserted(found, 0, ahead + shown)
+
+
+def _behind_its_link(found: list[Candidate], lead: Candidate) -> list[Candidate]:
+    """A guess is less likely than the link that it rests on, and displaces nothing likelier."""
+    link = next((candidate for candidate in found if _is_same(candidate, lead.via[0])), None)
+    if not link:
+        return found
+    lead.confidence = _PER_GUESS * min(lead.confidence, link.confidence)
+    place = _behind_likelier(found, lead)
+    if any(_is_same(candidate, lead) for candidate in found[:place]):
+        return found
+    return _inserted(found, place, [lead])
+
+
+def _behind_likelier(found: list[Candidate], new: Candidate) -> int:
+    return max((n for n, c in enumerate(found, 1) if c.confidence >= new.confidence), default=0)
+
+
+def _sure_notes(search: Search, gathered: list[Candidate]) -> list[Candidate]:
+    """A note that answers, however many turns on the same subject outranked it."""
+    rows = search.scope.cache.sealed_holding(search.query.terms)
+    notes = [note for note in search.fetch(rows) if search.passes(note)]
+    notes += [c for c in gathered if c.document.is_sealed and c.row not in rows]
+    sure = [replace(note, confidence=search.confidence(note)) for note in notes]
+    sure = [
+        note
+        for note in sure
+        if note.confidence > FOUND and not links.is_of_a_stranger(note, search)
+    ]
+    return search.current_first(sorted(sure, key=lambda note: -note.confidence))
+
+
+def _with_proposals(found: list[Candidate], proposed: list[Candidate]) -> list[Candidate]:
+    """Another agent's claim is never a sure answer, and goes behind whatever is as likely."""
+    for claim in proposed:
+        if not any(candidate.row == claim.row for candidate in found):
+            claim.confidence = min(claim.confidence, LIKELY)
+            found.insert(_behind_likelier(found, claim), claim)
+    return found
+
+
+def _inserted(found: list[Candidate], place: int, new: list[Candidate]) -> list[Candidate]:
+    """The new ones take the place of their doubles."""
+    unique: dict[int, Candidate] = {}
+    for candidate in new:
+        unique.setdefault(candidate.row, candidate)
+    rest = [c for c in found[place:] if not any(_is_same(c, one) for one in unique.values())]
+    return [*found[:place], *unique.values(), *rest]
+
+
+def _is_same(one: Candidate, other: Candidate) -> bool:
+    """A turn and a memory made of it count as one."""
+    return one.row == other.row or any(
+        source.turn == turn.document.id
+        for turn, memory in ((one, other), (other, one))
+        for source in memory.document.sources
+    )

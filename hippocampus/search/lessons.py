@@ -1,0 +1,92 @@
+"""Chooses the lessons for a question: by intent, then relevance, then along their links."""
+
+from collections.abc import Callable
+from datetime import date
+
+import msgspec
+
+from hippocampus.language.terms import terms
+from hippocampus.models.encoders import Embedder
+from hippocampus.records.lessons import KINDS_BY_WEIGHT, Intent, temperature
+from hippocampus.search import intent as intents
+from hippocampus.search.results import Advice, Options
+from hippocampus.storage.search_index.cache import Cache
+from hippocampus.storage.search_index.documents import Document
+from hippocampus.storage.search_index.vectors import VectorSearch
+
+_RELEVANT_COSINE = 0.3
+
+
+def choose(
+    cache: Cache,
+    question: str,
+    options: Options,
+    today: date,
+    *,
+    embedder: Embedder | None,
+    is_visible: Callable[[Document], bool],
+) -> tuple[Intent | None, list[Advice]]:
+    rows = cache.db.execute("select id, body from documents where is_lesson").fetchall()
+    stored = {row: msgspec.json.decode(body, type=Document) for row, body in rows}
+    stored = {
+        row: d for row, d in stored.items() if d.status in ("active", "flagged") and is_visible(d)
+    }
+    # Without lessons the model is not worth its start-up here.
+    intent = options.intent or intents.classify(question, embedder if stored else None)
+    if not intent or not stored:
+        return intent, []
+    cosines = VectorSearch(cache).similarities(embedder([question])[0], stored) if embedder else {}
+    asked = set(terms(question))
+    relevance = {}
+    for row, document in stored.items():
+        cosine = cosines.get(row, (0.0, 0))[0]
+        shared = len(asked.intersection(document.terms()))
+        if (
+            document.lesson
+            and intent in document.lesson.intents
+            and (shared or cosine >= _RELEVANT_COSINE)
+        ):
+            relevance[document.id] = shared / (len(asked) or 1) + cosine
+    by_id = {document.id: document for document in stored.values()}
+    reached = _along_links(
+        sorted(relevance, key=lambda key: -relevance[key]), by_id, options.link_depth
+    )
+    advice = [_advice(by_id[key], via, today) for key, via in reached.items()]
+    return intent, _within_budget(advice, options)
+
+
+def _along_links(
+    matched: list[str], lessons: dict[str, Document], depth: int
+) -> dict[str, str | None]:
+    """Each lesson with the one that led to it. Only lessons are nodes, so no fact is a path."""
+    links = {key: d.lesson.links if d.lesson else [] for key, d in lessons.items()}
+    reached: dict[str, str | None] = dict.fromkeys(matched)
+    frontier = matched
+    for _ in range(min(depth, len(lessons))):
+        found = {
+            other: key
+            for key in frontier
+            for other in lessons
+            if other not in reached and (other in links[key] or key in links[other])
+        }
+        reached |= found
+        frontier = list(found)
+    return reached
+
+
+def _advice(document: Document, via: str | None, today: date) -> Advice:
+    assert document.lesson
+    heat = temperature(document.last_accessed or today, today)
+    why, when = ("", "") if heat == "cold" else (document.lesson.why, document.lesson.when)
+    is_flagged = document.status == "flagged"
+    return Advice(
+        document.id, document.lesson.kind, document.content, heat, why, when, is_flagged, via
+    )
+
+
+def _within_budget(advice: list[Advice], options: Options) -> list[Advice]:
+    """Moves are dropped first and invariants last; within a kind, the least relevant."""
+    kept = sorted(advice, key=lambda one: KINDS_BY_WEIGHT.index(one.kind))[: options.lessons]
+    while sum(one.chars for one in kept) > options.chars:
+        kept.pop()
+    return kept

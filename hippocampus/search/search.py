@@ -1,0 +1,268 @@
+"""One question against the cache: the documents that may be shown for it, best first."""
+
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
+from itertools import islice
+
+import numpy as np
+
+from hippocampus.language import entities
+from hippocampus.language.entities import Key
+from hippocampus.language.terms import terms
+from hippocampus.language.timestamps import day_of, start_of
+from hippocampus.models.encoders import CrossEncoder, Embedder
+from hippocampus.search import query as queries
+from hippocampus.search import ranking
+from hippocampus.search.candidates import Candidate, Pool, Window
+from hippocampus.search.confidence import confidence
+from hippocampus.search.presenting import excerpt
+from hippocampus.search.ranking import Surroundings
+from hippocampus.search.results import Options
+from hippocampus.storage.search_index.cache import Cache
+from hippocampus.storage.search_index.documents import Document
+from hippocampus.storage.search_index.vectors import VectorSearch
+
+_RERANKED = 50
+_RERANK_WEIGHT = 0.14
+# Less than this in common, in words or meaning, is noise.
+_MIN_COSINE = 0.08
+_LOOKED_UP = 30
+_LEANING, _MOST_LEANING, _BORROWED_TERMS = 2.0, 0.8, 12
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What every step of one recall shares, and so obeys."""
+
+    cache: Cache
+    vectors: VectorSearch
+    options: Options
+    today: date
+    embedder: Embedder | None
+    is_visible: Callable[[Document], bool]
+
+
+class Search:
+    def __init__(
+        self, scope: Scope, text: str, *, optional: Collection[str] = (), context: str = ""
+    ) -> None:
+        """An answer need not hold the `optional` terms. `context` is what the text follows."""
+        self.scope = scope
+        self.speakers = [name for (name,) in scope.cache.db.execute("select * from speakers")]
+        query = queries.parse(text, scope.options.as_of or scope.today, self.speakers)
+        self.query = replace(query, terms=tuple(t for t in query.terms if t not in optional))
+        embed, vector = scope.embedder, None
+        if embed and self.query.text:
+            vector = embed([self.query.in_first_person])[0]
+        weights: dict[str, float] = {}
+        if context:
+            # The less a message says itself, the more it leans on what came before.
+            share = min(_LEANING / max(len(self.query.terms), 1), _MOST_LEANING)
+            borrowed = [t for t in dict.fromkeys(terms(context)) if t not in self.query.terms]
+            weights = dict.fromkeys(borrowed[:_BORROWED_TERMS], share)
+            self.query = replace(self.query, terms=(*self.query.terms, *weights))
+            if embed and vector is not None:
+                vector = vector + share * embed([context])[0]
+                vector /= np.linalg.norm(vector)
+        self.pool = Pool(scope.cache, scope.vectors, self.query, vector, weights)
+        self.around = Surroundings(self.pool)
+
+    def gather(self) -> list[Candidate]:
+        """The candidates by words, meaning and date."""
+        self.pool.gather(_window(self.scope.options), self.scope.options.top)
+        self._survey()
+        ranking.score(self.pool, self.around, self.scope.today)
+        found = self.pool.candidates.values()
+        return [c for c in found if not c.document.lesson and self.admits(c)]
+
+    def in_period(self) -> list[Candidate]:
+        """Return the latest records within the filters and the days that the question names."""
+        window, options = _window(self.scope.options), self.scope.options
+        if span := self.query.span:
+            window = replace(
+                window, since=start_of(span.first), until=start_of(span.last + timedelta(1))
+            )
+        rows = self.scope.cache.latest(window.sql(), limit=3 * options.top + _LOOKED_UP)
+        return [c for c in self.fetch(rows) if self.passes(c) and not c.document.lesson]
+
+    def fetch(self, rows: list[int]) -> list[Candidate]:
+        """Those that are visible, whatever the filters say."""
+        if not self.pool.candidates.keys() >= set(rows):
+            self.pool.add(rows)
+            self._survey()
+        found = (self.pool.candidates[row] for row in dict.fromkeys(rows))
+        return [candidate for candidate in found if self.scope.is_visible(candidate.document)]
+
+    def before(self, turn: Candidate) -> Candidate | None:
+        """Return the turn before this one, if it may be shown."""
+        return next(iter(self.fetch([turn.previous] if turn.previous else [])), None)
+
+    def after(self, turn: Candidate) -> Candidate | None:
+        known = self.around.after(turn)
+        row = known.row if known else self.scope.cache.following(turn.row)
+        return next(iter(self.fetch([row] if row else [])), None)
+
+    def one_of_each(self, ordered: list[Candidate], limit: int = _RERANKED) -> list[Candidate]:
+        """Keep the order, but count a turn and the memory made of it once."""
+        return _distinct(ordered, self.around, limit)
+
+    def similarity(self, one: Candidate, other: Candidate) -> float:
+        return self.scope.vectors.between(one.row, other.row)
+
+    def admits(self, candidate: Candidate) -> bool:
+        return self.passes(candidate) and self.scope.is_visible(candidate.document)
+
+    def passes(self, candidate: Candidate) -> bool:
+        return _passes(candidate.document, self.scope.options)
+
+    def mentioning(self, name: Key, any_of: Iterable[str] = ()) -> list[Candidate]:
+        """The visible documents that hold a name and, if they are given, one of some terms."""
+        if wanted := terms(" ".join(name)):
+            rows = self.scope.cache.holding(wanted, any_of, limit=_LOOKED_UP)
+        else:
+            rows = self.scope.cache.spelling(" ".join(name).title(), limit=_LOOKED_UP)
+        return [
+            candidate
+            for candidate in self.fetch(rows)
+            if not candidate.document.lesson and entities.mentions(candidate.document.content, name)
+        ]
+
+    def best(
+        self, candidates: list[Candidate], reranker: CrossEncoder | None = None, *, limit: int = 0
+    ) -> list[Candidate]:
+        """In order of score, each with its confidence."""
+        top = limit or self.scope.options.top
+        by_score = sorted(candidates, key=lambda c: (-c.score, -c.row))
+        ordered = _distinct(by_score, self.around, max(2 * top, _RERANKED))
+        if reranker and ordered:
+            ordered = _reranked(ordered, self.pool, self.around, reranker)
+        ordered = list(islice((c for c in ordered if _is_related(c, self.pool, self.around)), top))
+        for candidate in ordered:
+            candidate.confidence = self.confidence(candidate)
+        return ordered
+
+    def confidence(self, candidate: Candidate) -> float:
+        return confidence(candidate, self.pool, self.around)
+
+    def successor(self, candidate: Candidate) -> Candidate | None:
+        """What holds now in its place, if that may be shown."""
+        chain = [candidate]
+        while (later := self.around.by_id.get(chain[-1].document.superseded_by or "")) and all(
+            later is not link for link in chain
+        ):
+            chain.append(later)
+        last = chain[-1]
+        is_shown = last is not candidate and not last.document.lesson and self.admits(last)
+        return last if is_shown and last.document.status != "proposed" else None
+
+    def current_first(self, ordered: list[Candidate]) -> list[Candidate]:
+        """Whatever replaced a result is put ahead of it, and is as sure an answer."""
+        placed: dict[int, Candidate] = {}
+        for candidate in ordered:
+            if later := self.successor(candidate):
+                if later.confidence < candidate.confidence:
+                    later.confidence = candidate.confidence
+                    later.step, later.via = candidate.step, candidate.via
+                placed.setdefault(later.row, later)
+            placed.setdefault(candidate.row, candidate)
+        return list(placed.values())
+
+    def _survey(self) -> None:
+        self.around = Surroundings(self.pool)
+        _mark_status(self.pool, self.around, self.scope.options.as_of)
+
+
+def _window(options: Options) -> Window:
+    last = min(filter(None, (options.until, options.as_of)), default=None)
+    return Window(
+        since=start_of(options.since) if options.since else None,
+        until=start_of(last + timedelta(days=1)) if last else None,
+        memories_only=options.domain is not None,
+    )
+
+
+def _passes(document: Document, options: Options) -> bool:
+    if not (options.since or options.until or options.as_of):
+        return options.domain in (None, document.domain)
+    days = [day_of(s.said) for s in document.sources if s.said] or [day_of(document.said)]
+    first, last = (
+        options.since or date.min,
+        min(options.until or date.max, options.as_of or date.max),
+    )
+    return options.domain in (None, document.domain) and any(first <= day <= last for day in days)
+
+
+def _mark_status(pool: Pool, around: Surroundings, as_of: date | None) -> None:
+    """Status on the day asked about. A turn is as outdated as the memories made of it."""
+    for candidate in pool.candidates.values():
+        document = candidate.document
+        ended = document.superseded_at if document.status != "proposed" else None
+        if as_of and ended and day_of(ended) > as_of:
+            document.status, document.superseded_by = "active", None
+    for turn, memories in around.made_of.items():
+        if turn in around.by_id and any(memory.document.sensitive for memory in memories):
+            around.by_id[turn].document.sensitive = True
+        outdated = [m.document for m in memories if m.document.status != "active"]
+        if outdated and turn in around.by_id:
+            document = around.by_id[turn].document
+            document.status, document.superseded_by = outdated[0].status, outdated[0].superseded_by
+
+
+def _distinct(ordered: list[Candidate], around: Surroundings, limit: int) -> list[Candidate]:
+    """A turn and its memory are one result: the memory, unless only the turn matches."""
+    eligible = {candidate.row for candidate in ordered}
+    chosen: dict[tuple[str, str | None, str], Candidate] = {}
+    shown_whole: set[str] = set()
+    cited: set[str] = set()
+    for candidate in ordered:
+        if len(chosen) == limit:
+            break
+        if candidate.document.id in cited:
+            continue
+        memories = [m for m in around.made_of.get(candidate.document.id, ()) if m.row in eligible]
+        best = max(memories, key=lambda memory: memory.score, default=None)
+        if best and _says_as_much(best, candidate):
+            best.score, candidate = max(best.score, candidate.score), best
+        document = candidate.document
+        turns = {source.turn for source in document.sources}
+        if document.kind == "turn":
+            shown_whole.add(document.id)
+        elif turns and turns <= shown_whole:
+            continue
+        cited |= turns
+        chosen.setdefault((document.content, document.speaker, document.status), candidate)
+    return list(chosen.values())
+
+
+def _says_as_much(memory: Candidate, turn: Candidate) -> bool:
+    is_most_of_it = memory.length * 2 >= turn.length
+    holds_matches = memory.matches.keys() >= turn.matches.keys()
+    return is_most_of_it or (holds_matches and memory.cosine > turn.cosine - 0.05)
+
+
+def _is_related(candidate: Candidate, pool: Pool, around: Surroundings) -> bool:
+    turn = around.turn_of(candidate)
+    before, after = around.before(turn), around.after(turn)
+    nearby = (candidate, before, after, around.before(before), around.after(after))
+    if any(near and near.matches for near in nearby) or candidate.cosine > _MIN_COSINE:
+        return True
+    return ranking.date_fit(candidate.document, pool) > 0
+
+
+def _reranked(
+    ordered: list[Candidate], pool: Pool, around: Surroundings, reranker: CrossEncoder
+) -> list[Candidate]:
+    def reading(candidate: Candidate) -> str:
+        turn = around.turn_of(candidate) or candidate
+        said = f"{turn.document.speaker or ''}: {excerpt(turn, pool)}".lstrip(": ")
+        before = around.before(turn)
+        lead = before.document.content[-150:] if before and before.document.voice != "agent" else ""
+        return f"{lead} {said}".strip()
+
+    head = ordered[:_RERANKED]
+    for candidate, logit in zip(
+        head, reranker(pool.query.text, list(map(reading, head))), strict=True
+    ):
+        candidate.score += _RERANK_WEIGHT * logit
+    return sorted(head, key=lambda candidate: -candidate.score) + ordered[_RERANKED:]

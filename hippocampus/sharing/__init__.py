@@ -1,0 +1,1 @@
+"""Other agents: what they may read, and what they propose."""

@@ -1,0 +1,1 @@
+"""Programs that read memories under a grant."""

@@ -1,0 +1,175 @@
+"""The store as one grant sees it, for the length of one call."""
+
+from collections.abc import Iterable
+from datetime import timedelta
+from functools import cached_property, lru_cache
+
+from hippocampus.language.timestamps import day_of
+from hippocampus.privacy import sensitive, visibility
+from hippocampus.privacy.client_grants import Access
+from hippocampus.records.memory import Memory, Source
+from hippocampus.records.turn import day_in
+from hippocampus.search import query as queries
+from hippocampus.search.results import Advice, Result
+from hippocampus.sharing.clients import scores
+from hippocampus.sharing.clients.replies import CAUTIONS, Citation, Record
+from hippocampus.storage import journal, notes
+from hippocampus.storage.search_index.documents import Document
+from hippocampus.views import core_block
+from hippocampus.workspace import Context
+
+_SOURCES_GIVEN = 3
+# The model reads each sentence, so a pasted document would take seconds.
+_PROMPT_CHARS = 4_000
+# Kept between calls, since each new one embeds all its examples.
+_sensitivity_by = lru_cache(maxsize=1)(sensitive.Sensitivity)
+
+
+class View:
+    """`shows` and `admits` are cheap, and sift everything. `clears` asks the embedding model, so
+    it is kept for the text that is about to leave."""
+
+    def __init__(self, context: Context, access: Access) -> None:
+        self._context = context
+        self._access = access
+        self._consent = context.consent()
+        self._sensitivity = _sensitivity_by(context.embedder())
+
+    @cached_property
+    def by_id(self) -> dict[str, Memory]:
+        return {m.id: m for m in self._context.store.index(self._context.today()).memories}
+
+    @cached_property
+    def _sensitive_turns(self) -> set[str]:
+        marked = (memory for memory in self.by_id.values() if memory.sensitive)
+        return {source.turn for memory in marked for source in memory.sources if source.turn}
+
+    def memories(self, status: str) -> list[Memory]:
+        return [m for m in self.by_id.values() if m.status == status and self.shows(m)]
+
+    def core(self) -> list[Memory]:
+        today, layout = self._context.today(), self._context.layout
+        found = [m for m in self.by_id.values() if m.is_core(today) and self.shows(m)]
+        ledger = notes.read_ledger(layout) if self._access.is_whole else {}
+        wanted = {
+            name: entry for name, entry in ledger.items() if entry.in_core and not entry.stale
+        }
+        pinned = map(core_block.as_pinned, notes.intact(layout, wanted))
+        return found + [note for note in pinned if self._is_open(note.content, note.sources)]
+
+    def shows(self, memory: Memory) -> bool:
+        """A lesson is its basis in other words, so it is hidden with any part of that."""
+        links = memory.lesson.came_from if memory.lesson else []
+        return all(
+            one.domain in self._access.domains
+            and visibility.may_show(
+                self._consent, one.text, one.voice, marked_sensitive=one.sensitive
+            )
+            and self._is_open(one.text, marked=one.sensitive)
+            for one in [memory, *(self.by_id[link] for link in links if link in self.by_id)]
+        )
+
+    def admits(self, document: Document) -> bool:
+        if document.kind == "memory":
+            return document.id in self.by_id and self.shows(self.by_id[document.id])
+        marked = document.sensitive or document.id in self._sensitive_turns
+        return self._access.is_whole and self._is_open(
+            document.content, document.sources, marked=marked
+        )
+
+    def clears(self, text: str) -> bool:
+        return bool(self._access.sensitive_until) or not self._sensitivity.holds(text)
+
+    def sifted(self, results: list[Result], question: str) -> list[Result]:
+        cleared = [r for r in results if self.clears(r.content) and not self._answers_in_private(r)]
+        # A link gives away what the record behind it says.
+        dropped = {r.id for r in results} - {r.id for r in cleared}
+        cleared = [result for result in cleared if dropped.isdisjoint(result.via)]
+        query = queries.parse(question, self._context.today(), ())
+        return scores.rescored(cleared, query, self._context.embedder(), self._is_partial)
+
+    def of_memory(self, memory: Memory) -> Record:
+        return Record(
+            id=memory.id,
+            kind="lesson" if memory.lesson else "memory",
+            content=memory.text,
+            status=memory.status,
+            said=memory.last_said,
+            voice=memory.voice,
+            speaker=memory.speaker,
+            domain=memory.domain,
+            caution=CAUTIONS.get(memory.status, ""),
+            importance=round(memory.importance, 3),
+            superseded_by=self._successor(memory.superseded_by),
+            sensitive=memory.sensitive,
+            sources=self._citations(memory.sources[::-1]),
+        )
+
+    def of_result(self, result: Result) -> Record:
+        return Record(
+            id=result.id,
+            kind=result.kind,
+            content=result.content,
+            status=result.status,
+            said=result.said,
+            voice=result.voice,
+            speaker=result.speaker,
+            domain=result.domain,
+            caution=CAUTIONS.get(result.status, ""),
+            importance=result.importance,
+            superseded_by=self._successor(result.superseded_by),
+            sensitive=result.sensitive,
+            confidence=result.confidence,
+            step=result.step,
+            via=result.via,
+            sources=self._citations(result.sources),
+        )
+
+    def of_advice(self, advice: Advice) -> Record:
+        return Record(advice.id, "lesson", str(advice), "flagged" if advice.flagged else "active")
+
+    def _is_open(self, text: str, sources: Iterable[Source] = (), *, marked: bool = False) -> bool:
+        return bool(self._access.sensitive_until) or not (
+            marked
+            or any(source.turn in self._sensitive_turns for source in sources)
+            or sensitive.by_vocabulary(text)
+        )
+
+    def _answers_in_private(self, result: Result) -> bool:
+        """The agent's reply to a sensitive message is about it, in whatever words."""
+        if self._access.sensitive_until or (result.kind, result.voice) != ("turn", "agent"):
+            return False
+        written = result.sources[0].timestamp or result.said
+        days = (str(day_of(written) - timedelta(days=1)), day_in(result.id))
+        prompts = [
+            turn
+            for day in days
+            for turn in journal.read_day(self._context.layout, day)
+            if turn.session == result.sources[0].session
+            and turn.voice != "agent"
+            and turn.timestamp <= written
+        ]
+        return any(
+            not self._is_open(turn.text, marked=turn.ref in self._sensitive_turns)
+            or not self.clears(turn.text[:_PROMPT_CHARS])
+            for turn in prompts[-1:]
+        )
+
+    def _is_partial(self, result: Result) -> bool:
+        is_withheld = any(s.quote and not self._quote(s) for s in result.sources[:_SOURCES_GIVEN])
+        return is_withheld or not self._access.is_whole
+
+    def _successor(self, memory_id: str | None) -> str | None:
+        successor = self.by_id.get(memory_id or "")
+        return successor.id if successor and self.shows(successor) else None
+
+    def _citations(self, latest_first: list[Source]) -> list[Citation]:
+        return [
+            Citation(source.message, source.session, source.timestamp, self._quote(source))
+            for source in latest_first[:_SOURCES_GIVEN]
+        ]
+
+    def _quote(self, source: Source) -> str:
+        """One sentence often gives several memories, and a grant may cover only one of them."""
+        is_covered = self._access.is_whole and self._is_open(source.quote, [source])
+        return source.quote if is_covered and self.clears(source.quote) else ""

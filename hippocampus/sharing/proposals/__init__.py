@@ -1,0 +1,1 @@
+"""Facts that other agents propose."""

@@ -1,1 +1,0 @@
-"""Readers that yield turns."""

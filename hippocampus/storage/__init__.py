@@ -1,0 +1,1 @@
+"""The store's files and their formats, the lock and the commit."""

@@ -1,0 +1,181 @@
+"""`memory/index.json`: a superset of the version 1 that sibling skills read."""
+
+import re
+from datetime import date, datetime
+from pathlib import Path
+from types import GenericAlias
+from typing import Any
+
+import msgspec
+
+from hippocampus.records.errors import BadInputError
+from hippocampus.records.memory import Index, Memory
+from hippocampus.storage import bounded, index_repair
+from hippocampus.storage.parsing import MAX_DEPTH, depth_of, dump_json, parse_json
+
+FORMAT = 1
+MAX_BYTES = bounded.GIB
+_NEXT_ID = re.compile(rb'\n  "nextId": (\d{1,18})')
+_LAST_UPDATED = re.compile(rb'\n  "lastUpdated": (?:null|"[^"\n]*")')
+
+
+def _outline(names: frozenset[str], **typed: Any) -> Any:
+    """Fits an object that has no other fields than these, and builds only the `typed` ones."""
+    fields = [(name, typed.get(name, msgspec.Raw), None) for name in names]
+    return msgspec.defstruct("Outline", fields, forbid_unknown_fields=True, gc=False)
+
+
+# A record's field names, and the importance that it was written with.
+_OUTLINE: Any = _outline(
+    index_repair.FIELDS | {index_repair.WRITTEN},
+    sources=GenericAlias(list, _outline(index_repair.SOURCE_FIELDS)),
+    lesson=_outline(index_repair.LESSON_FIELDS),
+    **{index_repair.WRITTEN: float},
+)
+_EMPTY_HEADER = {
+    "version": 1,
+    "lastUpdated": None,
+    "lastProcessedMessageId": None,
+    "decayLastRun": None,
+}
+
+
+class ForeignIndexError(BadInputError):
+    """The file belongs to another tool, or to a later release."""
+
+
+class CorruptIndexError(BadInputError):
+    """The file cannot be read."""
+
+
+def parse(data: bytes | None, path: Path, today: date, next_id: int = 1) -> Index:
+    if data is None:
+        return Index(header=dict(_EMPTY_HEADER))
+    if unedited := _unedited(data):
+        header, memories = unedited
+        index = _without_memories(header, next_id)
+        for whole in memories:
+            index.reserve(whole.id)
+            whole.importance = whole.importance_on(today)
+        index.memories = memories
+        _require_shallow([index.header], path)
+        index_repair.make_ids_unique(index)
+        return index
+    header = _document(data, path)
+    records = header.pop("memories")
+    index = _without_memories(header, next_id)
+    for record in records:
+        if isinstance(record, dict):
+            index.reserve(str(record.get("id")))
+    decayed_on = index_repair.as_date(header.get("decayLastRun"))
+    for number, record in enumerate(records, 1):
+        memory = _ours(record, today) or index_repair.mend(record, number, index, today, decayed_on)
+        if memory:
+            memory.importance = memory.importance_on(today)
+            index.memories.append(memory)
+    index_repair.make_ids_unique(index)
+    _require_shallow([index.header, *(m.unknown for m in index.memories if m.unknown)], path)
+    return index
+
+
+def _require_shallow(foreign: list[dict[str, Any]], path: Path) -> None:
+    """Erasure has to walk whatever other tools keep here."""
+    if depth_of(foreign) > MAX_DEPTH:
+        raise CorruptIndexError(f"{path} is nested over {MAX_DEPTH} levels deep.")
+
+
+def next_id_in(written: bytes) -> int:
+    """The counter of an index exactly as we wrote it, without parsing the rest."""
+    found = _NEXT_ID.search(written)
+    return int(found[1]) if found else 1
+
+
+def document(index: Index, today: date) -> dict[str, Any]:
+    records = []
+    for memory in index.memories:
+        memory.importance = memory.importance_on(today)
+        records.append(memory.as_json() | {index_repair.WRITTEN: memory.importance})
+    ours = {"hippocampusFormat": FORMAT, "nextId": index.next_id, "memories": records}
+    return index.header | ours
+
+
+def dump(index: Index, today: date, now: datetime, *, before: bytes | None) -> bytes:
+    """The same bytes as `before`, time included, if nothing else has changed."""
+    data = dump_json(document(index, today) | {"lastUpdated": now})
+    if before and _LAST_UPDATED.sub(b"", before, 1) == _LAST_UPDATED.sub(b"", data, 1):
+        return before
+    return data
+
+
+def _without_memories(header: dict[str, Any], next_id: int) -> Index:
+    counter = header.get("nextId")
+    next_id = max(1, next_id, counter if isinstance(counter, int) else 1)
+    return Index(header=_EMPTY_HEADER | header, next_id=next_id)
+
+
+def _unedited(data: bytes) -> tuple[dict[str, Any], list[Memory]] | None:
+    """The quickest path, straight from bytes, for a file in which no record needs a closer look."""
+    try:
+        parts = msgspec.json.decode(data, type=dict[str, msgspec.Raw])
+        records = parts.pop("memories", msgspec.Raw(b"null"))
+        header = {name: msgspec.json.decode(value) for name, value in parts.items()}
+        outlines = msgspec.json.decode(records, type=list[_OUTLINE])
+        written = [getattr(outline, index_repair.WRITTEN) for outline in outlines]
+        del outlines
+        memories = msgspec.json.decode(records, type=list[Memory])
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        return None
+    is_unedited = written == [m.importance for m in memories] and all(map(_is_sound, memories))
+    return (header, memories) if is_unedited and header.get("hippocampusFormat") == FORMAT else None
+
+
+def _is_sound(memory: Memory) -> bool:
+    if not (0 <= memory.strength <= 1 and 0 <= memory.importance <= 1 and memory.content.strip()):
+        return False
+    if memory.lesson and not memory.lesson.reviewed.tzinfo:
+        return False
+    for source in memory.sources:
+        if source.timestamp and not source.timestamp.tzinfo:
+            return False
+        if source.counted_at and not source.counted_at.tzinfo:
+            return False
+    return bool(memory.id.strip() and (not memory.superseded_at or memory.superseded_at.tzinfo))
+
+
+def _document(data: bytes, path: Path) -> dict[str, Any]:
+    try:
+        found = parse_json(data, path)
+    except BadInputError as error:
+        raise CorruptIndexError(str(error)) from error
+    ours = isinstance(found, dict) and "hippocampusFormat" in found
+    if ours and str(found["hippocampusFormat"]).removesuffix(".0") != str(FORMAT):
+        raise ForeignIndexError(
+            f"{path} was written by a later hippocampus. It was left as it is: upgrade to read it."
+        )
+    if isinstance(found, dict) and isinstance(records := found.get("memories"), list):
+        if ours or not records or any(map(index_repair.content_of, records)):
+            return found
+    elif ours:
+        raise CorruptIndexError(f'{path}: "memories" is missing or is not a list.')
+    raise ForeignIndexError(
+        f'{path} is in another tool\'s format (it has no list of "memories" with content), and '
+        "was left as it is. Move it away, or set WORKSPACE to another folder."
+    )
+
+
+def _ours(record: object, today: date) -> Memory | None:
+    """The quick path, for a record that is still in the shape that we write."""
+    if not isinstance(record, dict) or "unknown" in record:
+        return None
+    try:
+        memory = msgspec.convert(record, Memory)
+    except msgspec.ValidationError:
+        return None
+    if not _is_sound(memory):
+        return None
+    if not index_repair.is_spelled_as_ours(record):
+        return None
+    index_repair.honour_edited_importance(memory, record, today)
+    if strangers := record.keys() - index_repair.FIELDS - {index_repair.WRITTEN}:
+        memory.unknown = {name: record[name] for name in record if name in strangers}
+    return memory

@@ -1,0 +1,73 @@
+"""Admitted turns, one file for each day on which they were said."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import msgspec
+
+from hippocampus.records.errors import BadInputError
+from hippocampus.records.turn import Turn
+from hippocampus.storage import files
+from hippocampus.storage.layout import Layout
+from hippocampus.storage.parsing import decode, decode_loosely
+
+_DECODER = msgspec.json.Decoder(Turn)
+_ENCODER = msgspec.json.Encoder()
+
+
+def path_of(layout: Layout, day: str) -> Path:
+    return layout.journal / f"{day}.jsonl"
+
+
+def days(layout: Layout) -> list[str]:
+    return sorted(path.stem for path in layout.journal.glob("????-??-??.jsonl"))
+
+
+def read_day(layout: Layout, day: str) -> list[Turn]:
+    path = path_of(layout, day)
+    data = files.read_bytes(path) or b""
+    if (whole := _as_written(data)) is not None:
+        return whole
+    try:
+        lines = decode(data, path).split("\n")
+    except BadInputError:  # Unless only the last line was torn, inside a character.
+        lines = decode(data[: data.rfind(b"\n") + 1] or data, path).split("\n")
+    turns = []
+    for number, line in enumerate(lines, 1):
+        try:
+            if line.strip():
+                turns.append(_DECODER.decode(line))
+        except msgspec.DecodeError as error:
+            # A last line without its newline was torn by whatever copied the file.
+            if number < len(lines):
+                raise BadInputError(
+                    f"{path}, line {number}: not a turn ({error}). Mend or delete that line."
+                ) from error
+    return turns
+
+
+def salvage(layout: Layout, day: str) -> tuple[list[Turn], bytes]:
+    """The turns that can be read, and the lines that cannot."""
+    data = files.read_bytes(path_of(layout, day)) or b""
+    if (whole := _as_written(data)) is not None:
+        return whole, b""
+    turns, scraps = [], []
+    for line in decode_loosely(data).split("\n"):
+        try:
+            if line.strip():
+                turns.append(_DECODER.decode(line))
+        except msgspec.DecodeError:
+            scraps.append(f"{line}\n")
+    return turns, "".join(scraps).encode()
+
+
+def _as_written(data: bytes) -> list[Turn] | None:
+    """The quick way. None if the file must be read line by line."""
+    try:
+        return _DECODER.decode_lines(data)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        return None
+
+
+def dump(turns: Iterable[Turn]) -> bytes | None:
+    return _ENCODER.encode_lines(sorted(turns, key=lambda turn: turn.timestamp)) or None

@@ -1,0 +1,92 @@
+"""Where everything lives, and the registry that classes each file."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from hippocampus.storage import freshness
+
+FileClass = Literal["source", "cache"]
+
+
+@dataclass(frozen=True)
+class Entry:
+    path: Path
+    file_class: FileClass
+
+    def files(self) -> Iterator[Path]:
+        """No link inside a folder is followed: other programs write in some of them."""
+        if not self.path.is_dir():
+            return iter([self.path] if self.path.is_file() else [])
+        return (p for p in sorted(self.path.rglob("*")) if p.is_file() and not p.is_symlink())
+
+
+class Layout:
+    def __init__(self, workspace: Path) -> None:
+        self.workspace = workspace
+        self.memory = workspace / "memory"
+        self.home = self.memory / "hippocampus"
+        self.lock = self.home / "lock"
+        self.registry: list[Entry] = []
+
+        self.index = self._source(workspace / freshness.INDEX)
+        self.config = self._source(workspace / freshness.CONFIG)
+        self.consent = self._source(workspace / freshness.CONSENT)
+        self.touches = self._source(workspace / freshness.TOUCHES)
+        self.state = self._source(self.home / "state.json")
+        self.journal = self._source(self.home / "journal")
+        self.tombstones = self._source(self.home / "tombstones")
+        self.audit = self._source(self.home / "audit.jsonl")
+        self.audit_head = self._source(self.home / "audit.head")
+        # Present from an erasure's commit until the caches are clean of it.
+        self.erasing = self._source(self.home / "erasing")
+        self.notes = self._source(workspace / "hippocampus-notes")
+        self.notes_ledger = self.notes / "ledger.json"
+        self.backups = self._source(self.home / "backups")
+        self.staging = self._source(self.home / "staging")
+        self.events = self._source(self.memory / "brain-events.jsonl")
+        self.store_id = self._source(self.home / "store-id")
+        self.senders = self._source(self.home / "senders.json")
+        self.proposals = self._source(self.home / "proposals.json")
+        self.inbox = self._source(self.home / "inbox")
+        self.receipts = self._source(self.home / "receipts")
+        self.client_usage = self._source(self.home / "client-usage.json")
+        self.public_ledger = self._source(self.home / "public-ledger.json")
+        self.revocations = self._source(self.home / "revocations")
+        self.vault = self._source(self.home / "vault")
+        self.vault_record = self.vault / "vault.json"
+        self.ratified = self.vault / "ratified.json"
+        self.vault_lock = workspace / freshness.VAULT_LOCK
+        self.vault_moving = self.vault / "moving"
+        self.vault_archives = self.vault / "locked"
+        self.last_good = self.backups / "index.last-good.json"
+
+        self.signals = self._cache(self.memory / "signals.jsonl")
+        self.pending = self._cache(self.memory / "pending-memories.json")
+        self.cache = self._cache(self.home / "cache")
+        self.core_file = self._cache(workspace / "HIPPOCAMPUS_CORE.md")
+        self.dashboard = self._cache(workspace / "brain-dashboard.html")
+        # Sibling skills overwrite the first name with their own page.
+        self.own_dashboard = self._cache(workspace / "hippocampus-dashboard.html")
+        self.rendered_core = workspace / freshness.RENDERED_CORE
+        self.index_stamp = self.cache / "index-stamp"
+        self.core_stamp = self.cache / "core-stamp"
+        self.last_injection = self.cache / "last-injection.json"
+        self.search = self.cache / "search.sqlite"
+
+    def files(self, file_class: FileClass | None = None) -> Iterator[Path]:
+        for entry in self.registry:
+            if file_class in (None, entry.file_class):
+                yield from entry.files()
+
+    def is_source(self, path: Path) -> bool:
+        return any(e.file_class == "source" and path.is_relative_to(e.path) for e in self.registry)
+
+    def _source(self, path: Path) -> Path:
+        self.registry.append(Entry(path, "source"))
+        return path
+
+    def _cache(self, path: Path) -> Path:
+        self.registry.append(Entry(path, "cache"))
+        return path

@@ -1,0 +1,268 @@
+"""The search cache's database. The files are the truth; deleting this loses nothing."""
+
+import os
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import orjson
+
+from hippocampus.storage import files
+from hippocampus.storage.search_index.documents import Document
+
+# Raise it when the tables, terms or passages change: the cache then rebuilds itself.
+_VERSION = 4
+# These lack only tables and indexes, so they keep their vectors, which take minutes to make.
+_UPGRADABLE = (2, 3)
+# A reader does better with little: fresh memory costs more than reading a page again.
+_READERS_KILOBYTES, _WRITERS_KILOBYTES = 4_096, 65_536
+_DECODER = msgspec.json.Decoder(Document)
+_IS_PROPOSED = "session is null and json_extract(cast(body as text), '$.status') = 'proposed'"
+_DUE = "json_extract(cast(body as text), '$.due')"
+_SCHEMA = f"""
+create table if not exists stamps (name text primary key, stamp text not null) without rowid;
+-- After an upgrade, every file is read again.
+update stamps set stamp = '' where name like 'file:%';
+create table if not exists documents (
+    id integer primary key autoincrement,
+    origin text not null,       -- the file that it came from
+    key text not null unique,
+    session text,               -- turns only
+    said real not null,
+    previous integer,           -- the turn before it in its session
+    embedded integer not null default 0,
+    is_lesson integer not null,
+    terms text not null,
+    body blob not null
+);
+create index if not exists by_origin on documents (origin);
+create index if not exists by_session on documents (session, said) where session is not null;
+create index if not exists by_previous on documents (previous) where previous is not null;
+create index if not exists by_time on documents (said);
+create index if not exists lessons on documents (id) where is_lesson;
+create index if not exists proposals on documents (id) where {_IS_PROPOSED};
+create index if not exists plans on documents ({_DUE}) where {_DUE} is not null;
+create index if not exists unembedded on documents (id) where not embedded;
+create table if not exists citations (
+    turn text not null, memory integer not null, primary key (turn, memory)
+) without rowid;
+create index if not exists by_memory on citations (memory);
+create table if not exists messages (
+    message text not null collate nocase, document integer not null,
+    primary key (message, document)
+) without rowid;
+create index if not exists by_document on messages (document);
+insert or ignore into messages
+    select json_extract(source.value, '$.message'), documents.id
+    from documents, json_each(cast(body as text), '$.sources') as source;
+create table if not exists speakers (name text primary key) without rowid;
+create table if not exists totals (documents integer not null, terms integer not null);
+insert into totals select 0, 0 where not exists (select * from totals);
+create virtual table if not exists words using fts5(
+    terms, content=documents, content_rowid=id, tokenize=ascii
+);
+create virtual table if not exists frequencies using fts5vocab(words, row);
+create table if not exists vectors (document integer primary key, data blob not null);
+create table if not exists codes (
+    id integer primary key, documents blob not null, bits blob not null
+);
+"""
+
+
+class Cache:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._open()
+
+    def _open(self) -> None:
+        files.make_folder(self.path.parent)
+        # Closing a file drops every lock that this process has on it, so only a new one is opened.
+        with suppress(FileExistsError):
+            os.close(os.open(self.path.resolve(), os.O_CREAT | os.O_EXCL | os.O_RDWR, 0o600))
+        self._inode = self.path.stat().st_ino
+        self.db = sqlite3.connect(self.path, isolation_level=None, timeout=60)
+        try:
+            version = self.value("pragma user_version")
+        except sqlite3.DatabaseError as error:
+            if not is_damage(error):
+                raise
+            version = None
+        if version not in (0, *_UPGRADABLE, _VERSION):
+            self.reset()
+        elif version != _VERSION:
+            self._create()
+        self.db.execute("pragma synchronous = normal")
+        self.db.execute("pragma secure_delete = on")
+        self.db.execute("pragma temp_store = memory")
+
+    def _create(self) -> None:
+        import filelock
+
+        # Switching to WAL does not wait for a busy database, so first openers take turns.
+        with filelock.FileLock(self.path.with_suffix(".lock"), mode=0o600):
+            self.db.execute("pragma journal_mode = wal")
+            self.db.executescript(
+                f"begin immediate; {_SCHEMA} pragma user_version = {_VERSION}; commit;"
+            )
+
+    def reset(self) -> None:
+        self.db.close()
+        remove(self.path)
+        self._open()
+
+    def compact(self) -> bool:
+        """FTS5 keeps deleted words until it is rebuilt. False if a reader kept the log alive."""
+        with self.writing(wait=True):
+            self.db.execute("insert into words (words) values ('rebuild')")
+            spoken = "select json_extract(cast(body as text), '$.speaker') as who from documents"
+            self.db.execute(f"delete from speakers where name not in ({spoken} where who not null)")
+        self.db.execute("vacuum")
+        self.db.execute("pragma busy_timeout = 10000")
+        return not self.value("pragma wal_checkpoint(truncate)")
+
+    def reopen_if_replaced(self) -> None:
+        if not self.path.exists() or self.path.stat().st_ino != self._inode:
+            self.db.close()
+            self._open()
+
+    def close(self) -> None:
+        self.db.close()
+
+    def value(self, query: str, *parameters: object) -> Any:
+        row = self.db.execute(query, parameters).fetchone()
+        return row[0] if row else None
+
+    def among(self, query: str, values: Iterable[object]) -> list[Any]:
+        """Runs a query whose `?` stands for a list."""
+        listed = query.replace("?", "(select value from json_each(?))")
+        return self.db.execute(listed, [orjson.dumps(list(values)).decode()]).fetchall()
+
+    def holding(self, every: Iterable[str], any_of: Iterable[str] = (), *, limit: int) -> list[int]:
+        """The newest memories and notes with these terms, then the newest turns; `limit` each."""
+        either = " OR ".join(f'"{term}"' for term in any_of)
+        match = " AND ".join([*(f'"{term}"' for term in every), *[f"({either})"] * bool(either)])
+        select = (
+            "select documents.id from words cross join documents on documents.id = words.rowid "
+            "where words match ? and (session is null) = ? order by words.rowid desc limit ?"
+        )
+        return [
+            row
+            for is_record in ((True, False) if match else ())
+            for (row,) in self.db.execute(select, (match, is_record, limit))
+        ]
+
+    def proposals(self) -> set[int]:
+        return {row for (row,) in self.db.execute(f"select id from documents where {_IS_PROPOSED}")}
+
+    def rows_of(self, keys: Iterable[str]) -> list[int]:
+        return [row for (row,) in self.among("select id from documents where key in ?", keys)]
+
+    def following(self, row: int) -> int | None:
+        """Return the turn after this one in its session."""
+        found: int | None = self.value("select id from documents where previous = ?", row)
+        return found
+
+    def latest(self, where: str, *, limit: int) -> list[int]:
+        select = f"select id from documents where {where or 1} order by said desc, id desc limit ?"
+        return [row for (row,) in self.db.execute(select, [limit])]
+
+    def latest_turns(self, where: str, *, limit: int) -> list[int]:
+        # The plus keeps SQLite on the index by time.
+        return self.latest(f"+session is not null and {where or 1}", limit=limit)
+
+    def due_from(self, day: date, *, limit: int) -> list[int]:
+        select = (
+            f"select id from documents where {_DUE} >= ? order by {_DUE}, session, said limit ?"
+        )
+        return [row for (row,) in self.db.execute(select, (str(day), limit))]
+
+    def sealed_holding(self, any_of: Iterable[str]) -> list[int]:
+        rows = self.db.execute("select id, terms from documents where origin = 'sealed'")
+        padded = [f" {term} " for term in any_of]
+        return [row for row, terms in rows if any(term in terms for term in padded)]
+
+    def documents(self, rows: Iterable[int]) -> dict[int, Document]:
+        found = self.among("select id, body from documents where id in ?", rows)
+        return {row: _DECODER.decode(body) for row, body in found}
+
+    def spelling(self, text: str, *, limit: int) -> list[int]:
+        """Memories and sealed notes with this very text: "Will" is in no index of words."""
+        select = (
+            "select id from documents where origin in ('index', 'sealed') "
+            "and instr(cast(body as text), ?) order by id desc limit ?"
+        )
+        return [row for (row,) in self.db.execute(select, (text, limit))]
+
+    def stamp(self, name: str) -> str:
+        return str(self.value("select stamp from stamps where name = ?", name) or "")
+
+    def stamps(self) -> dict[str, str]:
+        return dict(self.db.execute("select name, stamp from stamps"))
+
+    def set_stamp(self, name: str, stamp: str) -> None:
+        self.db.execute("insert or replace into stamps values (?, ?)", (name, stamp))
+
+    @contextmanager
+    def writing(self, *, wait: bool) -> Iterator[bool]:
+        """Yields False, rather than wait, while another process is updating the cache."""
+        self.db.execute(f"pragma busy_timeout = {600_000 if wait else 250}")
+        try:
+            self.db.execute("begin immediate")
+        except sqlite3.OperationalError as error:
+            if wait or not error.sqlite_errorname.startswith("SQLITE_BUSY"):
+                raise
+            yield False
+            return
+        self.db.execute(f"pragma cache_size = -{_WRITERS_KILOBYTES}")
+        with self.db:
+            yield True
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        self.db.execute(f"pragma cache_size = -{_READERS_KILOBYTES}")
+        self.db.execute("begin")
+        with self.db:
+            yield
+
+
+class CacheInMemory(Cache):
+    """For a reader on a disk that is full or read-only. It starts from the file if it can."""
+
+    def _open(self) -> None:
+        self.reset()
+        log = Path(f"{self.path}-wal")
+        # "immutable" passes over the log, and without that the file may be half of one state.
+        if self.path.is_file() and not (log.exists() and log.stat().st_size):
+            try:
+                with closing(sqlite3.connect(f"{self.path.as_uri()}?immutable=1", uri=True)) as db:
+                    if db.execute("pragma user_version").fetchone() == (_VERSION,):
+                        db.backup(self.db)
+            except sqlite3.DatabaseError:
+                self.reset()  # It is only a cache, so it is made again.
+
+    def reset(self) -> None:
+        self.db = sqlite3.connect(":memory:", isolation_level=None)
+        self.db.executescript(f"pragma temp_store = memory; {_SCHEMA}")
+
+    def reopen_if_replaced(self) -> None:
+        """Nothing can replace it."""
+
+
+def is_unwritable(error: OSError | sqlite3.OperationalError) -> bool:
+    if isinstance(error, OSError):
+        return files.is_unwritable(error)
+    causes = ("SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_FULL", "SQLITE_IOERR")
+    return getattr(error, "sqlite_errorname", "").startswith(causes)
+
+
+def is_damage(error: sqlite3.DatabaseError) -> bool:
+    return getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
+
+
+def remove(path: Path) -> None:
+    for suffix in ("", "-wal", "-shm"):
+        Path(f"{path}{suffix}").unlink(missing_ok=True)

@@ -1,0 +1,32 @@
+"""Which memories a recall found, noted without the lock and without opening the index.
+
+Each touch is an empty file named for its day and memory. Creating one is atomic, and a writer
+deletes exactly those that it folded in, so none is lost to a race.
+"""
+
+from collections.abc import Iterable
+from datetime import date
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+from hippocampus.records.memory import Index
+from hippocampus.storage import files
+from hippocampus.storage.layout import Layout
+
+
+def record(layout: Layout, memory_ids: Iterable[str], today: date) -> None:
+    for memory_id in memory_ids:
+        files.make_folder(layout.touches)
+        (layout.touches / f"{today}@{quote(memory_id, safe='')[:200]}").touch(mode=0o600)
+
+
+def listed(layout: Layout) -> list[Path]:
+    return sorted(layout.touches.glob("????-??-??@*"))
+
+
+def fold_in(index: Index, paths: list[Path], today: date) -> None:
+    touched = {unquote(path.name[11:]): date.fromisoformat(path.name[:10]) for path in paths}
+    for memory in index.memories if touched else ():
+        if memory.id in touched:
+            memory.last_accessed = max(memory.last_accessed, touched[memory.id])
+            memory.importance = memory.importance_on(today)

@@ -1,1 +1,0 @@
-"""The files, the lock and the atomic commit."""

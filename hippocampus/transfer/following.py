@@ -1,0 +1,140 @@
+"""Folders of transcripts that the encoding job reads. Adding one is the owner's consent to it."""
+
+import hashlib
+import os
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from hippocampus.records.errors import BadInputError, RefusedError
+from hippocampus.records.turn import Turn
+from hippocampus.storage import audit, config
+from hippocampus.storage.freshness import stamp
+from hippocampus.transfer import history
+from hippocampus.transfer.formats import documents, formats
+from hippocampus.transfer.formats.messages import Statement
+from hippocampus.transfer.history import Imported
+from hippocampus.workspace import Context
+from hippocampus.writer import changing
+
+
+@dataclass(frozen=True)
+class Folder:
+    path: str
+    exists: bool
+    files_read: int
+
+
+def listing(context: Context) -> list[Folder]:
+    context.require_store()
+    seen = context.store.state().followed
+    return [
+        Folder(str(folder), folder.is_dir(), len(seen.get(_digest(folder), ())))
+        for folder in _folders(context)
+    ]
+
+
+def add(context: Context, folder: Path) -> bool:
+    """False if it was followed already."""
+    context.require("capture")
+    folder = folder.expanduser().resolve()
+    if not folder.is_dir():
+        raise BadInputError(f"{folder} is not a folder. For one file, run `hippocampus import`.")
+    if not str(folder).isprintable():
+        raise BadInputError("That folder's name is not plain text. Rename it.")
+    with context.store.locked():
+        is_new = folder not in _folders(context)
+        if is_new:
+            _save(context, [*_folders(context), folder], "follow")
+    return is_new
+
+
+def remove(context: Context, folder: Path) -> None:
+    """What was read from it stays."""
+    context.require_store()
+    folder = folder.expanduser().resolve()
+    with context.store.locked():
+        if folder not in _folders(context):
+            raise BadInputError(f"{folder} is not followed. See `hippocampus sources list`.")
+        _save(context, [other for other in _folders(context) if other != folder], "unfollow")
+
+
+def read(context: Context, *, whole: bool = False) -> Imported:
+    """A file that has changed is read from its start: a new line can abandon an old branch."""
+    before, failures = context.store.state().followed, list[str]()
+    # Stamped before it is read, so that what is appended meanwhile is read next time.
+    found = {
+        _digest(folder): {path: _digest(stamp(path)) for path in paths}
+        for folder, paths in _listed(context, failures)
+    }
+    changed = {
+        path: None
+        for folder, stamps in found.items()
+        for path, seen in stamps.items()
+        if whole or before.get(folder, {}).get(_digest(path)) != seen
+    }
+    report, unopened = Imported(), set[Path]()
+    try:
+        if changed:
+            report = history.take(context, list(changed), unopened=unopened, followed=True)
+    except RefusedError as refusal:  # Consent was withdrawn while the files were being read.
+        context.console.notify(str(refusal))
+        return report
+    after = {
+        folder: {_digest(path): seen for path, seen in stamps.items() if path not in unopened}
+        for folder, stamps in found.items()
+    }
+    if any(before.get(folder) != stamps for folder, stamps in after.items()):
+        with changing(context) as transaction:
+            transaction.state.followed |= after
+    report.failures += failures
+    return report
+
+
+def turns(context: Context, failures: list[str]) -> Iterator[Turn]:
+    """Every turn that the folders hold. None is stored."""
+    for _, paths in _listed(context, failures):
+        for path in paths:
+            try:
+                yield from _turns_in(context, path)
+            except (BadInputError, OSError) as error:
+                failures.append(str(error))
+
+
+def _turns_in(context: Context, path: Path) -> Iterator[Turn]:
+    for document in documents.in_file(path):
+        if name := formats.recognise(document):
+            for item in formats.read(document, name, context.now(), Counter()):
+                yield from [item.turn()] if isinstance(item, Statement) else item
+
+
+def _listed(context: Context, failures: list[str]) -> Iterator[tuple[Path, list[Path]]]:
+    for folder in _folders(context):
+        try:
+            yield folder, list(history.files_in(context, folder))
+        except OSError as error:
+            failures.append(
+                f"The followed folder {folder} could not be read ({error.strerror}). Bring it "
+                "back, or stop following it with `hippocampus sources remove`."
+            )
+
+
+def _folders(context: Context) -> list[Path]:
+    """One that was typed into the settings may be relative to the workspace."""
+    named = (Path(name).expanduser() for name in context.settings().sources if name.strip())
+    return list(dict.fromkeys((context.layout.workspace / path).resolve() for path in named))
+
+
+def _save(context: Context, folders: list[Path], action: str) -> None:
+    path, kept = context.layout.config, set(map(_digest, folders))
+    with changing(context) as transaction:
+        transaction.write(path, config.updated(path, {"sources": list(map(str, folders))}))
+        state = transaction.state
+        state.followed = {name: seen for name, seen in state.followed.items() if name in kept}
+        audit.record(transaction, action, folders=len(folders))
+
+
+def _digest(name: Path | str) -> str:
+    """The state holds no content, and a path can be some."""
+    return hashlib.blake2b(os.fsencode(name), digest_size=8).hexdigest()

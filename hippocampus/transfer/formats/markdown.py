@@ -1,0 +1,172 @@
+"""MEMORY.md and daily notes: each bullet or paragraph is a statement, under its headings."""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Iterator
+from datetime import datetime
+from itertools import zip_longest
+from typing import NamedTuple
+
+from hippocampus.language import private_tags
+from hippocampus.language.text import clean, one_line, shorten, words
+from hippocampus.openclaw.transcripts.envelope import without_injected
+from hippocampus.records.errors import BadInputError
+from hippocampus.storage.parsing import decode
+from hippocampus.transfer.formats.documents import Document
+from hippocampus.transfer.formats.messages import Statement, moment
+
+PRODUCT = "markdown"
+MAX_BYTES = 8 * 2**20
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_DATED = re.compile(r"[\[(]?(\d{4}-\d\d-\d\d)[\])]?(?::| [-–—]|(?<=[\])])) +")
+_CLOCK = re.compile(r"\[?\d\d?:\d\d(?: ?[ap]m)?\]?(?: [-–—]|:)? +", re.IGNORECASE)
+_HEADING = re.compile(r" {0,3}(#{1,6})\s+(.*)")
+_BULLET = re.compile(r"(\s*)(?:[-*+•]|\d{1,3}[.)])\s+(.*)")
+_NOT_PROSE = re.compile(
+    r"\A---\n.*?\n---$|<!--.*?(?:-->|\Z)|^[ \t]*(```|~~~).*?(?:\n[ \t]*\1|\Z)", re.DOTALL | re.M
+)
+_EMPHASIS = re.compile(r"\*\*|`|(?<!\w)__|__(?!\w)")
+_LINK = re.compile(r"\[([^\[\]]{1,300})\]\((?!https?:)[^()\s]{0,300}\)")
+_PLACEHOLDER = re.compile(
+    r"[_*]?\(.*\)[_*]?|_[^_]*_|\*[^*]*\*|\[ \].*|[^~]*~~.*~~.*|(?i:last updated)\b.{0,40}"
+)
+# A bare value under one of these would not look like a secret.
+_CREDENTIALS = re.compile(
+    r"\b(?:credentials?|passwords|secrets|logins|tokens|(?:api|access|ssh) keys)\b", re.IGNORECASE
+)
+_MAX_TOPIC_CHARS = 80
+# A heading made only of these words sorts the owner's facts. Any other names its own subject.
+_SORTING = frozenset(
+    words(
+        "memory memories md long term longterm curated daily note notes log journal about me my "
+        "the user user's owner owner's human human's and of to key core important general "
+        "personal basic basics fact facts info information details profile identity background "
+        "context preference preferences likes dislikes habits routine routines interests hobbies "
+        "goals health food diet work career home life travel communication style decisions "
+        "things remember misc other session summary today morning afternoon evening monday "
+        "tuesday wednesday thursday friday saturday sunday"
+    )
+)
+
+
+class _Entry(NamedTuple):
+    # The headings and bullets above it, outermost first.
+    under: list[str]
+    text: str
+
+
+def fits(name: str, head: str, *, chosen: bool) -> bool:
+    """Among other files it has to say that it is memory: a README is markdown too."""
+    lines = [line for line in head.splitlines() if line.strip()]
+    is_named = name.lower().endswith((".md", ".markdown"))
+    if "\0" in head or not (is_named or any(map(_BULLET.match, lines))):
+        return False
+    if chosen or (is_named and (name.lower() == "memory.md" or _DATE.match(name))):
+        return True
+    title = _HEADING.match(lines[0]) if lines and is_named else None
+    said = words(title[2]) if title else []
+    is_memory = "memory" in said and _SORTING.issuperset(said)
+    return is_memory or bool(title and _DATE.match(title[2]))
+
+
+def read(document: Document, now: datetime, skipped: Counter[str]) -> Iterator[Statement]:
+    data = document.head(MAX_BYTES + 1)
+    if len(data) > MAX_BYTES:
+        raise BadInputError(f"{document.place} is over {MAX_BYTES >> 20} MiB. Split the file.")
+    # Cut here, since a private passage may hold several entries, or their heading.
+    text = private_tags.cut(without_injected(clean(decode(data, document.place))))
+    text = _NOT_PROSE.sub("", text)
+    named = _DATE.match(document.name) or _DATE.match(text.lstrip("# \n"))
+    day = moment(named[0]) if named else None
+    # Not the file's own name, which may hold words that are later to be forgotten.
+    source = f"{day:%Y-%m-%d}.md" if day else "MEMORY.md"
+    entries = list(_entries(text))
+    for (under, said), following in zip_longest(entries, entries[1:]):
+        if following and following.under == [*under, said] and len(said.split()) < 3:
+            continue  # It only names the bullets below it.
+        if any(_CREDENTIALS.search(above) for above in under if len(above.split()) < 6):
+            skipped["under a heading for credentials"] += 1
+            continue
+        if _PLACEHOLDER.fullmatch(said) or said.endswith(":") or not words(said):
+            skipped["a placeholder, open task or struck-out line"] += 1
+            continue
+        dated = _DATED.match(said)
+        dates = [found[0] for above in under if (found := _DATE.search(above))]
+        written = moment(dated[1] if dated else dates[-1] if dates else None) or day
+        if dated and written and written <= now:
+            said = said[dated.end() :]
+        said = said[clock.end() :] if day and (clock := _CLOCK.match(said)) else said
+        said = re.sub(r"^\[[xX]\] ", "Done: ", said)
+        topic = _topic(under)
+        digest = hashlib.blake2b(f"{topic}\0{said}".encode(), digest_size=8).hexdigest()
+        yield Statement(
+            product=PRODUCT,
+            session="daily notes" if day else source,
+            id=f"{source}#{digest[:8]}",
+            identity=digest,
+            written=written if written and written <= now else min(document.modified, now),
+            text=said,
+            topic=topic,
+            is_logged=bool(day),
+        )
+
+
+def _topic(under: list[str]) -> str:
+    named = [
+        above.rstrip(": ")
+        for above in under
+        if any(word not in _SORTING and not word.isdigit() for word in words(above))
+        and "memory.md" not in above.lower()
+    ]
+    return ", ".join(shorten(above, _MAX_TOPIC_CHARS) for above in named[-2:])
+
+
+def _entries(text: str) -> Iterator[_Entry]:
+    headings: dict[int, str] = {}
+    bullets: dict[int, str] = {}
+    columns: list[str] = []
+    for block in _blocks(text):
+        heading, bullet = _HEADING.match(block), _BULLET.match(block)
+        if heading:
+            level = len(heading[1])
+            headings = {n: above for n, above in headings.items() if n < level}
+            headings[level], bullets, columns = _plain(heading[2].rstrip("# ")), {}, []
+        elif block.lstrip().startswith("|"):
+            cells = [_plain(cell) for cell in block.strip().strip("|").split("|")]
+            if not columns:
+                columns = cells
+            elif words("".join(cells)):
+                row = (
+                    f"{name}: {cell}" for name, cell in zip(columns, cells, strict=False) if cell
+                )
+                yield _Entry(list(headings.values()), "; ".join(row))
+        else:
+            indent = len(bullet[1].expandtabs(4)) if bullet else -1
+            said, columns = _plain(bullet[2] if bullet else block), []
+            bullets = {n: above for n, above in bullets.items() if n < indent}
+            is_label = said.endswith(":") or bool(re.fullmatch(r"\*\*[^*]+\*\*", block.strip()))
+            if not is_label:
+                yield _Entry([*headings.values(), *bullets.values()], said)
+            if bullet or is_label:
+                bullets[indent] = said
+
+
+def _blocks(text: str) -> Iterator[str]:
+    """Lines, with one that only continues a wrapped sentence joined to it."""
+    block: list[str] = []
+    for line in [*text.split("\n"), ""]:
+        bare = line.strip()
+        if re.fullmatch(r"=+|-{2,}", bare) and len(block) == 1 and not _BULLET.match(block[0]):
+            block = [f"{'#' if bare[0] == '=' else '##'} {block[0].lstrip('# ')}"]
+        starts = not words(bare) or bare[0] in "|>" or _HEADING.match(line) or _BULLET.match(line)
+        is_field = re.match(r"\*\*|[\w ]{1,30}: ", bare)
+        if block and (starts or is_field or block[0].lstrip()[0] in "#|"):
+            yield " ".join(block)
+            block = []
+        if words(bare) and not bare.startswith(">"):
+            block.append(line)
+
+
+def _plain(text: str) -> str:
+    return one_line(_LINK.sub(r"\1", _EMPHASIS.sub("", text)))

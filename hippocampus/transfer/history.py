@@ -1,0 +1,270 @@
+"""Brings in history from elsewhere, in bounded memory.
+
+First everything passes the gate into a spool, with no lock held. Then the spool is committed day
+by day, so each file of the journal is written once however the history was ordered.
+"""
+
+import sqlite3
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from functools import lru_cache, partial
+from pathlib import Path
+
+from hippocampus.capture.ingest import Intake, report_misdated
+from hippocampus.capture.signals import is_signal
+from hippocampus.language import requests
+from hippocampus.language.text import count
+from hippocampus.privacy.admission import Gate, LeftOut
+from hippocampus.privacy.sensitive import Sensitivity
+from hippocampus.records.errors import BadInputError, HippocampusError
+from hippocampus.records.turn import Turn
+from hippocampus.storage import long_days, tombstones
+from hippocampus.storage.spool import Spool
+from hippocampus.storage.tombstones import Tombstones
+from hippocampus.transfer import statements
+from hippocampus.transfer.formats import documents, formats
+from hippocampus.transfer.formats.documents import Document
+from hippocampus.transfer.formats.messages import Statement
+from hippocampus.transfer.old_requests import OldRequests
+from hippocampus.workspace import Context
+from hippocampus.writer import changing
+
+
+@dataclass
+class Imported(Intake):
+    """`left_out` is what a guard refused; `skipped` is what a reader had no use for."""
+
+    dry_run: bool = False
+    # How many files there were of each format.
+    formats: dict[str, int] = field(default_factory=dict)
+    skipped: Counter[str] = field(default_factory=Counter)
+    # Made at once, of entries that were facts already. Turns give theirs at the next `encode`.
+    memories: int = 0
+    # Those of them that contradict the owner's own words, and so wait for `review`.
+    proposed: int = 0
+
+    def summary(self) -> str:
+        left_out = "".join(f", {n:,} left out ({why})" for why, n in self.left_out.items())
+        verb, made = ("Would import", "Would make") if self.dry_run else ("Imported", "Made")
+        text = (
+            f"{verb} {count(self.added, 'turn')}, {self.already_known:,} already known{left_out}."
+        )
+        if self.added and not self.dry_run:
+            text += " Now run `hippocampus encode`."
+        if self.memories:
+            text += f"\n{made} {count(self.memories, 'memory', 'memories')}."
+        if self.proposed:
+            text += f" At odds with your own words: {self.proposed:,}. See `hippocampus review`."
+        if self.formats.keys() - {formats.OWN}:
+            read = (f"{name} ({count(n, 'file')})" for name, n in self.formats.items())
+            text += f"\nRead as {', '.join(read)}."
+        return text + "".join(f"\nSkipped {n:,}: {why}." for why, n in self.skipped.most_common())
+
+
+def files_in(context: Context, folder: Path) -> Iterator[Path]:
+    """A folder may hold this very store, which must not be fed back into itself."""
+    ours = {entry.path.resolve() for entry in context.layout.registry}
+    return documents.files_in(folder.resolve(), besides=ours | {context.layout.home.resolve()})
+
+
+def take(
+    context: Context,
+    paths: Sequence[Path],
+    *,
+    dry_run: bool = False,
+    chosen: bool = False,
+    unopened: set[Path] | None = None,
+    followed: bool = False,
+) -> Imported:
+    """`chosen` is for a file that the owner named. `unopened` gains those worth another try."""
+
+    def read() -> _Load:
+        load = _Load(context, dry_run=dry_run, followed=followed)
+        load.read(paths, chosen=chosen, unopened=set() if unopened is None else unopened)
+        return load
+
+    with _explaining_full_disk(), closing(read()) as load:
+        if dry_run:
+            return load.settle()
+        with context.store.locked():
+            context.require_capture()
+            if load.is_current():
+                return load.settle()
+            with closing(read()) as again:
+                return again.settle()
+
+
+@contextmanager
+def _explaining_full_disk() -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.OperationalError as error:
+        raise HippocampusError(
+            f"The import's temporary file failed ({error}). Free some space, or set TMPDIR to a "
+            "folder that has it, and import again."
+        ) from error
+
+
+def preview_own(context: Context, turns: Iterable[Turn]) -> Imported:
+    """The counts that `ingest.import_file` would give. It carries out requests itself."""
+    with closing(_Load(context, dry_run=True)) as load:
+        load.report.formats[formats.OWN] = 1
+        state = context.store.state()
+        load.offer(turns, Gate(context.consent(), state.carried, load.sensitivity, load.agent))
+        if asked := load.report.left_out["a request to forget"]:
+            note = f"Importing it would carry out {count(asked, 'request')} to forget."
+            load.report.confirmations.append(note)
+        load.requests, load.remembered = OldRequests(), []
+        return load.settle()
+
+
+class _Load:
+    def __init__(self, context: Context, *, dry_run: bool, followed: bool = False) -> None:
+        self.context = context
+        self.report = Imported(dry_run=dry_run)
+        self.sensitivity = Sensitivity(context.embedder())
+        self.agent = context.host().agent
+        self.requests = OldRequests()
+        # Turns that say "remember this:". Here that makes a memory, not a sealed note.
+        self.remembered: list[Turn] = []
+        self._consent, self._today = context.consent(), context.today()
+        self._admitting = self._consent.for_jobs() if followed else self._consent
+        self._withdrawals = context.store.state().withdrawals
+        self._erased = lru_cache(maxsize=512)(partial(tombstones.keys, context.layout))
+        self._statements: list[Statement] = []
+        self._spool = Spool()
+        self._exchanges = 0
+
+    def close(self) -> None:
+        self._spool.close()
+
+    def is_current(self) -> bool:
+        """False if an erasure or a change of consent came while the files were being read."""
+        now = self.context.consent(), self.context.store.state().withdrawals
+        return now == (self._consent, self._withdrawals)
+
+    def read(self, paths: Sequence[Path], *, chosen: bool, unopened: set[Path]) -> None:
+        with self.context.console.progress("Reading", documents.size_of(paths)) as advance:
+            for path in paths:
+                try:
+                    with self._reporting():
+                        for document in documents.in_file(path):
+                            with self._reporting():
+                                alone = chosen and document.is_whole_file
+                                self._read_one(document, advance, chosen=alone)
+                except FileNotFoundError:
+                    self.report.skipped["a file that has gone"] += 1
+                except PermissionError as error:
+                    unopened.add(path)
+                    self.report.failures.append(f"{error}. Check its owner and permissions.")
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        """One damaged file does not cost the others, nor the conversations before the damage."""
+        try:
+            yield
+        except BadInputError as error:
+            self.report.failures.append(str(error))
+
+    def _read_one(
+        self, document: Document, advance: Callable[[int], None], *, chosen: bool
+    ) -> None:
+        report = self.report
+        name = formats.recognise(document, chosen=chosen)
+        if not name:
+            is_zip = document.head(4) in documents.ZIP_MAGIC
+            report.skipped["a zip in a zip: unpack it" if is_zip else "a file of another kind"] += 1
+            advance(document.size)
+            return
+        report.formats[name] = report.formats.get(name, 0) + 1
+        watched = documents.watched(document, advance)
+        for item in formats.read(watched, name, self.context.now(), report.skipped):
+            if isinstance(item, Statement):
+                self._statements.append(item)
+            else:
+                # A conversation is always read from its start, so nothing is carried over.
+                self.offer(item, Gate(self._admitting, {}, self.sensitivity, self.agent))
+
+    def offer(self, turns: Iterable[Turn], gate: Gate) -> None:
+        exchanges: dict[str, int] = {}
+        for offered in turns:
+            turn = gate.admit(offered, erased=offered.key in self._erased(str(offered.day)))
+            if isinstance(turn, LeftOut) and turn.forget is not None:
+                self.requests.note(offered, turn.forget, exchanges.get(offered.session))
+            if offered.voice != "agent" or offered.session not in exchanges:
+                self._exchanges += 1
+                exchanges[offered.session] = self._exchanges
+            if isinstance(turn, LeftOut):
+                self.report.left_out[turn.reason] += 1
+                continue
+            turn = turn.entering(self._today, self.context.now())
+            # What another product's assistant promised does not bind this agent.
+            may_matter = not (turn.voice == "agent" and turn.channel) and is_signal(turn)
+            if not self._spool.add(turn, exchanges[turn.session], is_signal=may_matter):
+                self.report.already_known += 1
+                continue
+            self.report.misdated += turn.is_misdated
+            if turn.voice == "owner" and not turn.speaker and requests.to_seal(turn.text):
+                self.remembered.append(turn)
+
+    def settle(self) -> Imported:
+        report, spool, layout = self.report, self._spool, self.context.layout
+        for day in spool.days():
+            spool.mark_known(day, long_days.read(layout, day))
+        if stored := self.requests.keep_out(spool):
+            report.confirmations.append(
+                f"A request to forget in this history covers {count(stored, 'turn')} that an "
+                "earlier import stored. An import erases nothing: `hippocampus forget` does."
+            )
+        report.added += spool.count("new")
+        report.already_known += spool.count("known")
+        report.left_out["withdrawn by a request to forget"] += spool.count("dropped")
+        remembered = list(filter(spool.is_new, self.remembered))
+        if not report.dry_run:
+            self._commit()
+        if self._statements or remembered:
+            gate = Gate(self._admitting, {}, self.sensitivity, self.agent)
+            report.memories, report.proposed = statements.take(
+                self.context, gate, self._statements, remembered, report, dry_run=report.dry_run
+            )
+        report.left_out, report.skipped = +report.left_out, +report.skipped
+        report_misdated(self.context, report)
+        for confirmation in report.confirmations:
+            self.context.console.notify(confirmation)
+        return report
+
+    def _commit(self) -> None:
+        context, spool = self.context, self._spool
+        with changing(context) as transaction:
+            Tombstones(transaction).bury(spool.dropped())
+        sizes = {
+            day: new + long_days.size_of(context.layout, day) for day, new in spool.days().items()
+        }
+        with context.console.progress("Saving", len(sizes)) as advance:
+            for days in _batches(sizes):
+                is_long = sizes[days[0]] > long_days.LONG_BYTES
+                with changing(context) as transaction:
+                    for day in days:
+                        transaction.state.enqueue(day, spool.signals(day))
+                        if not is_long:
+                            transaction.journal_day(day).extend(spool.turns(day))
+                # After its signals: `encode` drops any whose turn a crash kept from the journal.
+                if is_long:
+                    long_days.extend(context.layout, days[0], spool.turns(days[0]))
+                advance(len(days))
+
+
+def _batches(sizes: dict[str, int]) -> Iterator[list[str]]:
+    """As many days as one commit can hold. A long day stands alone."""
+    batch: list[str] = []
+    held = 0
+    for day, size in sizes.items():
+        if batch and held + size > long_days.LONG_BYTES:
+            yield batch
+            batch, held = [], 0
+        batch.append(day)
+        held += size
+    if batch:
+        yield batch

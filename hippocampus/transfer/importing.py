@@ -1,0 +1,67 @@
+"""`import`: a file, a zip or a folder, recognised by its content."""
+
+from pathlib import Path
+
+from hippocampus.capture import chat_file, ingest
+from hippocampus.records.errors import BadInputError
+from hippocampus.search import indexing
+from hippocampus.transfer import history, restoring
+from hippocampus.transfer.formats import documents, formats
+from hippocampus.transfer.history import Imported
+from hippocampus.transfer.restoring import Restored
+from hippocampus.workspace import Context
+
+__all__ = ["Imported", "import_path"]
+
+# A longer history is left to `encode`, so that an import of any size needs little memory.
+_INDEXED_AT_ONCE = 2_000
+
+
+def import_path(context: Context, path: Path, *, dry_run: bool = False) -> Imported | Restored:
+    """Both kinds of result have `summary()`. The second is for a file that `export` wrote."""
+    context.require_capture()
+    report = _import(context, path, dry_run=dry_run)
+    added = report.added if isinstance(report, Imported) else report.turns.added
+    if not dry_run and added <= _INDEXED_AT_ONCE:
+        indexing.update(context, embed_at_most=_INDEXED_AT_ONCE, may_fetch=True)
+    return report
+
+
+def _import(context: Context, path: Path, *, dry_run: bool) -> Imported | Restored:
+    if path.is_dir():
+        found = list(history.files_in(context, path))
+        return _of_any_use(path, history.take(context, found, dry_run=dry_run))
+    if not path.is_file():
+        raise BadInputError(f"{path} is not a file or a folder. `import` takes {formats.KNOWN}.")
+    if restoring.is_export(path):
+        return restoring.restore(context, path, dry_run=dry_run)
+    document = documents.of_file(path)
+    if document.head(4) not in documents.ZIP_MAGIC:
+        name = formats.recognise(document, chosen=True)
+        if name in (None, formats.OWN):
+            return _own_turns(context, path, dry_run=dry_run, is_certain=bool(name))
+    return _of_any_use(path, history.take(context, [path], dry_run=dry_run, chosen=True))
+
+
+def _own_turns(context: Context, path: Path, *, dry_run: bool, is_certain: bool) -> Imported:
+    """Our own reader names the line that is wrong, so it gets whatever nothing else fits."""
+    try:
+        if not dry_run:
+            intake = ingest.import_file(context, path)
+            return Imported(**vars(intake), formats={formats.OWN: 1})
+        ingest.count_turns(path)
+    except BadInputError as error:
+        if is_certain:
+            raise
+        raise BadInputError(f"{error} `import` takes {formats.KNOWN}.") from error
+    return history.preview_own(context, chat_file.read(path))
+
+
+def _of_any_use(path: Path, report: Imported) -> Imported:
+    was_read = report.added or report.already_known or report.left_out
+    if report.failures and not was_read:
+        raise BadInputError(" ".join(report.failures[:5]))
+    if not report.formats:
+        reasons = "".join(f" Skipped {n:,}: {why}." for why, n in report.skipped.items())
+        raise BadInputError(f"{path} holds nothing that `import` takes: {formats.KNOWN}.{reasons}")
+    return report

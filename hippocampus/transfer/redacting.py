@@ -1,0 +1,211 @@
+"""An export's contents with every field that could name someone anonymised, or left out."""
+
+import getpass
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from msgspec.structs import replace
+
+from hippocampus.capture.ingest import COMMAND_SESSION
+from hippocampus.language import lexicon
+from hippocampus.language.terms import FUNCTION_WORDS
+from hippocampus.language.text import fold
+from hippocampus.privacy import secrets
+from hippocampus.records.lineage import edit_of, edited_id
+from hippocampus.records.memory import Memory, Source
+from hippocampus.records.turn import Turn, day_in, key_in
+from hippocampus.storage.export_file import Contents, Header, OwnNote, SealedNote
+from hippocampus.transfer.anonymity import Anonymiser
+from hippocampus.transfer.arrivals import without_secrets
+from hippocampus.workspace import Context
+
+# Capitalised, but no names. April, May, June and August may well be.
+_NEVER_NAMES = (FUNCTION_WORDS | lexicon.CALENDAR | lexicon.FAMILY) - lexicon.word_set(
+    "april may june august will"
+) | lexicon.word_set(
+    "user users agent assistant ok okay hi hello hey thanks yes yeah mr mrs ms dr prof let"
+)
+_PERSON_FIELD = re.compile(r"name|author|owner|user|speaker|sender|person|people|who|by$", re.I)
+_OUR_ID = re.compile(r"mem_\d+")
+_LONG_NUMBER = 10**6
+
+
+def redacted(context: Context, contents: Contents) -> Contents:
+    """Tombstones, hashes and origins are left out: they serve only an import."""
+    anonymiser = new_anonymiser()
+    for name in _accounts():
+        anonymiser.learn_name(name)
+    _learn(anonymiser, contents)
+    mask = _Mask(anonymiser)
+    memories = [mask.memory(memory) for memory in contents.memories]
+    sealed = [mask.note(note) for note in contents.notes]
+    pages = [
+        OwnNote(f"{page.path.partition('/')[0]}/page-{number}.md", mask.text(page.text))
+        for number, page in enumerate(contents.own_notes, 1)
+    ]
+    header = Header(exported=context.now(), redacted=True, next_id=contents.header.next_id)
+    return Contents(header, memories, _Turns(contents.journal, mask), sealed, pages)
+
+
+def new_anonymiser() -> Anonymiser:
+    return Anonymiser(lexicon.is_known, _NEVER_NAMES)
+
+
+def _accounts() -> list[str]:
+    try:
+        name = getpass.getuser()
+    except (OSError, KeyError):  # A container's user may have no name.
+        return []
+    return [] if lexicon.is_known(name.lower()) else [name]
+
+
+def _learn(anonymiser: Anonymiser, contents: Contents) -> None:
+    people: set[str | None] = set()
+    for memory in contents.memories:
+        people.add(memory.speaker)
+        for text in (memory.text, *(source.quote for source in memory.sources)):
+            anonymiser.learn(text)
+        for name, text in _strings(memory.unknown):
+            anonymiser.learn(text)
+            people.add(text if _PERSON_FIELD.search(name) else None)
+    for note in contents.notes:
+        anonymiser.learn("\n".join([note.text, *(one.why for one in note.entry.amendments)]))
+        people.update(one.author for one in note.entry.amendments if one.author != "owner")
+    for page in contents.own_notes:
+        anonymiser.learn(page.text)
+    for turn in contents.journal:
+        people.add(turn.speaker)
+        anonymiser.learn(turn.text)
+    for person in filter(None, people):
+        anonymiser.learn_name(person)
+
+
+def _strings(value: Any, name: str = "") -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield "", key
+            yield from _strings(item, key)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _strings(item, name)
+    elif isinstance(value, str):
+        yield name, value
+
+
+class _Mask:
+    def __init__(self, anonymiser: Anonymiser) -> None:
+        self._anonymiser = anonymiser
+
+    def text(self, text: str) -> str:
+        return self._anonymiser.text(text)
+
+    def memory(self, memory: Memory) -> Memory:
+        lesson, content = memory.lesson, self.text(secrets.redact(memory.content))
+        if lesson:
+            lesson = replace(
+                lesson,
+                why=self.text(lesson.why),
+                when=self.text(lesson.when),
+                came_from=self._ids(lesson.came_from),
+                rhymes_with=self._ids(lesson.rhymes_with),
+                changes=self._ids(lesson.changes),
+            )
+        return replace(
+            memory,
+            id=self._id(memory.id),
+            content=content,
+            category=self._label(memory.category),
+            keywords=self._keywords(memory, content),
+            speaker=self._person(memory.speaker),
+            sources=[self._source(source) for source in memory.sources],
+            superseded_by=memory.superseded_by and self._id(memory.superseded_by),
+            kept_beside=self._ids(memory.kept_beside),
+            lesson=lesson,
+            unknown=self._value(without_secrets(memory.unknown)),
+        )
+
+    def turn(self, turn: Turn) -> Turn:
+        return replace(
+            turn,
+            key=self._token("turn", turn.key),
+            id=self._token("message", turn.id),
+            session=self._session(turn.session),
+            text=self.text(turn.text),
+            speaker=self._person(turn.speaker),
+            channel=turn.channel and self._token("channel", turn.channel),
+            conversation=turn.conversation and self._token("conversation", turn.conversation),
+            revision="",
+        )
+
+    def note(self, note: SealedNote) -> SealedNote:
+        """Its name is its first words, run together, and its hash could confirm a guess at them."""
+        name, entry = self._token("note", note.name), note.entry
+        amendments = [
+            replace(one, name=name, author=self._person(one.author) or "", why=self.text(one.why))
+            for one in entry.amendments
+        ]
+        entry = replace(
+            entry,
+            id=name,
+            sha256="",
+            source=self._source(entry.source),
+            contradicted_by=entry.contradicted_by and self._id(entry.contradicted_by),
+            amendments=[replace(one, before="", after="") for one in amendments],
+        )
+        return SealedNote(name, self.text(note.text), entry)
+
+    def _keywords(self, memory: Memory, content: str) -> list[str]:
+        """They are the content's words, so may be the pieces of an address that is now gone."""
+        before, after = _pieces(memory.content), _pieces(content)
+        kept = (word for word in memory.keywords if not (_pieces(word) & before) - after)
+        return list(dict.fromkeys(map(self._label, kept)))
+
+    def _source(self, source: Source) -> Source:
+        edited, key = edited_id(source), key_in(source.turn)
+        return Source(
+            edit_of(self._id(edited)) if edited else self._token("message", source.message),
+            self._session(source.session),
+            source.timestamp,
+            self.text(source.quote),
+            f"{day_in(source.turn)}/{self._token('turn', key)}." if key else "",
+        )
+
+    def _value(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {self._label(key): self._value(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self._value(item) for item in value]
+        if isinstance(value, int) and value >= _LONG_NUMBER:  # A phone number, or an account's.
+            return self._anonymiser.stand_in("phone", str(value))
+        return self._label(value) if isinstance(value, str) else value
+
+    def _label(self, text: str) -> str:
+        return self._anonymiser.text(text, has_case=" " in text)
+
+    def _person(self, name: str | None) -> str | None:
+        return name and self._anonymiser.stand_in("name", name)
+
+    def _session(self, name: str) -> str:
+        return name if name == COMMAND_SESSION else self._token("session", name)
+
+    def _id(self, memory_id: str) -> str:
+        return memory_id if _OUR_ID.fullmatch(memory_id) else self._token("memory", memory_id)
+
+    def _ids(self, memory_ids: list[str]) -> list[str]:
+        return [self._id(memory_id) for memory_id in memory_ids]
+
+    def _token(self, kind: str, value: str) -> str:
+        return self._anonymiser.stand_in(kind, value).strip("[]")
+
+
+def _pieces(text: str) -> set[str]:
+    return set(re.findall(r"[^\W_]+", fold(text)))
+
+
+class _Turns:
+    def __init__(self, turns: Iterable[Turn], mask: _Mask) -> None:
+        self._turns, self._mask = turns, mask
+
+    def __iter__(self) -> Iterator[Turn]:
+        return map(self._mask.turn, self._turns)

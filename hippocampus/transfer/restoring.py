@@ -1,0 +1,220 @@
+"""Restores our own JSON export into an empty store, or merges it into one that is in use."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from hippocampus.capture.merging import Arrival, Merger
+from hippocampus.capture.rules.meaning import Meaning
+from hippocampus.erasure import erase, reapply_erasures
+from hippocampus.erasure.reapply_erasures import Reburied
+from hippocampus.language.text import count
+from hippocampus.memories.editing import EMBEDDED_AFTER_A_CHANGE
+from hippocampus.memories.notes import scan
+from hippocampus.privacy.admission import Gate, LeftOut
+from hippocampus.privacy.sensitive import Sensitivity
+from hippocampus.records.lineage import ORIGINS, Lineage
+from hippocampus.records.memory import Memory
+from hippocampus.search import indexing
+from hippocampus.storage import audit, erasure_log, export_file, future_repair, keys
+from hippocampus.storage.erasure_log import Fates
+from hippocampus.storage.export_file import Contents, is_export
+from hippocampus.storage.store import Transaction
+from hippocampus.storage.tombstones import FATES, Tombstone, Tombstones
+from hippocampus.transfer import restoring_notes
+from hippocampus.transfer.arrivals import Customs, without_secrets
+from hippocampus.transfer.restoring_notes import Tally
+from hippocampus.workspace import Context
+from hippocampus.writer import changing
+
+__all__ = ["Restored", "is_export", "restore"]
+
+_REPAIRS_SHOWN = 20
+_TURNS_PER_COMMIT = 10_000
+_REMEDIES = {"someone else's words": "guests", "sensitive": "sensitive"}
+
+
+@dataclass
+class Restored:
+    format: str = export_file.FORMAT
+    dry_run: bool = False
+    memories: Tally = field(default_factory=Tally)
+    turns: Tally = field(default_factory=Tally)
+    notes: Tally = field(default_factory=Tally)
+    own_notes: Tally = field(default_factory=Tally)
+    renumbered: int = 0
+    superseded: int = 0
+    tombstones: int = 0
+    # Signals among the new turns that no decider has seen.
+    waiting: int = 0
+    # What this store held, and the other had erased.
+    erased: Reburied = field(default_factory=Reburied)
+
+    def summary(self) -> str:
+        tallies = {
+            "Memories": self.memories,
+            "Turns": self.turns,
+            "Sealed notes": self.notes,
+            "Your own notes": self.own_notes,
+        }
+        lines = ["Nothing was changed. An import would give:"] * self.dry_run
+        lines += [f"{name}: {tally}." for name, tally in tallies.items() if tally]
+        if self.renumbered:
+            lines.append(f"New ids, since theirs were taken: {self.renumbered:,}.")
+        if self.superseded:
+            lines.append(f"Superseded by what was said later: {self.superseded:,}.")
+        if self.erased:
+            lines.append(f"Erased here, as on the other machine: {self.erased.summary()}.")
+        reasons = sum((tally.left_out for tally in tallies.values()), Counter[str]())
+        lines += [
+            f"To take in {scope}: `hippocampus consent grant {scope}`, then import again."
+            for reason, scope in _REMEDIES.items()
+            if reason in reasons
+        ]
+        if self.waiting and not self.dry_run:
+            lines.append(f"{count(self.waiting, 'signal')} waiting: run `hippocampus encode`.")
+        return "\n".join(lines) or "The export holds no memories, turns or notes."
+
+
+def restore(context: Context, path: Path, *, dry_run: bool = False) -> Restored:
+    """The journal is committed in parts, then the rest as one: after a crash, import again."""
+    context.require_capture()
+    contents = export_file.read(path)
+    with nullcontext() if dry_run else context.store.locked():
+        context.require_capture()  # It may have been withdrawn while we waited for the lock.
+        report = _Restoration(context, contents, dry_run=dry_run).run()
+    if not dry_run:
+        scan.scan(context)
+        indexing.update(context, embed_at_most=EMBEDDED_AFTER_A_CHANGE)
+    return report
+
+
+class _Restoration:
+    def __init__(self, context: Context, contents: Contents, *, dry_run: bool) -> None:
+        self._context, self._contents = context, contents
+        if misdated := future_repair.mend(contents.memories, context.now()):
+            context.console.notify("\n  ".join(["In the export:", *misdated[:_REPAIRS_SHOWN]]))
+        self._report = Restored(dry_run=dry_run)
+        self._sensitivity = Sensitivity(context.embedder())
+        self._customs = Customs(context.consent(), self._sensitivity)
+        self._lineage = Lineage(contents.header.home, contents.header.index)
+
+    def run(self) -> Restored:
+        contents, report = self._contents, self._report
+        # Both stores' tombstones, from the start, though they are committed last.
+        buried = Tombstones(self._scratch())
+        known = Fates(buried.of(FATES), self._lineage)
+        self._add_tombstones(buried)
+        record = Fates(buried.of(FATES), self._lineage)
+        erased = record.erased(contents.memories)
+        self._add_turns(buried, record.unseen_turns(erased))
+        arriving = self._admitted(record, erase.with_lessons(erased, contents.memories))
+        with self._writing() as transaction:
+            report.tombstones = len(self._add_tombstones(Tombstones(transaction)))
+            report.erased = reapply_erasures.within(transaction, rehearsal=report.dry_run)
+            lineage, ids = self._merge(transaction, arriving, known, record)
+            sealed = restoring_notes.Arrival(contents.notes, self._lineage, record, ids)
+            report.notes = restoring_notes.sealed(transaction, lineage, sealed, self._customs)
+            report.own_notes = restoring_notes.own(transaction, contents.own_notes, self._customs)
+            self._log(transaction)
+        return report
+
+    def _scratch(self) -> Transaction:
+        return Transaction(self._context.store, self._context.now(), self._context.today())
+
+    @contextmanager
+    def _writing(self) -> Iterator[Transaction]:
+        if self._report.dry_run:
+            yield self._scratch()
+        else:
+            with changing(self._context) as transaction:
+                yield transaction
+
+    def _add_tombstones(self, ours: Tombstones) -> list[Tombstone]:
+        offered = self._contents.tombstones
+        return [stone for graves in offered for stone in ours.merge(graves.group, graves.stones)]
+
+    def _add_turns(self, buried: Tombstones, restatements: set[str]) -> None:
+        """Unlike a chat file's, these turns were already obeyed, so none seals or forgets."""
+        context, tally, withheld = self._context, self._report.turns, self._customs.withheld
+        gate = Gate(context.consent(), {}, self._sensitivity, context.host().agent)
+        turns = iter(self._contents.journal)
+        with context.console.progress("Importing", None) as advance:
+            while chunk := list(islice(turns, _TURNS_PER_COMMIT)):
+                with self._writing() as transaction:
+                    days = {str(turn.day) for turn in chunk}
+                    held = {turn.ref for day in days for turn in transaction.journal_day(day)}
+                    for offered in chunk:
+                        ref, is_buried = offered.ref, buried.covers(offered)
+                        turn = gate.admit(offered, erased=is_buried or ref in restatements)
+                        if ref in held and not is_buried:
+                            tally.already_known += 1
+                        elif isinstance(turn, LeftOut):
+                            tally.left_out[turn.reason] += 1
+                            withheld.update({} if is_buried else {ref: turn.reason})
+                        else:
+                            withheld.update({} if turn.text == offered.text else {ref: "cut"})
+                            kept = replace(offered, text=turn.text)
+                            transaction.journal_day(str(kept.day)).append(kept)
+                            held.add(ref)
+                            tally.added += 1
+                            if ref in self._contents.waiting:
+                                transaction.state.waiting[ref] = self._contents.waiting[ref]
+                                self._report.waiting += 1
+                advance(len(chunk))
+
+    def _admitted(self, record: Fates, erased: list[Memory]) -> list[Memory]:
+        gone, admitted = {memory.id for memory in erased}, []
+        for memory in self._contents.memories:
+            if memory.id in gone or record.has_expired(memory):
+                reason: str | None = "erased" if memory.id in gone else "past its retention"
+            else:
+                record.trim(memory)
+                reason = self._customs.admit(memory)
+            if reason:
+                self._report.memories.left_out[reason] += 1
+            else:
+                admitted.append(memory)
+        left_out = {m.id for m in self._contents.memories} - {m.id for m in admitted}
+        erase.close_ranks(admitted, {m.id: m for m in self._contents.memories if m.id in left_out})
+        return admitted
+
+    def _merge(
+        self, transaction: Transaction, arriving: list[Memory], known: Fates, record: Fates
+    ) -> tuple[Lineage, dict[str, str]]:
+        index, header, report = transaction.index, self._contents.header, self._report
+        if not report.dry_run:
+            keys.name_the_store(transaction.layout)
+        if index.next_id == 1 and not index.memories:
+            foreign = {name: value for name, value in header.index.items() if name != ORIGINS}
+            index.header = without_secrets(foreign) | index.header
+        arrival = Arrival(
+            arriving,
+            self._lineage,
+            header.next_id,
+            scrubbed_here=frozenset(m.id for m in arriving if known.was_scrubbed(m)),
+            scrubbed_there=frozenset(m.id for m in arriving if record.was_scrubbed(m)),
+        )
+        lineage = erasure_log.lineage_of(transaction.layout, index)
+        merged = Merger(index, lineage, arrival, Meaning(self._context.embedder())).merge()
+        tally = report.memories
+        tally.added, tally.updated = merged.added, merged.updated
+        tally.already_known = merged.already_known
+        report.renumbered, report.superseded = merged.renumbered, merged.superseded
+        return lineage, merged.ids
+
+    def _log(self, transaction: Transaction) -> None:
+        report = self._report
+        counts = {
+            "memories": report.memories.added + report.memories.updated,
+            "turns": report.turns.added,
+            "notes": report.notes.added + report.notes.updated + report.own_notes.added,
+            "tombstones": report.tombstones,
+        }
+        if any(counts.values()):
+            audit.record(transaction, "import", **counts)

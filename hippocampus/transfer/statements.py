@@ -1,0 +1,181 @@
+"""Makes memories of imported facts. An assistant wrote them, so they yield to the owner's words."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+
+from hippocampus.capture import stated
+from hippocampus.capture.decision import Fact, Proposal
+from hippocampus.capture.ingest import Intake
+from hippocampus.capture.neighbours import Neighbours
+from hippocampus.capture.reconcile import Changes, Reconciler, keywords_of, supersede
+from hippocampus.capture.rules import claims, extract
+from hippocampus.capture.rules.meaning import Meaning
+from hippocampus.capture.rules.relations import relation
+from hippocampus.capture.rules.wording import OWNER
+from hippocampus.language import requests
+from hippocampus.language.timestamps import day_of
+from hippocampus.privacy.admission import Gate, LeftOut
+from hippocampus.privacy.secrets import REDACTED
+from hippocampus.privacy.sensitive import Sensitivity
+from hippocampus.records.memory import Index, Memory, Source, second_hand
+from hippocampus.records.scores import CATEGORIES, SCORES
+from hippocampus.records.turn import Turn, key_in, turn_key
+from hippocampus.storage import tombstones
+from hippocampus.storage.store import Transaction
+from hippocampus.storage.tombstones import Tombstones
+from hippocampus.transfer.formats import mem0
+from hippocampus.transfer.formats.messages import NO_TIME, Statement
+from hippocampus.workspace import Context
+from hippocampus.writer import changing
+
+# Each wording of an entry is read once. MEMORY.md has no dates, so the journal cannot tell.
+_READ = "imported-facts"
+_CANDIDATES = 16
+
+
+def take(
+    context: Context,
+    gate: Gate,
+    statements: Sequence[Statement],
+    remembered: Sequence[Turn],
+    intake: Intake,
+    *,
+    dry_run: bool,
+) -> tuple[int, int]:
+    """How many memories were made, and how many of those are only proposed."""
+    uncommitted = nullcontext(Transaction(context.store, context.now(), context.today()))
+    with uncommitted if dry_run else changing(context) as transaction:
+        admitted = list(_admitted(transaction, gate, statements, intake))
+        if not admitted and not remembered:
+            return 0, 0
+        before = len(transaction.index.memories)
+        _remember(context, transaction, remembered)
+        filing = _Filing(context, transaction.index)
+        with context.console.progress("Filing", len(admitted)) as advance:
+            for statement, turn in admitted:
+                speaks, is_logged = statement.product == mem0.PRODUCT, statement.is_logged
+                for fact in stated.facts(
+                    turn.text, statement.topic, turn.day, speaks=speaks, is_logged=is_logged
+                ):
+                    filing.add(fact, turn, statement.speaker)
+                advance(1)
+        made = transaction.index.memories[before:]
+    return len(made), sum(memory.status == "proposed" for memory in made)
+
+
+def _admitted(
+    transaction: Transaction, gate: Gate, statements: Sequence[Statement], intake: Intake
+) -> Iterator[tuple[Statement, Turn]]:
+    layout = transaction.layout
+    offers = [(one, one.turn()) for one in sorted(statements, key=lambda one: one.written)]
+    keys, read = {turn.key for _, turn in offers}, tombstones.keys(layout, _READ)
+    days = (path.stem for path in layout.tombstones.glob("????-??-??.jsonl"))
+    erased = {key for day in days for key in tombstones.keys(layout, day) & keys}
+    marks = []
+    for statement, offered in offers:
+        turn = gate.admit(offered, erased=offered.key in erased)
+        if isinstance(turn, LeftOut) or REDACTED in turn.text:
+            intake.left_out[turn.reason if isinstance(turn, LeftOut) else "holds a secret"] += 1
+        elif (mark := turn_key(turn.revision, NO_TIME, turn.key)) in read:
+            intake.already_known += 1
+        else:
+            read.add(mark)
+            marks.append((mark, ""))
+            intake.added += 1
+            turn = turn.entering(transaction.today, transaction.now)
+            intake.misdated += turn.is_misdated
+            transaction.journal_day(str(turn.day)).append(turn)
+            yield statement, turn
+    Tombstones(transaction).add(_READ, marks)
+
+
+def _remember(context: Context, transaction: Transaction, turns: Sequence[Turn]) -> None:
+    """A decider passes over what follows "remember this:", taking it to be sealed."""
+    embedder = context.embedder()
+    reconciler = Reconciler(
+        transaction.index, embedder, transaction.today, Changes(), policy=context.policy()
+    )
+    for turn in sorted(turns, key=lambda turn: turn.said):
+        request = requests.to_seal(turn.text)
+        if request and request.statement and REDACTED not in request.statement:
+            message = extract.Message(OWNER, turn.day, Meaning(embedder))
+            for fact in extract.explicit_facts(request.statement, request.statement, message):
+                reconciler.apply(Proposal(turn, fact))
+
+
+class _Filing:
+    def __init__(self, context: Context, index: Index) -> None:
+        self._index, self._today = index, context.today()
+        self._meaning = Meaning(context.embedder())
+        self._sensitivity = Sensitivity(context.embedder())
+        self._neighbours = Neighbours(index.memories)
+        self._by_entry = {
+            key_in(memory.sources[0].turn): memory
+            for memory in index.active()
+            if _is_copied(memory)
+        }
+
+    def add(self, fact: Fact, turn: Turn, speaker: str | None) -> None:
+        claim = claims.claim_of(fact.content, speaker)
+        cues = " ".join([fact.content, *claims.topic_words(claim)])
+        rivals = []
+        for known in self._neighbours.of(cues, speaker, _CANDIDATES):
+            if known.voice != "owner" or known.status == "proposed":
+                continue
+            pair = claims.claim_of(known.content, speaker), claim
+            is_older = turn.said < known.last_said
+            found = relation(*(pair[::-1] if is_older else pair), self._meaning, corrects=False)
+            if (
+                found == "same"
+                or known.content == fact.content
+                or (is_older and found == "refines")
+            ):
+                # Only the owner's restatement reinforces, or brings back what they superseded.
+                if known.status != "superseded" or not _is_copied(known) or is_older:
+                    return
+            elif found == "replaces" and known.status == "active":
+                rivals.append(known)
+        memory = self._create(fact, turn, speaker)
+        reworded = self._by_entry.get(turn.key)
+        if reworded and reworded.sources[0].turn != turn.ref and _is_copied(reworded):
+            supersede(reworded, memory)
+        self._by_entry[turn.key] = memory
+        for rival in rivals:
+            self._settle(memory, rival)
+
+    def _settle(self, memory: Memory, rival: Memory) -> None:
+        if memory.status != "active" or rival.status != "active":
+            return
+        if memory.last_said < rival.last_said:
+            supersede(memory, rival)
+        elif not _is_copied(rival):
+            memory.status, memory.standing = "proposed", False
+        elif memory.last_said > rival.last_said:  # Two lines of one file are both meant.
+            supersede(rival, memory)
+
+    def _create(self, fact: Fact, turn: Turn, speaker: str | None) -> Memory:
+        memory = Memory.fresh(
+            self._index.new_id(),
+            fact.content,
+            SCORES[fact.kind],
+            min(day_of(turn.said), self._today),
+            domain=fact.domain,
+            category="safety" if claims.is_safety_fact(fact.content) else CATEGORIES[fact.kind],
+        )
+        memory.confirmed, memory.speaker = self._today, speaker
+        memory.importance = memory.importance_on(self._today)
+        memory.keywords = keywords_of(fact.content, speaker)
+        memory.sources = [Source.of(turn, fact.quote)]
+        memory.sensitive = self._sensitivity.holds(fact.content)
+        may_stand = fact.domain == "user" or memory.category == "safety"
+        memory.standing = may_stand and claims.is_standing(
+            claims.claim_of(fact.content), self._meaning
+        )
+        self._index.memories.append(memory)
+        self._neighbours.add(memory)
+        return memory
+
+
+def _is_copied(memory: Memory) -> bool:
+    """Whether it rests only on imported facts, and on nothing that the owner said."""
+    return bool(second_hand(memory.sources))

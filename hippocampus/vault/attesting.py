@@ -1,0 +1,104 @@
+"""The store's own signing key, and the digests and receipts that it signs."""
+
+from datetime import UTC, timedelta
+from itertools import islice
+from pathlib import Path
+
+from hippocampus.records.errors import BadInputError, RefusedError
+from hippocampus.storage import audit, files
+from hippocampus.storage import keys as key_folder
+from hippocampus.storage.parsing import dump_json
+from hippocampus.vault import attestations, key_files
+from hippocampus.vault.attestations import Attestation, Digest, Revocation
+from hippocampus.vault.keys import Key
+from hippocampus.workspace import Context
+from hippocampus.writer import changing
+
+KEY_NAME = "signing.key"
+_NEW_KEY = "signing-key"
+
+
+def card(context: Context) -> str:
+    return _signing_key(context).card
+
+
+def digest(context: Context) -> Attestation:
+    context.require_store()
+    with context.store.locked():
+        consent = context.consent()
+        if fault := consent.unreadable or audit.verify(context.layout).problem:
+            raise RefusedError(
+                f"Nothing was signed, since the records are in doubt ({fault}). "
+                "`hippocampus doctor` says how to resolve it."
+            )
+        key = _signing_key(context)  # First, since a new one is logged.
+        hashes = [entry["hash"] for entry in audit.entries(files.read_bytes(context.layout.audit))]
+        policy = attestations.policy_hash(consent.terms.values())
+        at = context.now().astimezone(UTC).replace(microsecond=0)
+        statement = Digest(at, len(hashes), hashes[-1], consent.strict, policy)
+    return attestations.sign(statement, key)
+
+
+def receipt(context: Context, scope: str, client: str | None) -> Attestation:
+    """Called once the revocation is on disk, so that its deadline counts from a true moment."""
+    at = context.now().astimezone(UTC)
+    deadline = at + timedelta(seconds=context.policy().revocation_seconds)
+    signed = attestations.sign(Revocation(at, scope, client, deadline), _signing_key(context))
+    path = context.layout.revocations / f"{at:%Y%m%dT%H%M%S}-{signed.signature[:8]}.json"
+    with changing(context) as transaction:
+        transaction.write(path, dump_json(signed))
+    context.console.notify(f"{signed.statement.summary()} The signed receipt is {path}")
+    return signed
+
+
+def check(path: Path, trusted_card: str) -> Digest | Revocation:
+    """It needs no store."""
+    return attestations.check(key_files.read_small(path), path, trusted_card)
+
+
+def departure_from(context: Context, path: Path) -> str:
+    """How the log departs from an earlier digest; empty if it has only grown.
+
+    A log that was rewritten from its start is a whole chain, so only a digest shows it.
+    """
+    layout = context.layout
+    stored = key_folder.read(layout, KEY_NAME)
+    cards = [Key.parse(stored, KEY_NAME).card] if stored else []
+    data = key_files.read_small(path)
+    if (signer := attestations.parse(data, path).card) not in (*cards, *_logged_cards(context)):
+        raise BadInputError(f"{path} is not from this store. Give one of its own digests.")
+    earlier = attestations.check(data, path, signer)
+    if not isinstance(earlier, Digest):
+        raise BadInputError(f"{path} is a receipt. Give a file from `hippocampus audit digest`.")
+    entries = audit.entries(files.read_bytes(layout.audit))
+    found = next(islice(entries, earlier.audit_entries - 1, None), {})
+    if found.get("hash") == earlier.audit_head:
+        return ""
+    return f"it was cut or rewritten after the digest of {earlier.at:%Y-%m-%d %H:%M} UTC"
+
+
+def _logged_cards(context: Context) -> list[str]:
+    entries = audit.entries(files.read_bytes(context.layout.audit))
+    return [str(entry.get("card")) for entry in entries if entry.get("action") == _NEW_KEY]
+
+
+def _signing_key(context: Context) -> Key:
+    """Not the owner's key, which is kept away from this machine. It opens nothing."""
+    layout = context.layout
+    if not key_folder.read(layout, KEY_NAME):
+        context.require_store()
+        with changing(context) as transaction:
+            if not key_folder.read(layout, KEY_NAME):
+                key = Key.generate()
+                transaction.write(key_folder.path_for(layout, KEY_NAME), key.as_file())
+                audit.record(transaction, _NEW_KEY, card=key.card)
+                if _logged_cards(context):
+                    context.console.notify(
+                        "The store's signing key is not on this machine, so it has a new one. "
+                        "Give outsiders the new card, from `hippocampus audit card`."
+                    )
+    path = key_folder.path_for(layout, KEY_NAME)
+    try:
+        return Key.parse(path.read_bytes(), path)
+    except BadInputError as error:
+        raise BadInputError(f"{path} is damaged. Delete it to have a new key made.") from error

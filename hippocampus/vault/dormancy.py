@@ -1,0 +1,194 @@
+"""Setting up, locking, unlocking and erasing."""
+
+import hashlib
+import shutil
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import msgspec
+
+from hippocampus.privacy import vault_holds
+from hippocampus.records.errors import BadInputError, HippocampusError, RefusedError
+from hippocampus.storage import commit, files, locked_store, notes, own_notes
+from hippocampus.storage import keys as key_folder
+from hippocampus.storage.layout import Entry, Layout
+from hippocampus.storage.parsing import dump_json
+from hippocampus.vault import archive, keys, record_writer, shares, succession
+from hippocampus.vault.archive import Member
+from hippocampus.vault.keys import Key
+from hippocampus.vault.pseudonyms import Pseudonyms
+from hippocampus.vault.record import Lock, Record
+from hippocampus.workspace import Context
+
+KEY, CONTENT, IDENTITIES = "key.age", "content.age", "identities.age"
+_PSEUDONYMS = "pseudonyms.json"
+
+
+def set_up(context: Context, key: Key) -> None:
+    with context.store.locked():
+        if not vault_holds.has_vault(context.layout):
+            record = Record(owner=key.card, latest=context.now())
+            record.log("vault-setup")
+            # A lock that git brought back would hide whatever came after it.
+            record_writer.save(context, record, {context.layout.vault / ".gitignore": b"*\n"})
+        elif record_writer.read(context).owner != key.card:
+            raise RefusedError("The vault has another key. `hippocampus vault rotate` replaces it.")
+
+
+def lock(context: Context, cause: str = "by hand") -> bool:
+    """False if it was locked already."""
+    layout = context.layout
+    record_writer.read(
+        context
+    )  # Before the lock, which would make folders where there is no store.
+    with context.store.locked(dormant_too=True):
+        if locked_store.is_locked(layout):
+            return False
+        record = record_writer.read(context)
+        archive_key, sources = Key.generate(), [*locked_store.sources(layout)]
+        locked_store.begin_moving(layout, sources)
+        try:
+            _write_archives(layout, sources, archive_key)
+            sealed = Lock(at=context.now(), cause=cause)
+            shares.wrap(sealed, archive_key, record.deal)
+            record.log("lock", cause=cause, on=f"{context.now():%Y-%m-%dT%H:%MZ}")
+            along = key_file(layout, archive_key, *record.owners)
+            record_writer.save(context, record, along | {layout.vault_lock: dump_json(sealed)})
+        finally:
+            locked_store.settle(layout)
+    return True
+
+
+def unlock(context: Context, key: Key) -> bool:
+    """False if it was open already. Either way it shows that the owner is here."""
+    layout = context.layout
+    with context.store.locked(dormant_too=True):
+        if was_locked := locked_store.is_locked(layout):
+            # Not judged by the record: a key that opens the archives is all that is ever needed.
+            _put_back(context, dict(_read_archives(layout, open_key(layout, key))), key)
+        try:
+            with record_writer.changing(context) as record:
+                record_writer.require_owner(context, record, key)
+                _note_owner(context, record, key)
+        except BadInputError as error:
+            raise BadInputError("The store is unlocked. " * was_locked + str(error)) from error
+        record_writer.render_views(context)
+    return was_locked
+
+
+def erase(context: Context) -> None:
+    """The whole store, its vault and its keys. It needs no key and no guardian."""
+    layout = context.layout
+    with context.store.locked(dormant_too=True):
+        locked_store.begin_moving(layout, [])
+        # Locked with no archives is erased, and a crash leaves the sweep to the next command.
+        if not locked_store.is_locked(layout):
+            files.save(layout.vault_lock, dump_json(Lock(at=context.now(), cause="to be erased")))
+        locked_store.settle(layout)
+        if layout.inbox.exists():
+            shutil.rmtree(layout.inbox)
+        folders = [found for found in (key_folder.folder(layout), layout.vault) if found]
+        held = [path for found in folders for path in Entry(found, "source").files()]
+        commit.commit(layout, dict.fromkeys([*held, layout.store_id, layout.core_file]))
+        for emptied in filter(Path.exists, folders):
+            shutil.rmtree(emptied)
+
+
+def out_of_reach(context: Context) -> list[str]:
+    """Plaintext that is not ours to encrypt. Asked before locking."""
+    layout = context.layout
+    found = ["the host's transcripts and search index"] * context.has_host()
+    found += ["your own notes under memory/"] * bool(own_notes.paths(layout))
+    try:
+        ledger = notes.read_ledger(layout)
+    except BadInputError:
+        return [*found, "any copies of sealed notes in other folders", "exports, and git history"]
+    found += [entry.canonical for entry in ledger.values() if entry.canonical]
+    return [*found, "exports, and git history"]
+
+
+def open_key(layout: Layout, key: Key) -> Key:
+    return Key.parse(key.decrypt(_archived(layout, KEY), "The vault"), KEY)
+
+
+def key_file(layout: Layout, archive_key: Key, *owners: str) -> dict[Path, bytes | None]:
+    """For a commit."""
+    return {layout.vault_archives / KEY: keys.encrypt(archive_key.as_file(), *owners)}
+
+
+def _archived(layout: Layout, name: str) -> bytes:
+    if (data := files.read_bytes(layout.vault_archives / name)) is None:
+        raise BadInputError(
+            f"{layout.vault_archives / name} is missing. Put it back; or run `hippocampus vault "
+            "erase`, and then `hippocampus restore` with a backup."
+        )
+    return data
+
+
+def _write_archives(layout: Layout, sources: list[Path], key: Key) -> None:
+    said = (layout.index, layout.journal, layout.notes, layout.backups, layout.events)
+    paths = {path: any(map(path.is_relative_to, said)) for path in sources}
+    pseudonyms, digests = Pseudonyms(), {}
+
+    def members(chosen: Iterable[Path]) -> Iterator[Member]:
+        for path in chosen:
+            name, data = path.relative_to(layout.workspace).as_posix(), path.read_bytes()
+            digests[name] = hashlib.sha256(data).digest()
+            yield name, data
+
+    content = members(path for path, is_content in paths.items() if is_content)
+    hidden = ((name, pseudonyms.hide(data)) for name, data in content)
+    files.save(layout.vault_archives / CONTENT, archive.pack(hidden, key.recipient))
+    rest = members(path for path, is_content in paths.items() if not is_content)
+    identities = [(_PSEUDONYMS, msgspec.json.encode(pseudonyms)), *rest]
+    files.save(layout.vault_archives / IDENTITIES, archive.pack(identities, key.recipient))
+    reread = {name: hashlib.sha256(data).digest() for name, data in _read_archives(layout, key)}
+    if reread != digests:
+        raise HippocampusError(
+            "The archives did not read back, so nothing was locked. Check the disk."
+        )
+
+
+def _read_archives(layout: Layout, key: Key) -> Iterator[Member]:
+    identities = dict(archive.unpack(_archived(layout, IDENTITIES), key, IDENTITIES))
+    pseudonyms = msgspec.json.decode(identities.pop(_PSEUDONYMS), type=Pseudonyms)
+    yield from identities.items()
+    for name, data in archive.unpack(_archived(layout, CONTENT), key, CONTENT):
+        yield name, pseudonyms.reveal(data)
+
+
+def _put_back(context: Context, restored: dict[str, bytes], key: Key) -> None:
+    layout = context.layout
+    paths = {layout.workspace / name: data for name, data in restored.items()}
+    if strays := [path for path in paths if not layout.is_source(path)]:
+        raise BadInputError(f"The vault holds {strays[0]}, which is no file of this release.")
+    own = (path for path in paths if path != layout.events and path.parent != layout.inbox)
+    if newer := [path for path in own if files.read_bytes(path) not in (None, paths[path])]:
+        raise RefusedError(
+            f"The store is marked as locked, but {newer[0]} is there and differs from the archive, "
+            "as after a checkout or a copy. Nothing was changed. If the open files are current, "
+            f"delete {layout.vault_lock} and {layout.vault_archives}. If not, move them away."
+        )
+    if layout.events in paths:
+        paths[layout.events] = locked_store.with_later_events(paths[layout.events], layout)
+    opened = {**paths, layout.vault_lock: None}
+    locked_store.begin_moving(layout, paths)
+    try:
+        try:
+            record = record_writer.read(context)
+        except BadInputError:  # The memories come back all the same, and then the caller says so.
+            commit.commit(layout, opened)
+            return
+        record.log("unlock")
+        _note_owner(context, record, key)
+        record_writer.save(context, record, opened)
+    finally:
+        locked_store.settle(layout)
+
+
+def _note_owner(context: Context, record: Record, key: Key) -> None:
+    # After a recovery two keys open it, and it belongs to the one that does.
+    record.belongs_to(key.card)
+    record.harm, record.latest = [], context.now()
+    if record.plan:
+        succession.note_presence(record.plan, context.now())

@@ -1,0 +1,163 @@
+"""The owner's hand on the keys: who guards them, and replacing them."""
+
+from datetime import timedelta
+
+from hippocampus.language.text import clean, one_line
+from hippocampus.privacy import ratified
+from hippocampus.records.errors import BadInputError, RefusedError
+from hippocampus.storage import keys as key_folder
+from hippocampus.storage.parsing import dump_json
+from hippocampus.vault import approvals, dormancy, keys, record_writer, shares, spread
+from hippocampus.vault.keys import Key, WrongKeyError
+from hippocampus.vault.record import Deal, Guardian, Record, Role
+from hippocampus.workspace import Context
+
+_MAX_LABEL_CHARS = 64
+
+
+def add(
+    context: Context, key: Key, name: str, card: str, role: Role, jurisdiction: str
+) -> Guardian:
+    """Naming a guardian again, with the same card, records a move or a new role."""
+    name, jurisdiction, card = _label(name), _label(jurisdiction), keys.parse_card(card)
+    with record_writer.changing(context) as record:
+        record_writer.require_owner(context, record, key)
+        known, now = record.guardians.get(name), context.now()
+        if known and known.card != card:
+            raise BadInputError(f"`{name}` has another card. Revoke them first.")
+        taken = [record.owner, *(one.card for one in record.guardians.values() if one is not known)]
+        if any(set(card.split(":")) & set(other.split(":")) for other in taken):
+            raise RefusedError("That card is already in use here. Each guardian makes their own.")
+        if not known and len(record.guardians) == shares.MAX_GUARDIANS:
+            raise BadInputError(f"There can be {shares.MAX_GUARDIANS} guardians. Revoke one first.")
+        acts_from = now + timedelta(context.policy().guardian_cooldown_days)
+        if known and known.role == role:
+            acts_from = known.acts_from
+        record.guardians[name] = Guardian(card, role, jurisdiction, acts_from, now)
+        record.log("guardian-add", role=role)
+    return record.guardians[name]
+
+
+def deal(context: Context, key: Key, quorum: int) -> Deal:
+    with record_writer.changing(context) as record:
+        record_writer.require_owner(context, record, key)
+        if faults := spread.faults(record.guardians.values(), quorum, context.policy()):
+            raise RefusedError(
+                f"No shares were dealt: {'; '.join(faults)}. Add guardians of other jurisdictions "
+                "and roles, or choose another --quorum."
+            )
+        if not ratified.read(context.layout):
+            context.require_store()
+            record_writer.also(ratified.changes(context.layout, context.consent().terms))
+        for guardian in record.guardians.values():
+            guardian.heard = context.now()
+        dealt = deal_anew(context, record, record.guardians, quorum, _archive_key(context, key))
+    if not approvals.satisfies("highest", record.guardians, record):
+        context.console.notify(
+            f"Break-glass and the weightiest changes need {approvals.NEEDS['highest']}, which "
+            "these guardians cannot give."
+        )
+    return dealt
+
+
+def revoke(context: Context, key: Key, name: str) -> None:
+    with record_writer.changing(context) as record:
+        record_writer.require_owner(context, record, key)
+        if not record.guardians.pop(_label(name), None):
+            raise BadInputError("No guardian has that name. `hippocampus vault status` lists them.")
+        record.log("guardian-revoke")
+        if record.deal:
+            holders, archive_key = spread.holders(record), _archive_key(context, key)
+            deal_anew(context, record, holders, record.deal.quorum, archive_key)
+        if not record.guardians:
+            record.deal = None
+            record_writer.also(ratified.changes(context.layout, None))
+
+
+def rotate(context: Context, old: Key, new: Key) -> None:
+    """Replaces the owner's key and the recovery key. If it is cut short, run it again."""
+    if old == new:
+        raise BadInputError(
+            "Both files hold the same key. Give --new-key a name that is not in use."
+        )
+    with record_writer.changing(context) as record:
+        if record.owner != new.card:
+            record_writer.require_owner(context, record, old)
+        if any(guardian.card == new.card for guardian in record.guardians.values()):
+            raise RefusedError("That is a guardian's key. Name a new file.")
+        archive_key = _archive_key(context, old, new)
+        if archive_key:
+            record_writer.also(dormancy.key_file(context.layout, archive_key, new.card))
+        record.belongs_to(new.card)
+        record.log("rotate")
+        close_cases(context, record)
+        if record.deal:
+            deal_anew(context, record, spread.holders(record), record.deal.quorum, archive_key)
+
+
+def deal_without_reading(context: Context, record: Record, holders: dict[str, Guardian]) -> None:
+    """For break-glass, which has no key to the archives."""
+    assert record.deal
+    record.deal = _new_deal(context, record, holders, record.deal.quorum)
+    if lock := record_writer.read_lock(context):
+        shares.wrap_again(lock, record.deal)
+        record_writer.also({context.layout.vault_lock: dump_json(lock)})
+
+
+def close_case(context: Context, record: Record, case_id: str) -> None:
+    """Without the request's key, no share that was sent to it can ever be read."""
+    del record.cases[case_id]
+    record_writer.also({key_folder.path_for(context.layout, request_key_name(case_id)): None})
+
+
+def close_cases(context: Context, record: Record) -> None:
+    for case_id in list(record.cases):
+        close_case(context, record, case_id)
+
+
+def request_key_name(case_id: str) -> str:
+    return f"request-{case_id}.key"
+
+
+def deal_anew(
+    context: Context,
+    record: Record,
+    holders: dict[str, Guardian],
+    quorum: int,
+    archive_key: Key | None,
+) -> Deal:
+    """With too few holders no key is dealt, and the record keeps a deal that opens nothing."""
+    if len(holders) >= quorum:
+        record.deal = _new_deal(context, record, holders, quorum)
+    else:
+        record.deal = Deal(context.now(), quorum, Key.generate().recipient, {})
+        close_cases(context, record)
+    if archive_key and (lock := record_writer.read_lock(context)):
+        shares.wrap(lock, archive_key, record.deal)
+        record_writer.also({context.layout.vault_lock: dump_json(lock)})
+    return record.deal
+
+
+def _new_deal(context: Context, record: Record, holders: dict[str, Guardian], quorum: int) -> Deal:
+    close_cases(context, record)  # They were put to other shares.
+    record.log("deal", quorum=quorum, guardians=len(holders))
+    return shares.deal(holders, quorum, context.policy().recovery_delay_hours, context.now())
+
+
+def _archive_key(context: Context, key: Key, otherwise: Key | None = None) -> Key | None:
+    """None if the store is open."""
+    if not context.is_locked():
+        return None
+    try:
+        return dormancy.open_key(context.layout, key)
+    except WrongKeyError:
+        if not otherwise:
+            raise
+        return dormancy.open_key(context.layout, otherwise)
+
+
+def _label(typed: str) -> str:
+    label = one_line(clean(typed)).casefold()
+    if not 0 < len(label) <= _MAX_LABEL_CHARS:
+        raise BadInputError(f"A name or jurisdiction takes 1 to {_MAX_LABEL_CHARS} characters.")
+    return label

@@ -1,0 +1,119 @@
+"""`stats --public`: noisy counts for outsiders, paid for from a budget that runs out."""
+
+from collections.abc import Callable
+from datetime import date, timedelta
+from decimal import Decimal
+from fractions import Fraction
+
+from msgspec import Struct
+
+from hippocampus.language.text import count
+from hippocampus.language.timestamps import day_of
+from hippocampus.privacy import visibility
+from hippocampus.records.errors import BadInputError, RefusedError
+from hippocampus.storage import audit, files, journal, keys, mirrored_files
+from hippocampus.storage.layout import Layout
+from hippocampus.storage.parsing import dump_json, parse_record
+from hippocampus.vault import census, noise, tamper_events
+from hippocampus.workspace import Context
+from hippocampus.writer import changing
+
+_ACTION = "public-stats"
+
+
+class Answer(Struct, frozen=True):
+    epsilon: float
+    suppressed_under: int
+    # None for a group whose noisy count is too small.
+    counts: dict[str, int | None]
+
+    def summary(self) -> str:
+        lines = [
+            f"{group.replace('_', ' ').capitalize():23}"
+            + ("suppressed" if number is None else f"about {number:,}")
+            for group, number in self.counts.items()
+        ]
+        terms = f"Noise: ε = {self.epsilon:g}. Groups under {self.suppressed_under} are suppressed."
+        return "\n".join([*lines, terms])
+
+
+class _Ledger(Struct):
+    spent: Decimal = Decimal(0)
+    # The latest day on which anyone asked. It never moves back, whatever the clock does.
+    day: date = date.min
+    queries: int = 0
+    answer: Answer | None = None
+
+
+def answer(context: Context, draw: Callable[[Fraction], int] | None = None) -> Answer:
+    """A day has one answer, which is repeated for free.
+
+    Whether to repeat it is never decided by what the store holds: that would tell of a change.
+    """
+    _require_sharing(context)
+    with changing(context) as transaction:
+        policy, ledger = context.policy(), _read(context.layout)
+        if (today := day_of(transaction.now)) > ledger.day:
+            ledger = _Ledger(ledger.spent, today)
+        terms, given = (policy.public_epsilon, policy.public_group_size), ledger.answer
+        if given and (given.epsilon, given.suppressed_under) != terms:
+            given = None
+        ledger.spent += 0 if given else _exact(policy.public_epsilon)
+        ledger.queries += 1
+        if ledger.spent > _exact(policy.public_budget):
+            raise RefusedError(
+                f"The privacy budget (ε = {policy.public_budget:g}) does not cover another answer. "
+                "It never refills; only `hippocampus policy set public_budget` raises it."
+            )
+        if ledger.queries > policy.public_queries_per_day:
+            limit = count(policy.public_queries_per_day, "public query", "public queries")
+            raise RefusedError(
+                f"The limit of {limit} a day is reached. "
+                f"Ask again on {ledger.day + timedelta(1)} (UTC)."
+            )
+        if not given:
+            given = ledger.answer = _fresh(context, *terms, draw or noise.laplace)
+            audit.record(transaction, _ACTION, spent=str(ledger.spent))
+        mirrored_files.save(context.layout, context.layout.public_ledger, dump_json(ledger))
+    return given
+
+
+def _require_sharing(context: Context) -> None:
+    tamper_events.check_audit(context)
+    context.require_store()
+    if refusal := context.limited() or tamper_events.slowed(context):
+        raise RefusedError(refusal)
+
+
+def _fresh(
+    context: Context, epsilon: float, smallest: int, draw: Callable[[Fraction], int]
+) -> Answer:
+    layout = context.layout
+    turns = (turn for day in journal.days(layout) for turn in journal.salvage(layout, day)[0])
+    memories = visibility.shown(context.consent(), context.store.index(context.today()).memories)
+    scale = census.SENSITIVITY / Fraction(_exact(epsilon))
+    noisy = [true + draw(scale) for true in census.clipped_counts(turns, memories)]
+    shown = [number if number >= smallest else None for number in noisy]
+    return Answer(epsilon, smallest, dict(zip(census.GROUPS, shown, strict=True)))
+
+
+def _exact(number: float) -> Decimal:
+    """As it was typed, so that ten answers at 0.1 cost exactly 1."""
+    return Decimal(repr(number))
+
+
+def _read(layout: Layout) -> _Ledger:
+    """The audit log also knows what was spent, should both copies be lost or old."""
+    path = layout.public_ledger
+    data = mirrored_files.read(layout, path)
+    believed = keys.path_for(layout, path.name) if keys.read(layout, path.name) else path
+    try:
+        ledger = parse_record(data, believed, _Ledger) if data else _Ledger()
+        if not ledger.spent.is_finite():
+            raise BadInputError(f"{believed}: `spent` is not a number.")
+    except BadInputError as error:
+        raise BadInputError(f"{error} Delete it: the audit log has what was spent.") from error
+    logged = audit.entries(files.read_bytes(layout.audit))
+    totals = [Decimal(entry["spent"]) for entry in logged if entry.get("action") == _ACTION]
+    ledger.spent = max(ledger.spent, *totals, Decimal(0))
+    return ledger

@@ -1,0 +1,111 @@
+"""The one writer of the vault's record. It works whether the store is locked or open."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from datetime import timedelta
+from pathlib import Path
+
+from hippocampus.records.errors import BadInputError, RefusedError
+from hippocampus.storage import audit, commit, files, locked_store, mirrored_files
+from hippocampus.storage.parsing import dump_json, parse_record
+from hippocampus.vault import posting, succession
+from hippocampus.vault.keys import Key
+from hippocampus.vault.record import Lock, Record
+from hippocampus.views import core_memories
+from hippocampus.workspace import Context
+
+_DRIFT = timedelta(minutes=5)
+# For each change under way, the files that are to be committed with the record.
+_along: ContextVar[dict[Path, bytes | None]] = ContextVar("along")
+
+
+def read(context: Context) -> Record:
+    layout = context.layout
+    if not (data := mirrored_files.read(layout, layout.vault_record)):
+        raise BadInputError("This store has no vault. Run `hippocampus vault setup --key FILE`.")
+    try:
+        return parse_record(data, layout.vault_record, Record)
+    except BadInputError as error:
+        raise BadInputError(f"{error} Restore it from git or a backup.") from error
+
+
+def read_lock(context: Context) -> Lock | None:
+    path, along = context.layout.vault_lock, _along.get({})
+    data = along[path] if path in along else files.read_bytes(path)
+    return None if data is None else parse_record(data, path, Lock)
+
+
+@contextmanager
+def changing(context: Context) -> Iterator[Record]:
+    read(context)  # Before the lock, which would make folders where there is no store.
+    with context.store.locked(dormant_too=True):
+        record = read(context)
+        along: dict[Path, bytes | None] = {}
+        token = _along.set(along)
+        try:
+            yield record
+        finally:
+            _along.reset(token)
+        save(context, record, along)
+
+
+def also(changes: Mapping[Path, bytes | None]) -> None:
+    """Inside `changing`: these files change with the record, or not at all."""
+    _along.get().update(changes)
+
+
+def save(context: Context, record: Record, along: Mapping[Path, bytes | None] = {}) -> None:
+    """One commit: the record, its entries in the audit log, and the files that go `along`."""
+    layout, now = context.layout, context.now()
+    before = (record.holds, record.notices)
+    record.latest = max(record.latest, now)
+    posting.post(record, context.policy(), now)
+    if locked_store.is_locked(layout) or along.get(layout.vault_lock):
+        # The log is in the archives, so its entries wait in the record.
+        commit.commit(layout, {**_copies(context, record), **along})
+        return
+    is_news = before != (record.holds, record.notices)
+    with context.store.transaction(now, context.today()) as transaction:
+        for entry in record.unlogged:
+            details = {name: value for name, value in entry.items() if name != "action"}
+            audit.record(transaction, str(entry["action"]), **details)
+        record.unlogged = []
+        for path, data in {**_copies(context, record), **along}.items():
+            transaction.write(path, data)
+        if is_news:  # After a crash, the next job then renders the views.
+            transaction.write(layout.core_stamp, None)
+    if is_news:
+        render_views(context)
+
+
+def _copies(context: Context, record: Record) -> dict[Path, bytes | None]:
+    return mirrored_files.changes(context.layout, context.layout.vault_record, dump_json(record))
+
+
+def render_views(context: Context) -> None:
+    """A damaged index must not keep the vault from working."""
+    try:
+        core_memories.sync(context)
+    except BadInputError as error:
+        context.console.notify(f"The views were not rewritten: {error}")
+
+
+def require_owner(context: Context, record: Record, key: Key) -> None:
+    """Using the key also shows that the owner is here."""
+    if key.card not in record.owners:
+        raise RefusedError(
+            "That is not the owner's key, so nothing was changed. Give the file from `vault "
+            "setup`, or from the latest `vault rotate`."
+        )
+    if record.plan:
+        succession.note_presence(record.plan, context.now())
+
+
+def require_steady_clock(context: Context, record: Record) -> None:
+    if context.now() < record.latest - _DRIFT:
+        raise RefusedError(
+            f"The clock has run backward from {record.latest:%Y-%m-%d %H:%M} UTC, so no deadline "
+            "can be judged. Set it right. If it is right, the owner says so by running "
+            "`hippocampus vault unlock --key FILE`."
+        )

@@ -1,0 +1,134 @@
+"""What the vault does unattended: it counts harm, keeps deadlines, and follows the owner's plan."""
+
+from datetime import UTC, datetime
+from typing import Literal
+
+from hippocampus.memories import injection
+from hippocampus.records.errors import BadInputError, RefusedError
+from hippocampus.storage import audit, files, journal, mirrored_files
+from hippocampus.storage.parsing import parse_record
+from hippocampus.vault import dormancy, outcomes, record_writer, spike, spread, succession
+from hippocampus.vault.keys import Key
+from hippocampus.vault.record import Harm, Plan, Record
+from hippocampus.workspace import Context
+
+
+def note_harm(context: Context, kind: str) -> None:
+    with context.store.locked(dormant_too=True):
+        with record_writer.changing(context) as record:
+            policy, now = context.policy(), context.now()
+            record.harm = [*spike.recent(record.harm, policy, now), Harm(now, kind)]
+            record.log("harm", kind=kind)
+        if spike.is_active(record.harm, policy, now) and dormancy.lock(context, "a spike of harm"):
+            context.console.notify("Memory has locked itself after a spike of harm.")
+
+
+def slowed(context: Context) -> str:
+    record, now = record_writer.read(context), context.now()
+    if recent := spike.recent(record.harm, context.policy(), now):
+        minutes = context.policy().spike_minutes
+        return f"Sharing is paused for {minutes} minutes after a harmful event ({recent[-1].kind})."
+    if record.paused_until and now < record.paused_until:
+        return f"A guardian has paused sharing until {record.paused_until:%Y-%m-%d %H:%M} UTC."
+    return ""
+
+
+def check_audit(context: Context) -> None:
+    problem = "" if context.is_locked() else context.audit.problem()
+    if context.is_locked() or problem == record_writer.read(context).audit_problem:
+        return
+    if problem:
+        note_harm(context, "broken audit chain")
+    with record_writer.changing(context) as record:
+        # Read again: our own entry may have changed how the same break is described.
+        record.audit_problem = problem if context.is_locked() else context.audit.problem()
+
+
+def keep(context: Context) -> None:
+    """Every job calls this first."""
+    layout = context.layout
+    with context.store.locked(dormant_too=True):
+        if mirrored_files.was_edited(layout, layout.vault_record):
+            _undo_edit(context)
+        check_audit(context)
+        with record_writer.changing(context) as record:
+            if context.now() >= record.latest:
+                outcomes.advance(context, record)
+                _follow_plan(context, record)
+            elif record.cases or record.plan:
+                record_writer.require_steady_clock(context, record)
+        for notice in record.notices:
+            context.console.notify(f"For the owner: {notice}")
+        if (stage := succession.stage(record.plan)) == "erase":
+            dormancy.erase(context)
+            with context.store.transaction(context.now(), context.today()) as transaction:
+                audit.record(transaction, "erase", by="succession")
+            context.console.notify("Memory was erased, as the owner's succession plan says.")
+        elif stage == "locked":
+            dormancy.lock(context, "the owner's absence")
+
+
+def set_plan(
+    context: Context, key: Key, after_days: int, then: Literal["recover", "erase"]
+) -> None:
+    if after_days < succession.SHORTEST_DAYS:
+        raise BadInputError(f"--after-days takes {succession.SHORTEST_DAYS} or more.")
+    with record_writer.changing(context) as record:
+        record_writer.require_owner(context, record, key)
+        if then == "recover" and not spread.holders(record):
+            raise RefusedError("Nobody could recover it. Run `hippocampus guardians deal` first.")
+        record.plan = Plan(after_days, then, context.now())
+        record.log("succession", after_days=after_days, then=then)
+
+
+def clear_plan(context: Context, key: Key) -> None:
+    with record_writer.changing(context) as record:
+        record_writer.require_owner(context, record, key)
+        record.plan = None
+        record.log("succession", then="nothing")
+
+
+def still_here(context: Context) -> None:
+    with record_writer.changing(context) as record:
+        if record.plan:
+            succession.note_presence(record.plan, context.now())
+
+
+def _undo_edit(context: Context) -> None:
+    """It may be the owner's doing on another machine, so a plan must not run on past it."""
+    path = context.layout.vault_record
+    context.console.notify(f"{path} was changed by hand, or on another machine. That is undone.")
+    lacks_plan = b'"plan": null' in (files.read_bytes(path) or b"")
+    with record_writer.changing(context) as record:
+        if record.plan and lacks_plan:
+            record.plan = None
+            record.log("succession", then="nothing")
+            context.console.notify("That copy had no succession plan, so the plan is cancelled.")
+        elif record.plan:
+            succession.note_presence(record.plan, context.now())
+
+
+def _follow_plan(context: Context, record: Record) -> None:
+    if not (plan := record.plan):
+        return
+    before = succession.stage(plan)
+    for seen in _signs_of_owner(context, plan.owner_seen):
+        if seen <= context.now():
+            succession.note_presence(plan, seen)
+    succession.advance(plan, context.now())
+    if (after := succession.stage(plan)) != before:
+        record.log("succession-stage", stage=after)
+
+
+def _signs_of_owner(context: Context, since: datetime) -> list[datetime]:
+    """The plugin sees the owner's turns even while capture rests, or the store is locked."""
+    layout = context.layout
+    days = [day for day in journal.days(layout) if day >= f"{since:%Y-%m-%d}"]
+    turns = (turn for day in days for turn in journal.salvage(layout, day)[0])
+    signs = [turn.said for turn in turns if turn.voice == "owner"]
+    if data := files.read_bytes(layout.last_injection):
+        try:
+            signs.append(parse_record(data, layout.last_injection, injection.Injection).at)
+        except BadInputError:  # It is written at each of the owner's turns, and at no other time.
+            signs.append(datetime.fromtimestamp(layout.last_injection.stat().st_mtime, UTC))
+    return signs

@@ -1,0 +1,153 @@
+"""The core memories: printed at session start, and written to `HIPPOCAMPUS_CORE.md`."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from hippocampus.privacy import retention, sensitive, visibility
+from hippocampus.records import changes, variety
+from hippocampus.records.errors import BusyError
+from hippocampus.records.memory import Index, Memory
+from hippocampus.records.scores import CORE
+from hippocampus.search.read_only import if_writable
+from hippocampus.storage import files, freshness, locked_store, notes
+from hippocampus.storage.index_file import CorruptIndexError
+from hippocampus.views import core_block
+from hippocampus.views.owner_notices import owner_notices, vault_notices
+from hippocampus.workspace import Context
+
+_EXPIRING = "some memories expire soon. `hippocampus renew` lists them, and can keep them."
+_FROM_THE_COPY = (
+    "\nTell the owner: the memory index is damaged, so these come from its last good copy and "
+    "nothing new is kept. `hippocampus repair --restore` mends it.\n"
+)
+_CROWDED = 'one topic, "{}", was taking over these memories, so it is no longer reinforced.'
+
+
+@dataclass(frozen=True)
+class Core:
+    text: str
+    memories: list[Memory]
+    left_out: int
+
+
+def load(
+    context: Context,
+    threshold: float = CORE,
+    *,
+    places: Sequence[str] = (),
+    unknown_sender: bool = False,
+) -> Core:
+    """`unknown_sender` is for a host that cannot say who is asking."""
+    if context.is_locked():
+        told = [] if unknown_sender else vault_notices(context)
+        return Core(locked_store.NOTICE + core_block.postscript([], [], told), [], 0)
+    context.require_store()
+    if unknown_sender and context.others_can_reach() and not context.settings().share_core:
+        return Core("", [], 0)
+    if context.consent().excludes("reading", [context.host().agent, *places]):
+        return Core("", [], 0)
+    try:
+        return _render_and_cache(context, threshold)
+    except CorruptIndexError as error:
+        if not (copy := files.read_bytes(context.layout.last_good)):
+            raise
+        index = context.store.parse_index(copy, context.today())
+        context.console.notify(f"These come from the last good copy. {error}")
+        served = _render(context, index.memories, threshold)
+        return replace(served, text=served.text + _FROM_THE_COPY)
+
+
+def _render_and_cache(context: Context, threshold: float) -> Core:
+    """A reader neither waits for a writer nor needs to write: it only misses the cache."""
+    with suppress(BusyError), if_writable(context, "the core was not cached"):
+        with context.store.locked(wait=False):
+            index = context.store.index(context.today())
+            usual = _save_rendered(context, index)
+        return usual if usual and threshold == CORE else _render(context, index.memories, threshold)
+    return _render(context, context.store.index(context.today()).memories, threshold)
+
+
+def text(context: Context) -> str:
+    cached = freshness.fresh_core(str(context.layout.workspace))
+    return load(context).text if cached is None else cached.decode()
+
+
+def sync(context: Context, threshold: float = CORE) -> Core:
+    context.require_store()
+    with context.store.locked():
+        return write_views(context, context.store.index(context.today()), threshold)
+
+
+def write_views(context: Context, index: Index, threshold: float = CORE) -> Core:
+    """The caller holds the lock."""
+    usual = _save_rendered(context, index)
+    is_shared = bool(context.others_can_reach())
+    if context.consent().excludes("reading", [context.host().agent]):
+        core = Core("", [], 0)
+    elif is_shared and context.limited():
+        core = _render(context, [], threshold, discreet=True)
+    elif usual and threshold == CORE and not is_shared:
+        core = usual
+    else:
+        # The host shows this file to whoever can reach the agent.
+        core = _render(context, index.memories, threshold, discreet=is_shared)
+    files.save(context.layout.core_file, (core.text or "# Core memories\n\nNone yet.\n").encode())
+    files.save(context.layout.core_stamp, freshness.stamp(context.layout.core_file).encode())
+    return core
+
+
+def is_file_as_written(context: Context) -> bool:
+    layout = context.layout
+    return files.read_bytes(layout.core_stamp) == freshness.stamp(layout.core_file).encode()
+
+
+def _render(
+    context: Context, memories: list[Memory], threshold: float, *, discreet: bool = False
+) -> Core:
+    consent, today = context.consent(), context.today()
+
+    def showable(found: Iterable[Memory]) -> list[Memory]:
+        return [
+            m
+            for m in visibility.shown(consent, found)
+            if not (discreet and sensitive.is_sensitive(m))
+        ]
+
+    shown = showable(
+        m for m in [*memories, *_notes_in_core(context)] if m.is_core(today, threshold)
+    )
+    spread = variety.measure(shown, floor=consent.policy.plurality)
+    notices = [] if discreet else owner_notices(context) + vault_notices(context)
+    if consent.scopes and retention.calls_for_notice(memories, consent, today):
+        notices.append(_EXPIRING)
+    if spread.dominant:
+        notices.append(_CROWDED.format(variety.name_of_dominant(spread, shown)))
+    in_core = {memory.id for memory in shown}
+    changed = {
+        new.id: new for _, new in changes.replaced_lately(memories, today) if new.id in in_core
+    }
+    ending = core_block.postscript(
+        list(changed.values())[::-1], showable(changes.flagged(memories)), notices
+    )
+    budget = context.settings().core_chars - len(ending)
+    chosen, left_out = core_block.select(shown, spread, budget=budget)
+    return Core(core_block.render(chosen, left_out, ending), chosen, left_out)
+
+
+def _notes_in_core(context: Context) -> list[Memory]:
+    ledger = notes.read_ledger(context.layout)
+    wanted = {name: entry for name, entry in ledger.items() if entry.in_core and not entry.stale}
+    return [core_block.as_pinned(note) for note in notes.intact(context.layout, wanted)]
+
+
+def _save_rendered(context: Context, index: Index) -> Core | None:
+    """The core at the usual threshold, if the quick path may serve it."""
+    if any(e.direction == "reading" and not e.during.end for e in context.consent().exclusions):
+        # The answer then depends on who asks, which the quick path cannot weigh.
+        context.layout.rendered_core.unlink(missing_ok=True)
+        return None
+    made_from = freshness.core_stamp(str(context.layout.workspace))
+    core = _render(context, index.memories, CORE)
+    files.save(context.layout.rendered_core, freshness.sealed(made_from, core.text.encode()))
+    return core

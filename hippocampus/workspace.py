@@ -1,0 +1,195 @@
+"""What every use case works with: the store, the host, the clock, and a way to reach the owner."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, date, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from hippocampus.language.timestamps import day_of
+from hippocampus.openclaw import session_stores, store_owner
+from hippocampus.openclaw.agents import agent_id
+from hippocampus.openclaw.config import HostConfig, PairingsUnreadableError, state_dir
+from hippocampus.privacy import consent, limited_mode, vault_holds
+from hippocampus.privacy.consent import Scope
+from hippocampus.records.errors import BadInputError, BusyError, RefusedError
+from hippocampus.records.policy import Policy
+from hippocampus.records.settings import Settings
+from hippocampus.storage import commit, files, locked_store
+from hippocampus.storage.freshness import stamp
+from hippocampus.storage.store import Store
+
+if TYPE_CHECKING:
+    from hippocampus.models.encoders import Embedder, EntailmentModel
+
+
+class Console:
+    """Silent and unattended. The command line has one that talks."""
+
+    def notify(self, message: str) -> None:
+        import logging
+
+        logging.getLogger("hippocampus").info(message)
+
+    def confirm(self, question: str) -> bool | None:
+        """None when there is nobody to ask."""
+        return None
+
+    def ask(self, question: str) -> str | None:
+        return None
+
+    @contextmanager
+    def progress(self, label: str, total: int | None) -> Iterator[Callable[[int], None]]:
+        yield lambda done: None
+
+
+class Context:
+    def __init__(
+        self,
+        workspace: Path | None = None,
+        console: Console | None = None,
+        *,
+        agent: str | None = None,
+        visiting: bool = False,
+    ) -> None:
+        """`visiting` is for the ways in that have their own grant or key, so any agent may."""
+        self._agent = agent_id(agent) if agent is not None else None
+        if not workspace and not self._agent:
+            self._agent = store_owner.named_by("AGENT_ID")
+        chosen = workspace or os.environ.get("WORKSPACE") or store_owner.workspace_for(self._agent)
+        self.store = Store(Path(chosen).expanduser().absolute())
+        if not visiting:
+            store_owner.require_own(self.store.layout.workspace, self._agent)
+        self.layout = self.store.layout
+        self.console = console or Console()
+        self._embedders: dict[tuple[Path, Path], Embedder] = {}
+        self._settings: tuple[str, Settings] | None = None
+        self.audit = limited_mode.AuditWatch(self.store)
+
+    def now(self) -> datetime:
+        return datetime.now(UTC)
+
+    def today(self) -> date:
+        """The day that ages count to, which stands still during a rest."""
+        return day_of(self.consent().resting_since or self.now())
+
+    def settings(self) -> Settings:
+        """A recall asks many times, so it is parsed again only when the file has changed."""
+        current = stamp(self.layout.config)
+        if not self._settings or self._settings[0] != current:
+            self._settings = current, self.store.settings()
+        return self._settings[1]
+
+    def consent(self) -> consent.Consent:
+        try:
+            return consent.read(self.layout)
+        except (PermissionError, IsADirectoryError) as error:
+            return consent.Consent(unreadable=f"{error}. Check its owner and permissions.")
+
+    def policy(self) -> Policy:
+        return self.consent().policy
+
+    def limited(self) -> str:
+        """Why the store is in limited mode, as the owner is told; empty if it is not."""
+        if self.is_locked():
+            return str(locked_store.refusal())
+        held_because = vault_holds.read(self.layout).causes(self.now())
+        return limited_mode.explanation(self.consent(), self.audit.problem(), held_because)
+
+    def is_locked(self) -> bool:
+        """Asking also removes any plaintext that an interrupted lock left."""
+        if self.layout.vault_moving.exists():
+            with self.store.locked(dormant_too=True):
+                pass
+        elif commit.is_unfinished(self.layout):
+            self._finish_commit()
+        return locked_store.is_locked(self.layout)
+
+    def _finish_commit(self) -> None:
+        """Or a reader would see half of what a crash cut short, until the next writer came."""
+        try:
+            with self.store.locked(wait=False, dormant_too=True):
+                pass
+        except BusyError:
+            return  # Its writer is alive, and about to finish.
+        except OSError as error:
+            if not files.is_unwritable(error):
+                raise
+
+    def host(self) -> HostConfig:
+        settings = self.settings()
+        agent = store_owner.agent_of(self.layout.workspace, settings, self._agent)
+        return HostConfig(state_dir(settings.state_dir), agent)
+
+    def has_host(self) -> bool:
+        """A standalone store looks at a host only when it is pointed at one."""
+        wanted = not self.settings().standalone or bool(os.environ.get("OPENCLAW_STATE_DIR"))
+        return wanted and self.host().exists()
+
+    def owners(self) -> list[str]:
+        return self.host().owners(self.settings().owners)
+
+    def others_can_reach(self) -> list[str]:
+        try:
+            return self.host().others_can_reach(self.owners()) if self.has_host() else []
+        except PairingsUnreadableError as error:
+            return [str(error)]  # Until it is known that nobody can.
+
+    def require_store(self) -> None:
+        if self.is_locked():
+            raise locked_store.refusal()
+        if self.layout.home.exists():
+            return
+        if not self.layout.index.exists():
+            raise BadInputError(
+                f"There is no store in {self.layout.workspace}. Run `hippocampus install`, "
+                "or set WORKSPACE to the folder that has one."
+            )
+        self.store.index(self.today())  # If it is another tool's, stop before making our folder.
+
+    def is_capturing(self) -> bool:
+        agreed = self.consent()
+        return agreed.allows("capture") and not agreed.resting_since and not self.limited()
+
+    def require(self, scope: Scope) -> None:
+        """In limited mode no grant can be relied on."""
+        self.require_store()
+        if explanation := self.limited():
+            raise RefusedError(explanation)
+        self.consent().require(scope)
+
+    def require_capture(self) -> None:
+        self.require("capture")
+        if self.consent().resting_since:
+            raise RefusedError("Memory is resting, so nothing was stored. Run `hippocampus wake`.")
+
+    def transcript_files(self) -> list[Path]:
+        folder = self.host().agent_dir
+        found = [*folder.glob("agent/*.sqlite*"), *folder.glob("sessions/*")]
+        for database in session_stores.elsewhere(self.host()):
+            found += [path for path in (database, Path(f"{database}-wal")) if path.exists()]
+        return sorted(path for path in found if not path.name.endswith("-shm"))
+
+    def embedder(self, *, multilingual: bool = False) -> "Embedder | None":
+        """Return an embedding model, if it has been fetched."""
+        from hippocampus.models import model_files
+        from hippocampus.models.encoders import CentredEmbedder, Embedder
+
+        settings = self.settings()
+        root = model_files.models_dir(settings.models_dir)
+        name = settings.multilingual_model if multilingual else settings.embedding_model
+        if not (found := model_files.locate(name, root)):
+            return None
+        return self._embedders.setdefault(
+            found, (CentredEmbedder if multilingual else Embedder)(*found)
+        )
+
+    def entailment_model(self) -> "EntailmentModel | None":
+        from hippocampus.models import model_files
+        from hippocampus.models.encoders import EntailmentModel
+
+        settings = self.settings()
+        root = model_files.models_dir(settings.models_dir)
+        found = model_files.locate(settings.entailment_model, root)
+        return EntailmentModel(*found) if found else None
