@@ -1,0 +1,141 @@
+"""After any history, a forgotten name is in no byte of the workspace and nothing else is hurt."""
+
+import itertools
+import shutil
+
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
+
+from tests.support.faults import before_each_step
+from tests.support.workspace import Workspace
+
+FACTS = st.sampled_from(
+    [
+        "My cat is called {}.",
+        "I live in {}.",
+        "My therapist is Dr {}.",
+        "I work at {} and I keep bees.",
+        "Remember that the spare key is with {}.",
+        "Seal this: my first boat was the {}.",
+    ]
+)
+# The write before which the process dies; a command with fewer writes finishes.
+CRASHES = st.none() | st.integers(0, 30)
+PICKS = st.integers(0, 50)
+
+
+class Owner(RuleBasedStateMachine):
+    def __init__(self, folder, patch, erasures):
+        super().__init__()
+        self.ws, self.erasures = Workspace(folder), erasures
+        patch.setenv("WORKSPACE", str(self.ws.root))
+        self.ws.run("install", "--yes", "--standalone")
+        self.unused = (f"Zq{a}{b}vik" for a, b in itertools.product("bcdfghjklm", repeat=2))
+        self.told, self.forgotten, self.chats, self.revoked = [], [], [], set()
+
+    def new_name(self):
+        self.told.append(next(self.unused))
+        return self.told[-1]
+
+    def run(self, *args, crash=None):
+        """After a crash the workspace is as it was at that write, and the next job has run."""
+        wreck, writes = self.ws.folder / "wreck", itertools.count()
+
+        def photograph(kind):
+            if kind in ("write", "sync", "rename") and next(writes) == crash:
+                shutil.copytree(self.ws.root, wreck)
+
+        with before_each_step(photograph):
+            ran = self.ws.run(*args, code=None)
+        assert ran.code == 0 or (ran.code == 3 and self.revoked), ran.err
+        if wreck.exists():
+            shutil.rmtree(self.ws.root)
+            wreck.rename(self.ws.root)
+            self.ws.run("decay")
+
+    def others(self, name):
+        memories = self.ws.json("list", "--all")
+        return {
+            m["id"]: (m["content"], m["status"], m["strength"], len(m["sources"]))
+            for m in memories
+            if name not in m["content"]
+        }, [note for note in self.ws.json("notes") if name not in note["text"]]
+
+    @initialize(facts=st.lists(FACTS, min_size=2, max_size=3))
+    def begin(self, facts):
+        for fact in facts:
+            self.import_chat(fact, crash=None)
+        self.encode(crash=None)
+
+    @rule(fact=FACTS, crash=CRASHES)
+    def import_chat(self, fact, crash):
+        name = self.new_name()
+        self.chats.append(self.ws.write_chat(fact.format(name), f"> Noted: {name.upper()}."))
+        self.run("import", self.chats[-1], crash=crash)
+        self.run("import", self.chats[-1])
+
+    @rule(crash=CRASHES)
+    def encode(self, crash):
+        self.run("encode", "--whole", "--no-llm", crash=crash)
+
+    @rule(pick=PICKS)
+    def recall(self, pick):
+        names = self.told + self.forgotten
+        name = names[pick % len(names)]
+        answer = self.ws.run("recall", name, "--json").out
+        assert not any(gone in answer for gone in self.forgotten)
+
+    @rule(pick=PICKS, crash=CRASHES)
+    def edit(self, pick, crash):
+        if active := self.ws.json("list"):
+            memory = active[pick % len(active)]
+            self.run("edit", memory["id"], f"User once met {self.new_name()}", crash=crash)
+
+    @rule(crash=CRASHES)
+    def seal(self, crash):
+        self.run("seal", "--now", f"My motto comes from {self.new_name()}.", crash=crash)
+
+    @rule(scope=st.sampled_from(["capture", "sensitive", "model"]))
+    def revoke_or_grant(self, scope):
+        self.run("consent", "grant" if scope in self.revoked else "revoke", scope)
+        self.revoked ^= {scope}
+
+    @precondition(lambda self: self.told)
+    @rule(pick=PICKS, crash=CRASHES)
+    def forget(self, pick, crash):
+        name = self.told.pop(pick % len(self.told))
+        before, was_held = self.others(name), bool(self.ws.holding(name))
+        logged = self.ws.json("audit", "verify")["entries"]
+
+        self.run("forget", "--match", name, "--yes", crash=crash)
+        if self.ws.json("audit", "verify")["entries"] == logged:  # It died before its commit.
+            self.run("forget", "--match", name, "--yes")
+
+        assert self.ws.holding(name) == []
+        assert self.others(name) == before
+        self.forgotten.append(name)
+        self.erasures.append(was_held)
+        for chat in self.chats:
+            if name in chat.read_text():
+                self.run("import", chat)
+
+    @invariant()
+    def nothing_forgotten_returns(self):
+        assert [name for name in self.forgotten if self.ws.holding(name)] == []
+
+
+def test_forgetting_is_complete_and_harmless_after_any_history(bare, tmp_path_factory, monkeypatch):
+    erasures = []
+    run_state_machine_as_test(
+        lambda: Owner(tmp_path_factory.mktemp("owner"), monkeypatch, erasures),
+        settings=settings(max_examples=10, stateful_step_count=20),
+    )
+    assert sum(erasures) >= 10
