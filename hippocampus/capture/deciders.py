@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from hippocampus.capture.prompt import Decision
 from hippocampus.models import chat, destination
 from hippocampus.openclaw.command import OpenClaw
 from hippocampus.openclaw.config import HostConfig
@@ -41,7 +42,7 @@ def choose(settings: Settings, config: HostConfig) -> Decider:
                 "The litellm decider needs a model: `hippocampus config model NAME`."
             )
         found = destination.find(settings)
-        sender = chat.LiteLLM(settings, found.address)
+        sender = chat.LiteLLM(settings, found.address, Decision)
         return Decider("litellm", found.provider, sender, found.redirected_by)
     if settings.decider == "rules" or (settings.decider == "auto" and settings.standalone):
         return RULES

@@ -13,7 +13,6 @@ from urllib.parse import urlsplit
 
 import msgspec
 
-from hippocampus.capture.prompt import Decision
 from hippocampus.models import telemetry, transport
 from hippocampus.models.destination import variables_naming
 from hippocampus.models.transport import Address, Stopped
@@ -58,9 +57,15 @@ def host_provider(host_model: str) -> str:
 
 
 class LiteLLM:
-    """Sends text to `address` and nowhere else. None leaves the server to the provider."""
+    """A model reached through litellm, which sends text to `address` and nowhere else.
 
-    def __init__(self, settings: Settings, address: Address | None) -> None:
+    With no address, the provider's own server is used. `decision` is the type of one reply item.
+    """
+
+    def __init__(
+        self, settings: Settings, address: Address | None, decision: type[msgspec.Struct]
+    ) -> None:
+        self._decision = decision
         self._settings = settings
         self._address = address
         self._plain = False
@@ -89,7 +94,7 @@ class LiteLLM:
                 ],
                 api_base=settings.api_base or None,
                 api_key=self._key(),
-                response_format=None if self._plain else _response_format(signals),
+                response_format=None if self._plain else _response_format(self._decision, signals),
                 max_tokens=min(_MAX_REPLY_TOKENS, _TOKENS_PER_SIGNAL * signals + len(task) // 2),
                 temperature=None if self._plain else 0,
                 timeout=settings.model_timeout,
@@ -167,8 +172,8 @@ def _within(seconds: float, request: Callable[[], Any]) -> Any:
     return outcome.result(seconds)
 
 
-def _response_format(signals: int) -> dict[str, Any]:
-    decision = msgspec.json.schema(Decision)["$defs"]["Decision"]
+def _response_format(shape: type[msgspec.Struct], signals: int) -> dict[str, Any]:
+    decision = msgspec.json.schema(shape)["$defs"][shape.__name__]
     decision["properties"]["signal"] = {"type": "integer", "enum": list(range(1, signals + 1))}
     decision |= {"required": ["signal", "action", "quote", "fact"], "additionalProperties": False}
     schema = {

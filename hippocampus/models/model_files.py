@@ -4,7 +4,6 @@ import json
 import os
 import re
 import shutil
-import sys
 import tempfile
 from pathlib import Path
 
@@ -29,9 +28,9 @@ def models_dir(remembered: str = "") -> Path:
         return Path(chosen).expanduser()
     if remembered and Path(remembered).is_dir():
         return Path(remembered)
-    usual = {"darwin": "~/Library/Caches", "win32": os.environ.get("LOCALAPPDATA", "~")}
-    cache = os.environ.get("XDG_CACHE_HOME") or usual.get(sys.platform, "~/.cache")
-    return Path(cache).expanduser() / "hippocampus" / "models"
+    import platformdirs  # Slow to import, and an installed store does not get this far.
+
+    return platformdirs.user_cache_path("hippocampus", appauthor=False, opinion=False) / "models"
 
 
 def locate(name: str, root: Path) -> tuple[Path, Path] | None:

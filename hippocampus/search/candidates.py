@@ -3,15 +3,14 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import Literal
-
-import msgspec
 
 from hippocampus.language.prototypes import Vectors
 from hippocampus.language.timestamps import start_of
 from hippocampus.search.query import Query
 from hippocampus.storage.search_index.cache import Cache
+from hippocampus.storage.search_index.cache import Window as Window
 from hippocampus.storage.search_index.documents import Document
 from hippocampus.storage.search_index.vectors import VectorSearch
 
@@ -24,7 +23,6 @@ _POSTINGS_BUDGET = 6_000
 _SUCCESSORS_FOLLOWED = 20
 _K1, _B = 1.2, 0.5
 DATE_SLACK = timedelta(days=7)
-_DECODER = msgspec.json.Decoder(Document)
 
 
 @dataclass(slots=True)
@@ -47,19 +45,6 @@ class Candidate:
     via: tuple["Candidate", ...] = ()
 
 
-@dataclass(frozen=True)
-class Window:
-    since: datetime | None = None
-    until: datetime | None = None
-    memories_only: bool = False
-
-    def sql(self) -> str:
-        tests = [f"said >= {self.since.timestamp()}"] if self.since else []
-        tests += [f"said < {self.until.timestamp()}"] if self.until else []
-        tests += ["origin = 'index'"] if self.memories_only else []
-        return " and ".join(tests)
-
-
 class Pool:
     def __init__(
         self,
@@ -79,13 +64,9 @@ class Pool:
         self._cosines: dict[int, tuple[float, int, float]] = {}
         self._unmeasured: set[int] = set()
         self._cited: set[str] = set()
-        self.size, terms = cache.db.execute("select * from totals").fetchone()
+        self.size, terms = cache.totals()
         self._mean_length = max(terms / max(self.size, 1), 1)
-        self.frequency = dict.fromkeys(query.terms, 0)
-        for term in query.terms:
-            self.frequency[term] = (
-                cache.value("select doc from frequencies where term = ?", term) or 0
-            )
+        self.frequency = {term: cache.frequency(term) for term in query.terms}
         self.idf = {
             term: weights.get(term, 1.0) * math.log(1 + (self.size - found + 0.5) / (found + 0.5))
             for term, found in self.frequency.items()
@@ -106,13 +87,12 @@ class Pool:
         by_date = []
         if span := self.query.span:
             days = Window(start_of(span.first), start_of(span.last) + DATE_SLACK)
-            by_date = self._by_words(days, _BY_DATE) + self._within(days, _BY_DATE)
+            by_date = self._by_words(days, _BY_DATE) + self._cache.earliest(days, limit=_BY_DATE)
         self._add([*by_words, *by_meaning, *by_date, *claims])
         leading = [*by_words[:_WITH_NEIGHBOURS], *by_meaning[: _WITH_NEIGHBOURS // 2]]
         for _ in range(2):
             turns = [self.candidates[row] for row in leading if row in self.candidates]
-            after = self._cache.among("select id from documents where previous in ?", leading)
-            leading = [row for (row,) in after] + [t.previous for t in turns if t.previous]
+            leading = self._cache.turns_after(leading) + [t.previous for t in turns if t.previous]
             self._add(leading)
         self.add([])
 
@@ -125,9 +105,8 @@ class Pool:
     def _add(self, rows: list[int]) -> None:
         if not (new := set(rows) - self.candidates.keys()):
             return
-        select = "select id, session, previous, terms, body from documents where id in ?"
         padded = [(term, f" {term} ") for term, found in self.frequency.items() if found]
-        for row, session, previous, terms, body in self._cache.among(select, new):
+        for row, session, previous, terms, document in self._cache.with_terms(new):
             length = terms.count(" ") - 1
             damping = _K1 * (1 - _B + _B * length / self._mean_length)
             matches = {
@@ -135,9 +114,7 @@ class Pool:
                 for term, pattern in padded
                 if (times := terms.count(pattern))
             }
-            self.candidates[row] = Candidate(
-                row, _DECODER.decode(body), session, previous, matches, length
-            )
+            self.candidates[row] = Candidate(row, document, session, previous, matches, length)
             self._unmeasured.add(row)
 
     def _measure(self) -> None:
@@ -166,8 +143,7 @@ class Pool:
     def _add_memories_of_turns(self) -> None:
         """They decide whether a turn is sensitive or out of date."""
         turns = {c.document.id for c in self.candidates.values() if c.document.kind == "turn"}
-        cited = "select memory from citations where turn in ?"
-        self._add([row for (row,) in self._cache.among(cited, turns - self._cited)])
+        self._add(self._cache.citing(turns - self._cited))
         self._cited = turns
 
     def _by_words(self, window: Window, limit: int) -> list[int]:
@@ -179,37 +155,17 @@ class Pool:
             postings += self.frequency[term]
             if chosen and postings > _POSTINGS_BUDGET:
                 break
-            chosen.append(f'"{term}"')
-        if not chosen:
-            return []
-        within = f"and exists (select 1 from documents where id = words.rowid and {window.sql()})"
-        # One very common word is all that there is: take its latest uses, which needs no scoring.
-        order = (
-            "rowid desc" if len(chosen) == 1 and self._is_everywhere(chosen[0][1:-1]) else "rank"
-        )
-        select = (
-            f"select rowid from words where words match ? {within if window.sql() else ''} "
-            f"order by {order} limit ?"
-        )
-        return [row for (row,) in self._cache.db.execute(select, (" OR ".join(chosen), limit))]
-
-    def _is_everywhere(self, term: str) -> bool:
-        return self.frequency[term] > 4 * _POSTINGS_BUDGET
+            chosen.append(term)
+        # With only one very common word, take its latest uses, which needs no scoring.
+        by_recency = len(chosen) == 1 and self.frequency[chosen[0]] > 4 * _POSTINGS_BUDGET
+        return self._cache.matching(chosen, window, by_recency=by_recency, limit=limit)
 
     def _by_meaning(self, window: Window, limit: int) -> list[int]:
         if self._vector is None:
             return []
-        near = self._search.nearest(
-            self._vector, max(limit, _BY_BITS) * (10 if window.sql() else 1)
-        )
-        if window.sql():
-            inside = self._cache.among(
-                f"select id from documents where id in ? and {window.sql()}", near
-            )
-            near = [row for (row,) in inside] + self._within(window, _BY_BITS)
+        is_filtered = window != Window()
+        near = self._search.nearest(self._vector, max(limit, _BY_BITS) * (10 if is_filtered else 1))
+        if is_filtered:
+            near = self._cache.inside(window, near) + self._cache.earliest(window, limit=_BY_BITS)
         cosines = self._cosines = self._search.similarities(self._vector, near)
         return sorted(cosines, key=lambda row: (-cosines[row][0], row))[:limit]
-
-    def _within(self, window: Window, limit: int) -> list[int]:
-        select = f"select id from documents where {window.sql()} order by said limit ?"
-        return [row for (row,) in self._cache.db.execute(select, [limit])]

@@ -45,8 +45,7 @@ class Dossier(Struct):
 def assemble(search: Search, asked: str, is_ordinary: Callable[[str], bool]) -> Dossier:
     """`is_ordinary` says whether a word is in the dictionary."""
     cache = search.scope.cache
-    rows = [row for (row,) in cache.db.execute("select id from documents where session is null")]
-    records = [d for d in cache.documents(rows).values() if search.scope.is_visible(d)]
+    records = [d for d in cache.memories_and_notes().values() if search.scope.is_visible(d)]
     name = _whom(search, asked)
     key = key_of(name)
     turn_rows = cache.holding(terms(" ".join(key)), limit=_TURNS_READ)

@@ -22,6 +22,7 @@ _ASKS_WHO = re.compile(
 _MAX_NAME_WORDS, _MAX_UNSPACED_CHARS = 4, 8
 # Among other words, anything shorter is more likely a date or a model number.
 _MIN_MESSAGE_ID = 8
+_MAX_FROM_MESSAGES = 200
 
 
 def by_id(search: Search) -> list[Candidate]:
@@ -32,7 +33,7 @@ def by_id(search: Search) -> list[Candidate]:
     keys += [f"mem_{int(number):03d}" for number in _NUMBERED.findall(text)]
     for name in (whole, *(part for part in parts if part.count("-") > 1 or ":" in part)):
         keys.append(SEALED_PREFIX + name.lower().removeprefix(SEALED_PREFIX).removesuffix(".md"))
-    rows = dict(search.scope.cache.among("select key, id from documents where key in ?", keys))
+    rows = search.scope.cache.rows_by_key(keys)
     found: list[Candidate] = []
     for candidate in filter(search.passes, search.fetch([rows[k] for k in keys if k in rows])):
         found += filter(None, (candidate, search.successor(candidate)))
@@ -46,8 +47,7 @@ def by_message(search: Search) -> list[Candidate]:
     ids = [text, *(part.strip(_WRAPPING) for part in (text, *_MESSAGE.findall(text)))]
     ids += [p for p in parts if len(p) >= _MIN_MESSAGE_ID and re.search(r"(?i)\d[a-z]|[a-z]\d", p)]
     ids = [one for one in ids if one and not one.isalpha()]  # `remember` cites no real message.
-    select = "select document from messages where message in ? order by document desc limit 200"
-    rows = [row for (row,) in search.scope.cache.among(select, ids)]
+    rows = search.scope.cache.from_messages(ids, limit=_MAX_FROM_MESSAGES)
     found = [c for c in search.fetch(rows) if search.passes(c)]
     found.sort(key=lambda c: (c.document.status == "proposed", c.document.kind != "turn"))
     return _marked(found, _BY_ID)

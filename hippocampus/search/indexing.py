@@ -1,6 +1,5 @@
 """Keeps the search cache current for writers, and repairs it for anyone."""
 
-import sqlite3
 from collections.abc import Callable
 from contextlib import closing
 from typing import TypeVar
@@ -10,7 +9,7 @@ from hippocampus.models.encoders import Embedder
 from hippocampus.records.errors import BadInputError
 from hippocampus.search import languages
 from hippocampus.storage.search_index import sync
-from hippocampus.storage.search_index.cache import Cache, is_damage
+from hippocampus.storage.search_index.cache import Cache, DatabaseError, is_damage
 from hippocampus.workspace import Context
 
 T = TypeVar("T")
@@ -64,7 +63,7 @@ def scrub(context: Context) -> None:
         try:
             sync.sync_text(cache, context.store, context.today(), wait=True)
             is_clean = cache.compact()
-        except (BadInputError, sqlite3.DatabaseError) as error:
+        except (BadInputError, DatabaseError) as error:
             context.console.notify(f"The search cache is deleted rather than cleaned: {error}")
             is_clean = False
         if not is_clean:
@@ -85,7 +84,7 @@ def embed(
 def repairing(context: Context, cache: Cache, work: Callable[[], T]) -> T:
     try:
         return work()
-    except sqlite3.DatabaseError as error:
+    except DatabaseError as error:
         if not is_damage(error):
             raise
     context.console.notify("The search cache was damaged, and is being rebuilt.")

@@ -1,7 +1,7 @@
 """Decides whether a store is mostly in English, which the default embedding model needs."""
 
 from hippocampus.language.text import is_unspaced, words
-from hippocampus.storage.search_index.cache import Cache
+from hippocampus.storage.search_index.cache import Cache, Window
 
 _STAMP = "language"
 _SAMPLED, _READ_CHARS = 400, 300
@@ -18,12 +18,12 @@ def is_foreign(cache: Cache) -> bool:
 
 def decide(cache: Cache, *, wait: bool = True) -> bool:
     """Look at the owner's latest turns and memories, and record whether most are not English."""
-    decided, sample = cache.stamp(_STAMP), cache.documents(cache.latest("", limit=_SAMPLED))
+    decided, sample = cache.stamp(_STAMP), cache.documents(cache.latest(Window(), limit=_SAMPLED))
     texts = [d.content[:_READ_CHARS] for d in sample.values() if d.voice == "owner"]
     verdicts = [found for text in texts if (found := _is_english(text)) is not None]
     share = verdicts.count(False) / max(len(verdicts), 1)
     now = "foreign" if share > (_TO_ENGLISH if decided == "foreign" else _TO_FOREIGN) else "english"
-    if now != decided and not cache.db.in_transaction:
+    if now != decided and not cache.in_transaction:
         with cache.writing(wait=wait) as acquired:
             if acquired:
                 cache.set_stamp(_STAMP, now)

@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from datetime import date
 
-import msgspec
-
 from hippocampus.language.terms import terms
 from hippocampus.models.encoders import Embedder
 from hippocampus.records.lessons import KINDS_BY_WEIGHT, Intent, temperature
@@ -26,10 +24,10 @@ def choose(
     embedder: Embedder | None,
     is_visible: Callable[[Document], bool],
 ) -> tuple[Intent | None, list[Advice]]:
-    rows = cache.db.execute("select id, body from documents where is_lesson").fetchall()
-    stored = {row: msgspec.json.decode(body, type=Document) for row, body in rows}
     stored = {
-        row: d for row, d in stored.items() if d.status in ("active", "flagged") and is_visible(d)
+        row: d
+        for row, d in cache.lessons().items()
+        if d.status in ("active", "flagged") and is_visible(d)
     }
     # Without lessons the model is not worth its start-up here.
     intent = options.intent or intents.classify(question, embedder if stored else None)

@@ -14,12 +14,12 @@ from hippocampus.language.timestamps import day_of, start_of
 from hippocampus.models.encoders import CrossEncoder, Embedder
 from hippocampus.search import query as queries
 from hippocampus.search import ranking
-from hippocampus.search.candidates import Candidate, Pool, Window
+from hippocampus.search.candidates import Candidate, Pool
 from hippocampus.search.confidence import confidence
 from hippocampus.search.presenting import excerpt
 from hippocampus.search.ranking import Surroundings
 from hippocampus.search.results import Options
-from hippocampus.storage.search_index.cache import Cache
+from hippocampus.storage.search_index.cache import Cache, Window
 from hippocampus.storage.search_index.documents import Document
 from hippocampus.storage.search_index.vectors import VectorSearch
 
@@ -49,7 +49,7 @@ class Search:
     ) -> None:
         """An answer need not hold the `optional` terms. `context` is what the text follows."""
         self.scope = scope
-        self.speakers = [name for (name,) in scope.cache.db.execute("select * from speakers")]
+        self.speakers = scope.cache.speakers()
         query = queries.parse(text, scope.options.as_of or scope.today, self.speakers)
         self.query = replace(query, terms=tuple(t for t in query.terms if t not in optional))
         embed, vector = scope.embedder, None
@@ -83,7 +83,7 @@ class Search:
             window = replace(
                 window, since=start_of(span.first), until=start_of(span.last + timedelta(1))
             )
-        rows = self.scope.cache.latest(window.sql(), limit=3 * options.top + _LOOKED_UP)
+        rows = self.scope.cache.latest(window, limit=3 * options.top + _LOOKED_UP)
         return [c for c in self.fetch(rows) if self.passes(c) and not c.document.lesson]
 
     def fetch(self, rows: list[int]) -> list[Candidate]:
@@ -100,8 +100,8 @@ class Search:
 
     def after(self, turn: Candidate) -> Candidate | None:
         known = self.around.after(turn)
-        row = known.row if known else self.scope.cache.following(turn.row)
-        return next(iter(self.fetch([row] if row else [])), None)
+        rows = [known.row] if known else self.scope.cache.turns_after([turn.row])
+        return next(iter(self.fetch(rows[:1])), None)
 
     def one_of_each(self, ordered: list[Candidate], limit: int = _RERANKED) -> list[Candidate]:
         """Keep the order, but count a turn and the memory made of it once."""

@@ -169,7 +169,9 @@ def test_a_provider_that_cannot_be_rehearsed_is_checked_at_the_request(ws, elsew
 def test_the_programs_own_requests_are_left_alone(elsewhere):
     import httpx
 
-    model = chat.LiteLLM(Settings(model="openai/x", api_base=elsewhere.url), Address("none", 1))
+    model = chat.LiteLLM(
+        Settings(model="openai/x", api_base=elsewhere.url), Address("none", 1), prompt.Decision
+    )
     with pytest.raises(chat.UnavailableError, match="not consented"):
         model.ask(prompt.INSTRUCTIONS, prompt.task([], []), 1)
     elsewhere.script(Status(204, body=""))
@@ -190,7 +192,9 @@ def test_the_programs_own_litellm_logging_is_not_given_the_text(elsewhere, monke
     settings = Settings(model="openai/x", api_base=elsewhere.url)
     elsewhere.script("{}")
 
-    chat.LiteLLM(settings, Address.of(elsewhere.url)).ask("", prompt.task([], []), 1)
+    chat.LiteLLM(settings, Address.of(elsewhere.url), prompt.Decision).ask(
+        "", prompt.task([], []), 1
+    )
     theirs = [{"role": "user", "content": "theirs"}]
     litellm.completion("openai/x", theirs, api_base=elsewhere.url, api_key="none")
 

@@ -4,7 +4,8 @@ import os
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
-from datetime import date
+from dataclasses import dataclass
+from datetime import date, datetime
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,8 @@ import orjson
 
 from hippocampus.storage import files
 from hippocampus.storage.search_index.documents import Document
+
+DatabaseError = sqlite3.DatabaseError
 
 # Raise it when the tables, terms or passages change: the cache then rebuilds itself.
 _VERSION = 4
@@ -73,7 +76,24 @@ create table if not exists codes (
 """
 
 
+@dataclass(frozen=True)
+class Window:
+    """Limits a lookup to a period, or to memories. The default admits every document."""
+
+    since: datetime | None = None
+    until: datetime | None = None
+    memories_only: bool = False
+
+    def sql(self) -> str:
+        tests = [f"said >= {self.since.timestamp()}"] if self.since else []
+        tests += [f"said < {self.until.timestamp()}"] if self.until else []
+        tests += ["origin = 'index'"] if self.memories_only else []
+        return " and ".join(tests) or "1"
+
+
 class Cache:
+    """The search index. Lookups return row numbers, which `documents` turns into documents."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self._open()
@@ -141,44 +161,94 @@ class Cache:
         listed = query.replace("?", "(select value from json_each(?))")
         return self.db.execute(listed, [orjson.dumps(list(values)).decode()]).fetchall()
 
+    def _rows(self, query: str, *parameters: object) -> list[int]:
+        return [row for (row,) in self.db.execute(query, parameters)]
+
+    def _rows_among(self, query: str, values: Iterable[object]) -> list[int]:
+        return [row for (row,) in self.among(query, values)]
+
+    def totals(self) -> tuple[int, int]:
+        """Return the number of documents, and of the terms in them."""
+        documents, terms = self.db.execute("select * from totals").fetchone()
+        return documents, terms
+
+    def frequency(self, term: str) -> int:
+        """Return the number of documents that contain a term."""
+        return self.value("select doc from frequencies where term = ?", term) or 0
+
+    def speakers(self) -> list[str]:
+        return [name for (name,) in self.db.execute("select * from speakers")]
+
+    def matching(
+        self, any_of: list[str], window: Window, *, by_recency: bool, limit: int
+    ) -> list[int]:
+        """Return the documents with any of these terms, best match or newest first."""
+        select = "select rowid from words where words match ?"
+        if window != Window():
+            select += (
+                f" and exists (select 1 from documents where id = words.rowid and {window.sql()})"
+            )
+        select += f" order by {'rowid desc' if by_recency else 'rank'} limit ?"
+        return self._rows(select, _either(any_of), limit) if any_of else []
+
     def holding(self, every: Iterable[str], any_of: Iterable[str] = (), *, limit: int) -> list[int]:
-        """The newest memories and notes with these terms, then the newest turns; `limit` each."""
-        either = " OR ".join(f'"{term}"' for term in any_of)
-        match = " AND ".join([*(f'"{term}"' for term in every), *[f"({either})"] * bool(either)])
+        """Return the newest memories and notes with these terms, then turns; `limit` of each."""
+        required = [f'"{term}"' for term in every]
+        if either := _either(any_of):
+            required.append(f"({either})")
+        if not (match := " AND ".join(required)):
+            return []
         select = (
             "select documents.id from words cross join documents on documents.id = words.rowid "
             "where words match ? and (session is null) = ? order by words.rowid desc limit ?"
         )
-        return [
-            row
-            for is_record in ((True, False) if match else ())
-            for (row,) in self.db.execute(select, (match, is_record, limit))
-        ]
+        return self._rows(select, match, True, limit) + self._rows(select, match, False, limit)
 
     def proposals(self) -> set[int]:
-        return {row for (row,) in self.db.execute(f"select id from documents where {_IS_PROPOSED}")}
+        return set(self._rows(f"select id from documents where {_IS_PROPOSED}"))
+
+    def rows_by_key(self, keys: Iterable[str]) -> dict[str, int]:
+        return dict(self.among("select key, id from documents where key in ?", keys))
 
     def rows_of(self, keys: Iterable[str]) -> list[int]:
-        return [row for (row,) in self.among("select id from documents where key in ?", keys)]
+        return list(self.rows_by_key(keys).values())
 
-    def following(self, row: int) -> int | None:
-        """Return the turn after this one in its session."""
-        found: int | None = self.value("select id from documents where previous = ?", row)
-        return found
+    def from_messages(self, message_ids: Iterable[str], *, limit: int) -> list[int]:
+        """Return the documents that have one of these messages as a source, newest first."""
+        select = "select document from messages where message in ? order by document desc"
+        return self._rows_among(f"{select} limit {limit}", message_ids)
 
-    def latest(self, where: str, *, limit: int) -> list[int]:
-        select = f"select id from documents where {where or 1} order by said desc, id desc limit ?"
-        return [row for (row,) in self.db.execute(select, [limit])]
+    def citing(self, turn_refs: Iterable[str]) -> list[int]:
+        """Return the memories and notes that were made from these turns."""
+        return self._rows_among("select memory from citations where turn in ?", turn_refs)
 
-    def latest_turns(self, where: str, *, limit: int) -> list[int]:
+    def turns_after(self, rows: Iterable[int]) -> list[int]:
+        """Return the turn that follows each of these in its session."""
+        return self._rows_among("select id from documents where previous in ?", rows)
+
+    def inside(self, window: Window, rows: Iterable[int]) -> list[int]:
+        return self._rows_among(f"select id from documents where id in ? and {window.sql()}", rows)
+
+    def earliest(self, window: Window, *, limit: int) -> list[int]:
+        select = f"select id from documents where {window.sql()} order by said limit ?"
+        return self._rows(select, limit)
+
+    def latest(self, window: Window, *, limit: int) -> list[int]:
+        return self._latest(window.sql(), limit)
+
+    def latest_turns(self, window: Window | str, *, limit: int) -> list[int]:
+        where = window if isinstance(window, str) else window.sql()
         # The plus keeps SQLite on the index by time.
-        return self.latest(f"+session is not null and {where or 1}", limit=limit)
+        return self._latest(f"+session is not null and {where}", limit)
+
+    def _latest(self, where: str, limit: int) -> list[int]:
+        select = f"select id from documents where {where} order by said desc, id desc limit ?"
+        return self._rows(select, limit)
 
     def due_from(self, day: date, *, limit: int) -> list[int]:
-        select = (
-            f"select id from documents where {_DUE} >= ? order by {_DUE}, session, said limit ?"
-        )
-        return [row for (row,) in self.db.execute(select, (str(day), limit))]
+        """Return the plans that are due on or after a day, soonest first."""
+        select = f"select id from documents where {_DUE} >= ? order by {_DUE}, session, said"
+        return self._rows(f"{select} limit ?", str(day), limit)
 
     def sealed_holding(self, any_of: Iterable[str]) -> list[int]:
         rows = self.db.execute("select id, terms from documents where origin = 'sealed'")
@@ -186,8 +256,21 @@ class Cache:
         return [row for row, terms in rows if any(term in terms for term in padded)]
 
     def documents(self, rows: Iterable[int]) -> dict[int, Document]:
-        found = self.among("select id, body from documents where id in ?", rows)
-        return {row: _DECODER.decode(body) for row, body in found}
+        return _decoded(self.among("select id, body from documents where id in ?", rows))
+
+    def lessons(self) -> dict[int, Document]:
+        return _decoded(self.db.execute("select id, body from documents where is_lesson"))
+
+    def memories_and_notes(self) -> dict[int, Document]:
+        return self.documents(self._rows("select id from documents where session is null"))
+
+    def with_terms(
+        self, rows: Iterable[int]
+    ) -> Iterator[tuple[int, str | None, int | None, str, Document]]:
+        """Yield each row with its session, previous turn, space-padded terms and document."""
+        select = "select id, session, previous, terms, body from documents where id in ?"
+        for row, session, previous, terms, body in self.among(select, rows):
+            yield row, session, previous, terms, _DECODER.decode(body)
 
     def spelling(self, text: str, *, limit: int) -> list[int]:
         """Memories and sealed notes with this very text: "Will" is in no index of words."""
@@ -195,7 +278,7 @@ class Cache:
             "select id from documents where origin in ('index', 'sealed') "
             "and instr(cast(body as text), ?) order by id desc limit ?"
         )
-        return [row for (row,) in self.db.execute(select, (text, limit))]
+        return self._rows(select, text, limit)
 
     def stamp(self, name: str) -> str:
         return str(self.value("select stamp from stamps where name = ?", name) or "")
@@ -205,6 +288,10 @@ class Cache:
 
     def set_stamp(self, name: str, stamp: str) -> None:
         self.db.execute("insert or replace into stamps values (?, ?)", (name, stamp))
+
+    @property
+    def in_transaction(self) -> bool:
+        return self.db.in_transaction
 
     @contextmanager
     def writing(self, *, wait: bool) -> Iterator[bool]:
@@ -250,6 +337,14 @@ class CacheInMemory(Cache):
 
     def reopen_if_replaced(self) -> None:
         """Nothing can replace it."""
+
+
+def _either(terms: Iterable[str]) -> str:
+    return " OR ".join(f'"{term}"' for term in terms)
+
+
+def _decoded(rows: Iterable[tuple[int, bytes]]) -> dict[int, Document]:
+    return {row: _DECODER.decode(body) for row, body in rows}
 
 
 def is_unwritable(error: OSError | sqlite3.OperationalError) -> bool:

@@ -1,12 +1,13 @@
 """Brings the cache in line with the files, touching only what changed."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from datetime import date
+from typing import Protocol
 
 import msgspec
 import numpy as np
 
-from hippocampus.models.encoders import Embedder
+from hippocampus.language.prototypes import Vectors
 from hippocampus.records import changes
 from hippocampus.storage import journal, notes, own_notes, tombstones
 from hippocampus.storage.freshness import stamp
@@ -22,6 +23,15 @@ _FILE = "file:"
 _REREAD = "v2"
 _EMBED_AT_ONCE = 256
 _DECODER = msgspec.json.Decoder(Document)
+
+
+class Embedder(Protocol):
+    """What the index needs of an embedding model."""
+
+    @property
+    def identity(self) -> str: ...
+
+    def __call__(self, texts: Sequence[str]) -> Vectors: ...
 
 
 def sync_text(
