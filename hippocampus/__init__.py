@@ -1,4 +1,4 @@
-"""Long-term memory for OpenClaw agents. docs/python.md describes what is public."""
+"""Long-term memory for OpenClaw agents. docs/reference/python.md describes what is public."""
 
 # Nothing is imported here, not even `typing`: `load-core` runs before every reply and must
 # start at once. A type checker takes any constant of this name for true.

@@ -1,1 +1,1 @@
-"""hippocampus beside other memory systems: see docs/peers.md."""
+"""hippocampus beside other memory systems: see docs/internals/architecture.md."""

@@ -1,4 +1,4 @@
-"""The tables of docs/peers.md."""
+"""The tables of docs/internals/architecture.md."""
 
 from collections.abc import Callable, Sequence
 from operator import attrgetter

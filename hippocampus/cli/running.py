@@ -63,7 +63,10 @@ def run(args: list[str]) -> int:
         )
         return 1
     except MemoryError:
-        print("hippocampus: out of memory. Nothing was lost; see docs/limits.md.", file=sys.stderr)
+        print(
+            "hippocampus: out of memory. Nothing was lost; see docs/reference/configuration.md.",
+            file=sys.stderr,
+        )
         return 1
     except KeyboardInterrupt:
         return 130

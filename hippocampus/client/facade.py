@@ -1,4 +1,7 @@
-"""`Hippocampus`: the command line's operations, for Python. docs/python.md is its contract."""
+"""`Hippocampus`: the command line's operations, for Python.
+
+docs/reference/python.md is its contract.
+"""
 
 import builtins
 from collections.abc import Collection, Sequence

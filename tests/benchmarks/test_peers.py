@@ -112,7 +112,9 @@ def test_the_tables_give_rates_and_name_the_files_with_traces():
 
 def test_the_docs_hold_the_tables_that_the_command_prints():
     docs = Path(__file__).parents[2] / "docs"
-    page = "".join((docs / name).read_text("utf-8") for name in ("benchmarks.md", "peers.md"))
+    page = "".join(
+        (docs / name).read_text("utf-8") for name in ("benchmarks.md", "internals/architecture.md")
+    )
     both = [record("x", role, cold=1, warm=1, ingest=1, score=1) for role in ("ours", "peer")]
     for table in (report.quality, report.speed, report.aims):
         assert table(both).splitlines()[0].split("|", 2)[2] in page

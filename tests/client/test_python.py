@@ -1,4 +1,4 @@
-"""The Python interface, as docs/python.md promises it."""
+"""The Python interface, as docs/reference/python.md promises it."""
 
 import dataclasses
 import inspect
@@ -16,7 +16,7 @@ from hippocampus import BadInputError, Hippocampus, HippocampusError, RefusedErr
 from tests.support.fake_openclaw import FakeHost
 from tests.support.workspace import FIXTURES, ROOT
 
-PAGE = (ROOT / "docs/python.md").read_text("utf-8")
+PAGE = (ROOT / "docs/reference/python.md").read_text("utf-8")
 SECRET = "my key is sk-ant-api03-" + "aB3dE6gH9j" * 5
 
 

@@ -20,7 +20,7 @@ from tests.support.fake_openclaw import FakeHost
 from tests.support.signing import Sender, audit_entries
 from tests.support.workspace import ROOT
 
-PAGE = (ROOT / "docs" / "proposals.md").read_text("utf-8")
+PAGE = (ROOT / "docs/guides/sharing.md").read_text("utf-8")
 TOKEN = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
 
 

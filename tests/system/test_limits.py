@@ -178,7 +178,7 @@ def test_a_text_of_dates_keeps_each_preposition():
 
 
 def test_the_page_of_limits_gives_those_of_the_code():
-    page = (ROOT / "docs" / "limits.md").read_text("utf-8").splitlines()
+    page = (ROOT / "docs/reference/configuration.md").read_text("utf-8").splitlines()
     limits = {
         "`index.json`": index_file.MAX_BYTES,
         "`config.toml`": config.MAX_BYTES,
