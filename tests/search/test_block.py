@@ -139,6 +139,14 @@ def test_what_was_said_minutes_ago_stands_beside_the_core_that_it_outdates(bare,
     assert "Madrid" in block(bare, prompt)
 
 
+def test_a_short_statement_serves_before_it_is_a_memory_and_chatter_does_not(ws):
+    said(ws, "I'm vegetarian", "> Noted.", "haha fab")
+
+    shown = block(ws, "give me an idea for dinner")
+
+    assert "vegetarian" in shown and "fab" not in shown
+
+
 def test_a_short_answer_comes_with_its_question(ws):
     said(ws, "dog is scratching again", "> What breed is your dog?", "whippet")
     assert '(you: "What breed is your dog?") "whippet"' in block(

@@ -20,8 +20,10 @@ _RECORD_CHARS, _TURN_CHARS, _QUESTION_CHARS, _SPOKEN_CHARS = 400, 220, 110, 170
 _READ_CHARS = 2_000
 # A turn with no more content words than these needs the question, or the turn, before it.
 _SHORT_ANSWER, _FRAGMENT = 7, 3
-# With no more than this it is chatter, unless it answers something or is very like the query.
+# With no more than this it is chatter, unless it answers something, is very like the query, or is
+# about the owner: "I'm vegetarian".
 _CHATTER, _ALIKE = 2, 0.35
+_FIRST_PERSON = frozenset(["i", "im", "ive", "my", "we", "our"])
 _ONE_THOUGHT = timedelta(minutes=5)
 _ASSENT = frozenset(["noted", "ok", "okay", "done", "sure", "yes", "got", "understood"])
 
@@ -83,7 +85,8 @@ def of(candidate: Candidate, search: Search) -> Entry | None:
     entry = statement(candidate, search)
     if not entry or len(entry.quotes) > 1 or candidate.matches or candidate.cosine > _ALIKE:
         return entry
-    return entry if len(content_words(entry.text)) > _CHATTER else None
+    is_of_the_owner = not _FIRST_PERSON.isdisjoint(w.partition("'")[0] for w in words(entry.text))
+    return entry if is_of_the_owner or len(content_words(entry.text)) > _CHATTER else None
 
 
 def statement(turn: Candidate, search: Search) -> Entry | None:
