@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shlex
+import tomllib
 from fnmatch import fnmatch
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from hippocampus.records.settings import Settings
 from tests.support.workspace import ROOT
 
 README = ROOT / "README.md"
+ARCHITECTURE = ROOT / "docs" / "internals" / "architecture.md"
 FORMATS = ROOT / "docs" / "formats.md"
 # Objects whose keys are data (names, ids, days), not fields.
 KEYED_BY_DATA = {
@@ -164,6 +166,24 @@ def test_every_link_leads_to_a_file_and_a_heading():
 def test_the_readme_lists_every_page():
     listed = {ROOT / target.partition("#")[0] for target in relative_links(README)}
     assert set(ROOT.glob("docs/**/*.md")) - listed == set()
+
+
+def test_the_architecture_lists_the_layers_in_order():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
+    layers = project["tool"]["importlinter"]["contracts"][0]["layers"]
+    rows = re.findall(r"^\| (`.*?) \|", sections(ARCHITECTURE)["packages"], re.MULTILINE)
+    listed = [set(re.findall(r"\w+", row)) for row in rows]
+    assert listed == [set(re.findall(r"\w+", layer)) for layer in reversed(layers)]
+
+
+def test_the_source_paths_that_guide_a_contributor_exist():
+    text = ARCHITECTURE.read_text("utf-8").partition("## Sources of the import formats")[0]
+    text += sections(ROOT / "CONTRIBUTING.md")["where-a-change-goes"]
+    paths = re.findall(r"`([\w/]+\.py)`", text)
+    assert paths
+    folders = [ROOT / name for name in ("hippocampus", "tests")]
+    files = [file for folder in folders for file in folder.rglob("*.py")]
+    assert [path for path in paths if not any(file.match(path) for file in files)] == []
 
 
 def test_the_formats_page_has_every_file_and_field_that_is_written(council):
