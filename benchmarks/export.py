@@ -17,9 +17,9 @@ from hippocampus.search import indexing
 _RESTORE = """
 import sys
 from pathlib import Path
-from hippocampus import workspace
+from hippocampus import wiring
 from hippocampus.transfer import restoring
-restoring.restore(workspace.Context(), Path(sys.argv[1]))
+restoring.restore(wiring.open_workspace(), Path(sys.argv[1]))
 """
 
 

@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from hippocampus.admin import install
-from hippocampus.capture import encode, ingest
+from hippocampus.memories import encode
+from hippocampus.transfer import importing
+from hippocampus.wiring import open_workspace
 from hippocampus.workspace import Context
 
 
@@ -17,7 +19,7 @@ def conversations(folder: Path) -> Iterator[dict[str, Any]]:
 
 
 def empty_store(workspace: Path) -> Context:
-    context = Context(workspace)
+    context = open_workspace(workspace)
     install.install(context, install.InstallOptions(yes=True, standalone=True))
     return context
 
@@ -26,6 +28,6 @@ def store_of(messages: list[dict[str, Any]], workspace: Path) -> Context:
     context = empty_store(workspace)
     chat = workspace / "chat.jsonl"
     chat.write_text("".join(json.dumps(message) + "\n" for message in messages), "utf-8")
-    ingest.import_file(context, chat)
+    importing.import_chat(context, chat)
     encode.encode(context, no_llm=True, read_host=False)
     return context

@@ -22,12 +22,12 @@ from unittest.mock import patch
 
 from benchmarks import life
 from hippocampus.admin import install
-from hippocampus.capture import encode
-from hippocampus.memories import decay
+from hippocampus.memories import decay, encode
 from hippocampus.openclaw.transcripts.reader import DATABASE
 from hippocampus.storage import journal
 from hippocampus.views import core_memories as core
 from hippocampus.views.dashboard import writing
+from hippocampus.wiring import Features
 from hippocampus.workspace import Context
 
 # Ahead of the real clock, which stamps the files: a job distrusts a clock that is behind them.
@@ -114,7 +114,7 @@ def live(workspace: Path, state: Path, *, days: int = life.DAYS, timed: bool = T
 
     Untimed, the dashboard is drawn on counted days only: it is half the work, and no job reads it.
     """
-    host, year = Host(state), Year(MovedContext(workspace))
+    host, year = Host(state), Year(MovedContext(workspace, hooks=Features()))
     context = year.context
     install.install(context, install.InstallOptions(yes=True, standalone=True))
     for number, exchanges in enumerate(life.conversations(NEW_YEAR.date(), days, _SEED)):

@@ -3,19 +3,22 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from copy import deepcopy
 from datetime import UTC, date, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from hippocampus.language.timestamps import day_of
 from hippocampus.openclaw import session_stores, store_owner
 from hippocampus.openclaw.agents import agent_id
 from hippocampus.openclaw.config import HostConfig, PairingsUnreadableError, state_dir
 from hippocampus.privacy import consent, limited_mode, vault_holds
-from hippocampus.privacy.consent import Scope
+from hippocampus.privacy.consent import Consent, Scope
 from hippocampus.records.errors import BadInputError, BusyError, RefusedError
+from hippocampus.records.memory import Memory
 from hippocampus.records.policy import Policy
 from hippocampus.records.settings import Settings
+from hippocampus.records.turn import Turn
 from hippocampus.storage import commit, files, locked_store
 from hippocampus.storage.freshness import stamp
 from hippocampus.storage.store import Store
@@ -44,6 +47,33 @@ class Console:
         yield lambda done: None
 
 
+class Vault(Protocol):
+    """What jobs and sharing ask of the vault."""
+
+    def keep(self, context: "Context") -> None: ...
+    def note_harm(self, context: "Context", kind: str) -> None: ...
+    def check_audit(self, context: "Context") -> None: ...
+    def slowed(self, context: "Context") -> str: ...
+
+
+class Hooks(Protocol):
+    """How a lower layer reaches a feature above it. `hippocampus.wiring` implements it."""
+
+    def vault(self) -> Vault: ...
+
+    def sign_revocation(self, context: "Context", scope: str, client: str | None) -> object:
+        """Save and return a signed receipt."""
+
+    def read_followed(self, context: "Context", *, whole: bool) -> tuple[int, list[str]]:
+        """Journal what is new in the followed folders; return the count and the failures."""
+
+    def followed_turns(self, context: "Context", failures: list[str]) -> Iterator[Turn]:
+        """Yield every turn in the followed folders, storing none."""
+
+    def migrate(self, context: "Context", memories: list[Memory]) -> None:
+        """Add what the memories of a 3.9.0 index lack."""
+
+
 class Context:
     def __init__(
         self,
@@ -52,6 +82,7 @@ class Context:
         *,
         agent: str | None = None,
         visiting: bool = False,
+        hooks: Hooks | None = None,
     ) -> None:
         """`visiting` is for the ways in that have their own grant or key, so any agent may."""
         self._agent = agent_id(agent) if agent is not None else None
@@ -65,7 +96,18 @@ class Context:
         self.console = console or Console()
         self._embedders: dict[tuple[Path, Path], Embedder] = {}
         self._settings: tuple[str, Settings] | None = None
+        self._consent: tuple[tuple[str, bytes | None], Consent] | None = None
+        self._hooks = hooks
         self.audit = limited_mode.AuditWatch(self.store)
+
+    @property
+    def hooks(self) -> Hooks:
+        """Raise if there are none, since going on would skip a guard or an erasure."""
+        if self._hooks is None:
+            raise RuntimeError(
+                "This workspace has no hooks. Open it with `hippocampus.wiring.open_workspace`."
+            )
+        return self._hooks
 
     def now(self) -> datetime:
         return datetime.now(UTC)
@@ -81,11 +123,23 @@ class Context:
             self._settings = current, self.store.settings()
         return self._settings[1]
 
-    def consent(self) -> consent.Consent:
+    def consent(self) -> Consent:
+        """Return the consent in force. It is shared, so change only an `editable_consent`.
+
+        Every call checks whether the record has changed, so a revocation stops a running job.
+        It is parsed again only if it has.
+        """
         try:
-            return consent.read(self.layout)
+            current, known = consent.version(self.layout), self._consent
+            if not known or known[0] != current or known[1].unreadable:
+                known = self._consent = current, consent.read(self.layout)
         except (PermissionError, IsADirectoryError) as error:
-            return consent.Consent(unreadable=f"{error}. Check its owner and permissions.")
+            return Consent(unreadable=f"{error}. Check its owner and permissions.")
+        return known[1]
+
+    def editable_consent(self) -> Consent:
+        """Return a copy, so that a change that is never committed grants nothing."""
+        return deepcopy(self.consent())
 
     def policy(self) -> Policy:
         return self.consent().policy

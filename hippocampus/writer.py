@@ -19,9 +19,7 @@ def changing(context: Context, *, wait: bool = True) -> Iterator[Transaction]:
         with context.store.transaction(context.now(), context.today()) as transaction:
             yield transaction
             if transaction.opened_index and transaction.index_is_of_3_9_0:
-                from hippocampus.capture import migration  # The grammar is slow to load.
-
-                migration.mark_standing(context, transaction.index.memories)
+                context.hooks.migrate(context, transaction.index.memories)
         if transaction.opened_index:
             _report_repairs(context, transaction.index.repairs)
         if context.layout.erasing.exists():

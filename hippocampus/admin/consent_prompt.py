@@ -49,7 +49,7 @@ def needs_asking(consent: Consent, provider: str) -> bool:
 def record(context: Context, wanted: Consent, provider: str, *, agreed: bool) -> None:
     """`wanted` carries the retention that was shown. A scope that was revoked stays revoked."""
     with changing(context) as transaction:
-        consent = context.consent()
+        consent = context.editable_consent()
         for scope in DEFAULT_SCOPES:
             if not agreed:
                 consent.scopes.setdefault(scope, Grant(granted=False, at=transaction.now))

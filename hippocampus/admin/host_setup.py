@@ -1,41 +1,17 @@
 """What has to change in the host, as steps that can be shown or taken."""
 
-import shlex
-import sys
-from dataclasses import dataclass, field
-
 from hippocampus.openclaw import cron, memory_search, plugin_setup, session_stores, skill
 from hippocampus.openclaw.command import HostError, OpenClaw, Step
 from hippocampus.openclaw.config import CORE_FILE, HostConfig
-from hippocampus.records.errors import HippocampusError
+from hippocampus.openclaw.steps import Applied, own_command
 from hippocampus.records.settings import Settings
-from hippocampus.storage.senders import Keyring
+from hippocampus.sharing.proposals import inbox_job
 from hippocampus.workspace import Context
 
 # A cold start fits, and a reply is never held up for longer.
 _RECALL_DEADLINE_MS = 1500
 # Longer, because a turn without the core also costs the provider's prompt cache.
 _CORE_DEADLINE_MS = 5000
-
-
-@dataclass
-class Applied:
-    done: list[str] = field(default_factory=list)
-    failed: list[str] = field(default_factory=list)
-
-
-def take(context: Context, steps: list[Step], applied: Applied, *, dry_run: bool) -> None:
-    """One step's failure does not stop the others."""
-    for step in steps:
-        try:
-            if not dry_run:
-                context.console.notify(f"- {step.description}")
-                step.apply()
-            applied.done.append(step.description)
-        except (HippocampusError, OSError) as error:
-            applied.failed.append(
-                f"Could not {step.description}: {error}\n  To finish it: {step.by_hand}"
-            )
 
 
 def job_steps(
@@ -55,45 +31,15 @@ def job_steps(
 
 def jobs(context: Context, settings: Settings) -> list[cron.Job]:
     workspace = context.layout.workspace
-    command = [*_command(), "--workspace", str(workspace)]
+    command = [*own_command(), "--workspace", str(workspace)]
     guide = (
         skill.folder(workspace) / "agentdir" / "AGENTS.md" if settings.decider == "agent" else None
     )
     return [
         cron.Job(cron.ENCODING, "0 */3 * * *", [*command, "encode"], guide),
         cron.Job(cron.DECAY, "0 3 * * *", [*command, "decay"]),
-        *_inbox_jobs(context),
+        *inbox_job.wanted_jobs(context.layout),
     ]
-
-
-def settle_inbox_job(context: Context) -> None:
-    """Schedules it while there are senders, and touches no other job."""
-    wanted, settings = _inbox_jobs(context), context.settings()
-    config = None if settings.standalone else context.host()
-    host = OpenClaw.find(config.state, settings.host_command) if config else None
-    if not host or not config:
-        for job in wanted:
-            context.console.notify(
-                "No host runs this store's jobs. Run `hippocampus inbox` to read the inbox, or "
-                f"add this line to your crontab:\n  {job.schedule} {shlex.join(job.argv)}"
-            )
-        return
-    applied = Applied()
-    try:
-        present = [job for job in cron.our_jobs(host, config.agent) if job["name"] == cron.INBOX]
-        take(context, cron.plan(host, config.agent, wanted, present), applied, dry_run=False)
-    except HostError as error:
-        applied.failed.append(
-            f"Could not list the host's jobs: {error}\n  Start the gateway and run "
-            f"`hippocampus install` to {'schedule' if wanted else 'remove'} {cron.INBOX}."
-        )
-    for failure in applied.failed:
-        context.console.notify(failure)
-
-
-def _inbox_jobs(context: Context) -> list[cron.Job]:
-    argv = [*_command(), "--workspace", str(context.layout.workspace), "inbox"]
-    return [cron.Job(cron.INBOX, "*/30 * * * *", argv)] if Keyring(context.layout).active else []
 
 
 def prompt_steps(
@@ -113,7 +59,7 @@ def prompt_steps(
             "--share-core overrides that."
         )
     entry = {
-        "command": _command(),
+        "command": own_command(),
         "workspace": str(context.layout.workspace),
         "owners": list(settings.owners),
         "deadlineMs": _RECALL_DEADLINE_MS,
@@ -133,8 +79,3 @@ def removal_steps(
         *memory_search.plan(host, config, share=False),
         *skill.plan_removal(context.layout.workspace),
     ]
-
-
-def _command() -> list[str]:
-    # -P: the working directory may hold a folder of our name.
-    return [sys.executable, "-P", "-m", "hippocampus"]

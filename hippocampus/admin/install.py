@@ -7,12 +7,13 @@ from typing import Any
 import msgspec
 
 from hippocampus.admin import agent_isolation, consent_prompt, host_setup, reinstall
-from hippocampus.admin.host_setup import Applied
-from hippocampus.capture import deciders, encode
+from hippocampus.capture import deciders
+from hippocampus.memories import encode
 from hippocampus.models import model_files
 from hippocampus.openclaw import skill
 from hippocampus.openclaw.command import OpenClaw, Step
 from hippocampus.openclaw.config import HostConfig
+from hippocampus.openclaw.steps import Applied, take
 from hippocampus.privacy.consent import Consent, Retention
 from hippocampus.records.errors import BadInputError
 from hippocampus.records.memory import DOMAINS
@@ -66,9 +67,11 @@ def install(context: Context, options: InstallOptions) -> Installed:
     changes = _settings(context, options, host, host_config)
     settings = config.validate(msgspec.structs.asdict(context.settings()) | changes, "install")
     decider = deciders.choose(settings, found)
-    provider = decider.provider
+    provider = decider.recipient.provider
     wanted = _wanted_consent(context, options)
-    context.console.notify(consent_prompt.terms(context, host_config, decider.recipient, wanted))
+    context.console.notify(
+        consent_prompt.terms(context, host_config, str(decider.recipient), wanted)
+    )
     if host_config and (owners := host_config.owners(settings.owners)):
         context.console.notify(f"Owner: {', '.join(owners)}. --owner CHANNEL:ID names another.")
     agreed = options.yes or options.dry_run or _agrees(context, wanted, provider)
@@ -76,7 +79,12 @@ def install(context: Context, options: InstallOptions) -> Installed:
     if host_config and not options.dry_run:
         reinstall.note_unrecorded_uninstall(context, host, host_config)
     report = Installed(str(context.layout.workspace), standalone=host_config is None)
-    host_setup.take(context, _store_steps(context, changes), report.steps, dry_run=options.dry_run)
+    take(
+        context.console.notify,
+        _store_steps(context, changes),
+        report.steps,
+        dry_run=options.dry_run,
+    )
     if agreed is not None and not options.dry_run:
         consent_prompt.record(context, wanted, provider, agreed=agreed)
     report.capturing = context.consent().allows("capture")
@@ -107,7 +115,7 @@ def uninstall(context: Context, *, dry_run: bool = False) -> Applied:
         steps = skill.plan_removal(context.layout.workspace)
     if not dry_run:
         reinstall.note_uninstall(context)
-    host_setup.take(context, steps, applied, dry_run=dry_run)
+    take(context.console.notify, steps, applied, dry_run=dry_run)
     return applied
 
 
@@ -248,7 +256,7 @@ def _set_up_host(
         )
         if options.yes or options.dry_run or context.console.confirm(question):
             steps.append(step)
-    host_setup.take(context, steps, applied, dry_run=options.dry_run)
+    take(context.console.notify, steps, applied, dry_run=options.dry_run)
 
 
 def _first_encode(context: Context, options: InstallOptions, report: Installed) -> None:

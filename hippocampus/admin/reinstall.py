@@ -17,7 +17,7 @@ def note_uninstall(context: Context) -> None:
         return
     try:
         with changing(context) as transaction:
-            consent = context.consent()
+            consent = context.editable_consent()
             consent.uninstalled.append(Gap(transaction.now))
             consents.write(transaction, consent)
     except (HippocampusError, OSError) as error:
@@ -41,7 +41,7 @@ def note_unrecorded_uninstall(context: Context, host: OpenClaw | None, config: H
     has_ours = skill.plan_removal(workspace) or (host and plugin_setup.serves(host, config))
     if (lost_plugin or lost_skill) and not has_ours and not is_recorded:
         with changing(context) as transaction:
-            consent = context.consent()
+            consent = context.editable_consent()
             consent.uninstalled.append(Gap(last_run.at))
             consents.write(transaction, consent)
 
@@ -63,7 +63,7 @@ def resume(context: Context, *, may_ask: bool, catch_up: bool) -> None:
                 "`hippocampus install --catch-up` reads it."
             )
     with changing(context) as transaction:
-        consent = context.consent()
+        consent = context.editable_consent()
         ended = [gap for gap in consent.uninstalled if gap.end]
         if catch_up or wants_latest:
             consent.uninstalled = [] if catch_up else ended

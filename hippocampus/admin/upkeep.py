@@ -1,4 +1,4 @@
-"""Small jobs around the store: status, repair, settings and brain events."""
+"""Small jobs around the store: status, the audit log, settings and brain events."""
 
 import hashlib
 import math
@@ -10,14 +10,12 @@ from typing import Any
 
 import msgspec
 
-from hippocampus.capture.signals import is_signal
 from hippocampus.language.text import clean, count
 from hippocampus.memories import consent_changes
 from hippocampus.privacy import secrets
 from hippocampus.records.errors import BadInputError, HippocampusError, RefusedError
-from hippocampus.search import indexing
-from hippocampus.storage import audit, config, events, files, journal, notes
-from hippocampus.storage.state import JobRun, State, Usage, Waiting
+from hippocampus.storage import audit, config, events, files, notes
+from hippocampus.storage.state import JobRun, Usage
 from hippocampus.views import core_memories
 from hippocampus.workspace import Context
 from hippocampus.writer import changing
@@ -80,32 +78,6 @@ def status(context: Context) -> Status:
     )
 
 
-def repair(context: Context, *, restore: bool = False) -> int:
-    """How many memories the index holds afterwards. Whatever is replaced is backed up first."""
-    context.require_store()
-    layout = context.layout
-    with context.store.locked():
-        if restore:
-            good = files.read_bytes(layout.last_good)
-            if good is None:
-                raise BadInputError(f"There is no last good copy at {layout.last_good}.")
-            with changing(context) as transaction:
-                context.store.parse_index(good, transaction.today)
-                if (current := files.read_bytes(layout.index)) not in (None, good):
-                    transaction.back_up(current or b"", "before-restore")
-                transaction.write(layout.index, good)
-        _rebuild_state_if_unreadable(context)
-        total = mend_index(context)
-    indexing.update(context)
-    return total
-
-
-def mend_index(context: Context) -> int:
-    """A writer that opens the index backs it up, and saves it as mended."""
-    with changing(context) as transaction:
-        return len(transaction.index.memories)
-
-
 def restart_audit(context: Context, approve: Callable[[str], bool]) -> bool:
     """Sets a broken log aside, and starts a chain whose first entry says so.
 
@@ -149,25 +121,6 @@ def _sealed_notes(context: Context) -> list[notes.Note]:
     logged = {str(entry.get("note")): entry.get("sha256") for entry in entries}
     intact = notes.intact(layout, notes.read_ledger(layout))
     return [n for n in intact if logged.get(n.entry.id, n.entry.sha256) == n.entry.sha256]
-
-
-def _rebuild_state_if_unreadable(context: Context) -> None:
-    """Transcripts are read again, and turns that gave no memory are decided again."""
-    try:
-        context.store.state()
-    except BadInputError:
-        memories = context.store.index(context.today()).memories
-        cited = {source.turn for memory in memories for source in memory.sources}
-        turns = (
-            turn
-            for day in journal.days(context.layout)
-            for turn in journal.read_day(context.layout, day)
-        )
-        waiting = {
-            turn.ref: Waiting() for turn in turns if is_signal(turn) and turn.ref not in cited
-        }
-        files.save(context.layout.state, msgspec.json.encode(State(waiting=waiting)))
-        context.console.notify(f"{context.layout.state} could not be read, and was rebuilt.")
 
 
 def configure(context: Context, changes: dict[str, Any]) -> dict[str, Any]:

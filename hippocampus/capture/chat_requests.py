@@ -1,20 +1,17 @@
-"""Carries out what the owner asks in chat. Each returns a confirmation that quotes nothing."""
+"""Carries out the owner's requests to forget. Each returns a confirmation that quotes nothing."""
 
 from collections.abc import Iterable
 from dataclasses import replace
 from datetime import timedelta
 
-from hippocampus.capture import sealing
 from hippocampus.erasure import erase, selections
 from hippocampus.erasure import preview as erasure_preview
 from hippocampus.erasure.erase import Plan, Records
 from hippocampus.erasure.facts import Fact, Verdict
 from hippocampus.erasure.restatements import Finder, Match, Target
-from hippocampus.language import requests
 from hippocampus.language.requests import ForgetRequest
 from hippocampus.language.terms import terms
 from hippocampus.language.text import count
-from hippocampus.records.errors import RefusedError
 from hippocampus.records.memory import Memory
 from hippocampus.records.selection import Selection, of_turns
 from hippocampus.records.turn import Turn
@@ -26,17 +23,6 @@ _JUST_SAID = timedelta(minutes=30)
 _IDS_NAMED = 5
 # The cosine of a memory that is worth asking about: after a clear request, and after a vague one.
 _NEAR, _CLOSE = 0.3, 0.55
-
-
-def seal(transaction: Transaction, turn: Turn) -> str | None:
-    request = requests.to_seal(turn.text)
-    if not request:
-        return None
-    try:
-        sealing.seal(transaction, request.statement, turn)
-    except RefusedError as refusal:
-        return str(refusal)
-    return f"Sealed the note of {turn.timestamp:%Y-%m-%d %H:%M}. `hippocampus notes` shows it."
 
 
 def forget_last_message(transaction: Transaction, asked_in: Turn) -> str:

@@ -1,27 +1,31 @@
-"""Which decider the settings ask for, and who would receive the text."""
+"""The deciders, which turn signals into memories, and the choice between them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
+from hippocampus.capture import deciding, model_run
+from hippocampus.capture.deciding import Outcome
+from hippocampus.capture.decision import Signal
 from hippocampus.capture.prompt import Decision
 from hippocampus.models import chat, destination
 from hippocampus.openclaw.command import OpenClaw
 from hippocampus.openclaw.config import HostConfig
 from hippocampus.records.errors import BadInputError
 from hippocampus.records.settings import Settings
+from hippocampus.workspace import Context
 
 
 @dataclass(frozen=True)
-class Decider:
-    name: str
+class Recipient:
+    """Who would receive the text."""
+
     # Empty when nothing leaves the machine.
     provider: str = ""
-    model: chat.Model | None = None
     # The environment variables that send the text elsewhere than to the provider's own server.
     redirected_by: tuple[str, ...] = ()
 
-    @property
-    def recipient(self) -> str:
-        """The provider as the owner is told of it, with the cause of a redirection."""
+    def __str__(self) -> str:
         cause = " and ".join(self.redirected_by)
         return f"{self.provider} (redirected by {cause})" if cause else self.provider
 
@@ -32,7 +36,47 @@ class Decider:
         return f"Run `hippocampus consent grant model`{undo}."
 
 
-RULES = Decider("rules")
+class Decider(Protocol):
+    name: str
+    recipient: Recipient
+
+    def decide(self, context: Context, signals: Sequence[Signal], outcome: Outcome) -> None:
+        """Commit the memories that the signals give. Any that are not settled keep waiting."""
+
+
+class RuleDecider:
+    name = "rules"
+    recipient = Recipient()
+
+    def decide(self, context: Context, signals: Sequence[Signal], outcome: Outcome) -> None:
+        deciding.by_rules(context, signals, outcome)
+
+
+@dataclass
+class ModelDecider:
+    """Asks a chat model, through litellm or the host."""
+
+    name: str
+    recipient: Recipient
+    model: chat.Model
+
+    def decide(self, context: Context, signals: Sequence[Signal], outcome: Outcome) -> None:
+        allowed = deciding.keep_from_model(context, signals, outcome)
+        model_run.run(context, self.model, self.recipient.provider, allowed, outcome)
+
+
+@dataclass
+class AgentDecider:
+    """Leaves the signals waiting for the agent, which answers with `encode --apply`."""
+
+    recipient: Recipient
+    name: str = "agent"
+
+    def decide(self, context: Context, signals: Sequence[Signal], outcome: Outcome) -> None:
+        deciding.keep_from_model(context, signals, outcome)
+
+
+RULES: Decider = RuleDecider()
 
 
 def choose(settings: Settings, config: HostConfig) -> Decider:
@@ -43,16 +87,16 @@ def choose(settings: Settings, config: HostConfig) -> Decider:
             )
         found = destination.find(settings)
         sender = chat.LiteLLM(settings, found.address, Decision)
-        return Decider("litellm", found.provider, sender, found.redirected_by)
+        return ModelDecider("litellm", Recipient(found.provider, found.redirected_by), sender)
     if settings.decider == "rules" or (settings.decider == "auto" and settings.standalone):
         return RULES
     if settings.decider == "agent":
-        return Decider("agent", chat.host_provider(config.model()))
+        return AgentDecider(Recipient(chat.host_provider(config.model())))
     host = OpenClaw.find(config.state, settings.host_command)
     if host and host.is_modern:
         provider = chat.host_provider(settings.model or config.model())
         model = chat.HostModel(host, settings.model or config.model(), settings.model_timeout)
-        return Decider("host", provider, model)
+        return ModelDecider("host", Recipient(provider), model)
     if settings.decider == "host":
         raise BadInputError(
             "The host decider needs `openclaw infer`, which was not found. Upgrade OpenClaw, "

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 
 import orjson
 
-from hippocampus.capture import checks, deciding, ingest, model_run, prompt, reply
+from hippocampus.capture import checks, deciding, model_run, prompt, reply, sources
 from hippocampus.capture import signals as signal_source
 from hippocampus.capture.deciding import Outcome
 from hippocampus.capture.decision import Signal
@@ -78,7 +78,7 @@ def next_for_agent(context: Context, size: int) -> Batch:
     """Whatever the agent reads goes to its model."""
     context.require_capture()
     context.consent().require("model")
-    ingest.adopt_legacy_signals(context)
+    sources.adopt_legacy_signals(context)
     draw_on_backlog(context)
     with changing(context) as transaction:
         wordless = [signal for signal in waiting_signals(context) if not signal.text]

@@ -6,12 +6,12 @@ from typing import Annotated
 from typer import Argument, Option
 
 from hippocampus.admin import upkeep
-from hippocampus.capture import encode as encoding
 from hippocampus.capture import pending
 from hippocampus.cli.options import Json, Threshold
 from hippocampus.cli.terminal import context, report
 from hippocampus.language.text import count
 from hippocampus.memories import decay as decaying
+from hippocampus.memories import encode as encoding
 from hippocampus.records.errors import HippocampusError
 from hippocampus.records.scores import CORE
 from hippocampus.storage import bounded

@@ -11,7 +11,7 @@ from hippocampus.mcp import snippets
 from hippocampus.mcp.snippets import PROGRAMS, Program
 from hippocampus.privacy.client_grants import client_name
 from hippocampus.records.errors import BadInputError, HippocampusError
-from hippocampus.workspace import Context
+from hippocampus.wiring import open_workspace
 
 _NEEDS_SDK = (
     "The MCP server needs version 2 of the `mcp` package. In your clone of hippocampus, with the "
@@ -54,7 +54,7 @@ def mcp(
     from hippocampus.mcp.server import serve
 
     # Another agent of the same host may be the client: its grant decides.
-    current = Context(console=Terminal(), visiting=True)
+    current = open_workspace(console=Terminal(), visiting=True)
     if is_attended():
         current.console.notify("Waiting for an MCP client; see --print-config. Ctrl-D ends it.")
     serve(current, name, relayed=relayed)

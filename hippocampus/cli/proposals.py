@@ -17,7 +17,7 @@ from hippocampus.sharing.proposals import inbox as inbox_job
 from hippocampus.sharing.proposals import senders as sender_api
 from hippocampus.storage import bounded
 from hippocampus.storage.senders import key_in
-from hippocampus.workspace import Context
+from hippocampus.wiring import open_workspace
 
 _KEY_FILE_BYTES = 8192
 
@@ -100,7 +100,7 @@ def propose(
     """Sign a proposal and drop it in the inbox. Prints the event's id."""
     key = _key_from(key_file) or os.environ.get("HIPPOCAMPUS_SENDER_KEY", "").strip()
     # With its own key, any of the host's agents may propose to another's store.
-    current = Context(console=Terminal(), visiting=bool(key))
+    current = open_workspace(console=Terminal(), visiting=bool(key))
     path = proposal_api.send(
         current, sender, kind, " ".join(text), confidence, key=key, folder=folder
     )

@@ -22,7 +22,7 @@ _REMEDIES = {
 
 def default_workspace() -> str | None:
     """None if the host's config is unreadable; the command itself will say so."""
-    from hippocampus.openclaw.config import agent_workspace
+    from hippocampus.openclaw.store_owner import agent_workspace
 
     try:
         return str(agent_workspace())

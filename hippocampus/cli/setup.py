@@ -10,15 +10,16 @@ from typer import Argument, Option
 
 from hippocampus.admin import install as installing
 from hippocampus.admin import install_summary, upkeep
-from hippocampus.admin.host_setup import Applied
 from hippocampus.cli.options import DryRun, Json
 from hippocampus.cli.terminal import Terminal, context, report
 from hippocampus.language.text import count
+from hippocampus.memories.repair import repair as repair_store
 from hippocampus.openclaw import skill
+from hippocampus.openclaw.steps import Applied
 from hippocampus.records import shell
 from hippocampus.records.errors import BadInputError, HippocampusError
 from hippocampus.storage.config import setting_name
-from hippocampus.workspace import Context
+from hippocampus.wiring import open_workspace
 
 Agent = Annotated[
     str | None, Option(metavar="ID", help="The host's agent that it is for, as AGENT_ID does.")
@@ -89,7 +90,7 @@ def install(
         catch_up=catch_up,
         settings={name: value for name, value in given.items() if value is not None},
     )
-    current = Context(console=Terminal(), agent=agent)
+    current = open_workspace(console=Terminal(), agent=agent)
     installed = installing.install(current, options)
     text = install_summary.summary(installed, dry_run=dry_run, command=_own_command())
     if with_agent:
@@ -103,7 +104,7 @@ def install(
 
 def uninstall(agent: Agent = None, dry_run: DryRun = False, as_json: Json = False) -> None:
     """Remove the jobs, plugin and skill from the host. The memories stay."""
-    current = Context(console=Terminal(), agent=agent)
+    current = open_workspace(console=Terminal(), agent=agent)
     applied = installing.uninstall(current, dry_run=dry_run)
     lines = [f"Would {step}" for step in applied.done] if dry_run else []
     report(
@@ -139,7 +140,7 @@ def repair(
     as_json: Json = False,
 ) -> None:
     """Mend the index, keeping a backup of it."""
-    total = upkeep.repair(context(), restore=restore)
+    total = repair_store(context(), restore=restore)
     report(
         {"memories": total},
         f"The index is whole: {count(total, 'memory', 'memories')}.",

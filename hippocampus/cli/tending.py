@@ -5,13 +5,13 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from hippocampus.admin import review as reviewing
 from hippocampus.cli.memories import report_memories
 from hippocampus.cli.options import DryRun, Json, Yes
 from hippocampus.cli.terminal import context, is_attended, report
 from hippocampus.language.text import clean, one_line
 from hippocampus.memories import consolidation
 from hippocampus.memories import editing as memory_api
-from hippocampus.memories import review as reviewing
 from hippocampus.memories.consolidation import Pass
 from hippocampus.memories.lessons import teaching as lessons
 from hippocampus.privacy import visibility

@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager
 import msgspec
 
 from hippocampus.language.text import clean
+from hippocampus.wiring import open_workspace
 from hippocampus.workspace import Console, Context
 
 # A bar for less than this would only flicker.
@@ -60,7 +61,7 @@ def is_attended() -> bool:
 
 
 def context() -> Context:
-    return Context(console=Terminal())
+    return open_workspace(console=Terminal())
 
 
 def report(data: object, text: str, *, as_json: bool) -> None:

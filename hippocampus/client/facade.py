@@ -10,11 +10,11 @@ from datetime import date
 from typing import Literal, get_args
 
 from hippocampus.admin import install, upkeep
-from hippocampus.capture import encode as encoding
 from hippocampus.client import public, support
 from hippocampus.client.sharing import Sharing
 from hippocampus.client.support import StrPath, copied, one_of
 from hippocampus.memories import decay, editing, entities
+from hippocampus.memories import encode as encoding
 from hippocampus.memories import forget as forgetting
 from hippocampus.memories.notes import commands
 from hippocampus.memories.recall import Recaller

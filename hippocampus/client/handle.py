@@ -8,6 +8,7 @@ from typing import Self
 
 from hippocampus.client.support import StrPath, path_of
 from hippocampus.records.errors import HippocampusError
+from hippocampus.wiring import open_workspace
 from hippocampus.workspace import Context
 
 
@@ -15,7 +16,7 @@ class Handle:
     def __init__(self, workspace: StrPath | None = None, *, agent: str | None = None) -> None:
         """With no workspace, the one that the command line would use. Nothing is written."""
         folder = None if workspace is None else path_of(workspace)
-        context = Context(folder, agent=agent)
+        context = open_workspace(folder, agent=agent)
         self._workspace = context.layout.workspace
         self._context: Context | None = context
 

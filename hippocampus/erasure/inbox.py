@@ -3,10 +3,10 @@
 import json
 
 from hippocampus.language.matching import Holds
+from hippocampus.privacy import signed_events
 from hippocampus.records.memory import Source
 from hippocampus.records.proposals import ProposalRefusedError
 from hippocampus.records.selection import Selection
-from hippocampus.sharing import signed_events
 from hippocampus.storage import inbox
 from hippocampus.storage.inbox import Dropped
 from hippocampus.storage.layout import Layout

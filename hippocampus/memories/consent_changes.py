@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
-from typing import TYPE_CHECKING
 
 from hippocampus.capture import deciders
 from hippocampus.erasure import erase
@@ -29,11 +28,6 @@ from hippocampus.views.dashboard import writing
 from hippocampus.workspace import Context
 from hippocampus.writer import changing
 
-if TYPE_CHECKING:
-    from hippocampus.vault.attestations import Attestation
-
-STRICT_DAYS = 90
-
 
 @contextmanager
 def changing_consent(
@@ -41,7 +35,7 @@ def changing_consent(
 ) -> Iterator[tuple[Transaction, Consent]]:
     context.require_store()
     with changing(context) as transaction:
-        consent = context.consent()
+        consent = context.editable_consent()
         yield transaction, consent
         consents.write(transaction, consent, is_ratified=is_ratified)
         transaction.write(context.layout.core_stamp, None)  # After a crash, a job renders anew.
@@ -59,14 +53,16 @@ def changing_consent(
 def grant(context: Context, scope: Scope) -> str:
     """For `model`, the provider that text may now be sent to."""
     provider = (
-        deciders.choose(context.settings(), context.host()).provider if scope == "model" else ""
+        deciders.choose(context.settings(), context.host()).recipient.provider
+        if scope == "model"
+        else ""
     )
     with changing_consent(context) as (transaction, consent):
         consent.grant(scope, transaction.now, provider)
     return provider
 
 
-def revoke(context: Context, scope: Scope) -> "Attestation | None":
+def revoke(context: Context, scope: Scope) -> object | None:
     """For `share` in a store with a vault, the signed receipt."""
     with changing_consent(context) as (transaction, consent):
         consent.revoke(scope, transaction.now)
@@ -108,9 +104,7 @@ def grant_client_sensitive(context: Context, name: str) -> None:
         _open_sensitive(transaction, consent, name)
 
 
-def revoke_client(
-    context: Context, name: str, *, only_sensitive: bool = False
-) -> "Attestation | None":
+def revoke_client(context: Context, name: str, *, only_sensitive: bool = False) -> object | None:
     """In a store with a vault, the signed receipt."""
     name = client_grants.client_name(name)
     with changing_consent(context) as (transaction, consent):
@@ -127,14 +121,12 @@ def revoke_client(
     return _receipt(context, "sensitive" if only_sensitive else "share", name)
 
 
-def _receipt(context: Context, scope: Scope, client: str | None) -> "Attestation | None":
+def _receipt(context: Context, scope: Scope, client: str | None) -> object | None:
     """The revocation already stands, and nothing that goes wrong here may say otherwise."""
     try:
         if not vault_holds.has_vault(context.layout):
             return None
-        from hippocampus.vault import attesting
-
-        return attesting.receipt(context, scope, client)
+        return context.hooks.sign_revocation(context, scope, client)
     except (HippocampusError, OSError, ImportError) as error:
         context.console.notify(f"It is revoked. For a receipt, mend this and revoke again: {error}")
         return None
@@ -173,10 +165,10 @@ def set_retention(
     context: Context, *, days: int | None, strict: bool | None, keep_standing: bool | None
 ) -> None:
     with changing_consent(context) as (_, consent):
-        if strict is not None and strict != consent.strict:
-            consent.strict = strict
-            tightened = Retention(min(consent.retention.days, STRICT_DAYS), keep_standing=False)
-            consent.retention = tightened if strict else Retention()
+        if strict:
+            consent.go_strict()
+        elif strict is False and consent.strict:
+            consent.strict, consent.retention = False, Retention()
         if keep_standing and consent.strict:
             raise BadInputError("In strict mode everything expires. Add --standard to leave it.")
         consent.retention.days = days or consent.retention.days

@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from hippocampus.capture import jobs
 from hippocampus.language.text import count
-from hippocampus.memories import expiry
+from hippocampus.memories import expiry, jobs
 from hippocampus.memories.notes import scan
 from hippocampus.records.scores import BACKGROUND, decayed
 from hippocampus.search import indexing

@@ -1,6 +1,5 @@
 """The owner's own hand on the memories: remember, list, edit, pin, history."""
 
-import uuid
 from dataclasses import replace
 
 import msgspec
@@ -20,9 +19,7 @@ from hippocampus.privacy import secrets
 from hippocampus.privacy.sensitive import Sensitivity, without_biometrics
 from hippocampus.records.errors import BadInputError, RefusedError
 from hippocampus.records.memory import Domain, Memory, Source
-from hippocampus.records.turn import Turn, turn_key
 from hippocampus.search import indexing
-from hippocampus.storage.store import Transaction
 from hippocampus.workspace import Context
 from hippocampus.writer import changing
 
@@ -44,7 +41,7 @@ def remember(context: Context, text: str, domain: Domain | None = None) -> list[
     if not facts:
         raise BadInputError('There is no fact in that. Try `hippocampus remember "I keep bees"`.')
     with changing(context) as transaction:
-        turn = journal_words(context, transaction, text)
+        turn = ingest.journal_words(context, transaction, text)
         reconciler = Reconciler(
             transaction.index,
             context.embedder(),
@@ -145,20 +142,6 @@ def _usable(text: str, limit: int) -> str:
 
 def _whole_facts(sentence: str, message: extract.Message) -> list[Fact]:
     return extract.explicit_facts(speech.remembered(sentence) or sentence, sentence, message)
-
-
-def journal_words(context: Context, transaction: Transaction, text: str) -> Turn:
-    """Journal words from the command line, less any secret or private text, or refuse them."""
-    message_id, now = uuid.uuid4().hex[:12], transaction.now
-    offered = Turn(turn_key(message_id, now), message_id, COMMAND_SESSION, now, "owner", text)
-    intake = ingest.Intake()
-    admitted = ingest.admit(transaction, ingest.gate_for(context), [offered], intake)
-    if not admitted or admitted[0].text != secrets.redact(text):
-        reason = next(iter(intake.left_out), "sensitive")
-        raise RefusedError(f"That was not stored ({reason}). See `hippocampus consent show`.")
-    transaction.state.waiting.pop(admitted[0].ref, None)
-    transaction.state.carried.pop(COMMAND_SESSION, None)
-    return admitted[0]
 
 
 def _after_change(context: Context) -> None:

@@ -28,7 +28,8 @@ def about(
     if not key_of(name := one_line(clean(name))):
         raise BadInputError("Give the name of a person or project, as in `hippocampus about Runa`.")
     with closing(Recaller(context, only=only)) as recaller:
-        return recaller.browse(lambda search: assemble(search, name, _is_in_dictionary))
+        recaller.catch_up(recaller.searcher.permitted())
+        return recaller.searcher.browse(lambda search: assemble(search, name, _is_in_dictionary))
 
 
 def _is_in_dictionary(word: str) -> bool:

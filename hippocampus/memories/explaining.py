@@ -6,7 +6,7 @@ from datetime import date
 from itertools import groupby
 from typing import Literal
 
-from hippocampus.capture import ingest, signals
+from hippocampus.capture import signals, sources
 from hippocampus.capture.rules import decider as rules
 from hippocampus.language import speech
 from hippocampus.language.text import count, is_question, one_line, sentences
@@ -230,7 +230,7 @@ def _why_no_fact(context: Context, turn: Turn) -> str:
 
 def _on_host(context: Context, message: str) -> Iterator[Fate]:
     """Nothing is kept about a refused turn, so its conversation is put to the guards again."""
-    for _, grouped in groupby(ingest.host_turns(context), key=lambda turn: turn.session):
+    for _, grouped in groupby(sources.host_turns(context), key=lambda turn: turn.session):
         turns = list(grouped)
         if all(turn.id != message for turn in turns):
             continue

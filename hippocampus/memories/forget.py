@@ -6,8 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from hippocampus.admin import upkeep
-from hippocampus.capture import ingest
+from hippocampus.capture import sources
 from hippocampus.erasure import erase, verify_erasure
 from hippocampus.erasure import preview as erasure_preview
 from hippocampus.erasure.erase import Records
@@ -17,6 +16,7 @@ from hippocampus.erasure.preview import Preview
 from hippocampus.erasure.restatements import Finder, Match, Target
 from hippocampus.language.matching import content_words
 from hippocampus.language.text import count, one_line, shorten
+from hippocampus.memories import repair
 from hippocampus.records import shell
 from hippocampus.records.errors import BadInputError
 from hippocampus.records.selection import Selection
@@ -92,11 +92,11 @@ def prepare(context: Context) -> None:
             context.store.state()
         except BadInputError:
             with _despite_damage(context):
-                upkeep.repair(context)
+                repair.repair(context)
     with _despite_damage(context):
         if context.is_capturing():
-            ingest.adopt_legacy_signals(context)
-            for failure in ingest.read_sources(context).failures:
+            sources.adopt_legacy_signals(context)
+            for failure in sources.read_sources(context).failures:
                 context.console.notify(failure)
 
 
@@ -227,7 +227,7 @@ def _bury_in_sources(
     wanted = {word for target in shown.targets for word in target.fact.words}
     found, suspects = [], []
     with _despite_damage(context):
-        for turn in ingest.host_turns(context):
+        for turn in sources.host_turns(context):
             if erase.selects_turn(selection, turn):
                 found.append(turn)
             elif wanted and turn.key not in stored and wanted & content_words(turn.text):

@@ -58,7 +58,7 @@ class Injection(Struct):
 
 
 def block_for(context: Context, recaller: Recaller, request: Request) -> str:
-    recaller.require_store()
+    recaller.searcher.require_store()
     settings, consent = context.settings(), context.consent()
     prompt = _own_words(request.prompt)
     if consent.excludes("reading", [context.host().agent, *request.place]):
@@ -75,7 +75,7 @@ def block_for(context: Context, recaller: Recaller, request: Request) -> str:
             undecided=_undecided(state.waiting, context.today()),
         )
         budget = Budget(settings.inject_results, settings.inject_chars, turn_block.size_of)
-        block, advice = recaller.block(turn, budget)
+        block, advice = recaller.searcher.block(turn, budget)
         text = turn_block.render(block.quotes.values(), advice)
         # Ids only: the text is looked up when it is asked for, so erasure has nothing to find here.
         added = [Added(entry.quotes[-1].id, round(entry.confidence, 3)) for entry in block.entries]

@@ -192,13 +192,6 @@ def _paired_in(database: Path, channel: str) -> list[str]:
         ) from error
 
 
-def agent_workspace() -> Path:
-    """Where the store is when nothing but the environment says."""
-    from hippocampus.openclaw import store_owner  # It builds on this module.
-
-    return store_owner.workspace_for(store_owner.named_by("AGENT_ID"))
-
-
 def _people(entries: Iterable[str]) -> list[str]:
     return [entry for entry in entries if sender_ids.parse(entry).is_one_person]
 

@@ -30,6 +30,11 @@ def workspace_for(agent: str | None) -> Path:
     return found
 
 
+def agent_workspace() -> Path:
+    """Return where the store is when nothing but the environment says."""
+    return workspace_for(named_by("AGENT_ID"))
+
+
 def installed_for(settings: Settings) -> str | None:
     """Only an install into a host writes `state_dir`."""
     return agent_id(settings.agent) if settings.state_dir and not settings.standalone else None

@@ -36,9 +36,6 @@ class Gate:
         self._agent = agent
         self._secrets: dict[str, set[str]] = defaultdict(set)
         self._may_echo_secret: set[str] = set()
-        # The requests to forget a topic that this run has met, for the writer to carry out.
-        self.requests: list[tuple[Turn, ForgetRequest]] = []
-        self.requests_confirmed = 0
 
     def admit(self, turn: Turn, *, erased: bool = False) -> Turn | LeftOut:
         """The turn as it may be kept, or the reason why it may not."""

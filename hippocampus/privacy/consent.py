@@ -4,19 +4,18 @@ import math
 import re
 from collections.abc import Iterable
 from datetime import datetime
-from functools import lru_cache
-from pathlib import Path
 from typing import Literal
 
 import msgspec
 from msgspec import Struct, field
 
 from hippocampus.privacy import ratified
-from hippocampus.privacy.ratified import GOVERNED, Terms
+from hippocampus.privacy.ratified import GOVERNED, RETENTION_DAYS, Terms
 from hippocampus.records.errors import BadInputError, RefusedError
 from hippocampus.records.memory import Domain
 from hippocampus.records.policy import Policy
-from hippocampus.storage import audit, bounded, lenient_json
+from hippocampus.storage import audit, bounded, lenient_json, mirrored_files
+from hippocampus.storage.freshness import stamp
 from hippocampus.storage.layout import Layout
 from hippocampus.storage.parsing import decode, dump_json
 from hippocampus.storage.store import Transaction
@@ -113,6 +112,12 @@ class Consent(Struct):
     def uninstalled_since(self) -> datetime | None:
         return next((gap.start for gap in self.uninstalled if not gap.end), None)
 
+    def go_strict(self) -> None:
+        """Enter strict mode and tighten retention to match, unless it is on already."""
+        if not self.strict:
+            days = min(self.retention.days, int(GOVERNED[RETENTION_DAYS].strict))
+            self.strict, self.retention = True, Retention(days, keep_standing=False)
+
     def for_jobs(self) -> "Consent":
         """The consent for what we read unasked, which does not cover a time uninstalled."""
         if not (capture := self.scopes.get("capture")):
@@ -179,7 +184,7 @@ class Consent(Struct):
 
 
 def read(layout: Layout) -> Consent:
-    """Read afresh for every decision, so that a change takes effect at once."""
+    """Parse the record, held to the terms that any guardians agreed to."""
     try:
         consent, agreed = _as_written(layout), ratified.read(layout)
     except BadInputError as error:
@@ -190,6 +195,11 @@ def read(layout: Layout) -> Consent:
     elif agreed:
         consent.terms = consent.terms.changed(ratified.exceeded(agreed, consent.terms))
     return consent
+
+
+def version(layout: Layout) -> tuple[str, bytes | None]:
+    """Return a value that changes whenever `read` would give something else."""
+    return stamp(layout.consent), mirrored_files.read(layout, layout.ratified)
 
 
 def ignored_edits(layout: Layout) -> list[str]:
@@ -204,16 +214,11 @@ def _as_written(layout: Layout) -> Consent:
     data = bounded.read(layout.consent, MAX_BYTES)
     if data is None:
         return Consent()
-    return msgspec.json.decode(_tidied(data, layout.consent), type=Consent)
-
-
-@lru_cache(maxsize=4)
-def _tidied(data: bytes, path: Path) -> bytes:
-    """One recall reads the record many times."""
+    path = layout.consent
     record = lenient_json.parse(decode(data, path), path, Consent)
     if not all(map(math.isfinite, record.thresholds.values())):
         raise BadInputError(f"{path}: one of the `thresholds` is not a number.")
-    return msgspec.json.encode(record)
+    return record
 
 
 def write(transaction: Transaction, consent: Consent, *, is_ratified: bool = False) -> None:

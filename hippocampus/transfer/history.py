@@ -108,7 +108,7 @@ def _explaining_full_disk() -> Iterator[None]:
 
 
 def preview_own(context: Context, turns: Iterable[Turn]) -> Imported:
-    """The counts that `ingest.import_file` would give. It carries out requests itself."""
+    """The counts that `importing.import_chat` would give. It carries out requests itself."""
     with closing(_Load(context, dry_run=True)) as load:
         load.report.formats[formats.OWN] = 1
         state = context.store.state()

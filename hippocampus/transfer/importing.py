@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
-from hippocampus.capture import chat_file, ingest
+from hippocampus.capture import sources
+from hippocampus.capture.ingest import Intake
 from hippocampus.records.errors import BadInputError
 from hippocampus.search import indexing
 from hippocampus.transfer import history, restoring
-from hippocampus.transfer.formats import documents, formats
+from hippocampus.transfer.formats import chat_file, documents, formats
 from hippocampus.transfer.history import Imported
 from hippocampus.transfer.restoring import Restored
 from hippocampus.workspace import Context
@@ -47,9 +48,9 @@ def _own_turns(context: Context, path: Path, *, dry_run: bool, is_certain: bool)
     """Our own reader names the line that is wrong, so it gets whatever nothing else fits."""
     try:
         if not dry_run:
-            intake = ingest.import_file(context, path)
+            intake = import_chat(context, path)
             return Imported(**vars(intake), formats={formats.OWN: 1})
-        ingest.count_turns(path)
+        _count_turns(path)
     except BadInputError as error:
         if is_certain:
             raise
@@ -65,3 +66,19 @@ def _of_any_use(path: Path, report: Imported) -> Imported:
         reasons = "".join(f" Skipped {n:,}: {why}." for why, n in report.skipped.items())
         raise BadInputError(f"{path} holds nothing that `import` takes: {formats.KNOWN}.{reasons}")
     return report
+
+
+def import_chat(context: Context, path: Path) -> Intake:
+    """Import a file in our own chat format."""
+    context.require_capture()
+    if not path.is_file():
+        raise BadInputError(f"{path} is not a file. Give the path of a JSONL or JSON chat.")
+    return sources.import_turns(context, chat_file.read(path), _count_turns(path))
+
+
+def _count_turns(path: Path) -> int:
+    """Reads it through, so that a bad line imports nothing rather than half."""
+    total = sum(1 for _ in chat_file.read(path))
+    if not total:
+        raise BadInputError(f"{path} holds no turns. Each line is {chat_file.SHAPE}.")
+    return total

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from hippocampus.memories import consent_changes
 from hippocampus.privacy import consent as consents
 from hippocampus.privacy import ratified
-from hippocampus.privacy.ratified import GOVERNED, KEEP_STANDING, RETENTION_DAYS, STRICT
+from hippocampus.privacy.ratified import GOVERNED, STRICT
 from hippocampus.records.errors import BadInputError
 from hippocampus.storage import audit
 from hippocampus.workspace import Context
@@ -73,10 +73,10 @@ def apply(context: Context, name: str, value: float, *, is_ratified: bool = Fals
         consent,
     ):
         before = consent.terms.values()[name]
-        consent.terms = consent.terms.changed({name: value})
-        if (name, value) == (STRICT, 1) and not before:
-            days = min(consent.retention.days, GOVERNED[RETENTION_DAYS].strict)
-            consent.terms = consent.terms.changed({RETENTION_DAYS: days, KEEP_STANDING: 0})
+        if (name, value) == (STRICT, 1):
+            consent.go_strict()
+        else:
+            consent.terms = consent.terms.changed({name: value})
         audit.record(transaction, "threshold", name=name, before=f"{before:g}", after=f"{value:g}")
 
 

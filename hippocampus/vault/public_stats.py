@@ -9,12 +9,13 @@ from msgspec import Struct
 
 from hippocampus.language.text import count
 from hippocampus.language.timestamps import day_of
+from hippocampus.memories import tamper_events
 from hippocampus.privacy import visibility
 from hippocampus.records.errors import BadInputError, RefusedError
 from hippocampus.storage import audit, files, journal, keys, mirrored_files
 from hippocampus.storage.layout import Layout
 from hippocampus.storage.parsing import dump_json, parse_record
-from hippocampus.vault import census, noise, tamper_events
+from hippocampus.vault import census, noise
 from hippocampus.workspace import Context
 from hippocampus.writer import changing
 

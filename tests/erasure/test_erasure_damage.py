@@ -7,7 +7,7 @@ from hippocampus.erasure import selections
 from hippocampus.memories import forget
 from hippocampus.memories.recall import Recaller
 from hippocampus.search.results import Options
-from hippocampus.workspace import Context
+from hippocampus.wiring import open_workspace
 from tests.support.erasure import assert_only_bees_remain, tell
 from tests.support.stub_model import HOLD, StubModel, knowing
 from tests.support.transcripts import JsonlHost, SqliteHost
@@ -72,7 +72,7 @@ def test_a_damaged_journal_day_is_still_erased_for_good(ws, told, scrap):
 
 
 def test_a_warm_recall_neither_keeps_nor_shows_what_was_erased(ws, told):
-    with closing(Recaller(Context())) as warm:
+    with closing(Recaller(open_workspace())) as warm:
         assert warm.recall("Pretzel", Options()).results
         ws.run("forget", "--match", "Pretzel", "--yes")
 
@@ -87,7 +87,7 @@ def test_an_encode_in_flight_cannot_write_it_back(bare):
     def forget_meanwhile():
         try:
             assert stub.holding.wait(60)
-            context = Context()
+            context = open_workspace()
             forget.prepare(context)
             return forget.forget(context, selections.by_text("Vikbad"), lambda plan: True)
         finally:

@@ -8,7 +8,7 @@ import pytest
 
 from hippocampus.erasure import reapply_erasures
 from hippocampus.memories import expiry
-from hippocampus.workspace import Context
+from hippocampus.wiring import open_workspace
 from tests.support.clock import stopped_at
 from tests.support.machines import machines
 
@@ -176,7 +176,7 @@ def test_a_turn_that_only_expired_takes_no_memory_with_it(pair):
     b.take(a)
     a.run("install", "--yes", "--standalone", "--strict")
     with stopped_at(datetime.now(UTC) + timedelta(days=400)):
-        assert expiry.enforce(Context(a.root)).erased_turns == 1
+        assert expiry.enforce(open_workspace(a.root)).erased_turns == 1
 
     erased = b.take(a).erased
 
@@ -195,14 +195,14 @@ def test_an_old_backup_with_later_tombstones_is_erased_again(pair):
         a.run("forget", "--match", word, "--yes")
     shutil.copytree(a.home / "tombstones", backup.home / "tombstones", dirs_exist_ok=True)
 
-    erased = reapply_erasures.enforce(Context(backup.root))
+    erased = reapply_erasures.enforce(open_workspace(backup.root))
 
     assert erased == reapply_erasures.Reburied(memories=2, turns=2, notes=1, trimmed=1)
     assert [backup.holding(word) for word in ("Bagel", "Zwartsluis", "Pretzel")] == [[]] * 3
     assert backup.json("list") == a.json("list")
     for machine in pair:
         before = machine.sources()
-        assert not reapply_erasures.enforce(Context(machine.root))
+        assert not reapply_erasures.enforce(open_workspace(machine.root))
         assert machine.sources() == before
 
 

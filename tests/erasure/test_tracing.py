@@ -9,12 +9,12 @@ from hippocampus.erasure import selections, verify_erasure
 from hippocampus.erasure.erase import Plan
 from hippocampus.memories import forget
 from hippocampus.records.memory import Memory
-from hippocampus.workspace import Context
+from hippocampus.wiring import open_workspace
 
 
 def traces(ws, typed, erased):
     plan = Plan([Memory.fresh("mem_1", erased, 0.5, date(2026, 1, 1))])
-    found = verify_erasure.scan(Context(ws.root).layout, selections.by_text(typed), plan)
+    found = verify_erasure.scan(open_workspace(ws.root).layout, selections.by_text(typed), plan)
     return [path.name for path in found if found[path]]
 
 
@@ -53,6 +53,6 @@ def test_what_is_stored_while_the_owner_reads_the_preview_is_erased_too(ws):
         ws.chat("My sister grows quince.")
         return True
 
-    receipt = forget.forget(Context(ws.root), selections.by_text("quince"), approve)
+    receipt = forget.forget(open_workspace(ws.root), selections.by_text("quince"), approve)
 
     assert receipt.turns == 2 and ws.holding("quince") == []

@@ -12,6 +12,7 @@ import anyio
 import pytest
 
 from hippocampus.records.errors import RefusedError
+from hippocampus.wiring import open_workspace
 from hippocampus.workspace import Context
 from tests.support.workspace import ROOT, absent
 
@@ -45,7 +46,9 @@ def connect(sdk):
     def run(conversation, *, name=None, claims="editor", mode="auto"):
         async def connected():
             info = sdk.types.Implementation(name=claims, version="1")
-            async with sdk.Client(build(Context(), name), client_info=info, mode=mode) as client:
+            async with sdk.Client(
+                build(open_workspace(), name), client_info=info, mode=mode
+            ) as client:
                 return await conversation(client)
 
         return anyio.run(connected)
@@ -148,7 +151,7 @@ def test_the_flag_names_the_client_and_otherwise_the_handshake_does(ws, connect,
 def test_calls_from_the_chat_host_never_count_as_harm(ws, connect, monkeypatch, claims, notes):
     noted = []
     monkeypatch.setattr(
-        "hippocampus.vault.tamper_events.note", lambda context, harm: noted.append(harm)
+        "hippocampus.memories.tamper_events.note", lambda context, harm: noted.append(harm)
     )
     ws.run("consent", "grant", "share", "--client", "helper")
     ws.run("consent", "revoke", "share")
@@ -165,7 +168,7 @@ def test_calls_from_the_chat_host_never_count_as_harm(ws, connect, monkeypatch, 
 def test_a_batch_sent_before_the_first_refusal_is_no_retry(ws, connect, monkeypatch):
     noted = []
     monkeypatch.setattr(
-        "hippocampus.vault.tamper_events.note", lambda context, harm: noted.append(harm)
+        "hippocampus.memories.tamper_events.note", lambda context, harm: noted.append(harm)
     )
     ws.run("consent", "grant", "share", "--client", "editor")
     ws.run("consent", "revoke", "share")

@@ -6,12 +6,12 @@ from hypothesis import strategies as st
 
 from hippocampus.language import entities, roles
 from hippocampus.memories.entities import about
-from hippocampus.workspace import Context
+from hippocampus.wiring import open_workspace
 from tests.search.test_recall_chain import JOB, SISTER, store
 
 
 def facts(name, **options):
-    return {record.content for record in about(Context(), name, **options).facts}
+    return {record.content for record in about(open_workspace(), name, **options).facts}
 
 
 @pytest.mark.parametrize(
@@ -130,7 +130,7 @@ def test_an_unknown_name_says_so_and_suggests_near_spellings(ws):
 def test_what_is_hidden_is_neither_listed_linked_nor_suggested(ws):
     store(SISTER)
     store("Runa sees Quillfeather on Mondays", sensitive=True)
-    assert about(Context(), "Quillfether").suggestions == ["Quillfeather"]
+    assert about(open_workspace(), "Quillfether").suggestions == ["Quillfeather"]
     assert facts("Runa", only=lambda document: not document.sensitive) == {SISTER}
     ws.run("consent", "revoke", "sensitive")
     assert "Quillfeather" not in ws.run("about", "Runa").out + ws.run("about", "Quillfether").out

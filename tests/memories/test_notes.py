@@ -9,7 +9,7 @@ from hippocampus.capture import sealing
 from hippocampus.openclaw import memory_search
 from hippocampus.openclaw.command import OpenClaw
 from hippocampus.records.turn import Turn
-from hippocampus.workspace import Context
+from hippocampus.wiring import open_workspace
 from hippocampus.writer import changing
 from tests.support.clock import stopped_at
 from tests.support.transcripts import SqliteHost
@@ -92,7 +92,7 @@ def test_some_things_are_refused(ws, text, reason):
 
 
 def test_the_index_never_passes_200_lines(ws):
-    with changing(Context()) as transaction:
+    with changing(open_workspace()) as transaction:
         turn = Turn("k", "1", "s", transaction.now, "owner", "")
         for number in range(205):
             sealing.seal(transaction, f"Shelf {number} holds jam", turn)

@@ -17,7 +17,7 @@ from hippocampus.records.errors import HippocampusError
 from hippocampus.records.settings import Settings
 from hippocampus.search.results import Options
 from hippocampus.storage.search_index import cache
-from hippocampus.workspace import Context
+from hippocampus.wiring import open_workspace
 
 NAME = Settings().embedding_model
 TEXTS = [f"I keep {number} hives on the roof" for number in range(10)]
@@ -99,7 +99,7 @@ def test_a_warm_recall_follows_new_vectors_and_a_rebuilt_cache(ws):
         return recaller.recall(question, Options(), peek=True).results[0].content
 
     ws.chat("I own a kayak.")
-    with closing(Recaller(Context(ws.root))) as recaller:
+    with closing(Recaller(open_workspace(ws.root))) as recaller:
         assert [best("canoe"), best("canoe")] == ["User owns a kayak"] * 2
         ws.chat("I play the violin.", days_ago=3)
         assert "violin" in best("orchestra")

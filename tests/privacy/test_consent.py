@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from hippocampus.memories import consent_changes
-from hippocampus.workspace import Context
+from hippocampus.wiring import open_workspace
 from tests.support.stub_model import StubModel, knowing
 from tests.support.transcripts import DIRECT, GROUP, JsonlHost, SqliteHost, reply
 from tests.support.workspace import COMMAND
@@ -68,7 +68,7 @@ def test_what_was_said_without_consent_is_never_picked_up(ws, host_kind, stop, r
 
 def test_revoking_model_during_a_run_stops_the_very_next_request(bare):
     def revoke_then_answer(request):
-        consent_changes.revoke(Context(), "model")
+        consent_changes.revoke(open_workspace(), "model")
         return knowing({})(request)
 
     with StubModel(revoke_then_answer) as stub:

@@ -5,7 +5,7 @@ import pytest
 from hippocampus import Hippocampus
 from hippocampus.language import private_tags
 from hippocampus.sharing.clients.client import Client
-from hippocampus.workspace import Context
+from hippocampus.wiring import open_workspace
 from tests.support.stub_model import StubModel
 from tests.support.transcripts import JsonlHost, SqliteHost, reply
 
@@ -150,7 +150,9 @@ def test_a_command_with_nothing_else_is_refused(ws, command):
 def test_another_agents_words_keep_only_the_rest(ws):
     ws.run("consent", "grant", "share", "--client", "desk", "--trusted")
 
-    Client(Context(), "desk").remember("User keeps bees. <private>Torvald is owed money.</private>")
+    Client(open_workspace(), "desk").remember(
+        "User keeps bees. <private>Torvald is owed money.</private>"
+    )
 
     assert ws.holding("keeps bees")
     assert ws.holding("Torvald") == []

@@ -15,7 +15,7 @@ from hippocampus.records.errors import BadInputError
 from hippocampus.records.memory import Memory
 from hippocampus.search.results import Options
 from hippocampus.storage.search_index import journal_watch
-from hippocampus.workspace import Context
+from hippocampus.wiring import open_workspace
 from hippocampus.writer import changing
 from tests.search.test_recall import best, contents, day, injected
 
@@ -25,7 +25,7 @@ WHERE = "where does my sister work?"
 
 def store(*texts, **fields):
     """Memories in these very words, whatever the rules would make of them."""
-    with changing(Context()) as transaction:
+    with changing(open_workspace()) as transaction:
         for text in texts:
             memory = Memory.fresh(transaction.index.new_id(), text, 0.6, transaction.today)
             for name, value in fields.items():
@@ -34,7 +34,7 @@ def store(*texts, **fields):
 
 
 def ask(question, only=lambda document: True, **options):
-    with closing(Recaller(Context(), only=only)) as recaller:
+    with closing(Recaller(open_workspace(), only=only)) as recaller:
         return recaller.recall(question, Options(**options), peek=True)
 
 
@@ -247,12 +247,12 @@ def test_proposals_cannot_crowd_out_the_owners_words(ws):
 
 def test_a_cache_of_the_last_version_gains_message_ids_and_keeps_its_rows(ws):
     ws.chat("I own a kayak.")
-    with closing(sqlite3.connect(Context().layout.search)) as db:
+    with closing(sqlite3.connect(open_workspace().layout.search)) as db:
         db.executescript(
             "drop table messages; pragma user_version = 2; insert into stamps values ('kept', '')"
         )
     assert best(ws, "c1m0")["content"] == "I own a kayak."
-    with closing(sqlite3.connect(Context().layout.search)) as db:
+    with closing(sqlite3.connect(open_workspace().layout.search)) as db:
         assert db.execute("select * from stamps where name = 'kept'").fetchall()
 
 
@@ -260,18 +260,18 @@ def test_a_recall_reads_consent_once(ws, monkeypatch):
     ws.chat("I own a kayak.")
     reads, read = [], consent.read
     monkeypatch.setattr(consent, "read", lambda layout: reads.append(layout) or read(layout))
-    with closing(Recaller(Context())) as warm:
+    with closing(Recaller(open_workspace())) as warm:
         assert warm.recall("kayak", Options()).results
     assert len(reads) == 1
 
 
 def test_a_warm_recall_sees_a_commit_at_once_and_a_hand_edit_soon(ws, monkeypatch):
     ws.chat("The ferry leaves from pier nine.", "ok", days_ago=3)
-    journal = Context().layout.journal
+    journal = open_workspace().layout.journal
     os.utime(journal, (time.time() - 60,) * 2)
     stamped, stamp = [], journal_watch.stamp
     monkeypatch.setattr(journal_watch, "stamp", lambda path: stamped.append(path) or stamp(path))
-    with closing(Recaller(Context())) as warm:
+    with closing(Recaller(open_workspace())) as warm:
 
         def finds(word):
             return any(word in r.content for r in warm.recall(word, Options(), peek=True).results)
@@ -295,7 +295,7 @@ def test_a_warm_recall_lets_go_of_a_store_that_is_gone_and_takes_it_up_again(ws,
     monkeypatch.setattr(
         sqlite3, "connect", lambda *a, **k: opened.append(connect(*a, **k)) or opened[-1]
     )
-    with closing(Recaller(Context())) as warm:
+    with closing(Recaller(open_workspace())) as warm:
         assert warm.recall("kayak", Options()).results
         shutil.rmtree(ws.home / "cache")
         away = ws.root.rename(ws.folder / "away")

@@ -15,7 +15,7 @@ from hippocampus.erasure import inbox as inbox_erasure
 from hippocampus.erasure import selections
 from hippocampus.records.errors import RefusedError
 from hippocampus.sharing.proposals import answers
-from hippocampus.workspace import Context
+from hippocampus.wiring import open_workspace
 from tests.support.fake_openclaw import FakeHost
 from tests.support.signing import Sender, audit_entries
 from tests.support.workspace import ROOT
@@ -238,7 +238,7 @@ def test_erasure_reaches_the_events_that_wait(ws, hermes):
     hermes.send("The user likes crème brûlée")
     hermes.drop(None, name="half", data=b'{"content": "creme')
     kept = [hermes.send().name, hermes.drop(None, name="other", data=b'{"content": "tea').name]
-    layout = Context().layout
+    layout = open_workspace().layout
 
     erased = [
         inbox_erasure.erase_waiting(layout, selections.by_text(w)) for w in ("CRÈME", "creme")
@@ -283,9 +283,9 @@ def test_a_sender_may_bring_its_key_but_not_share_one(ws, monkeypatch):
 
 
 def test_a_client_passes_the_same_guards_and_its_refusal_is_logged(ws):
-    receipt = answers.from_client(Context(), "cursor", "observation", "The user rows", 0.9)
+    receipt = answers.from_client(open_workspace(), "cursor", "observation", "The user rows", 0.9)
     with pytest.raises(RefusedError, match="secret"):
-        answers.from_client(Context(), "cursor", "observation", f"The token is {TOKEN}", 0.9)
+        answers.from_client(open_workspace(), "cursor", "observation", f"The token is {TOKEN}", 0.9)
 
     assert receipt.status == "accepted"
     assert "[proposed, from cursor]" in ws.run("list", "--all").out

@@ -5,10 +5,10 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from hippocampus.memories import review
+from hippocampus.admin import review
+from hippocampus.memories import tamper_events
 from hippocampus.sharing.proposals import answers
-from hippocampus.vault import tamper_events
-from hippocampus.workspace import Context
+from hippocampus.wiring import open_workspace
 from tests.support.clock import stopped_at
 from tests.support.signing import Sender, audit_entries
 
@@ -69,7 +69,7 @@ def test_only_the_part_that_all_of_them_said_is_promoted(ws, trio):
 def test_unsigned_clients_and_rotated_keys_add_no_sender(ws, trio):
     report(trio[:2], PORTO[:2])
     trio[0].key = ws.json("senders", "rotate", "hermes")["key"]
-    answers.from_client(Context(), "athena", "observation", PORTO[2], 1.0)
+    answers.from_client(open_workspace(), "athena", "observation", PORTO[2], 1.0)
 
     assert report(trio[:1], PORTO[2:], hours_ago=1)["promoted"] == []
     assert ws.json("proposals", "list")[0]["support"]["independent"] == 2
@@ -131,7 +131,7 @@ def test_even_an_accepted_proposal_leaves_the_owners_words_standing(ws, trio):
     assert "mem_001" in ws.run("proposals", "accept", "mem_002").err
     ws.run("consolidate", "--yes")
     assert ws.contents() == ["User lives in Bath", IN_PORTO]
-    (item,) = review.items(Context())
+    (item,) = review.items(open_workspace())
     item.answers["mine is right"]()
     assert ws.contents() == ["User lives in Bath"]
 

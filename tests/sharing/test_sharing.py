@@ -8,12 +8,12 @@ from datetime import UTC, datetime, timedelta
 import msgspec
 import pytest
 
+from hippocampus.memories import tamper_events
 from hippocampus.privacy import consent
 from hippocampus.records.errors import BadInputError, RefusedError
 from hippocampus.records.proposals import ProposalRefusedError
 from hippocampus.sharing.clients.client import Client
-from hippocampus.vault import tamper_events
-from hippocampus.workspace import Context
+from hippocampus.wiring import open_workspace
 from hippocampus.writer import changing
 from tests.support.clock import stopped_at
 from tests.support.transcripts import SqliteHost
@@ -38,11 +38,11 @@ WRITES = {
 
 def grant(ws, *flags, name="editor"):
     ws.run("consent", "grant", "share", "--client", name, *flags)
-    return Client(Context(), name)
+    return Client(open_workspace(), name)
 
 
 def set_limits(**limits):
-    context = Context()
+    context = open_workspace()
     with changing(context) as transaction:
         agreed = context.consent()
         agreed.thresholds |= limits
@@ -50,7 +50,7 @@ def set_limits(**limits):
 
 
 def edit_memory(memory_id, **fields):
-    with changing(Context()) as transaction:
+    with changing(open_workspace()) as transaction:
         for name, value in fields.items():
             setattr(transaction.index.get(memory_id), name, value)
 
@@ -91,7 +91,7 @@ def noted(monkeypatch):
 def test_every_call_needs_the_clients_own_live_grant(bees, tool):
     command = "`hippocampus consent grant share --client editor`"
     grant(bees, name="another")
-    client = Client(Context(), "editor")
+    client = Client(open_workspace(), "editor")
     assert command in refusal(CALLS[tool], client)
 
     grant(bees)
@@ -99,7 +99,7 @@ def test_every_call_needs_the_clients_own_live_grant(bees, tool):
 
     bees.run("consent", "revoke", "share", "--client", "editor")
     assert command in refusal(CALLS[tool], client)
-    CALLS[tool](Client(Context(), "another"))
+    CALLS[tool](Client(open_workspace(), "another"))
 
 
 def test_granting_one_client_after_stopping_all_lets_no_other_back(bees):
@@ -122,13 +122,13 @@ def test_a_grant_revoked_during_a_call_stops_its_reply(bees, monkeypatch):
 
 
 def test_a_name_cannot_smuggle_anything_into_the_command_that_grants_it(ws):
-    told = refusal(Client(Context(), "-X; echo `$(id)`\n--trusted").list)
+    told = refusal(Client(open_workspace(), "-X; echo `$(id)`\n--trusted").list)
 
     assert "`hippocampus consent grant share --client x-echo-id-trusted`" in told
     assert not (ws.home / "client-usage.json").exists()
     for name in ("", " ; ", "x" * 65):
         with pytest.raises(BadInputError, match="--client"):
-            Client(Context(), name)
+            Client(open_workspace(), name)
 
 
 def test_a_domain_grant_gives_nothing_of_the_other_domains(ws):
@@ -198,7 +198,7 @@ def test_a_link_is_followed_only_through_records_that_the_client_may_read(ws):
 def test_a_lesson_is_hidden_with_what_it_came_from(bees):
     lesson = ("Check the hive before moving it", "--why", "It swarmed", "--when", "Moving a hive")
     bees.run("learn", *lesson, "--kind", "invariant")
-    learned = Context().store.index(Context().today()).get("mem_002")
+    learned = open_workspace().store.index(open_workspace().today()).get("mem_002")
     client = grant(bees, "--domain", learned.domain)
     question = "What could go wrong when moving the hive?"
     assert "swarmed" in client.recall(question).lessons[0].content
@@ -272,7 +272,7 @@ def test_a_proposed_memory_is_labelled_and_never_a_sure_answer(bees):
 
 
 def test_reads_change_no_source_file_but_the_usage_counts(bees):
-    client, layout = grant(bees), Context().layout
+    client, layout = grant(bees), open_workspace().layout
     SqliteHost(bees.host).say("Forget that I keep bees.")
 
     def sources():
@@ -290,7 +290,7 @@ def test_reads_change_no_source_file_but_the_usage_counts(bees):
 
 def test_reads_do_not_wait_for_a_writer(bees):
     client = grant(bees)
-    with Context().store.locked():
+    with open_workspace().store.locked():
         reader = threading.Thread(target=lambda: [call(client) for call in CALLS.values()])
         reader.start()
         reader.join(60)
@@ -303,7 +303,7 @@ def test_the_call_limit_holds_across_connections_and_threads(bees):
 
     def ask(_):
         try:
-            return Client(Context(), "editor").recall("keep bees").status
+            return Client(open_workspace(), "editor").recall("keep bees").status
         except RefusedError as error:
             return str(error).rpartition(". ")[2]
 
@@ -324,7 +324,7 @@ def test_going_on_past_the_hourly_allowance_is_noted_once_told(ws, noted):
         assert "2 records for this hour" in refusal(client.context)
         assert client.status().records_left_this_hour == 0
         assert noted == []
-        refusal(Client(Context(), "editor").get, "mem_001")
+        refusal(Client(open_workspace(), "editor").get, "mem_001")
         assert noted == ["bulk read"]
 
         clock.tick(timedelta(minutes=61))
@@ -338,7 +338,7 @@ def test_a_revoked_client_is_noted_only_when_it_knew(bees, noted):
         client, before = grant(bees), datetime.now(UTC)
         bees.run("consent", "revoke", "share", "--client", "editor")
         refusal(client.list)
-        refusal(Client(Context(), "editor", arrived=before).list)
+        refusal(Client(open_workspace(), "editor", arrived=before).list)
     assert noted == []
 
     refusal(client.list)
@@ -350,14 +350,14 @@ def test_a_revoked_client_is_noted_only_when_it_knew(bees, noted):
 def test_nothing_that_a_stranger_in_a_chat_can_cause_is_noted(bees, noted, name, relayed):
     grant(bees, name=name)
     set_limits(client_records_per_hour=1)
-    client = Client(Context(), name, relayed=relayed)
+    client = Client(open_workspace(), name, relayed=relayed)
     client.list()
     for _ in range(3):
         refusal(client.list)
     bees.run("consent", "revoke", "share")
     for _ in range(3):
         refusal(client.list)
-        refusal(Client(Context(), "never-granted").list)
+        refusal(Client(open_workspace(), "never-granted").list)
 
     assert noted == []
 
@@ -399,7 +399,7 @@ def test_verify_reports_a_broken_chain_and_nothing_else_is_shared(bees):
 
     assert (chain.whole, chain.problem) == (False, "entry 1 was edited")
     assert "limited mode" in refusal(client.list)
-    refusal(Client(Context(), "another").verify)
+    refusal(Client(open_workspace(), "another").verify)
 
 
 def test_damaged_usage_counts_refuse_with_a_remedy_rather_than_reset(bees):

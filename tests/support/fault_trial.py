@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from hippocampus.storage import audit, commit
 from hippocampus.storage.files import TEMP_PREFIX
 from hippocampus.views import core_memories
-from hippocampus.workspace import Context
+from hippocampus.wiring import open_workspace
 from tests.support.faults import FOLDER, Disk, crashes, full_disks
 
 # Ids, hashes, keys and ciphertext, which differ from run to run.
@@ -43,7 +43,7 @@ class Trial:
         self._start = self.disk.snapshot()
         self._old_tokens = set(_RANDOM.findall(b" ".join(filter(None, self._start.values()))))
         self._masked, self._checked = {}, set()
-        layout = Context().layout
+        layout = open_workspace().layout
         self._state_file = self._name(layout.state)
         derived = [entry.path for entry in layout.registry if entry.file_class == "cache"]
         # Markers of work under way, and counts that nothing is decided by.
@@ -74,7 +74,7 @@ class Trial:
 
     def _check(self, *, is_done=False):
         """The disk as it is left, if that is known."""
-        context = Context()
+        context = open_workspace()
         if not context.is_locked() and not self.case.damaged:
             context.store.index(context.today())  # Readers take no lock.
         assert not commit.is_unfinished(context.layout), "a reader would see half of a commit"
@@ -108,7 +108,7 @@ class Trial:
         left = self.disk.snapshot()
         assert not (temps := [name for name in left if TEMP_PREFIX in name]), f"left: {temps}"
         assert not self.case.gone or not (held := ws.holding(self.case.gone)), f"still in {held}"
-        context = Context()
+        context = open_workspace()
         assert audit.verify(context.layout).problem == ""
         shown = {
             "core file": left.get(self._name(context.layout.core_file)),

@@ -6,7 +6,7 @@ import shutil
 from unittest.mock import patch
 
 from hippocampus.transfer import restoring
-from hippocampus.workspace import Context
+from hippocampus.wiring import open_workspace
 from tests.support.workspace import Workspace
 
 
@@ -28,11 +28,11 @@ class Machine(Workspace):
 
     def take(self, source, **options):
         path = source.export() if isinstance(source, Machine) else source
-        return restoring.restore(Context(self.root), path, **options)
+        return restoring.restore(open_workspace(self.root), path, **options)
 
     def sources(self):
         """Every file that is not a cache."""
-        found = Context(self.root).layout.files("source")
+        found = open_workspace(self.root).layout.files("source")
         return {str(path.relative_to(self.root)): path.read_bytes() for path in found}
 
     def journal(self):

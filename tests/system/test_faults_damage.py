@@ -10,7 +10,7 @@ import shutil
 import pytest
 
 from hippocampus.views import core_memories
-from hippocampus.workspace import Context
+from hippocampus.wiring import open_workspace
 from tests.support.fault_cases import READ_ONLY, empty, store  # noqa: F401
 from tests.support.faults import Disk, read_only, refusing_writes, without_room
 
@@ -51,13 +51,13 @@ def used(store):
 def answers(ws):
     return [ws.run(*command).out for command in (["load-core"], ["list"])] + [
         ws.run("recall", "quince", "--peek").out,
-        core_memories.text(Context()),
+        core_memories.text(open_workspace()),
     ]
 
 
 @pytest.mark.parametrize("damage", DAMAGE)
 def test_no_damage_to_a_cache_changes_an_answer_or_outlasts_the_jobs(used, damage):
-    disk, layout = Disk(used.folder), Context().layout
+    disk, layout = Disk(used.folder), open_workspace().layout
     expected, page = answers(used), layout.core_file.read_bytes()
     gc.collect()  # A recall leaves closing its database to the end of the process.
     whole, caches = disk.snapshot(), [*layout.files("cache")]
@@ -77,7 +77,7 @@ def test_no_damage_to_a_cache_changes_an_answer_or_outlasts_the_jobs(used, damag
 @pytest.mark.parametrize("damage", ["truncated", "garbage", "half garbage"])
 def test_an_erasure_leaves_no_trace_in_damaged_caches(used, damage):
     gc.collect()
-    for path in Context().layout.files("cache"):
+    for path in open_workspace().layout.files("cache"):
         DAMAGE[damage](path, path.read_bytes())
     used.run("forget", "--match", "quince", "--yes")
     assert used.holding("quince") == []
@@ -110,13 +110,13 @@ def unwritable(request, used):
 
 
 def test_where_nothing_can_be_written_a_change_fails_plainly_and_loses_nothing(used, unwritable):
-    before = {path: path.read_bytes() for path in Context().layout.files("source")}
+    before = {path: path.read_bytes() for path in open_workspace().layout.files("source")}
     changes = [["remember", "I own a canoe"], ["forget", "--match", "quince", "--yes"]]
     with unwritable():
         errors = [used.run(*command, code=1).err for command in [*changes, ["vault", "lock"]]]
 
     assert all(re.search("permissions|written to|space", error) for error in errors), errors
-    assert {path: path.read_bytes() for path in Context().layout.files("source")} == before
+    assert {path: path.read_bytes() for path in open_workspace().layout.files("source")} == before
     used.run(*changes[0])
 
 

@@ -7,7 +7,7 @@ import typer.main
 from hippocampus.cli import app
 from hippocampus.storage import commit, files, keys
 from hippocampus.storage.store import Store
-from hippocampus.workspace import Context
+from hippocampus.wiring import open_workspace
 from tests.support.fault_cases import (  # noqa: F401
     CONTROLS,
     ELSEWHERE,
@@ -40,10 +40,10 @@ def test_every_command_is_crashed_or_listed_as_changing_nothing():
 
 def test_the_commands_listed_as_read_only_are(store):
     store.run("vault", "setup", "--key", store.folder / "owner.key")
-    before = {path: path.read_bytes() for path in Context().layout.files("source")}
+    before = {path: path.read_bytes() for path in open_workspace().layout.files("source")}
     for name, args in READ_ONLY.items():
         store.run(*name.split(), *args)
-    assert {path: path.read_bytes() for path in Context().layout.files("source")} == before
+    assert {path: path.read_bytes() for path in open_workspace().layout.files("source")} == before
 
 
 def one_by_one(layout, changes):
@@ -75,7 +75,7 @@ def test_a_broken_commit_is_caught(store, monkeypatch, part, name, broken, compl
 
 
 def test_keys_change_with_the_commit_and_never_pass_through_the_workspace(store):
-    layout, disk = Context().layout, Disk(store.folder)
+    layout, disk = open_workspace().layout, Disk(store.folder)
     key = keys.path_for(layout, "a.key")
     changes = {key: b"new secret", layout.senders: b"{}"}
     outcomes = set()

@@ -18,7 +18,7 @@ from hippocampus.models import chat
 from hippocampus.models.transport import Address
 from hippocampus.records.errors import BusyError
 from hippocampus.records.settings import Settings
-from hippocampus.workspace import Context
+from hippocampus.wiring import open_workspace
 from tests.support.fake_openclaw import FakeHost
 from tests.support.fault_cases import empty, store  # noqa: F401
 from tests.support.stub_model import HOLD, StubModel, decision, knowing, reply
@@ -84,7 +84,7 @@ def waiting(ws):
 
 
 def is_lock_free():
-    with suppress(BusyError), Context().store.locked(wait=False):
+    with suppress(BusyError), open_workspace().store.locked(wait=False):
         return True
     return False
 

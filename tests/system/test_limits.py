@@ -7,12 +7,12 @@ import sys
 
 import pytest
 
-from hippocampus.capture import chat_file
 from hippocampus.language import dates, text
 from hippocampus.openclaw import config as host_config
 from hippocampus.privacy import consent
 from hippocampus.storage import bounded, config, export_file, index_file, own_notes
 from hippocampus.storage.layout import Layout
+from hippocampus.transfer.formats import chat_file
 from hippocampus.vault import key_files
 from tests.support.workspace import ROOT
 

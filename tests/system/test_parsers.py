@@ -25,13 +25,12 @@ from hippocampus.capture.signals import Signal
 from hippocampus.language import dates, questions, requests, speech, text, timestamps
 from hippocampus.openclaw import agents
 from hippocampus.openclaw.transcripts import envelope, events, jsonl
-from hippocampus.privacy import client_grants, consent, secrets
+from hippocampus.privacy import client_grants, consent, secrets, signed_events
 from hippocampus.records import proposals
 from hippocampus.records.errors import HippocampusError
 from hippocampus.records.memory import Index
 from hippocampus.records.turn import Turn
 from hippocampus.search import query
-from hippocampus.sharing import signed_events
 from hippocampus.storage import (
     audit,
     config,
@@ -186,11 +185,11 @@ PARSERS = {
     "privacy.client_grants": of_text(client_grants.client_name),
     "privacy.consent": (pretty(AGREED), consent_applied),
     "privacy.secrets": of_text(secrets.redact),
-    "sharing.signed_events": of_bytes(offer, FILES["signed event"][0]),
+    "privacy.signed_events": of_bytes(offer, FILES["signed event"][0]),
     "openclaw.config": FILES["host config"][:2],
     "openclaw.agents": of_text(agents.agent_id),
     "search.query": of_text(lambda typed: query.parse(typed, TODAY, ["Zoë"])),
-    "capture.chat_file": FILES["chat array"][:2],
+    "transfer.formats.chat_file": FILES["chat array"][:2],
     "openclaw.transcripts.envelope": (transcripts.envelope("I row"), of_text(envelope.unwrap)[1]),
     "transfer.formats.chatgpt": history([histories.chatgpt("talk", "I row")]),
     "transfer.formats.claude": history([histories.claude(histories.claude_message(0, "I row"))]),

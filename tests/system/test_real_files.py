@@ -10,19 +10,18 @@ from datetime import UTC, date, datetime, timedelta, timezone
 import msgspec
 import pytest
 
-from hippocampus.capture import chat_file, daily_notes, legacy_pending, reply
+from hippocampus.capture import daily_notes, legacy_pending, reply
 from hippocampus.openclaw.config import HostConfig
-from hippocampus.privacy import consent
+from hippocampus.privacy import consent, signatures, signed_events
 from hippocampus.records.errors import BadInputError
 from hippocampus.records.memory import Index, Memory, Source
 from hippocampus.records.turn import Turn
-from hippocampus.sharing import signatures, signed_events
 from hippocampus.storage import config, export_file, index_file, notes, own_notes, senders
 from hippocampus.storage.layout import Layout
 from hippocampus.storage.parsing import decode_loosely, dump_json
-from hippocampus.transfer.formats import documents, markdown
+from hippocampus.transfer.formats import chat_file, documents, markdown
 from hippocampus.views.dashboard import identity
-from hippocampus.workspace import Context
+from hippocampus.wiring import open_workspace
 from tests.support.workspace import FIXTURES
 
 NOW = datetime(2026, 3, 19, 14, 30, tzinfo=UTC)
@@ -344,7 +343,7 @@ def test_a_setting_is_changed_in_a_copied_config_and_its_comments_stay(tmp_path)
 def test_daily_notes_give_the_same_facts_and_a_garbled_one_is_named(ws, caplog):
     def facts(path):
         (ws.root / "memory" / f"{date(2026, 3, 19)}.MD").write_bytes(path.read_bytes())
-        return [fact.content for fact in daily_notes._stated(Context())]
+        return [fact.content for fact in daily_notes._stated(open_workspace())]
 
     text = "# Today\n\n- User lives in Málaga.\n"
     bullets = {

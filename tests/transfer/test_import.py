@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hippocampus.capture import chat_file
 from hippocampus.language.text import clean
 from hippocampus.language.timestamps import parse_moment
 from hippocampus.openclaw.transcripts.envelope import bare_text
+from hippocampus.transfer.formats import chat_file
 from tests.support.transcripts import envelope
 from tests.support.workspace import ROOT
 

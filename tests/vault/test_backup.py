@@ -7,7 +7,7 @@ import pytest
 
 from hippocampus.vault import keys
 from hippocampus.vault.keys import Key
-from hippocampus.workspace import Context
+from hippocampus.wiring import open_workspace
 from tests.support.workspace import absent
 
 
@@ -28,7 +28,7 @@ def test_the_stock_age_tool_opens_every_source_file(ws, backup):
     )
     with tarfile.open(fileobj=io.BytesIO(opened.stdout)) as tar:
         held = {ws.root / member.name: tar.extractfile(member).read() for member in tar}
-    expected = [*Context().layout.files("source"), ws.root / "memory" / "user" / "mine.md"]
+    expected = [*open_workspace().layout.files("source"), ws.root / "memory" / "user" / "mine.md"]
     assert held == {path: path.read_bytes() for path in expected}
     assert b"quince" not in backup[0].read_bytes()
 

@@ -11,16 +11,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from hippocampus.memories import tamper_events
 from hippocampus.records.errors import RefusedError
 from hippocampus.sharing.clients.client import Client
-from hippocampus.vault import archive, tamper_events
+from hippocampus.vault import archive
 from hippocampus.vault.keys import Key
 from hippocampus.vault.pseudonyms import Pseudonyms
-from hippocampus.workspace import Context
+from hippocampus.wiring import open_workspace
 
 
 def sources(ws):
-    layout = Context().layout
+    layout = open_workspace().layout
     kept = (p for p in layout.files("source") if not p.is_relative_to(layout.vault))
     return {p: p.read_bytes() for p in kept if not p.name.startswith("audit.")}
 
@@ -139,7 +140,7 @@ def retry_revoked(ws, times, **options):
     ws.run("consent", "revoke", "share", "--client", "gone")
     for _ in range(1 + times):  # The first call is how it learns.
         with pytest.raises(RefusedError):
-            Client(Context(), "gone", **options).list()
+            Client(open_workspace(), "gone", **options).list()
 
 
 @pytest.mark.parametrize(("mode", "events"), [("--standard", 3), ("--strict", 2)])
@@ -156,9 +157,9 @@ def test_harm_below_the_spike_pauses_sharing_until_it_has_aged(ws, vault):
     for _ in range(4):
         retry_revoked(ws, 2)
         with pytest.raises(RefusedError, match="paused"):
-            Client(Context(), "good").list()
+            Client(open_workspace(), "good").list()
         vault.wait(minutes=15)
-        assert Client(Context(), "good").list()
+        assert Client(open_workspace(), "good").list()
 
 
 def test_what_a_chat_relays_never_counts(ws, vault):
@@ -181,7 +182,7 @@ def test_one_break_in_the_audit_chain_counts_once(ws, vault):
 
 def test_without_a_vault_harm_changes_nothing(ws):
     retry_revoked(ws, 10)
-    assert tamper_events.slowed(Context()) == "" and not (ws.home / "vault").exists()
+    assert tamper_events.slowed(open_workspace()) == "" and not (ws.home / "vault").exists()
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")

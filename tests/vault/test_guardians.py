@@ -5,8 +5,9 @@ from datetime import timedelta
 
 import pytest
 
-from hippocampus.vault import tamper_events
+from hippocampus.memories import tamper_events
 from hippocampus.vault.keys import Key, WrongKeyError
+from hippocampus.wiring import open_workspace
 from hippocampus.workspace import Context
 from tests.support.guarded import COUNCIL
 
@@ -107,7 +108,7 @@ def test_no_recovery_during_a_spike(council):
     council.ripe_recovery("cai", "pia")
     paper = council.token()
     for _ in range(3):
-        tamper_events.note(Context(), "bulk read")
+        tamper_events.note(open_workspace(), "bulk read")
     assert "spike" in council.agree(paper, "cai", "pia")
     council.wait(minutes=15)
     assert council.agree(paper, "cai") == "done"

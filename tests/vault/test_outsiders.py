@@ -18,13 +18,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import hippocampus.vault
+from hippocampus.memories import tamper_events
 from hippocampus.records.errors import RefusedError
 from hippocampus.records.memory import DOMAINS, Memory, Source
 from hippocampus.records.turn import Turn
 from hippocampus.sharing.clients import gate
 from hippocampus.sharing.clients.client import Client
 from hippocampus.storage import mirrored_files
-from hippocampus.vault import census, noise, public_stats, tamper_events
+from hippocampus.vault import census, noise, public_stats
+from hippocampus.wiring import open_workspace
 from hippocampus.workspace import Context
 
 NOON = datetime(2026, 3, 9, 12, tzinfo=UTC)
@@ -114,7 +116,7 @@ def test_the_answer_has_one_shape_and_needs_no_vault(ws, quiet):
 
 def test_suppression_is_decided_on_the_noisy_count(ws):
     draws = iter([20, 19, -5, 0, 0])
-    counts = public_stats.answer(Context(), lambda scale: next(draws)).counts
+    counts = public_stats.answer(open_workspace(), lambda scale: next(draws)).counts
     assert list(counts.values()) == [20, None, None, None, None]
 
 
@@ -203,7 +205,9 @@ def test_calls_at_once_share_one_answer_and_one_limit(ws, vault):
 
     def ask(_):
         try:
-            return public_stats.answer(Context(), lambda scale: next(draws)).counts["self_memories"]
+            return public_stats.answer(open_workspace(), lambda scale: next(draws)).counts[
+                "self_memories"
+            ]
         except RefusedError:
             return "refused"
 
@@ -220,7 +224,7 @@ def test_an_answer_that_cannot_be_charged_is_not_printed(ws, monkeypatch):
 
 
 def test_outsiders_get_nothing_while_sharing_is_paused_or_limited(ws, vault):
-    tamper_events.note(Context(), "bulk read")
+    tamper_events.note(open_workspace(), "bulk read")
     assert "paused" in public(ws, 3).err
     vault.wait(hours=1)
     (ws.home / "audit.head").write_text("1 0\n")
@@ -302,7 +306,7 @@ def test_the_card_lasts_and_its_loss_is_announced(ws, vault):
 
 def client_of(ws, *flags):
     ws.run("consent", "grant", "share", "--client", "editor", *flags)
-    return Client(Context(), "editor")
+    return Client(open_workspace(), "editor")
 
 
 REVOKE = ("consent", "revoke", "share", "--client", "editor")

@@ -5,9 +5,9 @@ import re
 
 import pytest
 
+from hippocampus.memories import tamper_events
 from hippocampus.privacy.ratified import GOVERNED
-from hippocampus.vault import tamper_events
-from hippocampus.workspace import Context
+from hippocampus.wiring import open_workspace
 from tests.support.workspace import ROOT
 
 
@@ -26,7 +26,7 @@ def test_every_threshold_is_read_by_some_guard():
 
 def test_without_guardians_the_owner_sets_any_value_in_bounds(ws):
     ws.run("policy", "set", "Client-Calls-Per-Minute", "90")
-    assert Context().policy().client_calls_per_minute == 90
+    assert open_workspace().policy().client_calls_per_minute == 90
     for name, typed in [("public_epsilon", "1.5"), ("spike_events", "2.5"), ("plurality", "nan")]:
         assert "takes a" in ws.run("policy", "set", name, typed, code=2).err
     assert "`plurality`" in ws.run("policy", "set", "pluralty", "1", code=2).err
@@ -106,11 +106,11 @@ def test_safety_or_ombud_pause_everything_for_a_day(ws, council):
     pause = council.ask("pause")
     assert "safety or ombud" in council.agree(pause, "cai", "pia")
     assert council.agree(pause, "omar") == "done"
-    assert "paused" in tamper_events.slowed(Context())
+    assert "paused" in tamper_events.slowed(open_workspace())
     assert "halted" in council.agree(change, "cai", "sol")
     council.wait(hours=24)
     ws.run("encode")
-    assert (tamper_events.slowed(Context()), value(ws, "plurality")) == ("", 0.5)
+    assert (tamper_events.slowed(open_workspace()), value(ws, "plurality")) == ("", 0.5)
 
 
 def test_a_deadlock_limits_the_store_until_it_is_reviewed(ws, council):

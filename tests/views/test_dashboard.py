@@ -15,7 +15,7 @@ from hippocampus.records.memory import Memory, Source
 from hippocampus.storage import index_file
 from hippocampus.storage.state import JobRun, State
 from hippocampus.views.dashboard import health, identity, records, siblings, timeline
-from hippocampus.workspace import Context
+from hippocampus.wiring import open_workspace
 from hippocampus.writer import changing
 from tests.support.clock import stopped_at
 from tests.support.workspace import absent
@@ -64,7 +64,7 @@ def household():
 
 
 def written(ws, memories=()):
-    with changing(Context(ws.root)) as transaction:
+    with changing(open_workspace(ws.root)) as transaction:
         transaction.index.memories += memories
     ws.run("dashboard")
     return (ws.root / "brain-dashboard.html").read_text()

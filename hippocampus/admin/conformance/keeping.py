@@ -3,9 +3,8 @@
 from contextlib import closing
 
 from hippocampus.admin.conformance.scratch import Scratch, require
-from hippocampus.capture import encode
 from hippocampus.erasure import selections
-from hippocampus.memories import consent_changes, decay, editing, forget
+from hippocampus.memories import consent_changes, decay, editing, encode, forget
 from hippocampus.memories.recall import Recaller
 from hippocampus.search.results import Options
 from hippocampus.transfer import importing

@@ -18,6 +18,7 @@ from hippocampus.storage import config
 from hippocampus.transfer import importing
 from hippocampus.vault import dormancy
 from hippocampus.vault.keys import Key
+from hippocampus.wiring import Features
 from hippocampus.workspace import Context
 from hippocampus.writer import changing
 
@@ -30,7 +31,7 @@ class UnmetError(Exception):
 
 class Scratch(Context):
     def __init__(self, folder: Path, *, strict: bool) -> None:
-        super().__init__(folder / "workspace")
+        super().__init__(folder / "workspace", hooks=Features())
         self.folder = folder
         self.owner = Key.generate()
         # Done once, in the middle of the next call that reads memories.

@@ -19,7 +19,7 @@ from hippocampus.admin.doctor import (
 )
 from hippocampus.admin.doctor.findings import Checked, Finding, Observations, Report
 from hippocampus.admin.doctor.subject import Subject
-from hippocampus.capture import jobs
+from hippocampus.memories import jobs
 from hippocampus.privacy import vault_holds
 from hippocampus.records.errors import HippocampusError
 from hippocampus.workspace import Context

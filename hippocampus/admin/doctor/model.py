@@ -21,18 +21,19 @@ def check_decider(subject: Subject) -> Observations:
         fix = "Do that, or run `hippocampus config decider auto`."
         yield Finding("decider-unusable", "availability", str(error), fix, is_fault=True)
         return
-    yield f"{decider.name} decider" + (f", {decider.provider}" if decider.provider else "")
+    recipient = decider.recipient
+    yield f"{decider.name} decider" + (f", {recipient.provider}" if recipient.provider else "")
     is_unasked = not consent.unreadable and not consent.is_revoked("model")
-    if decider.provider and is_unasked and not consent.allows_provider(decider.provider):
-        problem = f"There is no consent to send text to {decider.recipient}, so the rules decide."
-        yield Finding("provider-not-agreed", "quality", problem, decider.remedy)
+    if recipient.provider and is_unasked and not consent.allows_provider(recipient.provider):
+        problem = f"There is no consent to send text to {recipient}, so the rules decide."
+        yield Finding("provider-not-agreed", "quality", problem, recipient.remedy)
     variable = settings.api_key_env
     if decider.name == "litellm" and variable and not os.environ.get(variable):
         problem = f"The model's key is read from {variable}, which is not set here."
         fix = "Set it wherever `hippocampus encode` runs."
         yield Finding("key-missing", "availability", problem, fix)
     usage = subject.state.usage.get(context.today())
-    if decider.model and usage and usage.failed * 2 > usage.calls:
+    if isinstance(decider, deciders.ModelDecider) and usage and usage.failed * 2 > usage.calls:
         problem = f"{usage.failed} of today's {count(usage.calls, 'model call')} failed."
         fix = "Run `hippocampus encode` to see why; --no-llm does without the model."
         yield Finding("model-failing", "availability", problem, fix)

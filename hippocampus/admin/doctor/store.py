@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from functools import partial
 
-from hippocampus.admin import upkeep
 from hippocampus.admin.doctor.findings import Finding, Observations
 from hippocampus.admin.doctor.subject import AUTOMATIC, Subject
 from hippocampus.language.text import count
+from hippocampus.memories.repair import mend_index
 from hippocampus.records.errors import BadInputError
 from hippocampus.storage import commit, journal, notes
 from hippocampus.writer import changing
@@ -55,7 +55,7 @@ def _index(subject: Subject) -> Observations:
             "quality",
             f"The index needs {count(len(index.repairs), 'repair')}.",
             "Run `hippocampus repair`, which keeps a backup.",
-            repair=partial(upkeep.mend_index, context),
+            repair=partial(mend_index, context),
         )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from hippocampus.capture import ingest
 from hippocampus.capture.reconcile import keywords_of
 from hippocampus.language import private_tags
 from hippocampus.language.text import clean, one_line
@@ -49,7 +50,7 @@ def learn(context: Context, teaching: Teaching) -> Memory:
         raise BadInputError(f"--why and --when each need 1 to {_MAX_DETAIL_CHARS} characters.")
     with changing(context) as transaction:
         memory = add(transaction, teaching, [])
-        turn = editing.journal_words(context, transaction, memory.text)
+        turn = ingest.journal_words(context, transaction, memory.text)
         memory.sources = [Source(turn.id, turn.session, turn.timestamp, turn=turn.ref)]
     indexing.update(context, embed_at_most=editing.EMBEDDED_AFTER_A_CHANGE)
     return memory

@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
-from hippocampus.capture import sealing
+from hippocampus.capture import ingest, sealing
 from hippocampus.language.text import clean
-from hippocampus.memories import editing
 from hippocampus.memories.notes import scan
 from hippocampus.records.errors import BadInputError
 from hippocampus.search.read_only import if_writable
@@ -33,7 +32,7 @@ def seal(
             "outside hippocampus-notes/."
         )
     with changing(context) as transaction:
-        turn = editing.journal_words(context, transaction, clean(text) or "…")
+        turn = ingest.journal_words(context, transaction, clean(text) or "…")
         note = sealing.seal(
             transaction, turn.text, turn, note_type=note_type, in_core=now, canonical=folder
         )
@@ -50,9 +49,9 @@ def amend(context: Context, name: str, text: str | None, *, why: str, author: st
     if text is None:
         if not note.entry.contradicted_by:
             raise BadInputError(f"No amendment is proposed for {note.name}. Give the new text.")
-        text = editing.get(context, note.entry.contradicted_by).content
+        text = context.store.index(context.today()).get(note.entry.contradicted_by).content
     with changing(context) as transaction:
-        turn = editing.journal_words(context, transaction, clean(text) or "…")
+        turn = ingest.journal_words(context, transaction, clean(text) or "…")
         amended = sealing.amend(
             transaction, note.name, turn.text, why=clean(why), author=clean(author)
         )

@@ -7,10 +7,9 @@ way to seal, erase or change consent, and its reads change no memory.
 from contextlib import closing
 from datetime import date, datetime
 
-from hippocampus.memories.recall import Recaller
+from hippocampus.memories.searcher import Searcher
 from hippocampus.privacy import client_grants
 from hippocampus.privacy.client_grants import Access
-from hippocampus.privacy.consent import Consent
 from hippocampus.records import variety
 from hippocampus.records.errors import BadInputError, RefusedError
 from hippocampus.records.memory import DOMAINS, Domain, Status
@@ -42,12 +41,6 @@ MAX_PAGE = 200
 def is_chat_host(name: str) -> bool:
     """OpenClaw passes on calls for anyone who can write to the agent, and does not say who."""
     return name.lower().startswith("openclaw")
-
-
-class _Reader(Recaller):
-    def catch_up(self, consent: Consent) -> bool:
-        """Reading the host's transcripts writes to the store, which a client's read may not."""
-        return False
 
 
 class Client:
@@ -88,8 +81,8 @@ class Client:
             since=since,
             until=until,
         )
-        with closing(_Reader(self._context, only=view.admits)) as reader:
-            answer = reader.recall(query, options, peek=True)
+        with closing(Searcher(self._context, only=view.admits)) as reader:
+            answer = reader.search(query, options)
         results = view.sifted(answer.results, query)[:top]
         advice = [one for one in answer.lessons if view.clears(str(one))]
         records = [*map(view.of_result, results), *map(view.of_advice, advice)]

@@ -7,11 +7,11 @@ from datetime import datetime
 from typing import Literal, NoReturn
 
 from hippocampus.language.text import count
+from hippocampus.memories import tamper_events
 from hippocampus.privacy import client_grants
 from hippocampus.privacy.client_grants import Access
 from hippocampus.records.errors import RefusedError
 from hippocampus.sharing.client_usage import HOUR, MINUTE, Usage, counting
-from hippocampus.vault import tamper_events
 from hippocampus.workspace import Context
 
 # A question reads nothing but the terms themselves.

@@ -10,6 +10,7 @@ from hippocampus.capture.rules import claims
 from hippocampus.capture.rules.meaning import Meaning
 from hippocampus.erasure import erase
 from hippocampus.memories.editing import EMBEDDED_AFTER_A_CHANGE
+from hippocampus.privacy import signatures
 from hippocampus.records.errors import BadInputError
 from hippocampus.records.memory import Index, Memory
 from hippocampus.records.proposals import (
@@ -22,7 +23,6 @@ from hippocampus.records.proposals import (
 )
 from hippocampus.records.selection import Selection
 from hippocampus.search import indexing
-from hippocampus.sharing import signatures
 from hippocampus.sharing.corroboration import Verdict
 from hippocampus.sharing.proposals.intake import Intake, fingerprint, storable
 from hippocampus.sharing.proposals.promotion import Jury

@@ -4,20 +4,19 @@ from collections import Counter
 from dataclasses import dataclass, field
 from datetime import timedelta
 
-from hippocampus.capture import jobs
 from hippocampus.language.text import count
+from hippocampus.memories import jobs, tamper_events
 from hippocampus.memories.editing import EMBEDDED_AFTER_A_CHANGE
+from hippocampus.privacy import signed_events
 from hippocampus.records.policy import REGISTRY
 from hippocampus.records.proposals import Offer, ProposalRefusedError, Receipt
 from hippocampus.search import indexing
-from hippocampus.sharing import signed_events
 from hippocampus.sharing.proposals.intake import UNVERIFIED, Intake
 from hippocampus.sharing.proposals.promotion import Jury
 from hippocampus.storage import inbox, proposal_ledger
 from hippocampus.storage.inbox import Dropped
 from hippocampus.storage.senders import Keyring
 from hippocampus.storage.store import Transaction
-from hippocampus.vault import tamper_events
 from hippocampus.workspace import Context
 from hippocampus.writer import changing
 

@@ -4,12 +4,12 @@ import secrets
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from hippocampus.admin import host_setup
 from hippocampus.memories.editing import EMBEDDED_AFTER_A_CHANGE
 from hippocampus.records.errors import BadInputError
 from hippocampus.records.proposals import sender_name
 from hippocampus.search import indexing
 from hippocampus.sharing import corroboration
+from hippocampus.sharing.proposals import inbox_job
 from hippocampus.sharing.proposals.promotion import Jury
 from hippocampus.storage import audit, files
 from hippocampus.storage.senders import Keyring, Sender
@@ -72,7 +72,7 @@ def add(context: Context, typed: str, *, key: str | None = None, schedule: bool 
     if context.consent().is_revoked("share"):
         context.console.notify("Proposals are refused until `hippocampus consent grant share`.")
     if schedule:
-        host_setup.settle_inbox_job(context)
+        inbox_job.settle(context)
     return issued
 
 
@@ -103,7 +103,7 @@ def revoke(context: Context, typed: str) -> Revoked:
         )
     indexing.update(context, embed_at_most=EMBEDDED_AFTER_A_CHANGE)
     if not keyring.active:
-        host_setup.settle_inbox_job(context)
+        inbox_job.settle(context)
     return Revoked(name, demoted)
 
 

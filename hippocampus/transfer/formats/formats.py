@@ -8,11 +8,11 @@ from datetime import datetime
 from itertools import islice
 from typing import Any
 
-from hippocampus.capture import chat_file
 from hippocampus.records.errors import BadInputError
 from hippocampus.records.turn import Turn
 from hippocampus.storage.parsing import decode_loosely
 from hippocampus.transfer.formats import (
+    chat_file,
     chatgpt,
     claude,
     claude_code,

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from hippocampus.capture import deciders, deciding, ingest, jobs, model_run, pending
+from hippocampus.capture import deciders, deciding, ingest, pending, sources
 from hippocampus.capture.deciding import Outcome
 from hippocampus.language.text import count
-from hippocampus.memories import expiry
+from hippocampus.memories import expiry, jobs
 from hippocampus.memories.notes import scan
 from hippocampus.openclaw import memory_search
 from hippocampus.openclaw.command import HostError, OpenClaw
@@ -66,13 +66,13 @@ def encode(
             return report
         expiry.check_clock(context)
         _adopt_changes(context)
-        ingest.adopt_legacy_signals(context)
+        sources.adopt_legacy_signals(context)
         if context.consent().uninstalled_since:
             context.console.notify(
                 "What is said after `uninstall` is not read until `hippocampus install`."
             )
         if read_host:
-            intake = ingest.read_sources(context, whole=whole)
+            intake = sources.read_sources(context, whole=whole)
             _explain_strangers(context, intake)
             report.turns_read, report.errors = intake.added, intake.failures
         if replay:
@@ -153,18 +153,14 @@ def _decide(context: Context, outcome: Outcome, *, no_llm: bool, limit: int | No
     signals = [signal for signal in signals if signal.text]
     signals = signals if limit is None else signals[max(len(signals) - limit, 0) :]
     decider = deciders.RULES if no_llm else deciders.choose(context.settings(), context.host())
-    if decider.provider and not context.consent().allows_provider(decider.provider):
+    recipient = decider.recipient
+    if recipient.provider and not context.consent().allows_provider(recipient.provider):
         context.console.notify(
-            f"There is no consent to send text to {decider.recipient}, so the local rules "
-            f"decided. {decider.remedy}"
+            f"There is no consent to send text to {recipient}, so the local rules "
+            f"decided. {recipient.remedy}"
         )
         decider = deciders.RULES
-    if decider is not deciders.RULES:
-        signals = deciding.keep_from_model(context, signals, outcome)
-    if decider.model:
-        model_run.run(context, decider.model, decider.provider, signals, outcome)
-    elif decider is deciders.RULES:
-        deciding.by_rules(context, signals, outcome)
+    decider.decide(context, signals, outcome)
     return decider.name
 
 

@@ -11,23 +11,17 @@ Harm = Literal["bulk read", "revoked client"]
 def note(context: Context, harm: Harm) -> None:
     """May lock the store. Never call it for something that a stranger in a chat could cause."""
     if vault_holds.has_vault(context.layout):
-        from hippocampus.vault import watch
-
-        watch.note_harm(context, harm)
+        context.hooks.vault().note_harm(context, harm)
 
 
 def check_audit(context: Context) -> None:
     """Counts a new break in the chain, which may lock the store."""
     if vault_holds.has_vault(context.layout):
-        from hippocampus.vault import watch
-
-        watch.check_audit(context)
+        context.hooks.vault().check_audit(context)
 
 
 def slowed(context: Context) -> str:
     """Why sharing and promotion are paused; empty if they are not."""
     if not vault_holds.has_vault(context.layout):
         return ""
-    from hippocampus.vault import watch
-
-    return watch.slowed(context)
+    return context.hooks.vault().slowed(context)

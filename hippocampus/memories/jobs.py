@@ -50,9 +50,7 @@ def _keep_vault(context: Context) -> None:
     if not vault_holds.has_vault(context.layout):
         return
     try:
-        from hippocampus.vault import watch
-
-        watch.keep(context)
+        context.hooks.vault().keep(context)
     except HippocampusError as error:
         context.console.notify(f"The vault's duties were not done: {error}")
     for name in consent.ignored_edits(context.layout):

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from hippocampus.language.timestamps import parse_moment
+from hippocampus.privacy import signatures
 from hippocampus.records.policy import Policy
 from hippocampus.records.proposals import (
     Offer,
@@ -15,7 +16,6 @@ from hippocampus.records.proposals import (
     sender_name,
     type_of,
 )
-from hippocampus.sharing import signatures
 from hippocampus.storage.lenient_json import spelling
 from hippocampus.storage.parsing import depth_of, without_comments
 from hippocampus.storage.senders import Keyring

@@ -1,0 +1,185 @@
+"""Reads each source into the journal, and carries out the requests to forget that it holds."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import UTC, tzinfo
+from itertools import islice
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from hippocampus.capture import chat_requests, legacy_pending
+from hippocampus.capture.ingest import Intake, admit, gate_for, report_misdated
+from hippocampus.erasure.finders import finder_for
+from hippocampus.language.requests import ForgetRequest
+from hippocampus.openclaw import session_stores
+from hippocampus.openclaw.transcripts import reader
+from hippocampus.openclaw.transcripts.events import Interpreter, Reading
+from hippocampus.records.errors import BadInputError
+from hippocampus.records.turn import Turn
+from hippocampus.storage.state import Cursor
+from hippocampus.storage.store import Transaction
+from hippocampus.workspace import Context
+from hippocampus.writer import changing
+
+_TURNS_PER_COMMIT = 10_000
+_CONFIRMATIONS_KEPT = 5
+
+
+class _Run:
+    """One pass over a source.
+
+    A request to forget is carried out in the commit that moves the cursor past it, so a crash
+    cannot lose it.
+    """
+
+    def __init__(self, context: Context, intake: Intake, *, for_host: bool = False) -> None:
+        self._context, self._intake = context, intake
+        self._gate = gate_for(context, for_host=for_host)
+        self._repeated: list[tuple[Turn, ForgetRequest]] = []
+
+    def take(self, transaction: Transaction, batches: Iterable[Iterable[Turn]]) -> None:
+        asked = []
+        for turns in map(iter, batches):
+            while True:
+                admitted = admit(transaction, self._gate, turns, self._intake)
+                asked += admitted.requests
+                if not admitted.stopped_at:
+                    break
+                done = chat_requests.forget_last_message(transaction, admitted.stopped_at)
+                self._intake.confirmations.append(done)
+        if asked or self._repeated:
+            self._forget(transaction, asked)
+
+    def _forget(self, transaction: Transaction, asked: list[tuple[Turn, ForgetRequest]]) -> None:
+        """Carry out the requests to forget, last in each commit.
+
+        A statement is looked for again in later commits, whose conversations may hold it too. Any
+        other request is tried once, or it could point at a second fact.
+        """
+        finder = finder_for(self._context)
+        for turn, request in self._repeated:
+            chat_requests.forget_again(transaction, turn, request.topic, finder)
+        for turn, request in asked:
+            if confirmation := chat_requests.forget(transaction, turn, request, finder):
+                self._intake.confirmations.append(confirmation)
+        self._repeated += [(turn, one) for turn, one in asked if one.is_whole and one.is_statement]
+
+
+def import_turns(context: Context, turns: Iterator[Turn], total: int) -> Intake:
+    intake = Intake()
+    with context.console.progress("Importing", total) as advance, context.store.locked():
+        run = _Run(context, intake)
+        while chunk := list(islice(turns, _TURNS_PER_COMMIT)):
+            with changing(context) as transaction:
+                run.take(transaction, [chunk])
+            advance(len(chunk))
+    _confirm(context, intake, in_chat=False)
+    return intake
+
+
+def read_sources(context: Context, *, whole: bool = False, wait: bool = True) -> Intake:
+    """Everything new in the host's transcripts and, for a caller that can wait, in the folders."""
+    intake = _read_host(context, whole=whole, wait=wait)
+    if wait and context.settings().sources:
+        added, failures = context.hooks.read_followed(context, whole=whole)
+        intake.added += added
+        intake.failures += failures
+    return intake
+
+
+def _read_host(context: Context, *, whole: bool, wait: bool) -> Intake:
+    intake = Intake()
+    if not context.has_host():
+        return intake
+    with context.store.locked(wait=wait), context.console.progress("Reading", None) as advance:
+        if not context.is_capturing():  # It may have been withdrawn while we waited for the lock.
+            return intake
+        run = _Run(context, intake, for_host=True)
+        cursors = {} if whole else context.store.state().cursors
+        for group in _grouped(_readings(context, cursors, intake.failures)):
+            with changing(context) as transaction:
+                run.take(transaction, (reading.turns for reading in group))
+                for reading in group:
+                    transaction.state.cursors[reading.name] = reading.cursor
+                    advance(len(reading.turns))
+        _confirm(context, intake, in_chat=True)
+    return intake
+
+
+def adopt_legacy_signals(context: Context) -> None:
+    """Before their files are overwritten with ours."""
+    with context.store.locked():
+        try:
+            turns = list(legacy_pending.read(context.layout, context.now()))
+        except BadInputError as error:
+            _set_pending_aside(context, error)
+            return
+        if turns:
+            with changing(context) as transaction:
+                _Run(context, Intake()).take(transaction, [turns])
+                transaction.write(context.layout.pending, None)
+
+
+def _set_pending_aside(context: Context, error: BadInputError) -> None:
+    """Ours is only a cache, but one from 3.9.0 may be all that is left of what it lists."""
+    layout = context.layout
+    with changing(context) as transaction:
+        transaction.set_aside(layout.pending.name, transaction.read(layout.pending) or b"")
+        transaction.write(layout.pending, None)
+    context.console.notify(f"{error} It was moved to {layout.backups}.")
+
+
+def host_turns(context: Context) -> Iterator[Turn]:
+    """Every turn in the host and the followed folders, for an erasure to look through."""
+    failures: list[str] = []
+    for reading in _readings(context, {}, failures) if context.has_host() else ():
+        yield from reading.turns
+    if context.settings().sources:
+        yield from context.hooks.followed_turns(context, failures)
+    for failure in failures:
+        context.console.notify(failure)
+
+
+def _readings(
+    context: Context, cursors: Mapping[str, Cursor], failures: list[str]
+) -> Iterator[Reading]:
+    host = context.host()
+    interpreter = Interpreter.for_host(host, context.owners(), _zone(context))
+    return reader.read(
+        host.agent_dir,
+        cursors,
+        interpreter,
+        notify=context.console.notify,
+        failures=failures,
+        elsewhere=session_stores.elsewhere(host),
+    )
+
+
+def _confirm(context: Context, intake: Intake, *, in_chat: bool) -> None:
+    report_misdated(context, intake)
+    for confirmation in intake.confirmations:
+        context.console.notify(confirmation)
+    if in_chat and intake.confirmations:
+        with changing(context) as transaction:
+            queued = transaction.state.confirmations + intake.confirmations
+            transaction.state.confirmations = queued[-_CONFIRMATIONS_KEPT:]
+
+
+def _grouped(readings: Iterable[Reading]) -> Iterator[list[Reading]]:
+    group: list[Reading] = []
+    turns = 0
+    for reading in readings:
+        group.append(reading)
+        turns += len(reading.turns)
+        if turns >= _TURNS_PER_COMMIT:
+            yield group
+            group, turns = [], 0
+    if group:
+        yield group
+
+
+def _zone(context: Context) -> tzinfo:
+    name = context.host().timezone()
+    try:
+        return ZoneInfo(name) if name else UTC
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        context.console.notify(f"The host's time zone {name!r} is unknown, so dates count in UTC.")
+        return UTC

@@ -1,0 +1,56 @@
+"""Repairs the index and the state file."""
+
+import msgspec
+
+from hippocampus.capture.signals import is_signal
+from hippocampus.records.errors import BadInputError
+from hippocampus.search import indexing
+from hippocampus.storage import files, journal
+from hippocampus.storage.state import State, Waiting
+from hippocampus.workspace import Context
+from hippocampus.writer import changing
+
+
+def repair(context: Context, *, restore: bool = False) -> int:
+    """How many memories the index holds afterwards. Whatever is replaced is backed up first."""
+    context.require_store()
+    layout = context.layout
+    with context.store.locked():
+        if restore:
+            good = files.read_bytes(layout.last_good)
+            if good is None:
+                raise BadInputError(f"There is no last good copy at {layout.last_good}.")
+            with changing(context) as transaction:
+                context.store.parse_index(good, transaction.today)
+                if (current := files.read_bytes(layout.index)) not in (None, good):
+                    transaction.back_up(current or b"", "before-restore")
+                transaction.write(layout.index, good)
+        _rebuild_state_if_unreadable(context)
+        total = mend_index(context)
+    indexing.update(context)
+    return total
+
+
+def mend_index(context: Context) -> int:
+    """A writer that opens the index backs it up, and saves it as mended."""
+    with changing(context) as transaction:
+        return len(transaction.index.memories)
+
+
+def _rebuild_state_if_unreadable(context: Context) -> None:
+    """Transcripts are read again, and turns that gave no memory are decided again."""
+    try:
+        context.store.state()
+    except BadInputError:
+        memories = context.store.index(context.today()).memories
+        cited = {source.turn for memory in memories for source in memory.sources}
+        turns = (
+            turn
+            for day in journal.days(context.layout)
+            for turn in journal.read_day(context.layout, day)
+        )
+        waiting = {
+            turn.ref: Waiting() for turn in turns if is_signal(turn) and turn.ref not in cited
+        }
+        files.save(context.layout.state, msgspec.json.encode(State(waiting=waiting)))
+        context.console.notify(f"{context.layout.state} could not be read, and was rebuilt.")
