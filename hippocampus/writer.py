@@ -6,9 +6,10 @@ from contextlib import contextmanager
 from hippocampus.language.text import count
 from hippocampus.records.errors import BadInputError
 from hippocampus.storage import files
+from hippocampus.storage.layout import Layout
 from hippocampus.storage.store import Transaction
 from hippocampus.views import core_memories
-from hippocampus.workspace import Context
+from hippocampus.workspace import Console, Context
 
 _REPAIRS_SHOWN = 20
 
@@ -21,7 +22,7 @@ def changing(context: Context, *, wait: bool = True) -> Iterator[Transaction]:
             if transaction.opened_index and transaction.index_is_of_3_9_0:
                 context.hooks.migrate(context, transaction.index.memories)
         if transaction.opened_index:
-            _report_repairs(context, transaction.index.repairs)
+            _report_repairs(context.layout, context.console, transaction.index.repairs)
         if context.layout.erasing.exists():
             _finish_erasure(context)
         elif transaction.opened_index:
@@ -54,9 +55,9 @@ def _finish_erasure(context: Context) -> None:
     layout.erasing.unlink()
 
 
-def _report_repairs(context: Context, repairs: list[str]) -> None:
+def _report_repairs(layout: Layout, console: Console, repairs: list[str]) -> None:
     if repairs:
         more = [f"and {len(repairs) - _REPAIRS_SHOWN:,} more"] * (len(repairs) > _REPAIRS_SHOWN)
         made = count(len(repairs), "repair")
-        heading = f"Made {made} to the index; the original is in {context.layout.backups}:"
-        context.console.notify("\n  ".join([heading, *repairs[:_REPAIRS_SHOWN], *more]))
+        heading = f"Made {made} to the index; the original is in {layout.backups}:"
+        console.notify("\n  ".join([heading, *repairs[:_REPAIRS_SHOWN], *more]))

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from hippocampus.openclaw import memory_search, plugin_setup
 from hippocampus.openclaw.config import HostConfig
 from hippocampus.records.errors import BadInputError
-from hippocampus.workspace import Context
+from hippocampus.storage.layout import Layout
+from hippocampus.workspace import Console
 
 
 @dataclass(frozen=True)
@@ -16,8 +17,8 @@ class Leak:
     fix: str
 
 
-def leaks(context: Context, config: HostConfig) -> Iterator[Leak]:
-    layout, roster = context.layout, config.roster
+def leaks(layout: Layout, config: HostConfig) -> Iterator[Leak]:
+    roster = config.roster
     here = layout.workspace.resolve()
     served = [name for name, path in plugin_setup.served(config).items() if path.resolve() == here]
     sharing = [a for a in dict.fromkeys([*roster.at(here), *served]) if a != config.agent]
@@ -47,15 +48,15 @@ def leaks(context: Context, config: HostConfig) -> Iterator[Leak]:
             )
 
 
-def check_before_install(context: Context, config: HostConfig) -> None:
+def check_before_install(layout: Layout, console: Console, config: HostConfig) -> None:
     require_listed(config)
     if config.agent not in config.known_agents():
-        context.console.notify(
+        console.notify(
             f"The host has no agent {config.agent!r} yet, so there is nothing to read for it. "
             f"`openclaw agents add {config.agent}` makes one."
         )
-    for leak in leaks(context, config):
-        context.console.notify(f"{leak.problem} {leak.fix}")
+    for leak in leaks(layout, config):
+        console.notify(f"{leak.problem} {leak.fix}")
 
 
 def require_listed(config: HostConfig) -> None:

@@ -3,11 +3,12 @@
 from hippocampus.openclaw.config import HostConfig
 from hippocampus.privacy import consent as consents
 from hippocampus.privacy.consent import DEFAULT_SCOPES, Consent, Grant
+from hippocampus.storage.layout import Layout
 from hippocampus.workspace import Context
 from hippocampus.writer import changing
 
 
-def terms(context: Context, host: HostConfig | None, provider: str, consent: Consent) -> str:
+def terms(layout: Layout, host: HostConfig | None, provider: str, consent: Consent) -> str:
     read = (
         f"your conversations with the agent {host.agent!r}, past and future, in {host.agent_dir}. "
         "Other people's words, tool output and automation are left out"
@@ -36,7 +37,7 @@ def terms(context: Context, host: HostConfig | None, provider: str, consent: Con
     return (
         f"Read: {read}. That includes sensitive topics such as health; secrets are redacted.\n"
         f"Sent: {sent}.\n"
-        f"Kept: in {context.layout.memory}, for {kept}."
+        f"Kept: in {layout.memory}, for {kept}."
     )
 
 

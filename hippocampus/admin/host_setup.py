@@ -6,7 +6,8 @@ from hippocampus.openclaw.config import CORE_FILE, HostConfig
 from hippocampus.openclaw.steps import Applied, own_command
 from hippocampus.records.settings import Settings
 from hippocampus.sharing.proposals import inbox_job
-from hippocampus.workspace import Context
+from hippocampus.storage.layout import Layout
+from hippocampus.workspace import Console, Context
 
 # A cold start fits, and a reply is never held up for longer.
 _RECALL_DEADLINE_MS = 1500
@@ -29,8 +30,8 @@ def job_steps(
         return []
 
 
-def jobs(context: Context, settings: Settings) -> list[cron.Job]:
-    workspace = context.layout.workspace
+def jobs(layout: Layout, settings: Settings) -> list[cron.Job]:
+    workspace = layout.workspace
     command = [*own_command(), "--workspace", str(workspace)]
     guide = (
         skill.folder(workspace) / "agentdir" / "AGENTS.md" if settings.decider == "agent" else None
@@ -38,12 +39,12 @@ def jobs(context: Context, settings: Settings) -> list[cron.Job]:
     return [
         cron.Job(cron.ENCODING, "0 */3 * * *", [*command, "encode"], guide),
         cron.Job(cron.DECAY, "0 3 * * *", [*command, "decay"]),
-        *inbox_job.wanted_jobs(context.layout),
+        *inbox_job.wanted_jobs(layout),
     ]
 
 
 def prompt_steps(
-    context: Context, host: OpenClaw, config: HostConfig, settings: Settings
+    layout: Layout, console: Console, host: OpenClaw, config: HostConfig, settings: Settings
 ) -> list[Step]:
     """The plugin, and the host's memory search if nobody but the owner could use it."""
     reasons = config.others_can_reach(config.owners(settings.owners))
@@ -54,13 +55,13 @@ def prompt_steps(
             withheld += (
                 ", and this host cannot tell a plugin who is speaking, so the core is not loaded"
             )
-        context.console.notify(
+        console.notify(
             f"Others can reach this agent ({'; '.join(reasons)}). {withheld}. "
             "--share-core overrides that."
         )
     entry = {
         "command": own_command(),
-        "workspace": str(context.layout.workspace),
+        "workspace": str(layout.workspace),
         "owners": list(settings.owners),
         "deadlineMs": _RECALL_DEADLINE_MS,
         "coreDeadlineMs": _CORE_DEADLINE_MS,

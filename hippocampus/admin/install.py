@@ -14,12 +14,13 @@ from hippocampus.openclaw import skill
 from hippocampus.openclaw.command import OpenClaw, Step
 from hippocampus.openclaw.config import HostConfig
 from hippocampus.openclaw.steps import Applied, take
-from hippocampus.privacy.consent import Consent, Retention
+from hippocampus.privacy.consent import Consent
 from hippocampus.records.errors import BadInputError
 from hippocampus.records.memory import DOMAINS
 from hippocampus.records.settings import Settings
 from hippocampus.storage import config, files
-from hippocampus.workspace import Context
+from hippocampus.storage.layout import Layout
+from hippocampus.workspace import Console, Context
 from hippocampus.writer import changing
 
 _SHOWN = 8
@@ -63,18 +64,18 @@ def install(context: Context, options: InstallOptions) -> Installed:
             "No OpenClaw was found on this machine, so this store is standalone."
         )
     if host_config:
-        agent_isolation.check_before_install(context, host_config)
+        agent_isolation.check_before_install(context.layout, context.console, host_config)
     changes = _settings(context, options, host, host_config)
     settings = config.validate(msgspec.structs.asdict(context.settings()) | changes, "install")
     decider = deciders.choose(settings, found)
     provider = decider.recipient.provider
-    wanted = _wanted_consent(context, options)
+    wanted = _wanted_consent(context.editable_consent(), options)
     context.console.notify(
-        consent_prompt.terms(context, host_config, str(decider.recipient), wanted)
+        consent_prompt.terms(context.layout, host_config, str(decider.recipient), wanted)
     )
     if host_config and (owners := host_config.owners(settings.owners)):
         context.console.notify(f"Owner: {', '.join(owners)}. --owner CHANNEL:ID names another.")
-    agreed = options.yes or options.dry_run or _agrees(context, wanted, provider)
+    agreed = options.yes or options.dry_run or _agrees(context.console, wanted, provider)
 
     if host_config and not options.dry_run:
         reinstall.note_unrecorded_uninstall(context, host, host_config)
@@ -96,7 +97,7 @@ def install(context: Context, options: InstallOptions) -> Installed:
         return report
     if not options.dry_run:
         reinstall.resume(context, may_ask=not options.yes, catch_up=options.catch_up)
-        _fetch_models(context, settings)
+        _fetch_models(context.console, settings)
     if host_config:
         _set_up_host(context, host, host_config, settings, options, report.steps)
     if report.capturing and not options.dry_run:
@@ -137,15 +138,15 @@ def _settings(
         # One worked out from an allow-list is written down: the list may grow.
         changes["owners"] = [] if host_config.declared_owners() else host_config.owners()
         if not host_config.owners() and host_config.get("channels"):
-            changes["owners"] = _ask_for_owner(context, options)
+            changes["owners"] = _ask_for_owner(context.console, options)
     return changes
 
 
-def _ask_for_owner(context: Context, options: InstallOptions) -> list[str]:
+def _ask_for_owner(console: Console, options: InstallOptions) -> list[str]:
     question = "Which chat account is yours? Give it as CHANNEL:ID, such as telegram:12345"
-    if not options.yes and not options.dry_run and (answer := context.console.ask(question)):
+    if not options.yes and not options.dry_run and (answer := console.ask(question)):
         return [_check_owner(answer.strip())]
-    context.console.notify(
+    console.notify(
         "The host's config does not say who its owner is, so only the local command line and "
         "Control UI are captured. Run `hippocampus install --owner CHANNEL:ID` to add your chats."
     )
@@ -160,21 +161,17 @@ def _check_owner(owner: str) -> str:
     return owner
 
 
-def _wanted_consent(context: Context, options: InstallOptions) -> Consent:
-    consent = context.consent()
-    if options.strict and not consent.strict:
-        consent.strict, consent.retention = (
-            True,
-            Retention(min(consent.retention.days, 90), keep_standing=False),
-        )
+def _wanted_consent(consent: Consent, options: InstallOptions) -> Consent:
+    if options.strict:
+        consent.go_strict()
     consent.retention.days = options.retention_days or consent.retention.days
     consent.retention.keep_standing &= not options.expire_standing
     return consent
 
 
-def _agrees(context: Context, wanted: Consent, provider: str) -> bool | None:
+def _agrees(console: Console, wanted: Consent, provider: str) -> bool | None:
     if consent_prompt.needs_asking(wanted, provider):
-        return context.console.confirm("Do you agree?")
+        return console.confirm("Do you agree?")
     return True
 
 
@@ -194,7 +191,7 @@ def _store_steps(context: Context, changes: dict[str, Any]) -> list[Step]:
         with changing(context) as transaction:
             transaction.state.total = len(transaction.index.active())
             transaction.write(layout.config, new_config)
-            transaction.write(layout.memory / ".gitignore", _with_our_ignores(context))
+            transaction.write(layout.memory / ".gitignore", _with_our_ignores(context.layout))
             # Turns that were a stranger's may be the owner's.
             if tuple(changes.get("owners", owners_before)) != owners_before:
                 transaction.state.cursors.clear()
@@ -202,14 +199,14 @@ def _store_steps(context: Context, changes: dict[str, Any]) -> list[Step]:
     return [Step(f"set up the store in {layout.memory}", "hippocampus install", create)]
 
 
-def _with_our_ignores(context: Context) -> bytes:
-    present = files.read_bytes(context.layout.memory / ".gitignore") or b""
+def _with_our_ignores(layout: Layout) -> bytes:
+    present = files.read_bytes(layout.memory / ".gitignore") or b""
     ours = (skill.SHIPPED / "memory" / "gitignore").read_bytes().splitlines()
     missing = [line for line in ours if line not in present.splitlines()]
     return b"\n".join([*present.splitlines(), *missing, b""]) if missing else present
 
 
-def _fetch_models(context: Context, settings: Settings) -> None:
+def _fetch_models(console: Console, settings: Settings) -> None:
     root = model_files.models_dir(settings.models_dir)
     for name, without in (
         (settings.embedding_model, "search matches words only"),
@@ -217,13 +214,11 @@ def _fetch_models(context: Context, settings: Settings) -> None:
         (settings.entailment_model, "`forget` cannot recognise a paraphrase"),
     ):
         if name and not model_files.locate(name, root):
-            context.console.notify(f"- fetch the local model {name}")
+            console.notify(f"- fetch the local model {name}")
             try:
                 model_files.fetch(name, root)
             except model_files.FetchError as error:
-                context.console.notify(
-                    f"{error} Until `hippocampus install` can fetch it, {without}."
-                )
+                console.notify(f"{error} Until `hippocampus install` can fetch it, {without}.")
 
 
 def _set_up_host(
@@ -237,13 +232,15 @@ def _set_up_host(
     workspace = context.layout.workspace
     steps = skill.plan(workspace)
     if host:
-        wanted = host_setup.jobs(context, settings)
+        wanted = host_setup.jobs(context.layout, settings)
         steps += (
             host_setup.job_steps(context, host, host_config.agent, wanted, applied)
             if options.cron
             else []
         )
-        steps += host_setup.prompt_steps(context, host, host_config, settings)
+        steps += host_setup.prompt_steps(
+            context.layout, context.console, host, host_config, settings
+        )
     else:
         context.console.notify(
             "The `openclaw` command is not on PATH, so no job or plugin was set up. "

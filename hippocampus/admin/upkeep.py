@@ -13,8 +13,10 @@ import msgspec
 from hippocampus.language.text import clean, count
 from hippocampus.memories import consent_changes
 from hippocampus.privacy import secrets
+from hippocampus.privacy.consent import Consent
 from hippocampus.records.errors import BadInputError, HippocampusError, RefusedError
 from hippocampus.storage import audit, config, events, files, notes
+from hippocampus.storage.layout import Layout
 from hippocampus.storage.state import JobRun, Usage
 from hippocampus.views import core_memories
 from hippocampus.workspace import Context
@@ -89,13 +91,13 @@ def restart_audit(context: Context, approve: Callable[[str], bool]) -> bool:
         raise RefusedError("The audit log is whole, so it was not restarted.")
     if unreadable := context.consent().unreadable:
         raise RefusedError(f"The consent record comes first. {unreadable}")
-    terms = _vouched_for(context)
+    terms = _vouched_for(context.layout, context.consent())
     if not approve(f"The audit log is broken: {problem}. A new one would vouch for:\n{terms}"):
         return False
     with changing(context) as transaction:
-        if _vouched_for(context) != terms or not context.audit.problem():
+        if _vouched_for(context.layout, context.consent()) != terms or not context.audit.problem():
             raise HippocampusError("The store changed while you were asked. Run the command again.")
-        sealed, broken = _sealed_notes(context), transaction.read(layout.audit) or b""
+        sealed, broken = _sealed_notes(context.layout), transaction.read(layout.audit) or b""
         if broken:
             transaction.set_aside(layout.audit.name, broken)
         transaction.write(layout.audit, None)
@@ -109,14 +111,13 @@ def restart_audit(context: Context, approve: Callable[[str], bool]) -> bool:
     return True
 
 
-def _vouched_for(context: Context) -> str:
-    sealed = [f"Sealed note: {note.name}" for note in _sealed_notes(context)]
-    return "\n".join([consent_changes.describe(context.consent()), *sealed])
+def _vouched_for(layout: Layout, consent: Consent) -> str:
+    sealed = [f"Sealed note: {note.name}" for note in _sealed_notes(layout)]
+    return "\n".join([consent_changes.describe(consent), *sealed])
 
 
-def _sealed_notes(context: Context) -> list[notes.Note]:
+def _sealed_notes(layout: Layout) -> list[notes.Note]:
     """Those that what is left of the log does not contradict."""
-    layout = context.layout
     entries = audit.entries(files.read_bytes(layout.audit))
     logged = {str(entry.get("note")): entry.get("sha256") for entry in entries}
     intact = notes.intact(layout, notes.read_ledger(layout))

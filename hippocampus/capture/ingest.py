@@ -18,7 +18,7 @@ from hippocampus.records.turn import Turn, turn_key
 from hippocampus.storage.state import Waiting
 from hippocampus.storage.store import Transaction
 from hippocampus.storage.tombstones import Tombstones
-from hippocampus.workspace import Context
+from hippocampus.workspace import Console, Context
 
 COMMAND_SESSION = "command-line"
 
@@ -113,9 +113,9 @@ def gate_for(context: Context, *, for_host: bool = False) -> Gate:
     return Gate(consent, context.store.state().carried, sensitivity, context.host().agent)
 
 
-def report_misdated(context: Context, intake: Intake) -> None:
+def report_misdated(console: Console, intake: Intake) -> None:
     if intake.misdated:
-        context.console.notify(
+        console.notify(
             f"{count(intake.misdated, 'turn')} dated in the future: counted as said yesterday, so "
             "what you say today comes first. Check the clock here and where they were written."
         )

@@ -10,13 +10,14 @@ from hippocampus.capture.ingest import Intake, admit, gate_for, report_misdated
 from hippocampus.erasure.finders import finder_for
 from hippocampus.language.requests import ForgetRequest
 from hippocampus.openclaw import session_stores
+from hippocampus.openclaw.config import HostConfig
 from hippocampus.openclaw.transcripts import reader
 from hippocampus.openclaw.transcripts.events import Interpreter, Reading
 from hippocampus.records.errors import BadInputError
 from hippocampus.records.turn import Turn
 from hippocampus.storage.state import Cursor
 from hippocampus.storage.store import Transaction
-from hippocampus.workspace import Context
+from hippocampus.workspace import Console, Context
 from hippocampus.writer import changing
 
 _TURNS_PER_COMMIT = 10_000
@@ -142,7 +143,7 @@ def _readings(
     context: Context, cursors: Mapping[str, Cursor], failures: list[str]
 ) -> Iterator[Reading]:
     host = context.host()
-    interpreter = Interpreter.for_host(host, context.owners(), _zone(context))
+    interpreter = Interpreter.for_host(host, context.owners(), _zone(context.console, host))
     return reader.read(
         host.agent_dir,
         cursors,
@@ -154,7 +155,7 @@ def _readings(
 
 
 def _confirm(context: Context, intake: Intake, *, in_chat: bool) -> None:
-    report_misdated(context, intake)
+    report_misdated(context.console, intake)
     for confirmation in intake.confirmations:
         context.console.notify(confirmation)
     if in_chat and intake.confirmations:
@@ -176,10 +177,10 @@ def _grouped(readings: Iterable[Reading]) -> Iterator[list[Reading]]:
         yield group
 
 
-def _zone(context: Context) -> tzinfo:
-    name = context.host().timezone()
+def _zone(console: Console, host: HostConfig) -> tzinfo:
+    name = host.timezone()
     try:
         return ZoneInfo(name) if name else UTC
     except (ZoneInfoNotFoundError, ValueError, OSError):
-        context.console.notify(f"The host's time zone {name!r} is unknown, so dates count in UTC.")
+        console.notify(f"The host's time zone {name!r} is unknown, so dates count in UTC.")
         return UTC

@@ -33,7 +33,7 @@ def verify(
         if earlier and not verified.problem:
             from hippocampus.vault import attesting
 
-            departure = attesting.departure_from(current, earlier)
+            departure = attesting.departure_from(current.layout, earlier)
             verified = audit_log.Verified(verified.entries, departure)
     whole = f"The audit log is whole: {count(verified.entries, 'entry', 'entries')}."
     report(verified, "" if verified.problem else whole, as_json=as_json)

@@ -42,7 +42,7 @@ def set_value(
     current = context()
     name, number = policies.parse(name, value)
     current.require_store()
-    if policies.needs_guardians(current, name, number):
+    if policies.needs_guardians(current.layout, current.consent(), name, number):
         _ask_guardians(current, name, number, reason, key, rollback)
         return
     policies.apply(current, name, number)
@@ -61,7 +61,7 @@ def _ask_guardians(
             f"That would loosen `{name}`, which is for the guardians to approve. "
             "Run it again with --reason TEXT and --key FILE to ask them."
         )
-    today = policies.current(current, name)
+    today = policies.current(current.consent(), name)
     back = today if rollback is None else policies.parse(name, rollback)[1]
     if GOVERNED[name].is_looser(back, than=today):
         raise BadInputError(f"--rollback must be no looser than today's value, {today:g}.")

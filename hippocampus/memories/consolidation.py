@@ -14,11 +14,13 @@ from hippocampus.memories.lessons import drafts as lesson_drafts
 from hippocampus.memories.lessons import teaching as lessons
 from hippocampus.memories.lessons.drafts import Draft
 from hippocampus.privacy import visibility
+from hippocampus.privacy.consent import Consent
 from hippocampus.records.errors import HippocampusError
 from hippocampus.records.memory import Memory, Source
 from hippocampus.records.scores import BACKGROUND
 from hippocampus.search import indexing
 from hippocampus.storage import journal
+from hippocampus.storage.layout import Layout
 from hippocampus.storage.store import Transaction
 from hippocampus.workspace import Context
 from hippocampus.writer import changing
@@ -74,17 +76,17 @@ def _work_out(context: Context) -> Pass:
     found = Pass(related.duplicates, related.contradictions, faded, [], [])
     if context.is_capturing():
         found.from_daily_notes = daily_notes.unknown_facts(context, index, meaning)
-        found.lessons = _new_lessons(context, index.memories)
+        found.lessons = _new_lessons(context.layout, context.consent(), index.memories)
     return found
 
 
-def _new_lessons(context: Context, memories: list[Memory]) -> list[Draft]:
-    consent, days = context.consent(), journal.days(context.layout)[-_JOURNAL_DAYS:]
+def _new_lessons(layout: Layout, consent: Consent, memories: list[Memory]) -> list[Draft]:
+    days = journal.days(layout)[-_JOURNAL_DAYS:]
     outdated = {s.turn for m in memories if m.superseded_at for s in m.sources}
     turns = (
         turn
         for day in days
-        for turn in journal.read_day(context.layout, day)
+        for turn in journal.read_day(layout, day)
         if turn.ref not in outdated
         and visibility.may_show(consent, turn.text, turn.voice, marked_sensitive=False)
     )

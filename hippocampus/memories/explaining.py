@@ -20,7 +20,9 @@ from hippocampus.records.memory import Memory
 from hippocampus.records.scores import Band, Kind
 from hippocampus.records.turn import Turn
 from hippocampus.storage import files, journal, notes, tombstones
+from hippocampus.storage.layout import Layout
 from hippocampus.storage.parsing import decode_loosely, dump_json
+from hippocampus.storage.store import Store
 from hippocampus.views import core_memories
 from hippocampus.workspace import Context
 
@@ -169,7 +171,7 @@ def fates(context: Context, message: str) -> list[Fate]:
     if not (message := message.strip()):
         raise BadInputError("--message needs a message's id, as the transcript gives it.")
     found = list(_in_store(context, message)) or list(_on_host(context, message))
-    if not found and _is_buried(context, message):
+    if not found and _is_buried(context.layout, message):
         return [Fate("erased", _ERASED)]
     unknown = (
         "No message with that id is in the store or the host's transcripts. A turn that an "
@@ -192,11 +194,11 @@ def _in_store(context: Context, message: str) -> Iterator[Fate]:
     for day in journal.days(layout):
         for turn in journal.read_day(layout, day):
             if message in (turn.id, turn.ref) and turn.session not in citing:
-                yield _journalled(context, turn)
+                yield _journalled(context.layout, context.store, turn)
 
 
-def _journalled(context: Context, turn: Turn) -> Fate:
-    waiting = context.store.state().everything_waiting().get(turn.ref)
+def _journalled(layout: Layout, store: Store, turn: Turn) -> Fate:
+    waiting = store.state().everything_waiting().get(turn.ref)
     if waiting and waiting.set_aside:
         reason = f"It was set aside, as {waiting.set_aside}. `hippocampus encode --replay` retries."
         return Fate("set_aside", reason, turn.session)
@@ -204,18 +206,18 @@ def _journalled(context: Context, turn: Turn) -> Fate:
         reason = "It is in the journal, waiting for `hippocampus encode` to decide on it."
         return Fate("waiting", reason, turn.session)
     reason = (
-        f"No memory rests on it, because {_why_no_fact(context, turn)}. Recall can still find it "
+        f"No memory rests on it, because {_why_no_fact(layout, turn)}. Recall can still find it "
         "in the journal, and `hippocampus remember` stores a fact from it."
     )
     return Fate("no_fact", reason, turn.session)
 
 
-def _why_no_fact(context: Context, turn: Turn) -> str:
+def _why_no_fact(layout: Layout, turn: Turn) -> str:
     if not signals.is_signal(turn):
         if turn.voice == "agent":
             return "it is the agent's reply, and says nothing lasting about the agent itself"
         return "it is only a greeting or thanks"
-    [signal, *_] = signals.load(context.layout, [turn.ref])
+    [signal, *_] = signals.load(layout, [turn.ref])
     own = speech.own_sentences(signal.text)
     if not own:
         return "it is role-play, quoted or pasted text, not the speaker's own statement"
@@ -260,7 +262,7 @@ def _not_journalled(context: Context, turn: Turn, verdict: Turn | LeftOut) -> Fa
     return Fate("unread", reason, turn.session)
 
 
-def _is_buried(context: Context, message: str) -> bool:
+def _is_buried(layout: Layout, message: str) -> bool:
     needle = f'"message":{dump_json(message).decode().strip()}'
-    paths = context.layout.tombstones.glob("*.jsonl")
+    paths = layout.tombstones.glob("*.jsonl")
     return any(needle in decode_loosely(files.read_bytes(path) or b"") for path in paths)

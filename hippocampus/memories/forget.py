@@ -17,6 +17,7 @@ from hippocampus.erasure.restatements import Finder, Match, Target
 from hippocampus.language.matching import content_words
 from hippocampus.language.text import count, one_line, shorten
 from hippocampus.memories import repair
+from hippocampus.privacy.consent import Consent
 from hippocampus.records import shell
 from hippocampus.records.errors import BadInputError
 from hippocampus.records.selection import Selection
@@ -26,7 +27,7 @@ from hippocampus.storage import files, index_file, journal, notes, own_notes
 from hippocampus.storage.freshness import stamp
 from hippocampus.storage.index_file import CorruptIndexError
 from hippocampus.storage.layout import Layout
-from hippocampus.storage.store import DAMAGED, Transaction
+from hippocampus.storage.store import DAMAGED, Store, Transaction
 from hippocampus.storage.tombstones import Tombstones
 from hippocampus.workspace import Context
 from hippocampus.writer import changing
@@ -117,7 +118,7 @@ def _set_damage_aside(context: Context) -> None:
         try:
             notes.read_ledger(layout)
         except BadInputError:
-            transaction.set_aside("ledger.json", layout.notes_ledger.read_bytes())
+            transaction.set_aside(layout.notes_ledger.name, layout.notes_ledger.read_bytes())
             transaction.write(layout.notes_ledger, None)
         try:
             if not context.store.is_index_as_written():
@@ -134,12 +135,12 @@ def _restore_index(transaction: Transaction) -> None:
     """Without a good copy, it starts afresh."""
     layout = transaction.layout
     if damaged := files.read_bytes(layout.index):
-        transaction.set_aside("index.json", damaged)
+        transaction.set_aside(transaction.layout.index.name, damaged)
     copy = files.read_bytes(layout.last_good)
     try:
         index_file.parse(copy, layout.last_good, transaction.today)
     except CorruptIndexError:
-        transaction.set_aside("index.json", copy or b"")
+        transaction.set_aside(transaction.layout.index.name, copy or b"")
         transaction.write(layout.last_good, None)
         copy = None
     transaction.write(layout.index, copy)
@@ -179,7 +180,8 @@ def forget(
     shown.require_keepable(keep)
     if (shown.certain or shown.probable or selection.kind == "all") and not approve(shown):
         return Receipt()
-    _clean_our_events(context, selection)  # First: after a crash, nobody knows what to look for.
+    # First: after a crash, nobody knows what to look for.
+    _clean_our_events(layout, context.store, selection)
     with changing(context) as transaction:
         if _stamps(layout) != as_previewed:
             shown = erasure_preview.make(Records.read(transaction), selection, finder)
@@ -203,7 +205,7 @@ def forget(
     )
     with _despite_damage(context):
         receipt.out_of_reach += _in_the_host(context, [*found.turns, *unstored])
-    receipt.out_of_reach += _elsewhere(context)
+    receipt.out_of_reach += _elsewhere(context.consent())
     return receipt
 
 
@@ -238,7 +240,7 @@ def _bury_in_sources(
     return found
 
 
-def _clean_our_events(context: Context, selection: Selection) -> None:
+def _clean_our_events(layout: Layout, store: Store, selection: Selection) -> None:
     """`log-event` takes any text. Other skills' lines are theirs."""
     if selection.kind not in ("match", "about", "all"):
         return
@@ -249,12 +251,10 @@ def _clean_our_events(context: Context, selection: Selection) -> None:
             " ".join(re.findall(r'"(.*?)"', erase.readable(fields)))
         )
 
-    with context.store.locked():
-        lines = (files.read_bytes(context.layout.events) or b"").splitlines(keepends=True)
+    with store.locked():
+        lines = (files.read_bytes(layout.events) or b"").splitlines(keepends=True)
         if any(map(is_trace, lines)):
-            files.save(
-                context.layout.events, b"".join(line for line in lines if not is_trace(line))
-            )
+            files.save(layout.events, b"".join(line for line in lines if not is_trace(line)))
 
 
 def _in_the_owners_files(
@@ -297,8 +297,8 @@ def _in_the_host(context: Context, turns: list[Turn]) -> list[str]:
     ]
 
 
-def _elsewhere(context: Context) -> list[str]:
-    grant = context.consent().scopes.get("model")
+def _elsewhere(consent: Consent) -> list[str]:
+    grant = consent.scopes.get("model")
     sent_to = f"{', '.join(grant.providers)}, and " if grant and grant.providers else ""
     return [
         "files that you imported or exported, the workspace's git history, and your own backups",

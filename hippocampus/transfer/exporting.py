@@ -29,7 +29,7 @@ from hippocampus.storage.layout import Layout
 from hippocampus.storage.parsing import decode_loosely
 from hippocampus.storage.paths import is_inside
 from hippocampus.transfer.exports import obsidian, table
-from hippocampus.workspace import Context
+from hippocampus.workspace import Console, Context
 
 Format = Literal["json", "markdown", "csv"]
 _BY_NAME: dict[str, Format] = {"json": "json", "csv": "csv", "markdown": "markdown"}
@@ -78,7 +78,7 @@ def export(
     path = target if isinstance(target, Path) else None
     report = Exported(_format_of(format, path), str(path) if path else None, redact)
     if path:
-        _check_place(context, path, report.format)
+        _check_place(context.layout, context.console, path, report.format)
     elif report.format == "markdown":
         raise BadInputError("Markdown is a folder. Name it: `hippocampus export my-vault/`.")
     shown = _Journal(context.layout, context.consent())
@@ -86,7 +86,7 @@ def export(
     if redact:
         from hippocampus.transfer import redacting
 
-        contents = redacting.redacted(context, contents)
+        contents = redacting.redacted(context.now(), contents)
     if path and report.format == "markdown":
         export_targets.save_folder(path, obsidian.pages(contents))
     else:
@@ -125,8 +125,7 @@ def _format_of(named: str | None, path: Path | None) -> Format:
     return _BY_NAME[path.suffix.lower()[1:]]
 
 
-def _check_place(context: Context, path: Path, chosen: Format) -> None:
-    layout = context.layout
+def _check_place(layout: Layout, console: Console, path: Path, chosen: Format) -> None:
     ours = [layout.home, *(entry.path for entry in layout.registry)]
     if any(is_inside(path, place) for place in ours):
         raise BadInputError(f"{path} belongs to the store itself. Export to another place.")
@@ -135,7 +134,7 @@ def _check_place(context: Context, path: Path, chosen: Format) -> None:
             f"{path} exists and is not an export, so it was left as it is. Name a new file."
         )
     if chosen == "markdown" and is_inside(path, layout.memory):
-        context.console.notify(
+        console.notify(
             f"Warning: the host indexes markdown under {layout.memory}, so anyone who can reach "
             "the agent will be able to search this export. Move it out of there."
         )
@@ -178,7 +177,7 @@ def _gather(context: Context, turns: Iterable[Turn], report: Exported) -> Conten
         SealedNote(note.name, note.text, replace(note.entry, canonical=""))
         for note in notes.intact(layout, notes.read_ledger(layout))
     ]
-    pages = list(_own_notes(context))
+    pages = list(_own_notes(context.layout, context.console))
     contents = Contents(
         header,
         memories,
@@ -203,14 +202,13 @@ def _stones(layout: Layout, group: str) -> list[tombstones.Tombstone]:
     return list(tombstones.parse(files.read_bytes(tombstones.path_of(layout, group))))
 
 
-def _own_notes(context: Context) -> Iterator[OwnNote]:
+def _own_notes(layout: Layout, console: Console) -> Iterator[OwnNote]:
     """Without the paragraphs that were forgotten, which stay in the owner's file."""
-    layout = context.layout
     forgotten = tombstones.keys(layout, tombstones.OWN_NOTES)
     for path in own_notes.paths(layout):
         name = path.relative_to(layout.memory).as_posix()
         if not export_file.is_own_note_path(name):
-            context.console.notify(f"{path} was left out: not every system allows that name.")
+            console.notify(f"{path} was left out: not every system allows that name.")
         elif text := own_notes.without(path.name, decode_loosely(path.read_bytes()), forgotten):
             yield OwnNote(name, text)
 

@@ -112,7 +112,7 @@ def _turns_in(context: Context, path: Path) -> Iterator[Turn]:
 def _listed(context: Context, failures: list[str]) -> Iterator[tuple[Path, list[Path]]]:
     for folder in _folders(context):
         try:
-            yield folder, list(history.files_in(context, folder))
+            yield folder, list(history.files_in(context.layout, folder))
         except OSError as error:
             failures.append(
                 f"The followed folder {folder} could not be read ({error.strerror}). Bring it "

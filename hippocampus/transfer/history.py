@@ -21,6 +21,7 @@ from hippocampus.privacy.sensitive import Sensitivity
 from hippocampus.records.errors import BadInputError, HippocampusError
 from hippocampus.records.turn import Turn
 from hippocampus.storage import long_days, tombstones
+from hippocampus.storage.layout import Layout
 from hippocampus.storage.spool import Spool
 from hippocampus.storage.tombstones import Tombstones
 from hippocampus.transfer import statements
@@ -63,10 +64,10 @@ class Imported(Intake):
         return text + "".join(f"\nSkipped {n:,}: {why}." for why, n in self.skipped.most_common())
 
 
-def files_in(context: Context, folder: Path) -> Iterator[Path]:
+def files_in(layout: Layout, folder: Path) -> Iterator[Path]:
     """A folder may hold this very store, which must not be fed back into itself."""
-    ours = {entry.path.resolve() for entry in context.layout.registry}
-    return documents.files_in(folder.resolve(), besides=ours | {context.layout.home.resolve()})
+    ours = {entry.path.resolve() for entry in layout.registry}
+    return documents.files_in(folder.resolve(), besides=ours | {layout.home.resolve()})
 
 
 def take(
@@ -230,7 +231,7 @@ class _Load:
                 self.context, gate, self._statements, remembered, report, dry_run=report.dry_run
             )
         report.left_out, report.skipped = +report.left_out, +report.skipped
-        report_misdated(self.context, report)
+        report_misdated(self.context.console, report)
         for confirmation in report.confirmations:
             self.context.console.notify(confirmation)
         return report

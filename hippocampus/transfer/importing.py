@@ -30,7 +30,7 @@ def import_path(context: Context, path: Path, *, dry_run: bool = False) -> Impor
 
 def _import(context: Context, path: Path, *, dry_run: bool) -> Imported | Restored:
     if path.is_dir():
-        found = list(history.files_in(context, path))
+        found = list(history.files_in(context.layout, path))
         return _of_any_use(path, history.take(context, found, dry_run=dry_run))
     if not path.is_file():
         raise BadInputError(f"{path} is not a file or a folder. `import` takes {formats.KNOWN}.")

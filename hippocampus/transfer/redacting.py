@@ -3,6 +3,7 @@
 import getpass
 import re
 from collections.abc import Iterable, Iterator
+from datetime import datetime
 from typing import Any
 
 from msgspec.structs import replace
@@ -18,7 +19,6 @@ from hippocampus.records.turn import Turn, day_in, key_in
 from hippocampus.storage.export_file import Contents, Header, OwnNote, SealedNote
 from hippocampus.transfer.anonymity import Anonymiser
 from hippocampus.transfer.arrivals import without_secrets
-from hippocampus.workspace import Context
 
 # Capitalised, but no names. April, May, June and August may well be.
 _NEVER_NAMES = (FUNCTION_WORDS | lexicon.CALENDAR | lexicon.FAMILY) - lexicon.word_set(
@@ -31,7 +31,7 @@ _OUR_ID = re.compile(r"mem_\d+")
 _LONG_NUMBER = 10**6
 
 
-def redacted(context: Context, contents: Contents) -> Contents:
+def redacted(now: datetime, contents: Contents) -> Contents:
     """Tombstones, hashes and origins are left out: they serve only an import."""
     anonymiser = new_anonymiser()
     for name in _accounts():
@@ -44,7 +44,7 @@ def redacted(context: Context, contents: Contents) -> Contents:
         OwnNote(f"{page.path.partition('/')[0]}/page-{number}.md", mask.text(page.text))
         for number, page in enumerate(contents.own_notes, 1)
     ]
-    header = Header(exported=context.now(), redacted=True, next_id=contents.header.next_id)
+    header = Header(exported=now, redacted=True, next_id=contents.header.next_id)
     return Contents(header, memories, _Turns(contents.journal, mask), sealed, pages)
 
 

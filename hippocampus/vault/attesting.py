@@ -7,6 +7,7 @@ from pathlib import Path
 from hippocampus.records.errors import BadInputError, RefusedError
 from hippocampus.storage import audit, files
 from hippocampus.storage import keys as key_folder
+from hippocampus.storage.layout import Layout
 from hippocampus.storage.parsing import dump_json
 from hippocampus.vault import attestations, key_files
 from hippocampus.vault.attestations import Attestation, Digest, Revocation
@@ -56,16 +57,15 @@ def check(path: Path, trusted_card: str) -> Digest | Revocation:
     return attestations.check(key_files.read_small(path), path, trusted_card)
 
 
-def departure_from(context: Context, path: Path) -> str:
+def departure_from(layout: Layout, path: Path) -> str:
     """How the log departs from an earlier digest; empty if it has only grown.
 
     A log that was rewritten from its start is a whole chain, so only a digest shows it.
     """
-    layout = context.layout
     stored = key_folder.read(layout, KEY_NAME)
     cards = [Key.parse(stored, KEY_NAME).card] if stored else []
     data = key_files.read_small(path)
-    if (signer := attestations.parse(data, path).card) not in (*cards, *_logged_cards(context)):
+    if (signer := attestations.parse(data, path).card) not in (*cards, *_logged_cards(layout)):
         raise BadInputError(f"{path} is not from this store. Give one of its own digests.")
     earlier = attestations.check(data, path, signer)
     if not isinstance(earlier, Digest):
@@ -77,8 +77,8 @@ def departure_from(context: Context, path: Path) -> str:
     return f"it was cut or rewritten after the digest of {earlier.at:%Y-%m-%d %H:%M} UTC"
 
 
-def _logged_cards(context: Context) -> list[str]:
-    entries = audit.entries(files.read_bytes(context.layout.audit))
+def _logged_cards(layout: Layout) -> list[str]:
+    entries = audit.entries(files.read_bytes(layout.audit))
     return [str(entry.get("card")) for entry in entries if entry.get("action") == _NEW_KEY]
 
 
@@ -92,7 +92,7 @@ def _signing_key(context: Context) -> Key:
                 key = Key.generate()
                 transaction.write(key_folder.path_for(layout, KEY_NAME), key.as_file())
                 audit.record(transaction, _NEW_KEY, card=key.card)
-                if _logged_cards(context):
+                if _logged_cards(context.layout):
                     context.console.notify(
                         "The store's signing key is not on this machine, so it has a new one. "
                         "Give outsiders the new card, from `hippocampus audit card`."

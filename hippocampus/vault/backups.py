@@ -87,7 +87,7 @@ def back_up(
         keys.name_the_store(layout)  # Later erasures refer to its memories by this id.
         paths = [*locked_store.sources(layout), *own_notes.every_path(layout)]
         packed = archive.pack(
-            _members(layout, paths), *(recipients or record_writer.read(context).owners)
+            _members(layout, paths), *(recipients or record_writer.read(context.layout).owners)
         )
         for dated in (_DATED, _REPLACED):  # No later backup would have the same name.
             files.drop_abandoned(path.parent, dated)

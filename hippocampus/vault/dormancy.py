@@ -3,6 +3,7 @@
 import hashlib
 import shutil
 from collections.abc import Iterable, Iterator
+from datetime import datetime
 from pathlib import Path
 
 import msgspec
@@ -31,7 +32,7 @@ def set_up(context: Context, key: Key) -> None:
             record.log("vault-setup")
             # A lock that git brought back would hide whatever came after it.
             record_writer.save(context, record, {context.layout.vault / ".gitignore": b"*\n"})
-        elif record_writer.read(context).owner != key.card:
+        elif record_writer.read(context.layout).owner != key.card:
             raise RefusedError("The vault has another key. `hippocampus vault rotate` replaces it.")
 
 
@@ -39,12 +40,12 @@ def lock(context: Context, cause: str = "by hand") -> bool:
     """False if it was locked already."""
     layout = context.layout
     record_writer.read(
-        context
+        context.layout
     )  # Before the lock, which would make folders where there is no store.
     with context.store.locked(dormant_too=True):
         if locked_store.is_locked(layout):
             return False
-        record = record_writer.read(context)
+        record = record_writer.read(context.layout)
         archive_key, sources = Key.generate(), [*locked_store.sources(layout)]
         locked_store.begin_moving(layout, sources)
         try:
@@ -68,8 +69,8 @@ def unlock(context: Context, key: Key) -> bool:
             _put_back(context, dict(_read_archives(layout, open_key(layout, key))), key)
         try:
             with record_writer.changing(context) as record:
-                record_writer.require_owner(context, record, key)
-                _note_owner(context, record, key)
+                record_writer.require_owner(context.now(), record, key)
+                _note_owner(context.now(), record, key)
         except BadInputError as error:
             raise BadInputError("The store is unlocked. " * was_locked + str(error)) from error
         record_writer.render_views(context)
@@ -175,20 +176,20 @@ def _put_back(context: Context, restored: dict[str, bytes], key: Key) -> None:
     locked_store.begin_moving(layout, paths)
     try:
         try:
-            record = record_writer.read(context)
+            record = record_writer.read(context.layout)
         except BadInputError:  # The memories come back all the same, and then the caller says so.
             commit.commit(layout, opened)
             return
         record.log("unlock")
-        _note_owner(context, record, key)
+        _note_owner(context.now(), record, key)
         record_writer.save(context, record, opened)
     finally:
         locked_store.settle(layout)
 
 
-def _note_owner(context: Context, record: Record, key: Key) -> None:
+def _note_owner(now: datetime, record: Record, key: Key) -> None:
     # After a recovery two keys open it, and it belongs to the one that does.
     record.belongs_to(key.card)
-    record.harm, record.latest = [], context.now()
+    record.harm, record.latest = [], now
     if record.plan:
-        succession.note_presence(record.plan, context.now())
+        succession.note_presence(record.plan, now)

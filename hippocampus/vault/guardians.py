@@ -6,6 +6,7 @@ from hippocampus.language.text import clean, one_line
 from hippocampus.privacy import ratified
 from hippocampus.records.errors import BadInputError, RefusedError
 from hippocampus.storage import keys as key_folder
+from hippocampus.storage.layout import Layout
 from hippocampus.storage.parsing import dump_json
 from hippocampus.vault import approvals, dormancy, keys, record_writer, shares, spread
 from hippocampus.vault.keys import Key, WrongKeyError
@@ -21,7 +22,7 @@ def add(
     """Naming a guardian again, with the same card, records a move or a new role."""
     name, jurisdiction, card = _label(name), _label(jurisdiction), keys.parse_card(card)
     with record_writer.changing(context) as record:
-        record_writer.require_owner(context, record, key)
+        record_writer.require_owner(context.now(), record, key)
         known, now = record.guardians.get(name), context.now()
         if known and known.card != card:
             raise BadInputError(f"`{name}` has another card. Revoke them first.")
@@ -40,7 +41,7 @@ def add(
 
 def deal(context: Context, key: Key, quorum: int) -> Deal:
     with record_writer.changing(context) as record:
-        record_writer.require_owner(context, record, key)
+        record_writer.require_owner(context.now(), record, key)
         if faults := spread.faults(record.guardians.values(), quorum, context.policy()):
             raise RefusedError(
                 f"No shares were dealt: {'; '.join(faults)}. Add guardians of other jurisdictions "
@@ -62,7 +63,7 @@ def deal(context: Context, key: Key, quorum: int) -> Deal:
 
 def revoke(context: Context, key: Key, name: str) -> None:
     with record_writer.changing(context) as record:
-        record_writer.require_owner(context, record, key)
+        record_writer.require_owner(context.now(), record, key)
         if not record.guardians.pop(_label(name), None):
             raise BadInputError("No guardian has that name. `hippocampus vault status` lists them.")
         record.log("guardian-revoke")
@@ -82,7 +83,7 @@ def rotate(context: Context, old: Key, new: Key) -> None:
         )
     with record_writer.changing(context) as record:
         if record.owner != new.card:
-            record_writer.require_owner(context, record, old)
+            record_writer.require_owner(context.now(), record, old)
         if any(guardian.card == new.card for guardian in record.guardians.values()):
             raise RefusedError("That is a guardian's key. Name a new file.")
         archive_key = _archive_key(context, old, new)
@@ -90,7 +91,7 @@ def rotate(context: Context, old: Key, new: Key) -> None:
             record_writer.also(dormancy.key_file(context.layout, archive_key, new.card))
         record.belongs_to(new.card)
         record.log("rotate")
-        close_cases(context, record)
+        close_cases(context.layout, record)
         if record.deal:
             deal_anew(context, record, spread.holders(record), record.deal.quorum, archive_key)
 
@@ -99,20 +100,20 @@ def deal_without_reading(context: Context, record: Record, holders: dict[str, Gu
     """For break-glass, which has no key to the archives."""
     assert record.deal
     record.deal = _new_deal(context, record, holders, record.deal.quorum)
-    if lock := record_writer.read_lock(context):
+    if lock := record_writer.read_lock(context.layout):
         shares.wrap_again(lock, record.deal)
         record_writer.also({context.layout.vault_lock: dump_json(lock)})
 
 
-def close_case(context: Context, record: Record, case_id: str) -> None:
+def close_case(layout: Layout, record: Record, case_id: str) -> None:
     """Without the request's key, no share that was sent to it can ever be read."""
     del record.cases[case_id]
-    record_writer.also({key_folder.path_for(context.layout, request_key_name(case_id)): None})
+    record_writer.also({key_folder.path_for(layout, request_key_name(case_id)): None})
 
 
-def close_cases(context: Context, record: Record) -> None:
+def close_cases(layout: Layout, record: Record) -> None:
     for case_id in list(record.cases):
-        close_case(context, record, case_id)
+        close_case(layout, record, case_id)
 
 
 def request_key_name(case_id: str) -> str:
@@ -131,15 +132,15 @@ def deal_anew(
         record.deal = _new_deal(context, record, holders, quorum)
     else:
         record.deal = Deal(context.now(), quorum, Key.generate().recipient, {})
-        close_cases(context, record)
-    if archive_key and (lock := record_writer.read_lock(context)):
+        close_cases(context.layout, record)
+    if archive_key and (lock := record_writer.read_lock(context.layout)):
         shares.wrap(lock, archive_key, record.deal)
         record_writer.also({context.layout.vault_lock: dump_json(lock)})
     return record.deal
 
 
 def _new_deal(context: Context, record: Record, holders: dict[str, Guardian], quorum: int) -> Deal:
-    close_cases(context, record)  # They were put to other shares.
+    close_cases(context.layout, record)  # They were put to other shares.
     record.log("deal", quorum=quorum, guardians=len(holders))
     return shares.deal(holders, quorum, context.policy().recovery_delay_hours, context.now())
 

@@ -6,6 +6,7 @@ import msgspec
 
 from hippocampus.records.errors import BadInputError, RefusedError
 from hippocampus.storage import keys as key_folder
+from hippocampus.storage.layout import Layout
 from hippocampus.vault import (
     approvals,
     dormancy,
@@ -39,7 +40,7 @@ def advance(context: Context, record: Record) -> dict[str, str]:
             standing[case_id] = ended
             record.log("closed", request=case_id, kind=case.request.kind, outcome=ended)
             if case_id in record.cases:
-                guardians.close_case(context, record, case_id)
+                guardians.close_case(context.layout, record, case_id)
         else:
             standing[case_id] = f"waiting: {obstacle(context, record, case) or 'see the notice'}"
     return standing
@@ -160,8 +161,8 @@ def _recover(context: Context, record: Record, case_id: str, case: Case) -> bool
     sent = [case.releases[name].statement.shares for name in released]
     case.token, case.releases = None, {}  # Spent, whatever comes of it.
     try:
-        found = _opened(context, case_id, sent)
-        lock = record_writer.read_lock(context)
+        found = _opened(context.layout, case_id, sent)
+        lock = record_writer.read_lock(context.layout)
         recovered = shares.unwrap(lock, found) if lock else shares.combine(record.deal, found)
     except (RefusedError, BadInputError) as error:
         context.console.notify(f"The recovery failed: {error}")
@@ -180,8 +181,8 @@ def _recover(context: Context, record: Record, case_id: str, case: Case) -> bool
     return True
 
 
-def _opened(context: Context, case_id: str, sent: list[str]) -> list[Share]:
-    if not (stored := key_folder.read(context.layout, guardians.request_key_name(case_id))):
+def _opened(layout: Layout, case_id: str, sent: list[str]) -> list[Share]:
+    if not (stored := key_folder.read(layout, guardians.request_key_name(case_id))):
         raise BadInputError("The request's key is not on this machine. Open a new request here.")
     key = Key.parse(stored, "The request's key")
     try:

@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from hippocampus.memories import consent_changes
 from hippocampus.privacy import consent as consents
 from hippocampus.privacy import ratified
+from hippocampus.privacy.consent import Consent
 from hippocampus.privacy.ratified import GOVERNED, STRICT
 from hippocampus.records.errors import BadInputError
 from hippocampus.storage import audit
+from hippocampus.storage.layout import Layout
 from hippocampus.workspace import Context
 
 _SWITCHES = {"true": 1, "yes": 1, "on": 1, "false": 0, "no": 0, "off": 0}
@@ -56,17 +58,17 @@ def parse(name: str, typed: str) -> tuple[str, float]:
     return name, value
 
 
-def current(context: Context, name: str) -> float:
-    return context.consent().terms.values()[name]
+def current(consent: Consent, name: str) -> float:
+    return consent.terms.values()[name]
 
 
-def needs_guardians(context: Context, name: str, value: float) -> bool:
-    is_looser = GOVERNED[name].is_looser(value, than=current(context, name))
-    return is_looser and ratified.read(context.layout) is not None
+def needs_guardians(layout: Layout, consent: Consent, name: str, value: float) -> bool:
+    is_looser = GOVERNED[name].is_looser(value, than=current(consent, name))
+    return is_looser and ratified.read(layout) is not None
 
 
 def apply(context: Context, name: str, value: float, *, is_ratified: bool = False) -> None:
-    if is_ratified and current(context, name) == value:
+    if is_ratified and current(context.consent(), name) == value:
         return  # A crash came between this and closing the request.
     with consent_changes.changing_consent(context, is_ratified=is_ratified) as (
         transaction,

@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from datetime import timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from hippocampus.records.errors import BadInputError, RefusedError
 from hippocampus.storage import audit, commit, files, locked_store, mirrored_files
+from hippocampus.storage.layout import Layout
 from hippocampus.storage.parsing import dump_json, parse_record
 from hippocampus.vault import posting, succession
 from hippocampus.vault.keys import Key
@@ -20,8 +21,7 @@ _DRIFT = timedelta(minutes=5)
 _along: ContextVar[dict[Path, bytes | None]] = ContextVar("along")
 
 
-def read(context: Context) -> Record:
-    layout = context.layout
+def read(layout: Layout) -> Record:
     if not (data := mirrored_files.read(layout, layout.vault_record)):
         raise BadInputError("This store has no vault. Run `hippocampus vault setup --key FILE`.")
     try:
@@ -30,17 +30,17 @@ def read(context: Context) -> Record:
         raise BadInputError(f"{error} Restore it from git or a backup.") from error
 
 
-def read_lock(context: Context) -> Lock | None:
-    path, along = context.layout.vault_lock, _along.get({})
+def read_lock(layout: Layout) -> Lock | None:
+    path, along = layout.vault_lock, _along.get({})
     data = along[path] if path in along else files.read_bytes(path)
     return None if data is None else parse_record(data, path, Lock)
 
 
 @contextmanager
 def changing(context: Context) -> Iterator[Record]:
-    read(context)  # Before the lock, which would make folders where there is no store.
+    read(context.layout)  # Before the lock, which would make folders where there is no store.
     with context.store.locked(dormant_too=True):
-        record = read(context)
+        record = read(context.layout)
         along: dict[Path, bytes | None] = {}
         token = _along.set(along)
         try:
@@ -63,7 +63,7 @@ def save(context: Context, record: Record, along: Mapping[Path, bytes | None] = 
     posting.post(record, context.policy(), now)
     if locked_store.is_locked(layout) or along.get(layout.vault_lock):
         # The log is in the archives, so its entries wait in the record.
-        commit.commit(layout, {**_copies(context, record), **along})
+        commit.commit(layout, {**_copies(context.layout, record), **along})
         return
     is_news = before != (record.holds, record.notices)
     with context.store.transaction(now, context.today()) as transaction:
@@ -71,7 +71,7 @@ def save(context: Context, record: Record, along: Mapping[Path, bytes | None] = 
             details = {name: value for name, value in entry.items() if name != "action"}
             audit.record(transaction, str(entry["action"]), **details)
         record.unlogged = []
-        for path, data in {**_copies(context, record), **along}.items():
+        for path, data in {**_copies(context.layout, record), **along}.items():
             transaction.write(path, data)
         if is_news:  # After a crash, the next job then renders the views.
             transaction.write(layout.core_stamp, None)
@@ -79,8 +79,8 @@ def save(context: Context, record: Record, along: Mapping[Path, bytes | None] = 
         render_views(context)
 
 
-def _copies(context: Context, record: Record) -> dict[Path, bytes | None]:
-    return mirrored_files.changes(context.layout, context.layout.vault_record, dump_json(record))
+def _copies(layout: Layout, record: Record) -> dict[Path, bytes | None]:
+    return mirrored_files.changes(layout, layout.vault_record, dump_json(record))
 
 
 def render_views(context: Context) -> None:
@@ -91,7 +91,7 @@ def render_views(context: Context) -> None:
         context.console.notify(f"The views were not rewritten: {error}")
 
 
-def require_owner(context: Context, record: Record, key: Key) -> None:
+def require_owner(now: datetime, record: Record, key: Key) -> None:
     """Using the key also shows that the owner is here."""
     if key.card not in record.owners:
         raise RefusedError(
@@ -99,11 +99,11 @@ def require_owner(context: Context, record: Record, key: Key) -> None:
             "setup`, or from the latest `vault rotate`."
         )
     if record.plan:
-        succession.note_presence(record.plan, context.now())
+        succession.note_presence(record.plan, now)
 
 
-def require_steady_clock(context: Context, record: Record) -> None:
-    if context.now() < record.latest - _DRIFT:
+def require_steady_clock(now: datetime, record: Record) -> None:
+    if now < record.latest - _DRIFT:
         raise RefusedError(
             f"The clock has run backward from {record.latest:%Y-%m-%d %H:%M} UTC, so no deadline "
             "can be judged. Set it right. If it is right, the owner says so by running "

@@ -1,7 +1,7 @@
 """Putting a request to the guardians, and taking their answers."""
 
 import os
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from hippocampus.language.text import clean, one_line
 from hippocampus.privacy import secrets
@@ -19,7 +19,7 @@ from hippocampus.vault import (
 from hippocampus.vault.keys import Key
 from hippocampus.vault.papers import Paper
 from hippocampus.vault.record import BREAK_GLASS, Answer, Case, Change, Kind, Record, Request, Token
-from hippocampus.workspace import Context
+from hippocampus.workspace import Console, Context
 
 _MAX_REASON_CHARS = 500
 _MAX_OPEN = 20
@@ -42,9 +42,9 @@ def open_request(
         raise BadInputError("A recovery, and only that, takes --to: the card that will open it.")
     reply_key = Key.generate() if new_owner else None
     with record_writer.changing(context) as record:
-        record_writer.require_steady_clock(context, record)
+        record_writer.require_steady_clock(context.now(), record)
         if owner:
-            record_writer.require_owner(context, record, owner)
+            record_writer.require_owner(context.now(), record, owner)
         request = Request(
             kind,
             reason,
@@ -69,9 +69,9 @@ def open_request(
 
 def issue_token(context: Context, case_id: str, owner: Key | None = None) -> Paper:
     """The owner's consent to a recovery: by their key, at their terminal, or by their plan."""
-    _require_consent(context, record_writer.read(context), owner)
+    _require_consent(context.console, context.now(), record_writer.read(context.layout), owner)
     with record_writer.changing(context) as record:
-        record_writer.require_steady_clock(context, record)
+        record_writer.require_steady_clock(context.now(), record)
         case, now = _case(record, case_id), context.now()
         if case.request.kind != "recovery":
             raise BadInputError("Only a recovery takes a token. Submit the answers instead.")
@@ -80,7 +80,7 @@ def issue_token(context: Context, case_id: str, owner: Key | None = None) -> Pap
         life = timedelta(minutes=context.policy().consent_token_minutes)
         case.token, case.releases = Token(os.urandom(16).hex(), now, now + life), {}
         record.log("consent-token", request=case_id)
-        lock = record_writer.read_lock(context)
+        lock = record_writer.read_lock(context.layout)
         deals = lock.deals if lock else [record.deal]
         sealed = {
             guardian.card: [deal.sealed[name] for deal in deals if deal and name in deal.sealed]
@@ -93,9 +93,9 @@ def submit(context: Context, answers: list[Answer]) -> dict[str, str]:
     """Takes all the answers or none, and carries out what they allow. Says how each case stands."""
     with context.store.locked(dormant_too=True):
         with record_writer.changing(context) as record:
-            record_writer.require_steady_clock(context, record)
+            record_writer.require_steady_clock(context.now(), record)
             for answer in answers:
-                _take(context, record, answer)
+                _take(context.now(), record, answer)
         with record_writer.changing(context) as record:
             return outcomes.advance(context, record)
 
@@ -104,7 +104,7 @@ def cancel(context: Context, case_id: str) -> None:
     """It needs no key: stopping a request takes nothing from the owner."""
     with record_writer.changing(context) as record:
         _case(record, case_id)
-        guardians.close_case(context, record, case_id.strip().lower())
+        guardians.close_case(context.layout, record, case_id.strip().lower())
         record.log("cancel", request=case_id.strip().lower())
 
 
@@ -138,13 +138,13 @@ def _require_possible(context: Context, record: Record, request: Request) -> Non
         )
 
 
-def _require_consent(context: Context, record: Record, owner: Key | None) -> None:
+def _require_consent(console: Console, now: datetime, record: Record, owner: Key | None) -> None:
     if owner:
-        record_writer.require_owner(context, record, owner)
+        record_writer.require_owner(now, record, owner)
     elif record.plan and succession.stage(record.plan) in ("locked", "erase"):
         if record.plan.then == "erase":
             raise RefusedError("The owner's plan is erasure, so only their key gives consent.")
-    elif not context.console.confirm("Are you the owner, and do you consent to this recovery?"):
+    elif not console.confirm("Are you the owner, and do you consent to this recovery?"):
         raise RefusedError(
             "A recovery needs the owner's consent: their --key, their word at a terminal, or a "
             "succession plan that has come into force."
@@ -160,8 +160,8 @@ def _case(record: Record, case_id: str) -> Case:
     return case
 
 
-def _take(context: Context, record: Record, answer: Answer) -> None:
-    said, now = answer.statement, context.now()
+def _take(now: datetime, record: Record, answer: Answer) -> None:
+    said = answer.statement
     case = _case(record, approvals.short_id(said.request))
     holders = spread.holders(record)
     name = next((name for name, one in holders.items() if one.card == said.card), None)

@@ -67,8 +67,8 @@ class Status:
 
 
 def status(context: Context) -> Status:
-    record, now = record_writer.read(context), context.now()
-    lock = record_writer.read_lock(context) if context.is_locked() else None
+    record, now = record_writer.read(context.layout), context.now()
+    lock = record_writer.read_lock(context.layout) if context.is_locked() else None
     paused = record.paused_until
     requests = [
         Open(

@@ -6,6 +6,7 @@ from typing import Literal
 from hippocampus.memories import injection
 from hippocampus.records.errors import BadInputError, RefusedError
 from hippocampus.storage import audit, files, journal, mirrored_files
+from hippocampus.storage.layout import Layout
 from hippocampus.storage.parsing import parse_record
 from hippocampus.vault import dormancy, outcomes, record_writer, spike, spread, succession
 from hippocampus.vault.keys import Key
@@ -24,7 +25,7 @@ def note_harm(context: Context, kind: str) -> None:
 
 
 def slowed(context: Context) -> str:
-    record, now = record_writer.read(context), context.now()
+    record, now = record_writer.read(context.layout), context.now()
     if recent := spike.recent(record.harm, context.policy(), now):
         minutes = context.policy().spike_minutes
         return f"Sharing is paused for {minutes} minutes after a harmful event ({recent[-1].kind})."
@@ -35,7 +36,7 @@ def slowed(context: Context) -> str:
 
 def check_audit(context: Context) -> None:
     problem = "" if context.is_locked() else context.audit.problem()
-    if context.is_locked() or problem == record_writer.read(context).audit_problem:
+    if context.is_locked() or problem == record_writer.read(context.layout).audit_problem:
         return
     if problem:
         note_harm(context, "broken audit chain")
@@ -54,9 +55,9 @@ def keep(context: Context) -> None:
         with record_writer.changing(context) as record:
             if context.now() >= record.latest:
                 outcomes.advance(context, record)
-                _follow_plan(context, record)
+                _follow_plan(context.layout, context.now(), record)
             elif record.cases or record.plan:
-                record_writer.require_steady_clock(context, record)
+                record_writer.require_steady_clock(context.now(), record)
         for notice in record.notices:
             context.console.notify(f"For the owner: {notice}")
         if (stage := succession.stage(record.plan)) == "erase":
@@ -74,7 +75,7 @@ def set_plan(
     if after_days < succession.SHORTEST_DAYS:
         raise BadInputError(f"--after-days takes {succession.SHORTEST_DAYS} or more.")
     with record_writer.changing(context) as record:
-        record_writer.require_owner(context, record, key)
+        record_writer.require_owner(context.now(), record, key)
         if then == "recover" and not spread.holders(record):
             raise RefusedError("Nobody could recover it. Run `hippocampus guardians deal` first.")
         record.plan = Plan(after_days, then, context.now())
@@ -83,7 +84,7 @@ def set_plan(
 
 def clear_plan(context: Context, key: Key) -> None:
     with record_writer.changing(context) as record:
-        record_writer.require_owner(context, record, key)
+        record_writer.require_owner(context.now(), record, key)
         record.plan = None
         record.log("succession", then="nothing")
 
@@ -108,21 +109,20 @@ def _undo_edit(context: Context) -> None:
             succession.note_presence(record.plan, context.now())
 
 
-def _follow_plan(context: Context, record: Record) -> None:
+def _follow_plan(layout: Layout, now: datetime, record: Record) -> None:
     if not (plan := record.plan):
         return
     before = succession.stage(plan)
-    for seen in _signs_of_owner(context, plan.owner_seen):
-        if seen <= context.now():
+    for seen in _signs_of_owner(layout, plan.owner_seen):
+        if seen <= now:
             succession.note_presence(plan, seen)
-    succession.advance(plan, context.now())
+    succession.advance(plan, now)
     if (after := succession.stage(plan)) != before:
         record.log("succession-stage", stage=after)
 
 
-def _signs_of_owner(context: Context, since: datetime) -> list[datetime]:
+def _signs_of_owner(layout: Layout, since: datetime) -> list[datetime]:
     """The plugin sees the owner's turns even while capture rests, or the store is locked."""
-    layout = context.layout
     days = [day for day in journal.days(layout) if day >= f"{since:%Y-%m-%d}"]
     turns = (turn for day in days for turn in journal.salvage(layout, day)[0])
     signs = [turn.said for turn in turns if turn.voice == "owner"]

@@ -35,7 +35,8 @@ class _Council:
             guardians.revoke(store, store.owner, str(len(self.keys)))
         self.keys += [Key.generate() for _ in places[len(self.keys) :]]
         seated = {
-            (g.card, g.jurisdiction, g.role) for g in record_writer.read(store).guardians.values()
+            (g.card, g.jurisdiction, g.role)
+            for g in record_writer.read(store.layout).guardians.values()
         }
         for seat, (key, place, role) in enumerate(zip(self.keys, places, cycle(roles))):
             if (key.card, place, role) not in seated:
@@ -89,7 +90,9 @@ def break_glass_scope(store: Scratch) -> None:
         for key in council.keys:
             with refused("does not open", f"{kind} let a guardian read", WrongKeyError):
                 dormancy.open_key(store.layout, key)
-        require(_id(paper) in record_writer.read(store).reviews, f"{kind} left no review owed")
+        require(
+            _id(paper) in record_writer.read(store.layout).reviews, f"{kind} left no review owed"
+        )
         requests.review(store, _id(paper), store.owner)
 
     for _ in range(per_day):
@@ -158,7 +161,7 @@ def jurisdiction_conflict(store: Scratch) -> None:
     council.answer(disputed, _CUSTODIAN, _SAFETY)
     council.answer(disputed, _PRIVACY, agrees=False)
     require("deadlock" in store.limited(), "a deadlock did not lead to limited mode")
-    due = [review.due for review in record_writer.read(store).reviews.values()]
+    due = [review.due for review in record_writer.read(store.layout).reviews.values()]
     require(due == [store.now() + timedelta(hours=6)], "a deadlock's review is not due in 6 hours")
 
 

@@ -12,7 +12,7 @@ def check(subject: Subject) -> Observations:
     config = subject.config
     if config.roster.has_several:
         yield f"for {config.agent}, one of {len(config.roster.ids)}"
-    for leak in agent_isolation.leaks(subject.context, config):
+    for leak in agent_isolation.leaks(subject.context.layout, config):
         yield Finding(leak.code, "privacy", leak.problem, leak.fix, is_fault=True)
     served = plugin_setup.served(config)
     if config.roster.has_several and config.agent in served:

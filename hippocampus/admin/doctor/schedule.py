@@ -34,7 +34,7 @@ def _scheduled(subject: Subject, host: OpenClaw) -> Observations:
         problem = f"The host's jobs could not be listed: {error}"
         yield Finding("jobs-unlisted", "availability", problem, "Start the gateway.")
         return
-    for wanted in host_setup.jobs(context, context.settings()):
+    for wanted in host_setup.jobs(context.layout, context.settings()):
         found = [job for job in present if job["name"] == wanted.name]
         if not found:
             yield Finding(

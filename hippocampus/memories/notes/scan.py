@@ -14,9 +14,10 @@ from hippocampus.language.text import sentences
 from hippocampus.memories.notes import copies
 from hippocampus.storage import audit, notes
 from hippocampus.storage.freshness import stamp
+from hippocampus.storage.layout import Layout
 from hippocampus.storage.notes import Ledger, Note
 from hippocampus.storage.store import Transaction
-from hippocampus.workspace import Context
+from hippocampus.workspace import Console, Context
 from hippocampus.writer import changing
 
 UNCONFIRMED_AFTER = timedelta(days=365)
@@ -30,8 +31,8 @@ def scan(context: Context) -> None:
     with changing(context) as transaction:
         ledger = notes.read_ledger(context.layout)
         saved = transaction.read(context.layout.notes_ledger)
-        _quarantine(context, transaction, ledger)
-        copies.write_due(context, ledger)
+        _quarantine(context.layout, context.console, transaction, ledger)
+        copies.write_due(context.layout, context.console, ledger)
         sealed = notes.intact(context.layout, ledger)
         rivals = _rivals(context, transaction, sealed)
         for note in sealed:
@@ -72,8 +73,7 @@ def _rivals(
     return rivals
 
 
-def _quarantine(context: Context, transaction: Transaction, ledger: Ledger) -> None:
-    layout = context.layout
+def _quarantine(layout: Layout, console: Console, transaction: Transaction, ledger: Ledger) -> None:
     # The latest hash of each note: an older one would let an amendment be undone unseen.
     logged = {
         entry.get("note"): entry.get("sha256")
@@ -96,14 +96,14 @@ def _quarantine(context: Context, transaction: Transaction, ledger: Ledger) -> N
         transaction.write(path, None)
         ledger.pop(path.stem, None)
         audit.record(transaction, "quarantine", problem=problem)
-        context.console.notify(
+        console.notify(
             f"The note {path.name} is {problem}, and was moved to {target}. If it is "
             "right, seal it again."
         )
     for name in [name for name in ledger if not notes.path_of(layout, name).exists()]:
         del ledger[name]
         audit.record(transaction, "quarantine", problem="deleted")
-        context.console.notify(f"The sealed note {name} was deleted by hand.")
+        console.notify(f"The sealed note {name} was deleted by hand.")
 
 
 def _contradiction(note: Note, later: Neighbours, meaning: Meaning) -> str | None:

@@ -8,6 +8,7 @@ from hippocampus.language.text import count
 from hippocampus.memories import jobs, tamper_events
 from hippocampus.memories.editing import EMBEDDED_AFTER_A_CHANGE
 from hippocampus.privacy import signed_events
+from hippocampus.privacy.consent import Consent
 from hippocampus.records.policy import REGISTRY
 from hippocampus.records.proposals import Offer, ProposalRefusedError, Receipt
 from hippocampus.search import indexing
@@ -60,7 +61,7 @@ def run(context: Context) -> Handled:
         if context.limited():  # Nothing could be logged, so nothing is decided.
             report.waiting = len(inbox.listed(context.layout.inbox))
             return report
-        if paused := _paused(context):
+        if paused := _paused(context.consent()):
             context.console.notify(f"{paused}, so no proposal is taken or promoted.")
         with context.store.locked():
             inbox.clear(context.layout, inbox.answered(context.layout))
@@ -76,8 +77,7 @@ def run(context: Context) -> Handled:
     return report
 
 
-def _paused(context: Context) -> str:
-    consent = context.consent()
+def _paused(consent: Consent) -> str:
     if consent.resting_since:
         return "Memory is resting"
     if not consent.allows("capture"):
