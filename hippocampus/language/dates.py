@@ -113,13 +113,14 @@ def next_due(text: str, said: date) -> date | None:
         one, other = (int(part) for part in found.groups() if part)
         orders = [(one, other)] if "月" in found[0] else [(other, one), (one, other)]
         readings = (
-            _coming(month, day, said) for month, day in orders[: 1 if "." in found[0] else 2]
+            _next_occurrence(month, day, said)
+            for month, day in orders[: 1 if "." in found[0] else 2]
         )
         days += sorted(filter(None, readings))[:1]
     return next((day for day in days if day >= said), None)
 
 
-def _coming(month: int, day: int, said: date) -> date | None:
+def _next_occurrence(month: int, day: int, said: date) -> date | None:
     for year in (said.year, said.year + 1):
         is_a_day = 1 <= month <= 12 and 1 <= day <= calendar.monthrange(year, month)[1]
         if is_a_day and said <= date(year, month, day) <= said + _HALF_A_YEAR:

@@ -95,7 +95,7 @@ def is_off_the_record(text: str) -> bool:
 
 def only_announces(text: str) -> bool:
     """ "This is off the record." says nothing yet, so it is about the next message."""
-    return len(set(terms(_OFF_THE_RECORD.sub("", text))) - _ANNOUNCING) == 0
+    return _ANNOUNCING.issuperset(terms(_OFF_THE_RECORD.sub("", text)))
 
 
 _ANNOUNCING = frozenset(terms("let go ok okay next message something tell say keep talk now want"))

@@ -32,11 +32,11 @@ _ROLES = frozenset(_SYNONYMS.values()) | frozenset(
     hairdresser pet horse rabbit parrot project startup company employer band app boat""".split()
 )
 # "My little sister" is my sister; "my former boss" is not my boss.
-_STILL_THE_ROLE = frozenset(
+_NEUTRAL_MODIFIERS = frozenset(
     """older elder eldest oldest younger youngest big little baby twin only other best good close
     dear new current lovely side main""".split()
 )
-_NO_LONGER = frozenset(
+_NOT_CURRENT = frozenset(
     "former ex old previous late last first future dream favourite favorite".split()
 )
 _MY = entities.MY_ABROAD | {"my", "our", "mia", "min"}
@@ -74,7 +74,7 @@ _NOT_TOLD = "".join(
     rf"(?<!\b{verb} )"
     for verb in "tell tells told show showed give gave sent bought promised reminded".split()
 )
-_SIDE_BY_SIDE = [
+_APPOSITIONS = [
     lazy(rf"{_NOT_TOLD}(?<!\S){_OWNED}{rest}")
     for rest in (_NAME, rf"[,(] {_NAME}(?=$|\) |, (?!and |@|my ))")
 ]
@@ -85,14 +85,14 @@ _UNSPACED_NAMING = lazy(
     rf"(?P<name>[{UNSPACED}]{{1,6}}?)(?:です|だ)?(?![{UNSPACED}])"
 )
 # Whatever follows one of these is about somebody else, or is only reported.
-_TURNS_AWAY = frozenset(
+_CHANGES_SUBJECT = frozenset(
     """who whose whom which that while whereas because if whether said says told tells thinks
     thought heard knows asked asks wants hopes wishes believes he they i we you my our user
     someone somebody ; : — –""".split()
 )
 # After a second name, only these carry on about the first: "works at Equinor as a geologist".
-_GOES_ON = frozenset("as in on since".split())
-_TELLS_APART = frozenset("from of at in the next and or , (".split())
+_KEEPS_SUBJECT = frozenset("as in on since".split())
+_QUALIFIES_NAME = frozenset("from of at in the next and or , (".split())
 
 
 class Introduction(NamedTuple):
@@ -155,7 +155,7 @@ def introductions(sentence: str) -> list[Introduction]:
     shape = "".join(f"@{n} " if part.is_name else f"{part.word} " for n, part in enumerate(parts))
     if ("my " not in shape and "@" not in shape) or not any(cue in shape for cue in _CUES):
         return found
-    for pattern in (*_STATED, *_SIDE_BY_SIDE, _GUESSED):
+    for pattern in (*_STATED, *_APPOSITIONS, _GUESSED):
         for match in pattern.finditer(shape):
             role, groups = _canonical(match["role"].split()), match.groupdict()
             if groups.get("name"):
@@ -170,7 +170,7 @@ def introductions(sentence: str) -> list[Introduction]:
                 owner = key_of(parts[int(match["owner"])].word) if match["owner"] else ()
                 name = sentence[named.start : named.end]
                 found.append(Introduction(owner, role, name, pattern is not _GUESSED))
-    return [one for one in found if _NO_LONGER.isdisjoint(one.role)]
+    return [one for one in found if _NOT_CURRENT.isdisjoint(one.role)]
 
 
 def descriptions(question: str) -> Iterator[Description]:
@@ -187,7 +187,7 @@ def own_roles(question: str) -> set[str]:
     """The roles that it asks about as the asker's own: "sister", of "my little sister"."""
     found: set[str] = set()
     for description in descriptions(question):
-        asked = [t.word for t in description.following if t.word not in _STILL_THE_ROLE]
+        asked = [t.word for t in description.following if t.word not in _NEUTRAL_MODIFIERS]
         if not description.owner:
             found |= _ROLES.intersection(_canonical(asked[:1]))
     return found
@@ -195,7 +195,7 @@ def own_roles(question: str) -> set[str]:
 
 def is_anothers(text: str, role: str, speaker: Key) -> bool:
     """Whether the role is mentioned, and only ever as somebody else's: "Jon's sister"."""
-    parts = [token for token in _tokens(text) if token.word not in _STILL_THE_ROLE]
+    parts = [token for token in _tokens(text) if token.word not in _NEUTRAL_MODIFIERS]
     said = _canonical([token.word for token in parts])
     owners = [
         (n > 0 and said[n - 1] in ("his", "her", "their"))
@@ -230,7 +230,7 @@ def fit(description: Description, introduction: Introduction) -> tuple[int, bool
             if not entities.may_be_same(key_of(after[0].word), key_of(introduction.name)):
                 return None  # "my sister Edda"
             last = after[0]
-        return last.end, _STILL_THE_ROLE.issuperset(role[:skipped])
+        return last.end, _NEUTRAL_MODIFIERS.issuperset(role[:skipped])
     return None
 
 
@@ -241,9 +241,9 @@ def said_of(sentence: str, name: Key, asked: Key) -> str:
     """
     parts = entities.tokens(sentence)
     while parts and not parts[0].is_name and key_of(parts[0].word) != name:
-        if parts[0].word in _TURNS_AWAY or not _leads_in(parts.pop(0).word):
+        if parts[0].word in _CHANGES_SUBJECT or not _leads_in(parts.pop(0).word):
             return ""
-    if len(parts) < 2 or parts[1].word in _TELLS_APART:
+    if len(parts) < 2 or parts[1].word in _QUALIFIES_NAME:
         return ""
     subject, wanted = key_of(parts[0].word), _canonical(list(asked))
     if subject not in (name, name[:1]):
@@ -256,10 +256,14 @@ def said_of(sentence: str, name: Key, asked: Key) -> str:
     end = parts[0].end
     for token, after in zip_longest(rest, rest[1:]):
         (word,) = _canonical([token.word])
-        if word in _TURNS_AWAY or word == POSSESSIVE or (word in _ROLES and word not in wanted):
+        if (
+            word in _CHANGES_SUBJECT
+            or word == POSSESSIVE
+            or (word in _ROLES and word not in wanted)
+        ):
             break
         end = token.end
-        if token.is_name and not (after and after.word in _GOES_ON):
+        if token.is_name and not (after and after.word in _KEEPS_SUBJECT):
             break
     return sentence[parts[0].start : end]
 

@@ -37,11 +37,11 @@ def clean(text: str) -> str:
     if not text.isascii():
         # Joins the halves of an emoji, and replaces a half that stands alone.
         text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-        text = unicodedata.normalize("NFC", _SYMBOLS.sub(_without_piles, text))
+        text = unicodedata.normalize("NFC", _SYMBOLS.sub(_limit_marks, text))
     return text.replace("\u00a0", " ").strip()
 
 
-def _without_piles(symbols: re.Match[str]) -> str:
+def _limit_marks(symbols: re.Match[str]) -> str:
     """Normalising takes the square of the number of marks on one letter."""
     runs = groupby(symbols[0], lambda symbol: unicodedata.category(symbol) in ("Mn", "Mc", "Lm"))
     return "".join("".join(run)[: _MAX_MARKS if are_marks else None] for are_marks, run in runs)

@@ -105,7 +105,7 @@ class LiteLLM:
                 # A program that embeds us may have set litellm to log prompts to a service.
                 **{"no-log": True},
             )
-            response = _within(settings.model_timeout + _GRACE_SECONDS, request)
+            response = _with_deadline(settings.model_timeout + _GRACE_SECONDS, request)
         except (TimeoutError, openai.APITimeoutError):
             raise NoAnswerError(
                 f"{settings.model} gave a Timeout after {settings.model_timeout:g} s: it will be "
@@ -148,7 +148,7 @@ class HostModel:
         try:
             result = self._host.json(*command, timeout=self._timeout)
         except HostError as error:
-            # As above: the host passes on the provider's message.
+            # The rest is the provider's message, which can repeat the prompt.
             cause = str(error).partition(" failed: ")[0]
             kind = NoAnswerError if isinstance(error, HostTimeoutError) else ModelError
             raise kind(
@@ -157,7 +157,7 @@ class HostModel:
         return Answer("".join(output.get("text") or "" for output in result.get("outputs") or []))
 
 
-def _within(seconds: float, request: Callable[[], Any]) -> Any:
+def _with_deadline(seconds: float, request: Callable[[], Any]) -> Any:
     """The client times each read, so a server that keeps sending blanks would hold it for ever."""
     outcome: Future[Any] = Future()
 

@@ -66,10 +66,10 @@ def _is_redirected(found: Rehearsed) -> bool:
         return True
     if set(found.causes) & set(variables_naming(actual)):
         return True
-    return usual is not None and _site(usual) != _site(actual)
+    return usual is not None and _domain_and_port(usual) != _domain_and_port(actual)
 
 
-def _site(address: Address) -> tuple[list[str], int]:
+def _domain_and_port(address: Address) -> tuple[list[str], int]:
     return address.host.split(".")[-2:], address.port
 
 

@@ -20,10 +20,10 @@ from hippocampus.storage import files
 if TYPE_CHECKING:
     from hippocampus.models.tokenizing import Tokens
 
-_WORTH_THREADS = 8
+_MIN_TEXTS_FOR_THREADS = 8
 _MAX_CHARS = 2_000
 # Vectors kept in memory, at 1.5 kB each.
-_REMEMBERED = 16_384
+_CACHED_VECTORS = 16_384
 _CASUAL = """that is it; never mind; what was it called again; make me a list; can you remind me
 please; no, wait, I got it wrong; we will see tomorrow; write to him and say so; I have a lot of
 work; my friend told me about it; how much does it cost; we went there last year; she is at home
@@ -43,7 +43,7 @@ class _Transformer:
         """The runtime lets go of the interpreter while it loads, so other work can go on."""
 
         def load() -> None:
-            with suppress(HippocampusError):  # Whoever needs the model meets it again.
+            with suppress(HippocampusError):  # Raised again when the model is first used.
                 _ = self._session
 
         if not self._loader and "_session" not in self.__dict__:
@@ -73,7 +73,7 @@ class _Transformer:
             )
 
     @cached_property
-    def _wanted(self) -> list[str]:
+    def _input_names(self) -> list[str]:
         return [given.name for given in self._session.get_inputs()]
 
     @contextmanager
@@ -96,12 +96,12 @@ class _Transformer:
         }
         if self._loader:
             self._loader.join()
-        feed = {name: np.array([inputs[name]], np.int64) for name in self._wanted}
+        feed = {name: np.array([inputs[name]], np.int64) for name in self._input_names}
         output: Vectors = self._session.run(None, feed)[0][0]
         return output
 
     def _each(self, work: Any, texts: Sequence[str]) -> list[Any]:
-        if len(texts) < _WORTH_THREADS:
+        if len(texts) < _MIN_TEXTS_FOR_THREADS:
             return [work(text) for text in texts]
         from concurrent.futures import ThreadPoolExecutor
 
@@ -113,7 +113,7 @@ class _Transformer:
 class Embedder(_Transformer):
     def __init__(self, weights: Path, tokenizer: Path) -> None:
         super().__init__(weights, tokenizer)
-        self._vector = lru_cache(maxsize=_REMEMBERED)(self._embed)
+        self._vector = lru_cache(maxsize=_CACHED_VECTORS)(self._embed)
 
     @property
     def identity(self) -> str:
@@ -141,13 +141,13 @@ class Embedder(_Transformer):
     @contextmanager
     def ahead(self, texts: Sequence[str]) -> Iterator[None]:
         """Puts the spare cores to texts that will be asked for later, while the block runs."""
-        if len(texts) < _WORTH_THREADS or _cores() == 1:
+        if len(texts) < _MIN_TEXTS_FOR_THREADS or _cores() == 1:
             yield
             return
         from concurrent.futures import ThreadPoolExecutor
 
         self(texts[:2])  # Loads the model before the threads share it.
-        waiting, done = list(texts[2 : _REMEMBERED // 2]), threading.Event()
+        waiting, done = list(texts[2 : _CACHED_VECTORS // 2]), threading.Event()
 
         def work(share: list[str]) -> None:
             for text in share:

@@ -74,21 +74,21 @@ class Pool:
 
     def gather(self, window: Window, top: int) -> None:
         proposals = self._cache.proposals()
-        claims: list[int] = []
+        proposed: list[int] = []
 
-        def apart(find: Callable[[Window, int], list[int]], limit: int) -> list[int]:
+        def with_proposal_quota(find: Callable[[Window, int], list[int]], limit: int) -> list[int]:
             """Other agents' claims have their own quota, so they take no one's place."""
             rows = find(window, limit + len(proposals))
-            claims.extend([row for row in rows if row in proposals][:limit])
+            proposed.extend([row for row in rows if row in proposals][:limit])
             return [row for row in rows if row not in proposals][:limit]
 
-        by_words = apart(self._by_words, max(_BY_WORDS, 3 * top))
-        by_meaning = apart(self._by_meaning, max(_BY_MEANING, 2 * top))
+        by_words = with_proposal_quota(self._by_words, max(_BY_WORDS, 3 * top))
+        by_meaning = with_proposal_quota(self._by_meaning, max(_BY_MEANING, 2 * top))
         by_date = []
         if span := self.query.span:
             days = Window(start_of(span.first), start_of(span.last) + DATE_SLACK)
             by_date = self._by_words(days, _BY_DATE) + self._cache.earliest(days, limit=_BY_DATE)
-        self._add([*by_words, *by_meaning, *by_date, *claims])
+        self._add([*by_words, *by_meaning, *by_date, *proposed])
         leading = [*by_words[:_WITH_NEIGHBOURS], *by_meaning[: _WITH_NEIGHBOURS // 2]]
         for _ in range(2):
             turns = [self.candidates[row] for row in leading if row in self.candidates]

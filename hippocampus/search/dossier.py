@@ -11,7 +11,7 @@ from hippocampus.language.entities import Key, key_of
 from hippocampus.language.terms import FUNCTION_WORDS, terms
 from hippocampus.language.text import sentences, shorten
 from hippocampus.search import links
-from hippocampus.search.results import Record
+from hippocampus.search.results import Record, record_fields
 from hippocampus.search.search import Search
 from hippocampus.storage.search_index.documents import Document
 
@@ -46,13 +46,13 @@ def assemble(search: Search, asked: str, is_ordinary: Callable[[str], bool]) -> 
     """`is_ordinary` says whether a word is in the dictionary."""
     cache = search.scope.cache
     records = [d for d in cache.memories_and_notes().values() if search.scope.is_visible(d)]
-    name = _whom(search, asked)
+    name = _resolve_role(search, asked)
     key = key_of(name)
     turn_rows = cache.holding(terms(" ".join(key)), limit=_TURNS_READ)
-    turns = [c.document for c in search.fetch(turn_rows) if _is_told(c.document, key)]
-    found = _as_a_name([*_holding(records, key), *turns], key, is_ordinary)
+    turns = [c.document for c in search.fetch(turn_rows) if _is_statement_about(c.document, key)]
+    found = _as_a_name([*_records_about(records, key), *turns], key, is_ordinary)
     if not found:
-        return Dossier(asked, known=False, suggestions=_near(key, records))
+        return Dossier(asked, known=False, suggestions=_similar_names(key, records))
     name = _spelling(found, key) or name
     by_role = _by_role(search, records, found, key)
     found += [d for d in records if d.id in by_role]
@@ -76,23 +76,23 @@ def assemble(search: Search, asked: str, is_ordinary: Callable[[str], bool]) -> 
     )
 
 
-def _whom(search: Search, asked: str) -> str:
+def _resolve_role(search: Search, asked: str) -> str:
     """The name for "my sister", if there is just one."""
     for link in links.links_of(search, asked):
         if link.is_sure and link.start == 0:
             name = link.introduction.name
-            return _whom(search, name + asked[link.end :]) if asked[link.end :] else name
+            return _resolve_role(search, name + asked[link.end :]) if asked[link.end :] else name
     return asked
 
 
-def _is_told(document: Document, key: Key) -> bool:
+def _is_statement_about(document: Document, key: Key) -> bool:
     is_persons = document.kind == "turn" and document.voice != "agent"
     return is_persons and not document.only_asks and entities.mentions(document.content, key)
 
 
-def _holding(records: list[Document], key: Key) -> list[Document]:
+def _records_about(records: list[Document], key: Key) -> list[Document]:
     """What is said of "Runa" is said of Runa Berg, unless there is another Runa."""
-    found = [d for d in records if entities.mentions(d.content, key) or _speaks(d, key)]
+    found = [d for d in records if entities.mentions(d.content, key) or _is_speaker(d, key)]
     if not found or len(key) < 2:
         return found
     by_first_name = [d for d in records if entities.mentions(d.content, key[:1])]
@@ -102,7 +102,7 @@ def _holding(records: list[Document], key: Key) -> list[Document]:
     return list({d.id: d for d in (*found, *by_first_name)}.values())
 
 
-def _speaks(document: Document, key: Key) -> bool:
+def _is_speaker(document: Document, key: Key) -> bool:
     is_own = document.kind == "memory" and document.voice in ("owner", "guest")
     return is_own and entities.mentions(document.speaker or "", key)
 
@@ -111,7 +111,9 @@ def _as_a_name(
     found: list[Document], key: Key, is_ordinary: Callable[[str], bool]
 ) -> list[Document]:
     """Where there is a Mark, a mark on the wall is not about him."""
-    named = [d for d in found if entities.is_capitalised_in(d.content, key[:1]) or _speaks(d, key)]
+    named = [
+        d for d in found if entities.is_capitalised_in(d.content, key[:1]) or _is_speaker(d, key)
+    ]
     if len(key) > 1 or len(named) == len(found):
         return found
     return named if key[0] in FUNCTION_WORDS or (named and is_ordinary(key[0])) else found
@@ -176,7 +178,7 @@ def _linked(
     return [Linked(max(names.values(), key=len), list(names)) for names in most]
 
 
-def _near(key: Key, records: list[Document]) -> list[str]:
+def _similar_names(key: Key, records: list[Document]) -> list[str]:
     """From visible records only: a suggestion must not give away a hidden name."""
     wanted = " ".join(key)
     written = {name for document in records for name in _names(document)}
@@ -199,17 +201,4 @@ def _record(document: Document, key: Key, via: str | None) -> Record:
     if document.kind == "turn" and len(content) > _TURN_CHARS:
         said = [sentence for sentence in sentences(content) if entities.mentions(sentence, key)]
         content = shorten(" … ".join(said) or content, _TURN_CHARS)
-    return Record(
-        id=document.id,
-        kind=document.kind,
-        content=content,
-        said=document.said,
-        voice=document.voice,
-        status=document.status,
-        sources=document.sources[::-1],
-        speaker=document.speaker,
-        domain=document.domain,
-        superseded_by=document.superseded_by,
-        sensitive=document.sensitive,
-        via=[via] if via else [],
-    )
+    return Record(**record_fields(document), content=content, via=[via] if via else [])

@@ -48,7 +48,7 @@ class Engine:
             if search.query.asks_only_when and (
                 search.query.span or options.since or options.until
             ):
-                ordered = _said_then(search)
+                ordered = _records_of_period(search)
             else:
                 ordered = answering.checked(
                     _chain(search, reranker)[: options.top], search, entailment
@@ -75,9 +75,8 @@ class Engine:
         embedder: Embedder | None,
         is_visible: Callable[[Document], bool],
     ) -> "Block":
-        from hippocampus.search.block import (
-            choose,
-        )  # It needs the dictionary, which a recall does not.
+        # Imported late: it needs the dictionary, which a recall does not.
+        from hippocampus.search.block import choose
 
         scope = Scope(self._cache, self._vectors, Options(), today, embedder, is_visible)
         with self._cache.reading():
@@ -91,7 +90,7 @@ class Engine:
             return work(Search(scope, ""))
 
 
-def _said_then(search: Search) -> list[Candidate]:
+def _records_of_period(search: Search) -> list[Candidate]:
     """Return the latest records of the days that are asked for, oldest first."""
     found = [c for c in search.in_period() if c.document.status != "proposed"]
     found = answering.without_own_question(search.one_of_each(found, len(found)), search)
@@ -107,7 +106,7 @@ def _chain(search: Search, reranker: CrossEncoder | None) -> list[Candidate]:
     confirmed = [c for c in gathered if c.document.status != "proposed"]
     found = search.best(confirmed, reranker, limit=search.scope.options.top + 1)
     found = search.current_first(answering.without_own_question(found, search))
-    found = _doubting(found, lambda candidate: links.is_of_a_stranger(candidate, search))
+    found = _demoted(found, lambda candidate: links.is_of_a_stranger(candidate, search))
 
     named = exact.by_id(search)
     if not named and not _is_sure(found):
@@ -129,19 +128,19 @@ def _holds_all(candidate: Candidate, search: Search) -> bool:
     return candidate.matches.keys() >= set(search.query.terms)
 
 
-def _doubting(found: list[Candidate], is_doubted: Callable[[Candidate], bool]) -> list[Candidate]:
+def _demoted(found: list[Candidate], is_doubted: Callable[[Candidate], bool]) -> list[Candidate]:
     """A result that may be about somebody else goes behind the likelier ones."""
     doubted = {c.row: c for c in found if c.confidence > _DOUBTED and is_doubted(c)}
     kept = [candidate for candidate in found if candidate.row not in doubted]
     for candidate in doubted.values():
         candidate.confidence = _DOUBTED
-        kept.insert(_behind_likelier(kept, candidate), candidate)
+        kept.insert(_position_for(kept, candidate), candidate)
     return kept
 
 
 def _with_links(search: Search, found: list[Candidate]) -> list[Candidate]:
     known = links.links_of(search, search.query.text)
-    found = _doubting(found, lambda candidate: links.needs_a_link(candidate, known))
+    found = _demoted(found, lambda candidate: links.needs_a_link(candidate, known))
     answers, leads = links.by_role(search, known)
     if not (answers or leads):
         leads = by_shared_name(search, found)
@@ -153,7 +152,7 @@ def _with_links(search: Search, found: list[Candidate]) -> list[Candidate]:
     to_beat = min(found[0].confidence, FOUND) if found else 0.0
     ahead = [answer for answer in answers if answer.confidence > to_beat]
     for lead in (*answers[len(ahead) :], *leads):
-        found = _behind_its_link(found, lead)
+        found = _insert_lead(found, lead)
     # An answer is no use without the records that say whom it is about.
     shown = [
         replace(link, confidence=min(answer.confidence, LIKELY))
@@ -163,19 +162,19 @@ def _with_links(search: Search, found: list[Candidate]) -> list[Candidate]:
     return _inserted(found, 0, ahead + shown)
 
 
-def _behind_its_link(found: list[Candidate], lead: Candidate) -> list[Candidate]:
+def _insert_lead(found: list[Candidate], lead: Candidate) -> list[Candidate]:
     """A guess is less likely than the link that it rests on, and displaces nothing likelier."""
     link = next((candidate for candidate in found if _is_same(candidate, lead.via[0])), None)
     if not link:
         return found
     lead.confidence = _PER_GUESS * min(lead.confidence, link.confidence)
-    place = _behind_likelier(found, lead)
+    place = _position_for(found, lead)
     if any(_is_same(candidate, lead) for candidate in found[:place]):
         return found
     return _inserted(found, place, [lead])
 
 
-def _behind_likelier(found: list[Candidate], new: Candidate) -> int:
+def _position_for(found: list[Candidate], new: Candidate) -> int:
     return max((n for n, c in enumerate(found, 1) if c.confidence >= new.confidence), default=0)
 
 
@@ -198,7 +197,7 @@ def _with_proposals(found: list[Candidate], proposed: list[Candidate]) -> list[C
     for claim in proposed:
         if not any(candidate.row == claim.row for candidate in found):
             claim.confidence = min(claim.confidence, LIKELY)
-            found.insert(_behind_likelier(found, claim), claim)
+            found.insert(_position_for(found, claim), claim)
     return found
 
 

@@ -44,12 +44,8 @@ def embedder_for(context: Context, cache: Cache) -> Embedder | None:
 def _choose_language(context: Context, cache: Cache) -> None:
     settings = context.settings()
     name, root = settings.multilingual_model, model_files.models_dir(settings.models_dir)
-    if (
-        languages.decide(cache)
-        and settings.embedding_model
-        and name
-        and not model_files.locate(name, root)
-    ):
+    is_wanted = languages.decide(cache) and settings.embedding_model and name
+    if is_wanted and not model_files.locate(name, root):
         context.console.notify(f"Most of this is not in English, so {name} is being fetched.")
         try:
             model_files.fetch(name, root)

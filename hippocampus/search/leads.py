@@ -23,7 +23,7 @@ def by_shared_name(search: Search, found: list[Candidate]) -> list[Candidate]:
         }
         if not (start.matches and rest and may_link(start.document)):
             continue
-        for name in _handles(start.document, search.query.text)[:_NAMES]:
+        for name in _names_to_follow(start.document, search.query.text)[:_NAMES]:
             for candidate in search.mentioning(name, rest):
                 if (
                     search.passes(candidate)
@@ -39,7 +39,7 @@ def by_shared_name(search: Search, found: list[Candidate]) -> list[Candidate]:
     return sorted(distinct, key=lambda lead: -lead.cosine)[:_LEADS]
 
 
-def _handles(document: Document, question: str) -> list[Key]:
+def _names_to_follow(document: Document, question: str) -> list[Key]:
     """The names in a record that the question lacks, and the role of one that it has."""
     names = entities.names_in(
         " ".join(document.statements()), is_ordinary=lambda word: document.kind == "turn"

@@ -80,7 +80,7 @@ def links_of(search: Search, text: str) -> list[Link]:
     found: list[Link] = []
     for description in list(roles.descriptions(text))[:_DESCRIPTIONS]:
         by_name: dict[Key, Link] = {}
-        for link in sorted(_fitting(search, description), key=lambda one: not one.is_sure):
+        for link in sorted(_matching_links(search, description), key=lambda one: not one.is_sure):
             if not any(entities.may_be_same(link.name, known) for known in by_name):
                 by_name[link.name] = link
         named = [link for link in by_name.values() if link.introduction.is_sure]
@@ -113,7 +113,7 @@ def needs_a_link(candidate: Candidate, found: list[Link]) -> bool:
     return set(terms(" ".join(wanted))).isdisjoint(document.terms())
 
 
-def _fitting(search: Search, description: Description) -> Iterator[Link]:
+def _matching_links(search: Search, description: Description) -> Iterator[Link]:
     first = [word for token in description.following[:1] for word in roles.spellings(token.word)]
     if not (wanted := set(terms(" ".join(first)))):
         return
@@ -181,7 +181,7 @@ def _facts(search: Search, path: tuple[Link, ...]) -> Iterator[tuple[Candidate, 
     ordered = search.best(usable, limit=len(usable))
     for candidate in ordered:
         document = candidate.document
-        held = _held(document, link.name, asked)
+        held = _terms_said_of(document, link.name, asked)
         is_same_circle = document.voice == "owner" and (
             document.speaker == link.record.document.speaker
             or key_of(document.speaker or "") == link.name
@@ -205,7 +205,7 @@ def rests_on(candidate: Candidate, record: Candidate) -> bool:
     return candidate.row == record.row or candidate.document.id in turns
 
 
-def _held(document: Document, name: Key, asked: Key) -> set[str]:
+def _terms_said_of(document: Document, name: Key, asked: Key) -> set[str]:
     """The terms of its best sentence with the name as its subject."""
     own = set(terms(document.content))
     # "job" for "works at": they stand for the whole text, so all of it must be about the subject.

@@ -6,7 +6,7 @@ from hippocampus.language.terms import terms
 from hippocampus.language.text import shorten
 from hippocampus.search import ranking
 from hippocampus.search.candidates import Candidate, Pool
-from hippocampus.search.results import Options, Result
+from hippocampus.search.results import Options, Result, record_fields
 from hippocampus.storage.search_index.documents import passages
 
 _EXCERPT_CHARS = 600
@@ -22,7 +22,8 @@ def excerpt(candidate: Candidate, pool: Pool) -> str:
     parts = passages(content, _EXCERPT_CHARS // 4)
     weights = [sum(pool.idf.get(term, 0.0) for term in set(terms(part))) for part in parts]
     start = weights.index(max(weights))
-    return shorten("…" * (start > 0) + " ".join(parts[start : start + 5]), _EXCERPT_CHARS)
+    shown = " ".join(parts[start : start + 5])
+    return shorten(f"…{shown}" if start else shown, _EXCERPT_CHARS)
 
 
 def within_budget(
@@ -39,21 +40,12 @@ def within_budget(
         is_memory = document.kind == "memory"
         results.append(
             Result(
-                id=document.id,
-                kind=document.kind,
+                **record_fields(document),
                 content=shorten(content, room),
-                said=document.said,
-                voice=document.voice,
-                status=document.status,
                 confidence=round(candidate.confidence, 3),
-                sources=document.sources[::-1],
                 step=candidate.step or ("note" if document.is_sealed else "meaning"),
                 via=[link.document.id for link in candidate.via],
-                speaker=document.speaker,
-                domain=document.domain,
                 importance=ranking.importance_of(document, today) if is_memory else None,
-                superseded_by=document.superseded_by,
-                sensitive=document.sensitive,
             )
         )
         room -= len(content)

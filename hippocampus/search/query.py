@@ -12,10 +12,10 @@ from hippocampus.language.text import clean, one_line, words
 MAX_QUERY_CHARS = 2_000
 _MAX_TERMS = 32
 # Words about the asking, not about what is asked for.
-_ASKING = frozenset(
+_FILLER = frozenset(
     terms("tell remind remember recall know mention say kind type sort thing many much give us")
 )
-_OF_ANY_TALK = _ASKING | frozenset(terms("talk discuss chat speak happen"))
+_CONVERSATION_WORDS = _FILLER | frozenset(terms("talk discuss chat speak happen"))
 _ASKS_WHEN = re.compile(
     r"(?i)\bwhen (?:d\w+|is|was|were|will|has|are|am)\b|\bhow long\b|\bwh\w+ (?:date|day"
     r"|month|year)\b"
@@ -35,7 +35,7 @@ class Query:
     asks_when: bool
     # It names no subject, as in "what did we talk about yesterday?", or is empty.
     asks_only_when: bool
-    # As the one whom it names would put it, since that is how the answer is worded.
+    # With a named speaker replaced by "I", since that is how the answer is worded.
     in_first_person: str
 
 
@@ -46,7 +46,7 @@ def parse(text: str, today: date, speakers: Iterable[str]) -> Query:
     mention = next(dates.mentions(text, today), None)
     undated = text[: mention.start] + text[mention.end :] if mention else text
     # Where a speaker's name is in a text, it is mostly someone else addressing them.
-    skipped = _ASKING | set(terms(" ".join(named)))
+    skipped = _FILLER | set(terms(" ".join(named)))
     wanted = [term for term in terms(undated) if term not in skipped] or terms(text)
     question, mark, aside = undated.rpartition("? ")
     asides = (
@@ -64,7 +64,7 @@ def parse(text: str, today: date, speakers: Iterable[str]) -> Query:
         speakers=frozenset(named),
         span=mention.span if mention else None,
         asks_when=bool(_ASKS_WHEN.search(text)),
-        asks_only_when=not named and _OF_ANY_TALK.issuperset(terms(undated)),
+        asks_only_when=not named and _CONVERSATION_WORDS.issuperset(terms(undated)),
         in_first_person=_in_first_person(text, named),
     )
 

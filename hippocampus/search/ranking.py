@@ -31,7 +31,7 @@ class Weights:
     says_when: float = 0.25
     substance: float = 0.08
     stated_fact: float = 0.1
-    lecture: float = -0.8
+    long_reply: float = -0.8
     only_asks: float = -0.6
     importance: float = 0.02
 
@@ -39,7 +39,7 @@ class Weights:
 WEIGHTS = Weights()
 _NEIGHBOUR_WEIGHTS = (*WEIGHTS.before, *WEIGHTS.after)
 # What a turn has from its neighbours: the weights of their terms, and their best cosine.
-_Lent = tuple[dict[str, float], float]
+_Nearby = tuple[dict[str, float], float]
 
 
 def importance_of(document: Document, today: date) -> float:
@@ -78,18 +78,18 @@ def score(pool: Pool, around: Surroundings, today: date) -> None:
     scale = max(best_words, 0.5 * sum(pool.idf.values()), 1e-9)
     turns = [around.turn_of(candidate) for candidate in candidates]
     # A turn and the memories made of it have the same neighbours.
-    lent: dict[int, _Lent] = {}
-    sittings = {c.row: (c.session, day_of(c.document.said)) for c in candidates}
+    nearby_of: dict[int, _Nearby] = {}
+    session_days = {c.row: (c.session, day_of(c.document.said)) for c in candidates}
     best: dict[tuple[str | None, date], float] = defaultdict(float)
     for candidate, turn in zip(candidates, turns, strict=True):
-        if turn and turn.row not in lent:
-            lent[turn.row] = _lent_to(turn, around)
-        candidate.score = _relevance(candidate, lent[turn.row] if turn else ({}, 0.0), scale)
-        if candidate.score > best[sittings[candidate.row]]:
-            best[sittings[candidate.row]] = candidate.score
+        if turn and turn.row not in nearby_of:
+            nearby_of[turn.row] = _from_neighbours(turn, around)
+        candidate.score = _relevance(candidate, nearby_of[turn.row] if turn else ({}, 0.0), scale)
+        if candidate.score > best[session_days[candidate.row]]:
+            best[session_days[candidate.row]] = candidate.score
     for candidate, turn in zip(candidates, turns, strict=True):
-        nearby = best[sittings[turn.row]] if turn else candidate.score
-        candidate.score += WEIGHTS.session * nearby + _fit(candidate, turn, pool, around)
+        nearby = best[session_days[turn.row]] if turn else candidate.score
+        candidate.score += WEIGHTS.session * nearby + _metadata_score(candidate, turn, pool, around)
         candidate.score += WEIGHTS.exchange * _exchange(turn or candidate, around)
         if candidate.document.strength:
             candidate.score += WEIGHTS.importance * importance_of(candidate.document, today)
@@ -98,17 +98,17 @@ def score(pool: Pool, around: Surroundings, today: date) -> None:
 def _exchange(turn: Candidate, around: Surroundings) -> float:
     """Return about the cosine of a turn and the one before it, read as one text."""
     before = around.before(turn)
-    # A lecture ends a subject, and opens none.
-    return (turn.whole + before.whole) / 1.5 if before and _lecture(before) < 1 else turn.whole
+    # A long reply of the agent's ends a subject, so the next turn does not continue it.
+    return (turn.whole + before.whole) / 1.5 if before and _long_reply(before) < 1 else turn.whole
 
 
-def _lent_to(turn: Candidate, around: Surroundings) -> _Lent:
+def _from_neighbours(turn: Candidate, around: Surroundings) -> _Nearby:
     before, after = around.before(turn), around.after(turn)
     neighbours = (before, around.before(before), after, around.after(after))
     matches: dict[str, float] = {}
     for neighbour, weight in zip(neighbours, _NEIGHBOUR_WEIGHTS, strict=True):
         if neighbour and neighbour.matches:
-            share = weight * (1 - _lecture(neighbour) / 2)
+            share = weight * (1 - _long_reply(neighbour) / 2)
             for term, value in neighbour.matches.items():
                 if share * value > matches.get(term, 0.0):
                     matches[term] = share * value
@@ -117,8 +117,8 @@ def _lent_to(turn: Candidate, around: Surroundings) -> _Lent:
     return matches, only.cosine if (only := before or after) else 0.0
 
 
-def _relevance(candidate: Candidate, lent: _Lent, scale: float) -> float:
-    words, nearby = lent
+def _relevance(candidate: Candidate, neighbours: _Nearby, scale: float) -> float:
+    words, nearby = neighbours
     matches = dict(candidate.matches)
     for term, value in words.items():
         if value > matches.get(term, 0.0):
@@ -129,13 +129,15 @@ def _relevance(candidate: Candidate, lent: _Lent, scale: float) -> float:
     return WEIGHTS.words * sum(matches.values()) / scale + meaning
 
 
-def _lecture(candidate: Candidate) -> float:
+def _long_reply(candidate: Candidate) -> float:
     """Up to 1 for a long answer of the agent's: it matches many questions, and is about nobody."""
     is_agents = candidate.session is not None and candidate.document.voice == "agent"
     return min(0.25 + candidate.length / 80, 1.0) if is_agents else 0.0
 
 
-def _fit(candidate: Candidate, turn: Candidate | None, pool: Pool, around: Surroundings) -> float:
+def _metadata_score(
+    candidate: Candidate, turn: Candidate | None, pool: Pool, around: Surroundings
+) -> float:
     """Who said it, when, and whether it states anything."""
     document, query = candidate.document, pool.query
     is_fact = document.kind == "memory" or document.id in around.made_of
@@ -145,7 +147,7 @@ def _fit(candidate: Candidate, turn: Candidate | None, pool: Pool, around: Surro
         + WEIGHTS.says_when * (query.asks_when and document.about is not None)
         + WEIGHTS.substance * math.log(min((turn or candidate).length, 30) + 3)
         + WEIGHTS.stated_fact * is_fact
-        + WEIGHTS.lecture * _lecture(candidate)
+        + WEIGHTS.long_reply * _long_reply(candidate)
         + WEIGHTS.only_asks * document.only_asks
     )
 

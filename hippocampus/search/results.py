@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date, datetime
+from typing import Any
 
 from msgspec import Struct
 
@@ -9,6 +10,7 @@ from hippocampus.records.lessons import Intent, LessonKind, Temperature
 from hippocampus.records.memory import Source
 from hippocampus.search.candidates import Step
 from hippocampus.search.confidence import Status
+from hippocampus.storage.search_index.documents import Document
 
 __all__ = ["MAX_TOP", "Advice", "Answer", "Options", "Record", "Result", "Step"]
 
@@ -48,6 +50,12 @@ class Record(Struct, omit_defaults=True, kw_only=True):
     via: list[str] = []
 
 
+def record_fields(document: Document) -> dict[str, Any]:
+    """Return the fields that a `Record` copies from its document, newest source first."""
+    copied = set(Record.__struct_fields__) - {"content", "sources", "via"}
+    return {name: getattr(document, name) for name in copied} | {"sources": document.sources[::-1]}
+
+
 class Result(Record, omit_defaults=True, kw_only=True):
     confidence: float
     step: Step
@@ -73,7 +81,8 @@ class Advice(Struct, omit_defaults=True):
 
     def __str__(self) -> str:
         detail = f" Why: {self.why} When: {self.when}" if self.why else ""
-        return f"{self.spine}.{detail}" + " (In doubt: its basis has changed.)" * self.flagged
+        doubt = " (In doubt: its basis has changed.)" if self.flagged else ""
+        return f"{self.spine}.{detail}{doubt}"
 
 
 class Answer(Struct):

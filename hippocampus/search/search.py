@@ -28,7 +28,7 @@ _RERANK_WEIGHT = 0.14
 # Less than this in common, in words or meaning, is noise.
 _MIN_COSINE = 0.08
 _LOOKED_UP = 30
-_LEANING, _MOST_LEANING, _BORROWED_TERMS = 2.0, 0.8, 12
+_CONTEXT_WEIGHT, _MAX_CONTEXT_WEIGHT, _CONTEXT_TERMS = 2.0, 0.8, 12
 
 
 @dataclass(frozen=True)
@@ -58,9 +58,9 @@ class Search:
         weights: dict[str, float] = {}
         if context:
             # The less a message says itself, the more it leans on what came before.
-            share = min(_LEANING / max(len(self.query.terms), 1), _MOST_LEANING)
+            share = min(_CONTEXT_WEIGHT / max(len(self.query.terms), 1), _MAX_CONTEXT_WEIGHT)
             borrowed = [t for t in dict.fromkeys(terms(context)) if t not in self.query.terms]
-            weights = dict.fromkeys(borrowed[:_BORROWED_TERMS], share)
+            weights = dict.fromkeys(borrowed[:_CONTEXT_TERMS], share)
             self.query = replace(self.query, terms=(*self.query.terms, *weights))
             if embed and vector is not None:
                 vector = vector + share * embed([context])[0]
@@ -71,7 +71,7 @@ class Search:
     def gather(self) -> list[Candidate]:
         """The candidates by words, meaning and date."""
         self.pool.gather(_window(self.scope.options), self.scope.options.top)
-        self._survey()
+        self._update_surroundings()
         ranking.score(self.pool, self.around, self.scope.today)
         found = self.pool.candidates.values()
         return [c for c in found if not c.document.lesson and self.admits(c)]
@@ -90,7 +90,7 @@ class Search:
         """Those that are visible, whatever the filters say."""
         if not self.pool.candidates.keys() >= set(rows):
             self.pool.add(rows)
-            self._survey()
+            self._update_surroundings()
         found = (self.pool.candidates[row] for row in dict.fromkeys(rows))
         return [candidate for candidate in found if self.scope.is_visible(candidate.document)]
 
@@ -168,7 +168,7 @@ class Search:
             placed.setdefault(candidate.row, candidate)
         return list(placed.values())
 
-    def _survey(self) -> None:
+    def _update_surroundings(self) -> None:
         self.around = Surroundings(self.pool)
         _mark_status(self.pool, self.around, self.scope.options.as_of)
 
@@ -253,7 +253,7 @@ def _is_related(candidate: Candidate, pool: Pool, around: Surroundings) -> bool:
 def _reranked(
     ordered: list[Candidate], pool: Pool, around: Surroundings, reranker: CrossEncoder
 ) -> list[Candidate]:
-    def reading(candidate: Candidate) -> str:
+    def passage(candidate: Candidate) -> str:
         turn = around.turn_of(candidate) or candidate
         said = f"{turn.document.speaker or ''}: {excerpt(turn, pool)}".lstrip(": ")
         before = around.before(turn)
@@ -262,7 +262,7 @@ def _reranked(
 
     head = ordered[:_RERANKED]
     for candidate, logit in zip(
-        head, reranker(pool.query.text, list(map(reading, head))), strict=True
+        head, reranker(pool.query.text, list(map(passage, head))), strict=True
     ):
         candidate.score += _RERANK_WEIGHT * logit
     return sorted(head, key=lambda candidate: -candidate.score) + ordered[_RERANKED:]

@@ -35,7 +35,7 @@ def commit(layout: Layout, changes: Mapping[Path, bytes | None]) -> None:
         manifest = _stage(others, layout.workspace, layout.staging)
         if key_folder and of_keys:
             staging = key_folder / layout.staging.name
-            files.save(staging / _name_for(manifest), _stage(of_keys, key_folder, staging))
+            files.save(staging / _key_manifest_name(manifest), _stage(of_keys, key_folder, staging))
         files.save(layout.staging / _MANIFEST, manifest)
     finally:
         _finish(layout, key_folder)
@@ -57,14 +57,14 @@ def _stage(changes: Mapping[Path, bytes | None], root: Path, staging: Path) -> b
     return msgspec.json.encode(
         {
             path.relative_to(root).as_posix(): (
-                None if data is None else files.write_temp(staging, data).name
+                None if data is None else files.write_temp(staging, [data]).name
             )
             for path, data in changes.items()
         }
     )
 
 
-def _name_for(manifest: bytes) -> str:
+def _key_manifest_name(manifest: bytes) -> str:
     return f"{hashlib.sha256(manifest).hexdigest()}.json"
 
 
@@ -73,11 +73,14 @@ def _finish(layout: Layout, key_folder: Path | None) -> None:
     manifest = layout.staging / _MANIFEST
     # First, since the rest may delete the id by which the keys are found.
     if key_folder and os.path.isdir(staging := key_folder / layout.staging.name):
-        if _MANIFEST in staged and (own := staging / _name_for(manifest.read_bytes())).exists():
-            _carry_out(own, key_folder)
+        if (
+            _MANIFEST in staged
+            and (own := staging / _key_manifest_name(manifest.read_bytes())).exists()
+        ):
+            _apply(own, key_folder)
         shutil.rmtree(staging)
     if _MANIFEST in staged:
-        _carry_out(manifest, layout.workspace)
+        _apply(manifest, layout.workspace)
     for leftover in layout.staging.iterdir() if staged else ():
         if leftover.is_dir():  # A backup that was being restored.
             shutil.rmtree(leftover)
@@ -85,7 +88,7 @@ def _finish(layout: Layout, key_folder: Path | None) -> None:
             leftover.unlink()
 
 
-def _carry_out(manifest: Path, root: Path) -> None:
+def _apply(manifest: Path, root: Path) -> None:
     folders = set()
     for name, staged in _read(manifest).items():
         target = files.followed(root / name)

@@ -18,7 +18,9 @@ MAX_BYTES = 256 * bounded.KIB
 _FIELDS = {field.name: field for field in msgspec.structs.fields(Settings)}
 _LONE_CR = re.compile(r"\r(?!\n)")
 _FENCE = re.compile(r"^```\w*", re.MULTILINE)
-_AS_TYPED = str.maketrans({"\u00a0": " ", "“": '"', "”": '"', "„": '"', "‘": "'", "’": "'"})
+_PLAIN_PUNCTUATION = str.maketrans(
+    {"\u00a0": " ", "“": '"', "”": '"', "„": '"', "‘": "'", "’": "'"}
+)
 # The parser's memory grows with the square of a name's parts.
 _DOTTED = re.compile(rf"""(?:\.[ \t]*+(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*+){{{MAX_DEPTH}}}""")
 _CONTROL = re.compile(r"[\x00-\x1f]")
@@ -57,7 +59,7 @@ def _loaded(path: Path) -> tuple[str, dict[str, Any]]:
         try:
             return text, tomllib.loads(text)
         except tomllib.TOMLDecodeError:
-            text = _FENCE.sub("", _LONE_CR.sub("\n", text)).translate(_AS_TYPED)
+            text = _FENCE.sub("", _LONE_CR.sub("\n", text)).translate(_PLAIN_PUNCTUATION)
             return text, tomllib.loads(text)
     except RecursionError as error:
         raise BadInputError(f"{path} is nested too deeply: no setting has parts.") from error
@@ -95,7 +97,7 @@ def _tidied(name: str, value: Any) -> Any:
         return [owner.strip() for owner in value.split(",") if owner.strip()]
     if name == "sources":
         return [value] if value.strip() else []
-    # A blank agent would name no folder, and so read nothing without a word.
+    # A blank agent would name no folder, so nothing would be read and no error shown.
     return (value.strip() or Settings().agent) if name == "agent" else value
 
 

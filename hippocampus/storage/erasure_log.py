@@ -61,7 +61,7 @@ class Fates:
         marks = {name: self._lineage.marks(memory) for name, memory in gone.items()}
         for memory in sorted(memories, key=lambda m: m.first_said) if gone else ():
             earlier = edited_id(memory.sources[0]) if memory.sources else None
-            if earlier in marks and self._since(marks[earlier], ERASED, memory.last_said):
+            if earlier in marks and self._has_fate(marks[earlier], ERASED, memory.last_said):
                 gone[memory.id], marks[memory.id] = memory, marks[earlier]
         return list(gone.values())
 
@@ -77,7 +77,7 @@ class Fates:
 
     def covers_note(self, entry: Entry) -> bool:
         marks = self._lineage.note_marks(entry.id)
-        if self._since(marks, ERASED, entry.written):
+        if self._has_fate(marks, ERASED, entry.written):
             return True
         return key_in(entry.source.turn) in self._forgotten and KEPT not in self._fates(marks)
 
@@ -99,7 +99,7 @@ class Fates:
         return memory.sources != before
 
     def _is_erased(self, memory: Memory) -> bool:
-        if self._since(self._lineage.marks(memory), ERASED, memory.last_said):
+        if self._has_fate(self._lineage.marks(memory), ERASED, memory.last_said):
             return True
         # A lesson only borrows the sources of its basis, and goes when that does.
         if not memory.sources or (memory.lesson and memory.lesson.came_from):
@@ -126,7 +126,7 @@ class Fates:
     def _of_source(self, memory: Memory, source: Source) -> set[str]:
         return self._fates(self._lineage.source_marks(memory, source)) - {SCRUBBED, EXPIRED}
 
-    def _since(self, marks: list[str], fate: str, said: datetime) -> bool:
+    def _has_fate(self, marks: list[str], fate: str, said: datetime) -> bool:
         """What the owner says after an erasure is theirs to say anew."""
         return any(s.fate == fate and (not s.at or said <= s.at) for s in self._of(marks))
 

@@ -34,7 +34,7 @@ T = TypeVar("T")
 MAX_BYTES = 16 * bounded.GIB
 # One that is no longer plain JSON in UTF-8 has to be read whole.
 MAX_EDITED_BYTES = bounded.GIB
-_SNIFFED_BYTES, _SEARCHED_BYTES = 4096, 2**24
+_HEAD_BYTES, _SEARCHED_BYTES = 4096, 2**24
 _OPENING = re.compile(
     rf'\s*\{{\s*(?:"\w+"\s*:\s*"[^"]*"\s*,\s*)*"format"\s*:\s*"{FORMAT}"', re.ASCII
 )
@@ -138,7 +138,7 @@ def is_export(path: Path) -> bool:
     if not path.is_file():
         return False
     with path.open("rb") as file:
-        start = file.read(_SNIFFED_BYTES)
+        start = file.read(_HEAD_BYTES)
     text = without_comments(decode_loosely(start))
     return bool(_OPENING.match(text)) or _is_reordered(path, text)
 
@@ -239,8 +239,8 @@ def _memory(raw: Raw, number: int) -> Memory:
     is_plain = len(ours) == len(record) and index_repair.is_spelled_as_ours(record)
     memory.unknown = unknown = {} if is_plain else index_repair.unknown_fields(record)
     moments = [memory.superseded_at, memory.lesson.reviewed if memory.lesson else None]
-    is_sound = bool(memory.id.strip() and memory.content.strip()) and 0 <= memory.strength <= 1
-    if not (is_sound and _are_zoned(moments)) or (unknown and depth_of(unknown) > MAX_DEPTH):
+    is_valid = bool(memory.id.strip() and memory.content.strip()) and 0 <= memory.strength <= 1
+    if not (is_valid and _have_time_zones(moments)) or (unknown and depth_of(unknown) > MAX_DEPTH):
         raise _DamageError(f"{name} is not valid", trail)
     memory.sources = [_source(source, name) for source in memory.sources]
     return memory
@@ -248,7 +248,8 @@ def _memory(raw: Raw, number: int) -> Memory:
 
 def _source(source: Source, owner: str) -> Source:
     _require(
-        _are_zoned([source.timestamp, source.counted_at]), f"{owner} has a time without a zone"
+        _have_time_zones([source.timestamp, source.counted_at]),
+        f"{owner} has a time without a zone",
     )
     return source if _REF.fullmatch(source.turn) else msgspec.structs.replace(source, turn="")
 
@@ -258,14 +259,18 @@ def _check(document: _Document, memories: list[Memory]) -> None:
     _require(depth_of(document.index) <= MAX_DEPTH, "its header is nested too deeply")
     for number, raw in enumerate(document.journal, 1):
         turn = _decoded(raw, Turn, f"turn {number}", ("journal", number - 1))
-        is_sound = _are_zoned([turn.timestamp, turn.counted_at]) and 1 < turn.timestamp.year < 9999
-        is_sound = is_sound and bool(_KEY.fullmatch(turn.key) and _REF.fullmatch(turn.ref))
-        _require(is_sound, f"turn {number} is not valid")
+        is_valid = (
+            _have_time_zones([turn.timestamp, turn.counted_at]) and 1 < turn.timestamp.year < 9999
+        )
+        is_valid = is_valid and bool(_KEY.fullmatch(turn.key) and _REF.fullmatch(turn.ref))
+        _require(is_valid, f"turn {number} is not valid")
     for number, note in enumerate(document.notes, 1):
         entry = note.entry
         _require(notes.is_name(note.name), f"note {number} has a name that no note can have")
         moments = [entry.sealed, entry.confirmed, *(change.at for change in entry.amendments)]
-        _require(bool(_KEY.fullmatch(entry.id)) and _are_zoned(moments), f"note {number} is bad")
+        _require(
+            bool(_KEY.fullmatch(entry.id)) and _have_time_zones(moments), f"note {number} is bad"
+        )
         entry.source = _source(entry.source, f"note {number}")
     for number, page in enumerate(document.own_notes, 1):
         fits = len(page.text) <= own_notes.MAX_NOTE_BYTES
@@ -281,7 +286,7 @@ def _decoded(raw: Raw | bytes, shape: type[T], name: str, trail: Trail) -> T:
         raise _DamageError(f"{name}: {error}", trail) from error
 
 
-def _are_zoned(moments: Iterable[datetime | None]) -> bool:
+def _have_time_zones(moments: Iterable[datetime | None]) -> bool:
     return all(moment is None or moment.tzinfo for moment in moments)
 
 

@@ -9,27 +9,17 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from hippocampus.records.errors import BadInputError
-from hippocampus.storage import files, platforms
+from hippocampus.storage import files
 
 # The hash of each page as we wrote it, which tells it from one that the owner added or changed.
 MANIFEST = ".hippocampus-export"
-_OBSIDIANS = ".obsidian"
-_LITTER = frozenset({".DS_Store", "Thumbs.db", "desktop.ini"})
+_OBSIDIAN_SETTINGS = ".obsidian"
+_SYSTEM_FILES = frozenset({".DS_Store", "Thumbs.db", "desktop.ini"})
 
 
 def save_file(path: Path, pieces: Iterable[bytes]) -> None:
-    files.make_folder(path.parent)
     files.drop_abandoned(path.parent, path.name)
-    descriptor, name = tempfile.mkstemp(prefix=files.TEMP_PREFIX + path.name[:50], dir=path.parent)
-    try:
-        with open(descriptor, "wb") as file:
-            file.writelines(pieces)
-            file.flush()
-            platforms.sync(file.fileno())
-        platforms.replace(name, path)
-    finally:
-        Path(name).unlink(missing_ok=True)
-    files.sync_folder(path.parent)
+    files.save_streamed(path, pieces, path.parent)
 
 
 def save_folder(folder: Path, pages: Iterable[tuple[str, str]]) -> None:
@@ -47,7 +37,7 @@ def save_folder(folder: Path, pages: Iterable[tuple[str, str]]) -> None:
         # The folder itself stays, since a shell or Obsidian may have it open.
         files.make_folder(folder)
         for old in sorted(folder.iterdir(), key=lambda path: path.name == MANIFEST):
-            if old.name != _OBSIDIANS:
+            if old.name != _OBSIDIAN_SETTINGS:
                 shutil.rmtree(old) if old.is_dir() else old.unlink()
         for new in sorted(staging.iterdir(), key=lambda path: path.name != MANIFEST):
             shutil.move(new, folder / new.name)
@@ -69,10 +59,10 @@ def _require_only_ours(folder: Path) -> None:
         raise BadInputError(f"{folder} is a file, and markdown needs a folder. Name a new one.")
     written = set((files.read_bytes(folder / MANIFEST) or b"").decode(errors="replace").split())
     for top in folder.iterdir():
-        if top.name in (MANIFEST, _OBSIDIANS):
+        if top.name in (MANIFEST, _OBSIDIAN_SETTINGS):
             continue
         for path in (top, *top.rglob("*")) if written else (top,):
-            if path.name in _LITTER or (written and path.is_dir() and not path.is_symlink()):
+            if path.name in _SYSTEM_FILES or (written and path.is_dir() and not path.is_symlink()):
                 continue
             is_page = bool(written) and path.is_file() and not path.is_symlink()
             if not is_page or hashlib.sha256(path.read_bytes()).hexdigest() not in written:

@@ -3,6 +3,7 @@
 import errno
 import os
 import tempfile
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from hippocampus.storage import bounded, platforms
 TEMP_PREFIX = ".hippocampus-tmp-"
 _LARGEST_FILE = 16 * bounded.GIB
 _LABEL_CHARS = 50  # Four bytes each still fit in a file's name.
-_NO_ROOM_OR_RIGHT = (
+_UNWRITABLE = (
     errno.EACCES,
     errno.EPERM,
     errno.EROFS,
@@ -23,7 +24,7 @@ _NO_ROOM_OR_RIGHT = (
 
 def is_unwritable(error: OSError) -> bool:
     """Whether the disk is full or read-only, which a command that only reads can do without."""
-    return error.errno in _NO_ROOM_OR_RIGHT
+    return error.errno in _UNWRITABLE
 
 
 def make_folder(folder: Path) -> None:
@@ -33,12 +34,12 @@ def make_folder(folder: Path) -> None:
         folder.mkdir(mode=0o700, exist_ok=True)
 
 
-def write_temp(folder: Path, data: bytes, label: str = "") -> Path:
+def write_temp(folder: Path, pieces: Iterable[bytes], label: str = "") -> Path:
     make_folder(folder)
     descriptor, name = tempfile.mkstemp(prefix=TEMP_PREFIX + label[:_LABEL_CHARS], dir=folder)
     try:
         with open(descriptor, "wb") as file:
-            file.write(data)
+            file.writelines(pieces)
             file.flush()
             platforms.sync(file.fileno())
     except BaseException:
@@ -65,8 +66,19 @@ def save(path: Path, data: bytes) -> None:
         return
     path = followed(path)  # A file that the owner made a link stays one.
     drop_abandoned(path.parent, path.name)
-    while not _renamed(write_temp(path.parent, data, path.name), path):
+    while not _renamed(write_temp(path.parent, [data], path.name), path):
         pass  # Another process took our temp file for an abandoned one.
+    sync_folder(path.parent)
+
+
+def save_streamed(path: Path, pieces: Iterable[bytes], staging: Path) -> None:
+    """Atomically save a file that is too large for memory, by way of a temp file in `staging`."""
+    make_folder(path.parent)
+    temp = write_temp(staging, pieces, path.name)
+    try:
+        platforms.replace(temp, path)
+    finally:
+        temp.unlink(missing_ok=True)
     sync_folder(path.parent)
 
 

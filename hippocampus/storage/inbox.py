@@ -19,7 +19,7 @@ from hippocampus.storage.store import Transaction
 
 _WRITING_SECONDS = 120
 # Neither follows a link nor waits on a pipe, should one have taken the file's place.
-_CAREFULLY = sum(getattr(os, flag, 0) for flag in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"))
+_SAFE_OPEN_FLAGS = sum(getattr(os, flag, 0) for flag in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"))
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Dropped:
         if not self.is_plain_file or self.found.st_nlink > 1:
             raise ProposalRefusedError("not_a_file")
         try:
-            with open(os.open(self.path, os.O_RDONLY | _CAREFULLY), "rb") as file:
+            with open(os.open(self.path, os.O_RDONLY | _SAFE_OPEN_FLAGS), "rb") as file:
                 data = file.read(MAX_EVENT_BYTES + 1) or b""
         except OSError as error:
             raise ProposalRefusedError("not_a_file", f"Opening it: {error.strerror}.") from error
@@ -72,12 +72,12 @@ def listed(folder: Path) -> list[Dropped]:
 def note_answered(transaction: Transaction, done: list[Dropped]) -> None:
     """In the commit that answers them: what a crash leaves is then no replay."""
     if done:
-        transaction.write(_answered_list(transaction.layout), b"\n".join(map(_mark, done)))
+        transaction.write(_answered_list(transaction.layout), b"\n".join(map(_digest, done)))
 
 
 def answered(layout: Layout) -> list[Dropped]:
-    marks = set((files.read_bytes(_answered_list(layout)) or b"").split())
-    return [one for one in listed(layout.inbox) if _mark(one) in marks] if marks else []
+    digests = set((files.read_bytes(_answered_list(layout)) or b"").split())
+    return [one for one in listed(layout.inbox) if _digest(one) in digests] if digests else []
 
 
 def clear(layout: Layout, done: list[Dropped]) -> None:
@@ -90,7 +90,7 @@ def _answered_list(layout: Layout) -> Path:
     return layout.cache / "inbox-answered"
 
 
-def _mark(dropped: Dropped) -> bytes:
+def _digest(dropped: Dropped) -> bytes:
     try:
         content = dropped.read()
     except ProposalRefusedError as refusal:

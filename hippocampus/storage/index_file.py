@@ -54,14 +54,21 @@ def parse(data: bytes | None, path: Path, today: date, next_id: int = 1) -> Inde
     if unedited := _unedited(data):
         header, memories = unedited
         index = _without_memories(header, next_id)
-        for whole in memories:
-            index.reserve(whole.id)
-            whole.importance = whole.importance_on(today)
         index.memories = memories
-        _require_shallow([index.header], path)
-        index_repair.make_ids_unique(index)
-        return index
-    header = _document(data, path)
+        for memory in memories:
+            index.reserve(memory.id)
+    else:
+        index = _repaired(_document(data, path), next_id, today)
+    for memory in index.memories:
+        memory.importance = memory.importance_on(today)
+    index_repair.make_ids_unique(index)
+    # Erasure has to walk whatever other tools keep here.
+    if depth_of([index.header, *(m.unknown for m in index.memories if m.unknown)]) > MAX_DEPTH:
+        raise CorruptIndexError(f"{path} is nested over {MAX_DEPTH} levels deep.")
+    return index
+
+
+def _repaired(header: dict[str, Any], next_id: int, today: date) -> Index:
     records = header.pop("memories")
     index = _without_memories(header, next_id)
     for record in records:
@@ -71,17 +78,8 @@ def parse(data: bytes | None, path: Path, today: date, next_id: int = 1) -> Inde
     for number, record in enumerate(records, 1):
         memory = _ours(record, today) or index_repair.mend(record, number, index, today, decayed_on)
         if memory:
-            memory.importance = memory.importance_on(today)
             index.memories.append(memory)
-    index_repair.make_ids_unique(index)
-    _require_shallow([index.header, *(m.unknown for m in index.memories if m.unknown)], path)
     return index
-
-
-def _require_shallow(foreign: list[dict[str, Any]], path: Path) -> None:
-    """Erasure has to walk whatever other tools keep here."""
-    if depth_of(foreign) > MAX_DEPTH:
-        raise CorruptIndexError(f"{path} is nested over {MAX_DEPTH} levels deep.")
 
 
 def next_id_in(written: bytes) -> int:
@@ -125,11 +123,11 @@ def _unedited(data: bytes) -> tuple[dict[str, Any], list[Memory]] | None:
         memories = msgspec.json.decode(records, type=list[Memory])
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         return None
-    is_unedited = written == [m.importance for m in memories] and all(map(_is_sound, memories))
+    is_unedited = written == [m.importance for m in memories] and all(map(_is_valid, memories))
     return (header, memories) if is_unedited and header.get("hippocampusFormat") == FORMAT else None
 
 
-def _is_sound(memory: Memory) -> bool:
+def _is_valid(memory: Memory) -> bool:
     if not (0 <= memory.strength <= 1 and 0 <= memory.importance <= 1 and memory.content.strip()):
         return False
     if memory.lesson and not memory.lesson.reviewed.tzinfo:
@@ -171,11 +169,9 @@ def _ours(record: object, today: date) -> Memory | None:
         memory = msgspec.convert(record, Memory)
     except msgspec.ValidationError:
         return None
-    if not _is_sound(memory):
-        return None
-    if not index_repair.is_spelled_as_ours(record):
+    if not (_is_valid(memory) and index_repair.is_spelled_as_ours(record)):
         return None
     index_repair.honour_edited_importance(memory, record, today)
-    if strangers := record.keys() - index_repair.FIELDS - {index_repair.WRITTEN}:
-        memory.unknown = {name: record[name] for name in record if name in strangers}
+    if unknown := record.keys() - index_repair.FIELDS - {index_repair.WRITTEN}:
+        memory.unknown = {name: record[name] for name in record if name in unknown}
     return memory

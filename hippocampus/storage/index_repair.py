@@ -26,7 +26,7 @@ _CONTENT_FIELDS = ("content", "text", "raw_text")
 _WORDED_IMPORTANCE = {"critical": 0.9, "high": 0.85, "medium": 0.6, "low": 0.3}
 _FRESH_SCORES = {category: SCORES[kind] for kind, category in CATEGORIES.items()}
 # 3.9.0 rounds to three places, so nothing can be recovered from a value this small.
-_WORN_OUT = 0.0025
+_FULLY_DECAYED = 0.0025
 
 
 def as_date(value: object) -> date | None:
@@ -90,17 +90,17 @@ def is_spelled_as_ours(record: dict[str, Any]) -> bool:
 
 def unknown_fields(record: dict[str, Any]) -> dict[str, Any]:
     unknown = {name: record[name] for name in record if name not in FIELDS and name != WRITTEN}
-    if of_lesson := _strangers(record.get("lesson"), Lesson):
+    if of_lesson := _unknown_in(record.get("lesson"), Lesson):
         unknown["lesson"] = of_lesson
     for source in record["sources"] if isinstance(record.get("sources"), list) else ():
-        if strangers := _strangers(source, Source):
+        if of_source := _unknown_in(source, Source):
             with suppress(ValueError):  # `mend` has listed it among the repairs.
-                place = fitted(_with_its_place(source), Source).place
-                unknown.setdefault("sources", {})[place] = strangers
+                place = fitted(_with_required_fields(source), Source).place
+                unknown.setdefault("sources", {})[place] = of_source
     return unknown
 
 
-def _strangers(part: object, shape: type[msgspec.Struct]) -> dict[str, Any]:
+def _unknown_in(part: object, shape: type[msgspec.Struct]) -> dict[str, Any]:
     given = part if isinstance(part, dict) else {}
     return {name: given[name] for name in given if spelling(name) not in fields_of(shape)}
 
@@ -145,11 +145,11 @@ def _version_1_fields(given: dict[str, Any], index: Index, today: date) -> dict[
 
 def _added_field(name: str, value: Any) -> Any:
     if name == "sources" and isinstance(value, list):
-        value = list(map(_with_its_place, value))
+        value = list(map(_with_required_fields, value))
     return fitted(value, _TYPES[name])
 
 
-def _with_its_place(source: Any) -> Any:
+def _with_required_fields(source: Any) -> Any:
     """One source that someone added without a session must not cost the memory all the others."""
     if not isinstance(source, dict):
         return source
@@ -182,7 +182,7 @@ def _strength(memory: Memory, decayed_on: date | None) -> float:
     if decayed_on is None or decayed_on <= memory.created:
         return memory.importance
     fresh = _fresh_score(memory.category)
-    if memory.importance <= _WORN_OUT:
+    if memory.importance <= _FULLY_DECAYED:
         return fresh
     idle = max((decayed_on - memory.last_accessed).days, 0)
     strength = memory.importance / _compounded(idle)
@@ -205,15 +205,15 @@ def make_ids_unique(index: Index) -> None:
     seen: dict[tuple[str, str], Memory] = {}
     taken: set[str] = set()
     for memory in index.memories:
-        twin = seen.setdefault((memory.id, fold(memory.content)), memory)
-        if twin is not memory:
-            twin.strength = max(twin.strength, memory.strength)
-            twin.importance = max(twin.importance, memory.importance)
-            twin.last_accessed = max(twin.last_accessed, memory.last_accessed)
-            twin.times_reinforced = max(twin.times_reinforced, memory.times_reinforced)
-            twin.keywords = list(dict.fromkeys(twin.keywords + memory.keywords))
-            twin.sources = list(dict.fromkeys(twin.sources + memory.sources))
-            twin.unknown = memory.unknown | twin.unknown
+        first = seen.setdefault((memory.id, fold(memory.content)), memory)
+        if first is not memory:
+            first.strength = max(first.strength, memory.strength)
+            first.importance = max(first.importance, memory.importance)
+            first.last_accessed = max(first.last_accessed, memory.last_accessed)
+            first.times_reinforced = max(first.times_reinforced, memory.times_reinforced)
+            first.keywords = list(dict.fromkeys(first.keywords + memory.keywords))
+            first.sources = list(dict.fromkeys(first.sources + memory.sources))
+            first.unknown = memory.unknown | first.unknown
             index.repairs.append(f"{memory.id}: merged with its copy")
         elif memory.id in taken:
             repeated, memory.id = memory.id, index.new_id()

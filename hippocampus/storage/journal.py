@@ -26,7 +26,7 @@ def days(layout: Layout) -> list[str]:
 def read_day(layout: Layout, day: str) -> list[Turn]:
     path = path_of(layout, day)
     data = files.read_bytes(path) or b""
-    if (whole := _as_written(data)) is not None:
+    if (whole := _decoded_whole(data)) is not None:
         return whole
     try:
         lines = decode(data, path).split("\n")
@@ -49,19 +49,19 @@ def read_day(layout: Layout, day: str) -> list[Turn]:
 def salvage(layout: Layout, day: str) -> tuple[list[Turn], bytes]:
     """The turns that can be read, and the lines that cannot."""
     data = files.read_bytes(path_of(layout, day)) or b""
-    if (whole := _as_written(data)) is not None:
+    if (whole := _decoded_whole(data)) is not None:
         return whole, b""
-    turns, scraps = [], []
+    turns, unreadable = [], []
     for line in decode_loosely(data).split("\n"):
         try:
             if line.strip():
                 turns.append(_DECODER.decode(line))
         except msgspec.DecodeError:
-            scraps.append(f"{line}\n")
-    return turns, "".join(scraps).encode()
+            unreadable.append(f"{line}\n")
+    return turns, "".join(unreadable).encode()
 
 
-def _as_written(data: bytes) -> list[Turn] | None:
+def _decoded_whole(data: bytes) -> list[Turn] | None:
     """The quick way. None if the file must be read line by line."""
     try:
         return _DECODER.decode_lines(data)

@@ -8,13 +8,14 @@ from pathlib import Path
 from hippocampus.storage import files
 from hippocampus.storage.layout import Layout
 
-# Names the workspace that a folder serves.
+# The file that names the workspace which a key folder serves.
 _CLAIM = "workspace"
 
 
 def root() -> Path:
     if chosen := os.environ.get("HIPPOCAMPUS_KEYS"):
         return Path(chosen).expanduser().absolute()
+    # Not platformdirs: on macOS it names another folder, and released keys are in this one.
     base = os.environ.get("APPDATA" if os.name == "nt" else "XDG_CONFIG_HOME") or "~/.config"
     return Path(base).expanduser() / "hippocampus" / "keys"
 
@@ -31,16 +32,18 @@ def folder(layout: Layout) -> Path | None:
         return None
     first = _root_of(layout, known) / known
     place = hashlib.sha256(os.fsencode(layout.workspace.resolve())).hexdigest()[:12]
-    own, claimant = first.with_name(f"{known}-{place}"), _claimant(first)
-    is_taken = claimant not in (None, layout.workspace.resolve())
-    is_copy = claimant is not None and is_taken and store_id(Layout(claimant)) == known
+    own, served = first.with_name(f"{known}-{place}"), _served_workspace(first)
+    is_taken = served not in (None, layout.workspace.resolve())
+    is_copy = served is not None and is_taken and store_id(Layout(served)) == known
     return own if is_copy or own.is_dir() else first
 
 
 def abandoned(layout: Layout, name: str) -> Path | None:
     """A folder with that file which served this workspace, but which its id no longer leads to."""
     others = (path.parent for path in root().glob(f"*/{name}") if path.parent != folder(layout))
-    return next((one for one in others if _claimant(one) == layout.workspace.resolve()), None)
+    return next(
+        (one for one in others if _served_workspace(one) == layout.workspace.resolve()), None
+    )
 
 
 def read(layout: Layout, name: str) -> bytes | None:
@@ -80,6 +83,6 @@ def _root_of(layout: Layout, known: str) -> Path:
     return root()
 
 
-def _claimant(key_folder: Path) -> Path | None:
+def _served_workspace(key_folder: Path) -> Path | None:
     claim = files.read_bytes(key_folder / _CLAIM)
     return Path(os.fsdecode(claim)) if claim else None

@@ -34,7 +34,7 @@ def refusal() -> LockedError:
 
 def sources(layout: Layout) -> Iterator[Path]:
     """Every source file but the vault's own records."""
-    return (path for entry in _secret_entries(layout) for path in entry.files())
+    return (path for entry in _archived_entries(layout) for path in entry.files())
 
 
 def begin_moving(layout: Layout, archived: Iterable[Path]) -> None:
@@ -61,10 +61,12 @@ def with_later_events(archived: bytes, layout: Layout) -> bytes:
     known = set(archived.splitlines())
     current = (files.read_bytes(layout.events) or b"").splitlines(keepends=True)
     later = b"".join(line for line in current if line.rstrip(b"\r\n") not in known)
-    return archived + b"\n" * bool(later and archived and not archived.endswith(b"\n")) + later
+    if later and archived and not archived.endswith(b"\n"):
+        archived += b"\n"
+    return archived + later
 
 
-def _secret_entries(layout: Layout) -> list[Entry]:
+def _archived_entries(layout: Layout) -> list[Entry]:
     kept = (layout.vault, layout.store_id)
     return [e for e in layout.registry if e.file_class == "source" and e.path not in kept]
 
@@ -77,7 +79,7 @@ def _sweep(layout: Layout, archived_inbox: list[str]) -> None:
     shared = (layout.events, layout.inbox)
     # Sources first: a reader could otherwise fill a new cache from them.
     caches = [entry for entry in layout.registry if entry.file_class == "cache"]
-    for entry in [*_secret_entries(layout), *caches]:
+    for entry in [*_archived_entries(layout), *caches]:
         target = entry.path.resolve()  # A link of the owner's stays, and is filled again.
         if entry.path in shared:
             continue

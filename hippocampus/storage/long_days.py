@@ -1,15 +1,13 @@
 """A day of the journal that is too long to hold in memory, read and extended line by line."""
 
 import heapq
-import os
-import tempfile
 from collections.abc import Iterable, Iterator
 
 import msgspec
 
 from hippocampus.records.errors import BadInputError
 from hippocampus.records.turn import Turn
-from hippocampus.storage import files, journal, platforms
+from hippocampus.storage import files, journal
 from hippocampus.storage.layout import Layout
 
 LONG_BYTES = 6 * 2**20
@@ -43,18 +41,6 @@ def extend(layout: Layout, day: str, turns: Iterable[Turn]) -> None:
 
     It is written in the staging folder, which the next holder of the lock empties after a crash.
     """
-    target = journal.path_of(layout, day).resolve()
-    for folder in (layout.staging, target.parent):
-        files.make_folder(folder)
-    descriptor, name = tempfile.mkstemp(prefix=files.TEMP_PREFIX, dir=layout.staging)
-    try:
-        with open(descriptor, "wb") as file:
-            for turn in heapq.merge(read(layout, day), turns, key=lambda turn: turn.timestamp):
-                file.write(_ENCODER.encode(turn) + b"\n")
-            file.flush()
-            platforms.sync(file.fileno())
-        platforms.replace(name, target)
-    except BaseException:
-        os.unlink(name)
-        raise
-    files.sync_folder(target.parent)
+    merged = heapq.merge(read(layout, day), turns, key=lambda turn: turn.timestamp)
+    lines = (_ENCODER.encode(turn) + b"\n" for turn in merged)
+    files.save_streamed(journal.path_of(layout, day).resolve(), lines, layout.staging)

@@ -38,17 +38,10 @@ class Spool:
     def add(self, turn: Turn, exchange: int, *, is_signal: bool) -> bool:
         """False if it is there already."""
         line, (day, _, name) = _ENCODER.encode(turn), turn.ref.partition("/")
+        time, is_owners = turn.timestamp.timestamp(), turn.voice == "owner"
         added = self._db.execute(
             "insert or ignore into turns values (null, ?, ?, ?, ?, ?, ?, ?, 'new')",
-            (
-                exchange,
-                day,
-                name,
-                turn.timestamp.timestamp(),
-                turn.voice == "owner",
-                is_signal,
-                len(line),
-            ),
+            (exchange, day, name, time, is_owners, is_signal, len(line)),
         )
         if added.rowcount:
             self._db.execute("insert into lines values (?, ?)", (added.lastrowid, line))

@@ -178,10 +178,10 @@ class Transaction:
         """For reading only. A line that is no turn is set aside, since it must not stop erasure."""
         if day in self._days:
             return self._days[day]
-        turns, scraps = journal.salvage(self.layout, day)
-        if scraps:
+        turns, unreadable = journal.salvage(self.layout, day)
+        if unreadable:
             self._days[day] = turns
-            self.set_aside(f"{day}.jsonl", scraps)
+            self.set_aside(f"{day}.jsonl", unreadable)
         return turns
 
     @property

@@ -43,7 +43,7 @@ def select(memories: Iterable[Memory], spread: Variety, *, budget: int) -> tuple
     """The whole entries that fit, and how many do not."""
     wanted = sorted(memories, key=_priority)
     if spread.dominant:
-        wanted = _by_turns(wanted, spread)
+        wanted = _round_robin(wanted, spread)
     room = budget - len(_TITLE) - _FOOTER_ROOM - sum(len(h) + 6 for h in _HEADINGS.values())
     for taken, memory in enumerate(wanted):
         room -= len(_entry(memory))
@@ -84,7 +84,7 @@ def _short(memory: Memory) -> str:
     return shorten(as_data(memory.content), 120) + whose
 
 
-def _by_turns(ordered: list[Memory], spread: Variety) -> list[Memory]:
+def _round_robin(ordered: list[Memory], spread: Variety) -> list[Memory]:
     """Every topic gets its first entry before any gets a second. Pins and safety still lead."""
     taken: Counter[str | None] = Counter()
     rounds = {}
@@ -101,6 +101,6 @@ def _entry(memory: Memory) -> str:
 
 def _priority(memory: Memory) -> tuple[bool, bool, bool, float, str]:
     # Ranked by a number that does not move from day to day, as rounded importance would.
-    vitality = memory.last_accessed.toordinal() + 100 * memory.strength
+    recency = memory.last_accessed.toordinal() + 100 * memory.strength
     is_safety = memory.standing and memory.category == "safety"
-    return (not memory.pinned, not is_safety, not memory.standing, -vitality, memory.id)
+    return (not memory.pinned, not is_safety, not memory.standing, -recency, memory.id)

@@ -86,12 +86,12 @@ def write_views(context: Context, index: Index, threshold: float = CORE) -> Core
     if context.consent().excludes("reading", [context.host().agent]):
         core = Core("", [], 0)
     elif is_shared and context.limited():
-        core = _render(context, [], threshold, discreet=True)
+        core = _render(context, [], threshold, for_others=True)
     elif usual and threshold == CORE and not is_shared:
         core = usual
     else:
         # The host shows this file to whoever can reach the agent.
-        core = _render(context, index.memories, threshold, discreet=is_shared)
+        core = _render(context, index.memories, threshold, for_others=is_shared)
     files.save(context.layout.core_file, (core.text or "# Core memories\n\nNone yet.\n").encode())
     files.save(context.layout.core_stamp, freshness.stamp(context.layout.core_file).encode())
     return core
@@ -103,7 +103,7 @@ def is_file_as_written(context: Context) -> bool:
 
 
 def _render(
-    context: Context, memories: list[Memory], threshold: float, *, discreet: bool = False
+    context: Context, memories: list[Memory], threshold: float, *, for_others: bool = False
 ) -> Core:
     consent, today = context.consent(), context.today()
 
@@ -111,14 +111,14 @@ def _render(
         return [
             m
             for m in visibility.shown(consent, found)
-            if not (discreet and sensitive.is_sensitive(m))
+            if not (for_others and sensitive.is_sensitive(m))
         ]
 
     shown = showable(
         m for m in [*memories, *_notes_in_core(context)] if m.is_core(today, threshold)
     )
     spread = variety.measure(shown, floor=consent.policy.plurality)
-    notices = [] if discreet else owner_notices(context) + vault_notices(context)
+    notices = [] if for_others else owner_notices(context) + vault_notices(context)
     if consent.scopes and retention.calls_for_notice(memories, consent, today):
         notices.append(_EXPIRING)
     if spread.dominant:

@@ -133,13 +133,13 @@ def _replace(
         if old_body == body:
             continue
         old = _DECODER.decode(old_body) if old_body else None
-        if row and old and _reads_the_same(old, document):
+        if row and old and _is_indexed_alike(old, document):
             update = "update documents set body = ?, said = ? where id = ?"
             cache.db.execute(update, (body, document.said.timestamp(), row))
             if document.kind != "turn":
                 _cite(cache, row, document)
             cache.db.execute("delete from messages where document = ?", [row])
-            _file_under_messages(cache, [(row, document)])
+            _index_sources(cache, [(row, document)])
         else:
             removed += [row] if row else []
             added.append((document, body))
@@ -149,7 +149,7 @@ def _replace(
     return removed
 
 
-def _reads_the_same(old: Document, new: Document) -> bool:
+def _is_indexed_alike(old: Document, new: Document) -> bool:
     before, after = ((d.passages(), d.terms(), d.speaker, bool(d.lesson)) for d in (old, new))
     is_in_place = new.kind == "memory" or old.said == new.said
     return is_in_place and before == after
@@ -166,7 +166,7 @@ def _delete(cache: Cache, rows: list[int], relink: dict[str, float]) -> None:
     cache.among("delete from documents where id in ?", rows)
     cache.among("delete from citations where memory in ?", rows)
     cache.among("delete from messages where document in ?", rows)
-    _count(cache, -len(gone), -sum(len(terms.split()) for _, terms, _, _ in gone))
+    _add_to_totals(cache, -len(gone), -sum(len(terms.split()) for _, terms, _, _ in gone))
 
 
 def _insert(
@@ -189,10 +189,10 @@ def _insert(
         elif row:
             _cite(cache, row, document)
     cache.db.executemany("insert into words (rowid, terms) values (?, ?)", indexed)
-    _file_under_messages(cache, [(row, d) for (row, _), (d, _) in zip(indexed, added, strict=True)])
+    _index_sources(cache, [(row, d) for (row, _), (d, _) in zip(indexed, added, strict=True)])
     speakers = {(document.speaker,) for document, _ in added if document.speaker}
     cache.db.executemany("insert or ignore into speakers values (?)", speakers)
-    _count(cache, len(added), total)
+    _add_to_totals(cache, len(added), total)
 
 
 def _cite(cache: Cache, row: int, memory: Document) -> None:
@@ -201,12 +201,12 @@ def _cite(cache: Cache, row: int, memory: Document) -> None:
     cache.db.executemany("insert into citations values (?, ?)", cited)
 
 
-def _file_under_messages(cache: Cache, rows: list[tuple[int | None, Document]]) -> None:
+def _index_sources(cache: Cache, rows: list[tuple[int | None, Document]]) -> None:
     cited = [(source.message, row) for row, document in rows for source in document.sources]
     cache.db.executemany("insert or ignore into messages values (?, ?)", cited)
 
 
-def _count(cache: Cache, rows: int, terms: int) -> None:
+def _add_to_totals(cache: Cache, rows: int, terms: int) -> None:
     cache.db.execute(
         "update totals set documents = documents + ?, terms = terms + ?", (rows, terms)
     )
@@ -217,11 +217,7 @@ def _relink(cache: Cache, session: str, since: float) -> None:
     before = cache.value(
         f"select id {where} < ? order by said desc, id desc limit 1", session, since
     )
-    later = [
-        row
-        for (row,) in cache.db.execute(
-            f"select id {where} >= ? order by said, id", (session, since)
-        )
-    ]
+    after = cache.db.execute(f"select id {where} >= ? order by said, id", (session, since))
+    later = [row for (row,) in after]
     links = zip([before, *later], later, strict=False)
     cache.db.executemany("update documents set previous = ? where id = ?", links)

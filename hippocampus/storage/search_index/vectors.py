@@ -36,12 +36,9 @@ def store(cache: Cache, vectors: Mapping[int, Vectors]) -> None:
 
 
 def drop_all(cache: Cache) -> None:
-    for statement in (
-        "delete from vectors",
-        "delete from codes",
-        "update documents set embedded = 0",
-    ):
-        cache.db.execute(statement)
+    cache.db.execute("delete from vectors")
+    cache.db.execute("delete from codes")
+    cache.db.execute("update documents set embedded = 0")
     _mark_changed(cache)
 
 

@@ -2,12 +2,12 @@
 
 import base64
 import hashlib
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
-from functools import cache, cached_property
+from functools import cached_property
 from importlib import resources
+from typing import Any
 
 import jinja2
 import msgspec
@@ -24,8 +24,6 @@ from hippocampus.views.dashboard import health, plots, records, siblings, timeli
 from hippocampus.views.dashboard.identity import Identity
 
 _SCRIPTS = ("shared.js", "detail.js", "list.js", "start.js")
-# Stored text is escaped, so it can spell no comment.
-_LIVE_PART = re.compile(rb"<!--(\w+)-->.*?<!--/\1-->", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -37,7 +35,7 @@ class Material:
     # Changes with the memories, and with the release that draws them.
     stamp: str
     consent: Consent
-    # Or why it could not be read.
+    # The state, or why it could not be read.
     state: State | str
     sibling_files: Mapping[siblings.Skill, bytes | None]
 
@@ -50,51 +48,73 @@ class Material:
         return [siblings.panel(*found, self.consent) for found in self.sibling_files.items()]
 
     @property
-    def panels_hide_words(self) -> bool:
+    def hides_words(self) -> bool:
         return any(note.sensitive for panel in self.panels for note in panel.notes)
 
 
-def refreshed(page: bytes, material: Material, *, now: datetime, today: date) -> bytes | None:
-    """An earlier page with its live parts renewed; None if anything else on it is out of date."""
-    if not page.endswith(_ending(material, now, today).encode()):
-        return None
-    live = {name.encode(): part for name, part in _live_parts(material, now).items()}
-    renewed, parts = _LIVE_PART.subn(
-        lambda old: live.get(old[1], "").encode(errors="replace"), page
-    )
-    return renewed if parts == len(live) else None
+def render(
+    material: Material,
+    read_memories: Callable[[], Sequence[Memory]],
+    *,
+    now: datetime,
+    today: date,
+    earlier: bytes = b"",
+) -> bytes:
+    """Return the page: a top half about the memories, then a bottom half about health.
+
+    The top half ends with a digest of its inputs. If the `earlier` page has the same digest, its
+    top half is reused, so that a job with nothing new need not read the memories.
+    """
+    sections = health.sections(material.consent, material.state, now)
+    script = '"use strict";\n' + "\n".join(map(_source, _SCRIPTS))
+    shared = {
+        "identity": material.identity,
+        "picture": material.picture,
+        "program": material.program,
+        "problems": sum(line.tone == "bad" for lines in sections.values() for line in lines),
+        "script": Markup(script),
+    }
+    inputs = (shared, now.date(), today, material.stamp, material.consent, material.hides_words)
+    digest = f"<!-- {hashlib.sha256(ascii(inputs).encode()).hexdigest()} -->".encode()
+    top, is_current, _ = earlier.partition(digest)
+    if not is_current:
+        top = _top_half(material, read_memories(), shared, now, today)
+    bottom = _fill("bottom.html", **shared, health=sections, panels=material.panels, now=now)
+    return top + digest + bottom
 
 
-def render(material: Material, memories: Sequence[Memory], *, now: datetime, today: date) -> bytes:
+def _top_half(
+    material: Material,
+    memories: Sequence[Memory],
+    shared: dict[str, Any],
+    now: datetime,
+    today: date,
+) -> bytes:
     consent = material.consent
     shown = visibility.shown(consent, memories)
     (rows, events), days = records.listing(memories, consent, today), timeline.span(shown, today)
     bands, growth = timeline.bands(shown, today, days), timeline.growth(shown, today, days)
-    program = material.program
     style = _source("page.css")
-    script = '"use strict";\n' + "\n".join(map(_source, _SCRIPTS))
-    page = _template("page.html").render(
-        policy=_policy(style, script),
+    return _fill(
+        "top.html",
+        **shared,
+        policy=_content_security_policy(style, shared["script"]),
         style=Markup(style),
-        script=Markup(script),
-        data=_inert(
+        data=_embedded_json(
             {
                 "memories": rows,
                 "today": today,
                 "written": now,
-                "program": program,
+                "program": material.program,
                 "decay": DAILY_DECAY,
                 "floors": timeline.FLOORS,
             }
         ),
-        identity=material.identity,
-        picture=material.picture,
         now=now,
-        program=program,
         total=len(rows),
         withheld=len(memories) - len(shown),
         unlisted=len(shown) - len(rows),
-        has_hidden=material.panels_hide_words
+        has_hidden=material.hides_words
         or any(row.sensitive or any(q.sensitive for q in row.quotes) for row in rows),
         in_band={name: series[-1] for name, series in bands.items()},
         floors=timeline.FLOORS,
@@ -107,48 +127,27 @@ def render(material: Material, memories: Sequence[Memory], *, now: datetime, tod
         learned=growth,
         growth=plots.stacked([("growth", growth)]),
         bands=plots.stacked(list(bands.items())),
-        live=_live_parts(material, now),
-        ending=_ending(material, now, today),
     )
-    return page.encode(errors="replace")
 
 
-def _live_parts(material: Material, now: datetime) -> dict[str, Markup]:
-    template = _template("live.html")
-    lines = health.sections(material.consent, material.state, now)
-    values = {"health": lines, "panels": material.panels, "program": material.program, "now": now}
-    return {
-        name: Markup(f"<!--{name}-->{''.join(block(template.new_context(values)))}<!--/{name}-->")
-        for name, block in template.blocks.items()
-    }
-
-
-def _ending(material: Material, now: datetime, today: date) -> Markup:
-    """A digest of all that the page is made from, its live parts aside."""
-    agent = (material.workspace, material.identity, material.picture, material.panels_hide_words)
-    inputs = (now.date(), today, material.stamp, material.consent, agent)
-    return Markup(f"<!-- {hashlib.sha256(ascii(inputs).encode()).hexdigest()} -->")
-
-
-@cache
-def _template(name: str) -> jinja2.Template:
+def _fill(template: str, **values: Any) -> bytes:
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters |= {"counted": count, "day": lambda day: f"{day.day} {day:%b}"}
-    return environment.from_string(_source(name))
+    return environment.from_string(_source(template)).render(values).encode(errors="replace")
 
 
 def _source(name: str) -> str:
     return resources.files("hippocampus.views.dashboard").joinpath(name).read_text("utf-8")
 
 
-def _inert(data: object) -> Markup:
+def _embedded_json(data: object) -> Markup:
     """JSON that cannot end its script element, or open a comment in it."""
     return Markup(msgspec.json.encode(data).decode().replace("<", "\\u003c"))
 
 
-def _policy(style: str, script: str) -> str:
+def _content_security_policy(style: str, script: str) -> str:
     def only(source: str) -> str:
         return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
 

@@ -61,7 +61,7 @@ def listing(
     """The memories that the page lists, and the week's events among all that may be shown."""
     shown = visibility.shown(consent, memories)
     weeks = _weeks(shown, consent, today)
-    listed = shown if len(shown) <= MOST_LISTED else _foremost(shown, weeks, today)
+    listed = shown if len(shown) <= MOST_LISTED else _most_important(shown, weeks, today)
     # One sentence can give two memories, of which only one is marked.
     ids, quotes = {m.id for m in listed}, {s.quote for m in listed for s in m.sources}
     related = (m for m in memories if m.id in ids or any(s.quote in quotes for s in m.sources))
@@ -117,7 +117,9 @@ def _days_left(memory: Memory, consent: Consent, today: date) -> int | None:
     return retention.memory_days_left(memory, consent, today) if consent.scopes else None
 
 
-def _foremost(shown: list[Memory], weeks: dict[str, list[Event]], today: date) -> list[Memory]:
+def _most_important(
+    shown: list[Memory], weeks: dict[str, list[Event]], today: date
+) -> list[Memory]:
     """The strongest of each of the week's columns and of all, in the order of the index."""
 
     def rank(memory: Memory) -> tuple[bool, bool, float]:

@@ -34,12 +34,14 @@ def write(context: Context, *, afresh: bool = True) -> Path:
             state=_state(context),
             sibling_files={s: _read_foreign(layout.memory / s.file) for s in siblings.SKILLS},
         )
-        earlier = None if afresh else files.read_bytes(layout.own_dashboard)
-        rendered = earlier and page.refreshed(earlier, material, now=now, today=today)
-        if not rendered:
-            rendered = page.render(
-                material, context.store.index(today).memories, now=now, today=today
-            )
+        earlier = b"" if afresh else files.read_bytes(layout.own_dashboard) or b""
+        rendered = page.render(
+            material,
+            lambda: context.store.index(today).memories,
+            now=now,
+            today=today,
+            earlier=earlier,
+        )
         files.save(layout.own_dashboard, rendered)
         files.save(layout.dashboard, rendered)
     return layout.dashboard
