@@ -1,4 +1,4 @@
-"""English date expressions, as the span of days that they mean on the day they are said."""
+"""Finds English date expressions and resolves them to the days that they mean."""
 
 import calendar
 import re
@@ -129,7 +129,10 @@ def _next_occurrence(month: int, day: int, said: date) -> date | None:
 
 
 def resolve(text: str, today: date, tense: Tense | None) -> tuple[str, Span | None]:
-    """The text with real dates, and its first date. With no tense, bare dates are recurring."""
+    """Return the text with relative dates made absolute, and its first date.
+
+    With no tense, a bare date such as "on Monday" is taken as recurring and left alone.
+    """
     found = [m for m in mentions(text, today, tense or "past") if tense or m.form != "bare"]
     for mention in reversed(found):
         before, said = text[: mention.start], text[mention.start : mention.end]

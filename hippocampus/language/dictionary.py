@@ -1,4 +1,4 @@
-"""LemmInflect's word list, searched in place: its own loader takes longer than most encodes."""
+"""Looks words up in LemmInflect's data files directly, since its own loader is slow."""
 
 import gzip
 import re
@@ -10,7 +10,7 @@ from pathlib import Path
 
 @lru_cache(maxsize=20_000)
 def lemmas(word: str) -> dict[str, tuple[str, ...]]:
-    """For each part of speech that the word can be. Equal to `lemminflect.getAllLemmas`."""
+    """Return a word's lemmas by part of speech, as `lemminflect.getAllLemmas` does."""
     found, prefix = {}, f"{word.lower()},"
     for lines in _lists():
         position = bisect_left(lines, prefix)
@@ -31,7 +31,7 @@ def _cased(form: str, *, like: str) -> str:
 
 @cache
 def _lists() -> tuple[list[str], ...]:
-    """Lines of `word,kind,lemma/lemma`, in order of word. The second list overrides the first."""
+    """Return two sorted lists of `word,kind,lemma/lemma` lines; the second overrides the first."""
     package = find_spec("lemminflect")
     assert package and package.origin
     folder = Path(package.origin).with_name("resources")

@@ -62,7 +62,7 @@ def _bare_words(text: str) -> Key:
 
 
 def mentions(text: str, key: Key) -> bool:
-    """As whole words, in any letter case; as a substring in scripts without spaces."""
+    """Say whether a text has the name as whole words, or as a substring in unspaced scripts."""
     if not key or key[0] not in fold(text):
         return False
     joint = "" if is_unspaced("".join(key)) else " "
@@ -70,7 +70,7 @@ def mentions(text: str, key: Key) -> bool:
 
 
 def is_capitalised_in(text: str, key: Key) -> bool:
-    """What tells Mark from a mark."""
+    """Say whether the text writes the name with a capital, which tells Mark from a mark."""
     return any(
         not (written := text[token.start : token.end]).islower() and mentions(written, key)
         for token in tokens(text)
@@ -78,7 +78,7 @@ def is_capitalised_in(text: str, key: Key) -> bool:
 
 
 def may_be_same(one: Key, other: Key) -> bool:
-    """Runa may be Runa Berg, who is not Runa Dahl."""
+    """Say whether two names can be one person: "Runa" may be "Runa Berg"."""
     return set(one) <= set(other) or set(other) <= set(one)
 
 
@@ -87,7 +87,7 @@ def is_no_name(word: str) -> bool:
 
 
 def tokens(sentence: str) -> list[Token]:
-    """Neighbouring capitalised words become one name."""
+    """Split a sentence into tokens, joining neighbouring capitalised words into one name."""
     found: list[Token] = []
     for match in (_ASCII_TOKEN if sentence.isascii() else _TOKEN).finditer(sentence):
         word = POSSESSIVE if match[0][0] in "'’" else fold(match[0])
@@ -105,7 +105,7 @@ def tokens(sentence: str) -> list[Token]:
 
 
 def _name_before(found: list[Token], token: Token, sentence: str) -> int:
-    """How many of the last tokens begin the name that this one goes on with."""
+    """Return how many of the last tokens begin the name that this token continues."""
     if not found or sentence[found[-1].end : token.start] not in (" ", ". "):
         return 0
     for parts, earlier in enumerate(found[:-4:-1], 1):
@@ -117,7 +117,7 @@ def _name_before(found: list[Token], token: Token, sentence: str) -> int:
 
 
 def names_in(text: str, *, is_ordinary: Callable[[str], bool]) -> list[str]:
-    """As written. Any first word has a capital, so `is_ordinary` is asked about those."""
+    """Return the names in a text, as written. `is_ordinary` rules out a sentence's first word."""
     found = []
     for sentence in sentences(text):
         for position, token in enumerate(tokens(sentence)):

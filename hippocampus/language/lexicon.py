@@ -1,4 +1,4 @@
-"""What an English word can be. Closed classes are listed; open ones come from a dictionary."""
+"""English word classes and verb forms: closed classes are listed, open ones looked up."""
 
 from functools import lru_cache
 from typing import Literal
@@ -75,7 +75,7 @@ def is_adverb(word: str) -> bool:
 
 @lru_cache(maxsize=20_000)
 def verb(word: str) -> tuple[str, Form] | None:
-    """The lemma and form, if the word can be a verb. Participles count as past."""
+    """Return the lemma and form, if the word can be a verb. Participles count as past."""
     if word in FUNCTION_WORDS and word not in AUXILIARIES | {"doing", "done", "having"}:
         return None
     lemmas = dictionary.lemmas(word).get("VERB")
@@ -98,7 +98,7 @@ def verb(word: str) -> tuple[str, Form] | None:
 
 
 def third_person(word: str) -> str:
-    """The form that agrees with "she"; any other word comes back as it is."""
+    """Return the form of a verb that agrees with "she"."""
     found = verb(word)
     if word in MODALS or (found and found[1] != "base"):
         return "was" if word == "were" else word

@@ -1,4 +1,4 @@
-"""What it means for a text to hold some words, however they are spelled."""
+"""Tests whether a text contains given words, however they are spelled."""
 
 import re
 from collections.abc import Callable, Iterable

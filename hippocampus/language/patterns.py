@@ -1,7 +1,4 @@
-"""Regular expressions that are compiled on first use.
-
-Compiling them all would be a quarter of a command's start-up, and most commands use few.
-"""
+"""Regular expressions that are compiled on first use, which shortens a command's start-up."""
 
 import re
 from typing import cast
@@ -18,5 +15,5 @@ class Lazy:
 
 
 def lazy(source: str, flags: int = 0) -> re.Pattern[str]:
-    """Call its methods: the functions of `re` do not take it."""
+    """Return a pattern that compiles on first use. Call its methods: `re`'s functions reject it."""
     return cast("re.Pattern[str]", Lazy(source, flags))

@@ -24,17 +24,17 @@ _LOOK_BACK = 40
 
 
 def is_in(text: str) -> bool:
-    """Whether the text has a private tag."""
+    """Say whether the text has a private tag."""
     return bool(_TAG.search(text))
 
 
 def without_tags(text: str) -> str:
-    """The whole text, private passages included, as it reads without the tags."""
+    """Remove the tags, but keep the passages between them."""
     return _TAG.sub("", text)
 
 
 def spans(text: str) -> Iterator[tuple[int, int]]:
-    """Where each private passage starts and ends, with its tags.
+    """Yield the start and end of each private passage, tags included.
 
     One that is never closed runs to the end. A closing tag alone ends one that began out of
     sight, as when a channel splits a long message, so it covers what comes before it.
@@ -54,7 +54,7 @@ def spans(text: str) -> Iterator[tuple[int, int]]:
 
 
 def cut(text: str) -> str:
-    """The text without its private passages.
+    """Return the text without its private passages.
 
     >>> cut("Draft a note. <private>I owe Jo money.</private> Keep it short.")
     'Draft a note. Keep it short.'

@@ -1,4 +1,4 @@
-"""Sorts a text by the example that it is closest to in meaning."""
+"""Classifies a text by the labelled example that is closest to it in meaning."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
@@ -16,7 +16,7 @@ Embed = Callable[[Sequence[str]], Vectors]
 
 
 class Prototypes:
-    """`examples` gives each label its examples, separated by semicolons."""
+    """A nearest-example classifier. Each label's examples are separated by semicolons."""
 
     def __init__(self, embed: Embed | None, examples: Mapping[str, str], *, floor: float) -> None:
         self._embed = embed
@@ -35,7 +35,7 @@ class Prototypes:
         return embed([example for _, example in self._examples])
 
     def label(self, text: str) -> str | None:
-        """None when no example is close, or when there is no model."""
+        """Return the closest example's label, or None if none is close or there is no model."""
         if not self._embed:
             return None
         closeness = self._vectors @ self._embed([text])[0]

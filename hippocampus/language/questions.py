@@ -30,7 +30,7 @@ class Question(NamedTuple):
 
 
 def parse(text: str) -> Question | None:
-    """Return None for anything but one short, plain question.
+    """Parse one short, plain question; return None for anything else.
 
     >>> parse("where do I live?").statement
     'I live somewhere.'

@@ -13,7 +13,7 @@ def clauses(quote: str) -> list[str]:
 
 
 def own_clause(quote: str, content: str, holds: Holds) -> str:
-    """The clause that says most of `content` and is not held; empty if there is none."""
+    """Return the clause closest to `content` that `holds` does not match, or ""."""
     own = set(terms(content))
     allowed = [clause for clause in clauses(quote) if not holds(clause)]
     best = max(allowed, key=lambda clause: len(own & set(terms(clause))), default="")

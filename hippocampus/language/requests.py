@@ -1,4 +1,4 @@
-"""What the owner asks of memory itself in chat: to look away, to forget, or to seal."""
+"""Recognises requests in chat to go off the record, to forget, or to seal a note."""
 
 import re
 from typing import NamedTuple
@@ -94,7 +94,7 @@ def is_off_the_record(text: str) -> bool:
 
 
 def only_announces(text: str) -> bool:
-    """ "This is off the record." says nothing yet, so it is about the next message."""
+    """Say whether a message only announces that the next one is off the record."""
     return _ANNOUNCING.issuperset(terms(_OFF_THE_RECORD.sub("", text)))
 
 

@@ -1,4 +1,4 @@
-"""Who is who: "my sister is Runa" gives a name to a role, and "my sister met Olav" does not."""
+"""Finds who has which role: "my sister is Runa" names one, "my sister met Olav" does not."""
 
 import re
 from collections.abc import Iterator
@@ -112,7 +112,7 @@ class Description(NamedTuple):
 
 
 def _tokens(sentence: str) -> list[Token]:
-    """With every way of saying "my" as one token."""
+    """Tokenise a sentence, turning every way of saying "my" into that one token."""
     found: list[Token] = []
     parts = entities.tokens(sentence)
     for n, token in enumerate(parts):
@@ -141,7 +141,7 @@ def role_of(word: str) -> str | None:
 
 
 def spellings(word: str) -> list[str]:
-    """The other words for a role, itself included."""
+    """Return a role's synonyms, itself included."""
     (first,) = _canonical([word])
     return [first, *(other for other, same in _SYNONYMS.items() if same == first)]
 
@@ -184,7 +184,7 @@ def descriptions(question: str) -> Iterator[Description]:
 
 
 def own_roles(question: str) -> set[str]:
-    """The roles that it asks about as the asker's own: "sister", of "my little sister"."""
+    """Return the asker's own roles in a question: "sister", for "my little sister"."""
     found: set[str] = set()
     for description in descriptions(question):
         asked = [t.word for t in description.following if t.word not in _NEUTRAL_MODIFIERS]
@@ -194,7 +194,7 @@ def own_roles(question: str) -> set[str]:
 
 
 def is_anothers(text: str, role: str, speaker: Key) -> bool:
-    """Whether the role is mentioned, and only ever as somebody else's: "Jon's sister"."""
+    """Say whether the role is mentioned, and only ever as somebody else's: "Jon's sister"."""
     parts = [token for token in _tokens(text) if token.word not in _NEUTRAL_MODIFIERS]
     said = _canonical([token.word for token in parts])
     owners = [
@@ -211,14 +211,14 @@ def is_anothers(text: str, role: str, speaker: Key) -> bool:
 
 
 def hint_of(description: Description) -> re.Pattern[str]:
-    """A folded text without this, the role after a possessive or an article, introduces nobody."""
+    """Return a quick pattern that any folded text which introduces this role must match."""
     either = "|".join(map(re.escape, spellings(description.following[0].word)))
     owners = "|".join(sorted(_MY))
     return re.compile(rf"(?:\b(?:{owners}|an?)|'s?) (?:\S+ ){{0,3}}(?:{either})\b")
 
 
 def fit(description: Description, introduction: Introduction) -> tuple[int, bool] | None:
-    """Where the description ends if it is of that role, and whether it can be no other role."""
+    """Match a description to an introduced role; return its end and whether it is exact."""
     asked = _canonical([token.word for token in description.following])
     role = introduction.role
     for skipped in range(len(role)):
@@ -235,7 +235,7 @@ def fit(description: Description, introduction: Introduction) -> tuple[int, bool
 
 
 def said_of(sentence: str, name: Key, asked: Key) -> str:
-    """What a sentence says of its subject, if that is the one named. `asked` is the question.
+    """Return what a sentence says of its subject, if that is `name`. `asked` is the question.
 
     Of "Runa's husband works at Telenor" that is nothing, unless the question is about a husband.
     """

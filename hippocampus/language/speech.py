@@ -1,4 +1,4 @@
-"""Which words of a message are the speaker's own, and what they ask of memory."""
+"""Separates a speaker's own sentences from quoted ones, and finds requests to remember."""
 
 import re
 
@@ -103,7 +103,7 @@ _BARE_REMEMBER = lazy(
 
 
 def own_sentences(text: str) -> list[str]:
-    """Verbatim sentences, without code, pasted or quoted text, suppositions and role play."""
+    """Return the sentences, less code, pasted or quoted text, suppositions and role play."""
     text = _SET_OFF.sub(_REMOVED, _FENCED.sub(f"\n{_REMOVED}\n", text))
     text = _QUOTED.sub(_without_speech, text)
     own: list[str] = []
@@ -134,7 +134,7 @@ def own_sentences(text: str) -> list[str]:
 
 
 def _without_speech(quoted: re.Match[str]) -> str:
-    """A title in quotes stays; someone's sentence goes."""
+    """Remove a quotation that is someone's sentence, but keep a quoted title."""
     inner = quoted[1] or quoted[2]
     length = len(inner.split())
     is_speech = length > 14 or (length > 2 and _PERSONAL.search(inner) and not inner.istitle())
@@ -142,7 +142,7 @@ def _without_speech(quoted: re.Match[str]) -> str:
 
 
 def may_open_role_play(text: str) -> bool:
-    """A quick look, to spare most turns the splitting into sentences."""
+    """Check cheaply for role play, so that most turns need no splitting into sentences."""
     lowered = text.lower()
     return any(hint in lowered for hint in ("play", "pretend", "character", "act as", "speak as"))
 
@@ -158,7 +158,7 @@ def ends_role_play(sentence: str) -> bool:
 
 
 def remembered(sentence: str) -> str | None:
-    """What a sentence asks to have remembered, in any of the common languages."""
+    """Return what a sentence asks to have remembered, in any of the common languages."""
     match = _REMEMBER.match(sentence[:2000])
     if not match or (is_question(sentence) and not re.match(r"(?i)(can|could|w\w+) you", sentence)):
         return None

@@ -56,7 +56,7 @@ def terms(text: str) -> list[str]:
 
 
 def identifiers(text: str) -> list[str]:
-    """A version or code as one term, since its parts alone cannot tell 2.1.14 from 2.14.1."""
+    """Return each version or code as one term: its parts cannot tell 2.1.14 from 2.14.1."""
     found = _IDENTIFIER.findall(text.lower()) if _HAS_JOINED_DIGIT.search(text) else []
     return [re.sub(r"\W", "x", code) for code in found if _HAS_JOINED_DIGIT.search(code)]
 

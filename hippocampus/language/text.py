@@ -32,7 +32,7 @@ _ABBREVIATION = lazy(
 
 
 def clean(text: str) -> str:
-    """One spelling for the same text, with nothing that a terminal or a JSON writer trips on."""
+    """Normalise Unicode and line ends, and remove control characters and lone surrogates."""
     text = _CONTROLS.sub("", text.replace("\r\n", "\n").replace("\r", "\n"))
     if not text.isascii():
         # Joins the halves of an emoji, and replaces a half that stands alone.
@@ -42,13 +42,13 @@ def clean(text: str) -> str:
 
 
 def _limit_marks(symbols: re.Match[str]) -> str:
-    """Normalising takes the square of the number of marks on one letter."""
+    """Cap the combining marks on one letter, since normalising them takes quadratic time."""
     runs = groupby(symbols[0], lambda symbol: unicodedata.category(symbol) in ("Mn", "Mc", "Lm"))
     return "".join("".join(run)[: _MAX_MARKS if are_marks else None] for are_marks, run in runs)
 
 
 def fold(text: str) -> str:
-    """Without case, accents or width."""
+    """Remove case, accents and width, for comparing."""
     if text.isascii():
         return text.lower()
     bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
@@ -56,7 +56,7 @@ def fold(text: str) -> str:
 
 
 def keyword(typed: str) -> str:
-    """One of a fixed set of words, however it was typed.
+    """Normalise a typed word for comparing with a fixed set of choices.
 
     >>> keyword(" Ｒules.")
     'rules'
@@ -77,13 +77,13 @@ def is_unspaced(text: str) -> bool:
 
 
 def words(text: str) -> list[str]:
-    """Folded words. A run of unspaced script stays in one piece."""
+    """Split a text into folded words. A run of unspaced script stays in one piece."""
     folded = fold(text)
     return (_ASCII_WORD if folded.isascii() else _WORD).findall(folded)
 
 
 def sentences(text: str) -> list[str]:
-    """Each is a verbatim piece of `text`."""
+    """Split a text into sentences, each a verbatim piece of it."""
     pieces, start = [], 0
     for end in _SENTENCE_END.finditer(text):
         abbreviated = _ABBREVIATION.search(text, max(start, end.start() - 8), end.start())

@@ -1,4 +1,4 @@
-"""Times as people and programs write them. Days are UTC days, so no time zone moves a score."""
+"""Parses timestamps. Days are UTC days, so that no time zone moves a score."""
 
 import re
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
@@ -25,13 +25,15 @@ def start_of(day: date) -> datetime:
 
 
 def in_zone(moment: datetime, zone: tzinfo) -> datetime:
-    """With the zone's offset at that moment, fixed. Python compares two times of one named zone
-    by the wall clock, which puts them out of order in the hour that autumn repeats."""
+    """Convert to the zone's fixed offset at that moment.
+
+    Python compares times in a named zone by the wall clock, which misorders autumn's extra hour.
+    """
     return moment.astimezone(timezone(moment.astimezone(zone).utcoffset() or timedelta()))
 
 
 def parse_moment(value: object) -> datetime:
-    """An ISO, epoch or spelled-out time; UTC unless it says otherwise. Raises ValueError."""
+    """Parse an ISO, epoch or spelled-out time, in UTC by default, or raise ValueError."""
     text = "" if isinstance(value, dict | list) else str(value).strip()
     if dot_net := _DOT_NET.fullmatch(text):
         return _START_OF_EPOCH + timedelta(milliseconds=int(dot_net[1]))

@@ -100,7 +100,7 @@ def _named_as_bert(
 
 
 def convert(config_path: Path, checkpoint: Path, target: Path) -> None:
-    """The graph takes one unpadded text, and gives its token vectors or a classifier's logits."""
+    """Write a graph that maps one unpadded text to its token vectors or a classifier's logits."""
     config = json.loads(config_path.read_bytes())
     if config["model_type"] not in CONVERTIBLE or config["hidden_act"] != "gelu":
         raise ValueError("only BERT and RoBERTa models can be converted")

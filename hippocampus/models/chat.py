@@ -1,4 +1,4 @@
-"""The two ways to reach a language model. Each makes exactly one request for each call."""
+"""Calls a chat model through litellm or through OpenClaw, with one request for each call."""
 
 import math
 import os
@@ -158,7 +158,7 @@ class HostModel:
 
 
 def _with_deadline(seconds: float, request: Callable[[], Any]) -> Any:
-    """The client times each read, so a server that keeps sending blanks would hold it for ever."""
+    """Run a request under a total time limit; the client's own applies only to each read."""
     outcome: Future[Any] = Future()
 
     def work() -> None:
@@ -197,7 +197,7 @@ def _unconsented(model: str, address: Address) -> ModelError:
 
 
 def _failure(model: str, error: Exception) -> ModelError:
-    """A provider's message can repeat the prompt, so only its kind is reported."""
+    """Build the error for a failed call, less the provider's text, which can quote the prompt."""
     if _never_connected(error):
         return UnavailableError(f"{model} could not be reached: check `api_base`", retry_after=1)
     status = getattr(error, "status_code", None)
@@ -210,7 +210,7 @@ def _failure(model: str, error: Exception) -> ModelError:
 
 
 def _never_connected(error: BaseException | None) -> bool:
-    """litellm reports this as a 500."""
+    """Say whether the connection itself failed, which litellm reports as a 500."""
     while error and not isinstance(error, ConnectionRefusedError | socket.gaierror):
         error = error.__context__
     return error is not None

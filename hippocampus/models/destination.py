@@ -1,4 +1,4 @@
-"""Where litellm really sends the text, which is what the owner consents to."""
+"""Finds the server that litellm would send text to, which is what the owner consents to."""
 
 import os
 import re
@@ -52,13 +52,13 @@ def find(settings: Settings) -> Destination:
 
 
 def variables_naming(address: Address) -> list[str]:
-    """The environment variables whose value is an address on that server."""
+    """Return the environment variables whose value is an address on that server."""
     named = {name: Address.of(value) for name, value in os.environ.items()}
     return sorted(name for name, other in named.items() if other and other.host == address.host)
 
 
 def _is_redirected(found: Rehearsed) -> bool:
-    """A region or an account number only chooses among the provider's own servers."""
+    """Say whether variables send the text to another party, not just to another region."""
     usual, actual = found.usual.address, found.actual.address
     if not actual or actual == usual:
         return False

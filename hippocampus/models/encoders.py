@@ -32,7 +32,7 @@ do you think; I have two of them; they are coming later"""
 
 
 class _Transformer:
-    """Runs one text at a time: in a batch, quantisation makes a vector depend on its neighbours."""
+    """An ONNX model, run one text at a time: batching would make quantised vectors vary."""
 
     def __init__(self, weights: Path, tokenizer: Path) -> None:
         self._weights = weights
@@ -40,7 +40,7 @@ class _Transformer:
         self._loader: threading.Thread | None = None
 
     def start_loading(self) -> None:
-        """The runtime lets go of the interpreter while it loads, so other work can go on."""
+        """Load the model in a background thread, so that other work can go on."""
 
         def load() -> None:
             with suppress(HippocampusError):  # Raised again when the model is first used.
@@ -117,7 +117,7 @@ class Embedder(_Transformer):
 
     @property
     def identity(self) -> str:
-        """Changes with the model, so that vectors of two models are never compared."""
+        """A string that changes with the model, so that two models' vectors are never compared."""
         stat = self._weights.stat()
         return f"{self._weights}:{stat.st_size}:{stat.st_mtime_ns}"
 
@@ -125,7 +125,7 @@ class Embedder(_Transformer):
         return np.stack(self._each(self._vector, texts))
 
     def of_examples(self, texts: Sequence[str]) -> Vectors:
-        """Kept beside the model for later runs, so only for texts of our own, never a user's."""
+        """Embed built-in examples, caching them on disk. Never pass a user's text."""
         if self._weights.name != PREPARED:  # A folder of the user's.
             return self(texts)
         asked = ascii([self.identity, *texts]).encode()
@@ -140,7 +140,7 @@ class Embedder(_Transformer):
 
     @contextmanager
     def ahead(self, texts: Sequence[str]) -> Iterator[None]:
-        """Puts the spare cores to texts that will be asked for later, while the block runs."""
+        """Embed texts on spare cores while the block runs, so that later calls find them cached."""
         if len(texts) < _MIN_TEXTS_FOR_THREADS or _cores() == 1:
             yield
             return
@@ -170,7 +170,7 @@ class Embedder(_Transformer):
 
 
 class CentredEmbedder(Embedder):
-    """Takes out what all casual messages have in common, for a model that finds them all alike.
+    """An embedder that subtracts the mean vector of casual remarks.
 
     The multilingual model puts any two remarks at a cosine of about 0.3. Centred, unrelated ones
     are near 0, as the English model's are, so that the same thresholds serve.

@@ -1,4 +1,4 @@
-"""Where local models are kept. Only `fetch` uses the network."""
+"""Finds, downloads and prepares the local models. Only `fetch` uses the network."""
 
 import json
 import os
@@ -19,11 +19,11 @@ _SMALL_TENSOR_BYTES = 4096
 
 
 class FetchError(HippocampusError):
-    """A model could not be had."""
+    """A model could not be downloaded or prepared."""
 
 
 def models_dir(remembered: str = "") -> Path:
-    """`remembered` is the folder that `install` used: a gateway may run with another HOME."""
+    """Return the models' folder. `remembered` is the one `install` used, as HOME may differ."""
     if chosen := os.environ.get("HIPPOCAMPUS_MODELS"):
         return Path(chosen).expanduser()
     if remembered and Path(remembered).is_dir():
@@ -34,7 +34,7 @@ def models_dir(remembered: str = "") -> Path:
 
 
 def locate(name: str, root: Path) -> tuple[Path, Path] | None:
-    """The weights and tokenizer of a fetched model, or of one in a folder that `name` gives."""
+    """Return the weights and tokenizer of a fetched model, or of the folder that `name` gives."""
     for folder in (_folder(name, root), Path(name).expanduser()) if name else ():
         for weights in (PREPARED, *_ONNX_NAMES):
             if (folder / weights).is_file() and (folder / TOKENIZER).is_file():
@@ -52,8 +52,10 @@ def fetch(name: str, root: Path) -> None:
 
 
 def outline_of(weights: Path) -> Path:
-    """The same graph, pointing into `weights` for its large tensors, which are then mapped into
-    memory rather than parsed and copied. Named for their size, so that it fits no other file."""
+    """Return the path of a small copy of the graph that maps its large tensors from `weights`.
+
+    It loads faster. Its name holds the size of the weights, so that it fits no other file.
+    """
     return weights.with_name(f"outline-{weights.stat().st_size}.onnx")
 
 

@@ -41,7 +41,7 @@ class _Offline(BaseException):
 
 
 def rehearse(model: str) -> Rehearsed:
-    """Rehearse a call. It replaces this process's environment, and cuts it off the network."""
+    """Find a call's route. This replaces the process's environment and blocks its network."""
     sys.addaudithook(_stay_offline)
     owners = dict(os.environ)
     basics = {name: owners[name] for name in _BASICS if name in owners}

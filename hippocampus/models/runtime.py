@@ -8,7 +8,7 @@ from hippocampus.models import telemetry
 
 @cache
 def load() -> Any:
-    """The onnxruntime module, with its telemetry off.
+    """Import onnxruntime with its telemetry off.
 
     It reads the variable as it is imported. The call is for builds that do not read it, and for
     a program that imported it before us.

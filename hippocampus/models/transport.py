@@ -1,4 +1,4 @@
-"""Shows a check each HTTP request that litellm is about to send, whatever the provider."""
+"""Lets a check stop any HTTP request that litellm is about to send, whatever the provider."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -24,7 +24,7 @@ class Address:
 
     @classmethod
     def of(cls, url: str) -> Self | None:
-        """The server that a URL names, or None if it names none."""
+        """Return the server that a URL names, or None if it names none."""
         try:
             parts = urlsplit(url.strip() if "//" in url else f"https://{url.strip()}")
             host = (parts.hostname or "").encode("idna").decode()

@@ -1,4 +1,4 @@
-"""What has lately changed among the memories, and which lessons that puts in doubt."""
+"""Finds recently replaced memories, and the lessons that depended on them."""
 
 from collections.abc import Mapping, Sequence
 from datetime import date
@@ -10,7 +10,7 @@ RECENT_DAYS = 7
 
 
 def shaken_bases(memory: Memory, by_id: Mapping[str, Memory]) -> list[Memory]:
-    """What a lesson came from that has been superseded since it was last reviewed."""
+    """Return the memories behind a lesson that were superseded after its last review."""
     if not memory.lesson:
         return []
     bases = (by_id[link] for link in memory.lesson.came_from if link in by_id)
@@ -24,7 +24,7 @@ def flagged(memories: Sequence[Memory]) -> list[Memory]:
 
 
 def replaced_lately(memories: Sequence[Memory], today: date) -> list[tuple[Memory, Memory]]:
-    """Each old memory with the one that replaced it, latest first."""
+    """Return each recently replaced memory with its replacement, latest first."""
     recent = [
         memory
         for memory in memories

@@ -1,4 +1,4 @@
-"""When something counts as said, if its own date had not come yet when we read it.
+"""Gives a message that is dated in the future a past time by which to order it.
 
 Its timestamp stays as it is, since that is part of its identity: a second import and the
 tombstones find it by that.
@@ -16,7 +16,7 @@ _SKEW_SCALE, _LEAD_SCALE = 100_000, 2_000_000
 
 
 def counted_at(timestamp: datetime, now: datetime) -> datetime | None:
-    """The time to use in place of `timestamp`, or None if that is past.
+    """Return the time to use in place of `timestamp`, or None if that is past.
 
     Within the skew it counts as now. Beyond it, it counts as early yesterday, so that it comes
     before whatever the owner says today in any time zone.

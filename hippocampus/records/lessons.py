@@ -1,4 +1,4 @@
-"""What the agent has learned about doing the work, as against facts about anyone."""
+"""Lessons: what the agent has learned about how to work, rather than facts about anyone."""
 
 import re
 from collections.abc import Container
@@ -33,7 +33,7 @@ _NAME = re.compile(
 
 
 class Lesson(Struct, rename="camel", omit_defaults=True):
-    """The memory that carries it holds its spine as content."""
+    """A lesson's details. Its one-line statement, the spine, is its memory's content."""
 
     kind: LessonKind
     why: str
@@ -60,7 +60,7 @@ def temperature(last_used: date, today: date) -> Temperature:
 
 
 def generalised(text: str) -> str:
-    """Without names, places and rare identifiers.
+    """Replace names, places and rare identifiers with placeholders.
 
     >>> generalised("Ask Mr Okafor before you restart db-prod-07 in Oslo")
     'Ask [name] before you restart [id] in [name]'

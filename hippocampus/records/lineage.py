@@ -1,4 +1,4 @@
-"""What a memory or a sealed note is called on every machine, without a word of its text.
+"""Identifies a memory or a sealed note across machines, without using its text.
 
 Its origin is the store that made it and the id that it had there. One that turned out to be the
 same fact as another store's has both origins. A mark is a hash of an origin and of a message
@@ -23,7 +23,7 @@ def mark(*parts: str) -> str:
 
 
 def edited_id(source: Source) -> str | None:
-    """The memory that `edit` replaced, if that is how this source came about."""
+    """Return the id of the memory that `edit` replaced, if an edit made this source."""
     is_edit = not source.turn and source.message.startswith(_EDIT_OF)
     return source.message.removeprefix(_EDIT_OF) if is_edit else None
 
@@ -40,7 +40,7 @@ class Lineage:
         self.listed: dict[str, str] = listed if isinstance(listed, dict) else {}
 
     def origins(self, name: str) -> list[str]:
-        """`name` is a memory's id, or `note:` and a note's."""
+        """Return the origins of a memory's id, or of `note:` followed by a note's id."""
         listed = self.listed.get(name)
         return (listed.split() if isinstance(listed, str) else []) or [self._native(name)]
 
@@ -70,5 +70,5 @@ class Lineage:
         return [mark(origin) for origin in self.origins(f"note:{note_id}")]
 
     def _native(self, name: str) -> str:
-        """A note's id is random, so it needs no store."""
+        """Return the origin of something made here. A note's id is random, so it needs no store."""
         return mark(name) if name.startswith("note:") else mark(self.home, name)

@@ -52,7 +52,7 @@ SESSIONS_OF_FACTS = ("mem0", "MEMORY.md", "daily notes")
 
 
 def second_hand(sources: list[Source]) -> str:
-    """Where it was imported from, if nobody is on record as having said it."""
+    """Return where a memory was imported from, if nobody is on record as having said it."""
     sessions = {source.session for source in sources}
     return ", ".join(sorted(sessions)) if sessions.issubset(SESSIONS_OF_FACTS) else ""
 
@@ -120,7 +120,7 @@ class Memory(Struct, kw_only=True, rename="camel", omit_defaults=True):
 
     @property
     def text(self) -> str:
-        """Everything that it says."""
+        """The content, with a lesson's reason and occasion."""
         return (
             f"{self.content}\n{self.lesson.why}\n{self.lesson.when}"
             if self.lesson
@@ -129,7 +129,7 @@ class Memory(Struct, kw_only=True, rename="camel", omit_defaults=True):
 
     @property
     def proposers(self) -> list[str]:
-        """The senders and clients behind a peer's words."""
+        """The names of the senders and clients that proposed it."""
         places = (source.session.partition(":") for source in self.sources)
         return list(dict.fromkeys(name for kind, _, name in places if kind in ("sender", "client")))
 

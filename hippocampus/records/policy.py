@@ -108,7 +108,7 @@ class Policy:
 
     @classmethod
     def of(cls, *, strict: bool, chosen: Mapping[str, float]) -> "Policy":
-        """A chosen value that is out of bounds has no effect."""
+        """Build a policy from the defaults and the chosen values, ignoring any out of bounds."""
         values: dict[str, Any] = {}
         for name, threshold in REGISTRY.items():
             default = threshold.strict if strict else threshold.standard

@@ -61,7 +61,7 @@ class Offer:
 
 
 class Receipt(Struct, frozen=True):
-    """Whether the store already knew it, or holds otherwise, is not for the sender to learn."""
+    """The answer to a sender. It never reveals what the store already knew."""
 
     event_id: str
     status: Literal["accepted", "refused"]
@@ -71,7 +71,7 @@ class Receipt(Struct, frozen=True):
 
 
 def sender_name(typed: str) -> str:
-    """One spelling for "Hermes ASI", "hermes_asi" and "hermes-asi"."""
+    """Normalise a name, so that "Hermes ASI", "hermes_asi" and "hermes-asi" are the same."""
     return re.sub(r"[\W_]+", "-", fold(typed)).strip("-")
 
 

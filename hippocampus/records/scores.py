@@ -1,4 +1,4 @@
-"""The numbers: what a signal is worth, how it fades, and which band it is in."""
+"""Importance: starting scores, decay, reinforcement and bands."""
 
 from datetime import date
 from typing import Literal
@@ -28,7 +28,7 @@ CORE, ACTIVE, BACKGROUND = 0.7, 0.4, 0.2
 
 
 def decayed(strength: float, last_accessed: date, today: date) -> float:
-    """Always computed from the strength, so running it twice changes nothing."""
+    """Return today's importance. It is computed from the strength, so decay never compounds."""
     return round(strength * DAILY_DECAY ** max((today - last_accessed).days, 0), 3)
 
 

@@ -51,7 +51,7 @@ class Selection:
 
 
 class AnyOf:
-    """Holds when one of its parts does."""
+    """A text test that passes when any of its parts does."""
 
     def __init__(self, parts: Sequence[Holds]) -> None:
         self.parts = parts

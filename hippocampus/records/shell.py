@@ -1,4 +1,4 @@
-"""Commands that are printed for a person or an agent to run: for sh, or PowerShell on Windows."""
+"""Quotes printed commands for sh, or for PowerShell on Windows."""
 
 import re
 import shlex

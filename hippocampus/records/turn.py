@@ -32,7 +32,7 @@ class Turn(Struct, frozen=True, omit_defaults=True):
     counted_at: datetime | None = None
 
     def entering(self, today: date, now: datetime) -> "Turn":
-        """The turn as the journal keeps it when it is stored now."""
+        """Return the turn stamped with the time at which it enters the journal."""
         counted_at = future_dates.counted_at(self.timestamp, now)
         return replace(self, entered=today, counted_at=counted_at)
 
@@ -49,7 +49,7 @@ class Turn(Struct, frozen=True, omit_defaults=True):
 
     @property
     def is_misdated(self) -> bool:
-        """Whether its date was further ahead than honest clocks differ."""
+        """Whether its date was further in the future than clock skew explains."""
         return self.timestamp - self.said > future_dates.SKEW
 
     @property
@@ -67,7 +67,7 @@ class Turn(Struct, frozen=True, omit_defaults=True):
 
 
 def turn_key(message_id: str, timestamp: datetime, scope: str = "") -> str:
-    """A message's identity, free of its text.
+    """Return a hash that identifies a message without using its text.
 
     The host copies messages between sessions with their ids, so its turns have no `scope`.
     Ids in an imported file are unique only within their session.
@@ -77,7 +77,7 @@ def turn_key(message_id: str, timestamp: datetime, scope: str = "") -> str:
 
 
 def revision_of(text: str) -> str:
-    """Enough to notice a rewritten message, too little to confirm a guess at its text."""
+    """Hash a text with enough bits to notice a rewrite, but too few to confirm a guess."""
     return hashlib.blake2b(text.encode(), digest_size=2).hexdigest()
 
 

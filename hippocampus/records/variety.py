@@ -30,7 +30,7 @@ class Variety:
 
 
 def measure(memories: Sequence[Memory], *, floor: float) -> Variety:
-    """A memory's topic is the word of it that most of the others share."""
+    """Measure the spread of topics. A memory's topic is its term that most others share."""
     if len(memories) < _ENOUGH:
         return Variety(1.0, {})
     said = {memory.id: _topic_terms(memory) for memory in memories}
@@ -44,7 +44,7 @@ def measure(memories: Sequence[Memory], *, floor: float) -> Variety:
 
 
 def name_of_dominant(variety: Variety, memories: Sequence[Memory]) -> str:
-    """As it was written, not as it was stemmed."""
+    """Return the dominant topic as it was written, not as it was stemmed."""
     written = (w for m in memories if variety.is_dominant(m) for w in words(m.content))
     return next((word for word in written if variety.dominant in terms(word)), "one topic")
 

@@ -1,3 +1,3 @@
-"""The release that this is."""
+"""The package's version."""
 
 __version__ = "4.2.0"

@@ -54,7 +54,7 @@ class Pool:
         vector: Vectors | None,
         weights: Mapping[str, float],
     ) -> None:
-        """`weights` is for the terms that count less than the others."""
+        """Start an empty pool. `weights` lowers the terms that count less than the others."""
         self.query = query
         self.candidates: dict[int, Candidate] = {}
         self.has_vectors = vector is not None
@@ -77,7 +77,7 @@ class Pool:
         proposed: list[int] = []
 
         def with_proposal_quota(find: Callable[[Window, int], list[int]], limit: int) -> list[int]:
-            """Other agents' claims have their own quota, so they take no one's place."""
+            """Find rows, giving other agents' proposals their own quota so they displace none."""
             rows = find(window, limit + len(proposals))
             proposed.extend([row for row in rows if row in proposals][:limit])
             return [row for row in rows if row not in proposals][:limit]
@@ -97,7 +97,7 @@ class Pool:
         self.add([])
 
     def add(self, rows: list[int]) -> None:
-        """With what they cite, and what cites them."""
+        """Add rows to the pool, with what they cite and what cites them."""
         self._add(rows)
         self._add_citations()
         self._measure()
@@ -126,7 +126,7 @@ class Pool:
                 one.cosine, one.passage, one.whole = self._cosines[row]
 
     def _add_citations(self) -> None:
-        """A turn comes with the memories made of it, and a memory with its turn and successor."""
+        """Add each turn's memories, and each memory's turn and successor."""
         self._add_memories_of_turns()
         for _ in range(_SUCCESSORS_FOLLOWED):
             memories = [c.document for c in self.candidates.values() if c.document.kind == "memory"]
@@ -141,7 +141,7 @@ class Pool:
                 return
 
     def _add_memories_of_turns(self) -> None:
-        """They decide whether a turn is sensitive or out of date."""
+        """Add the memories made from pooled turns, which mark a turn as sensitive or outdated."""
         turns = {c.document.id for c in self.candidates.values() if c.document.kind == "turn"}
         self._add(self._cache.citing(turns - self._cited))
         self._cited = turns

@@ -21,7 +21,7 @@ def status_of(confidence: float) -> Status:
 
 
 def coverage(candidate: Candidate, pool: Pool, around: Surroundings) -> float:
-    """The share of the question that it holds, rare words counting most."""
+    """Return the share of the question's terms that a candidate has, rare ones counting most."""
     turn = around.turn_of(candidate)
     nearby = [n.matches for n in (turn, around.before(turn)) if n]
     asked = {term: idf for term, idf in pool.idf.items() if term not in pool.query.asides}
@@ -53,7 +53,7 @@ def likelihood(
     only_asks: bool = False,
     timely: float = 0.0,
 ) -> float:
-    """The one scale of confidence. `cosine` is 0 without vectors; `timely` runs from -1 to 1."""
+    """Return a confidence from 0 to 1. `cosine` is 0 without vectors; `timely` is -1 to 1."""
     # Without vectors, a typical cosine for this much overlap stands in.
     odds = -5.7 + 4.2 * covered + 6.0 * (cosine or 0.1 + 0.55 * covered)
     odds -= 2.5 * unknown_name + 1.5 * wrong_speaker

@@ -1,4 +1,4 @@
-"""Everything that is known of one person or project."""
+"""Collects everything that is known of one person or project."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -26,7 +26,7 @@ class Linked(Struct):
 
 
 class Dossier(Struct):
-    """Each list of records has the newest first."""
+    """The records about one name, each list with the newest first."""
 
     name: str
     known: bool
@@ -43,7 +43,7 @@ class Dossier(Struct):
 
 
 def assemble(search: Search, asked: str, is_ordinary: Callable[[str], bool]) -> Dossier:
-    """`is_ordinary` says whether a word is in the dictionary."""
+    """Build the dossier for a name. `is_ordinary` says whether a word is in the dictionary."""
     cache = search.scope.cache
     records = [d for d in cache.memories_and_notes().values() if search.scope.is_visible(d)]
     name = _resolve_role(search, asked)
@@ -77,7 +77,7 @@ def assemble(search: Search, asked: str, is_ordinary: Callable[[str], bool]) -> 
 
 
 def _resolve_role(search: Search, asked: str) -> str:
-    """The name for "my sister", if there is just one."""
+    """Turn a role such as "my sister" into a name, if just one person has it."""
     for link in links.links_of(search, asked):
         if link.is_sure and link.start == 0:
             name = link.introduction.name
@@ -91,7 +91,7 @@ def _is_statement_about(document: Document, key: Key) -> bool:
 
 
 def _records_about(records: list[Document], key: Key) -> list[Document]:
-    """What is said of "Runa" is said of Runa Berg, unless there is another Runa."""
+    """Return the records that mention a name, or its first name if nobody shares that."""
     found = [d for d in records if entities.mentions(d.content, key) or _is_speaker(d, key)]
     if not found or len(key) < 2:
         return found
@@ -110,7 +110,7 @@ def _is_speaker(document: Document, key: Key) -> bool:
 def _as_a_name(
     found: list[Document], key: Key, is_ordinary: Callable[[str], bool]
 ) -> list[Document]:
-    """Where there is a Mark, a mark on the wall is not about him."""
+    """Keep the records that use the word as a name: Mark, not a mark on the wall."""
     named = [
         d for d in found if entities.is_capitalised_in(d.content, key[:1]) or _is_speaker(d, key)
     ]
@@ -122,7 +122,7 @@ def _as_a_name(
 def _by_role(
     search: Search, records: list[Document], found: list[Document], key: Key
 ) -> dict[str, str]:
-    """Memories that begin "User's sister", if she is the only one; each with what says so."""
+    """Map memories that begin "User's sister" to the record which says that she is this person."""
     described: dict[str, str] = {}
     held = {document.id for document in found}
     own_roles = {
@@ -154,7 +154,7 @@ def _names(
 
 
 def _spelling(found: list[Document], key: Key) -> str | None:
-    """As the records write it."""
+    """Return the name as the records write it."""
     written = (name for document in found for name in _names(document))
     return next((name for name in written if key_of(name) == key), None)
 
@@ -163,7 +163,7 @@ def _linked(
     found: list[Document], records: list[Document], key: Key, is_ordinary: Callable[[str], bool]
 ) -> list[Linked]:
     def is_only_a_word(word: str) -> bool:
-        """ "Heron" can open a sentence as a name if it is one in the middle of another."""
+        """Say whether a word is ordinary, and never capitalised in the middle of a sentence."""
         inside = f" {word.capitalize()}"
         return is_ordinary(word) and not any(inside in document.content for document in records)
 
@@ -179,7 +179,7 @@ def _linked(
 
 
 def _similar_names(key: Key, records: list[Document]) -> list[str]:
-    """From visible records only: a suggestion must not give away a hidden name."""
+    """Suggest names spelled alike. Pass only visible records, or a hidden name could leak."""
     wanted = " ".join(key)
     written = {name for document in records for name in _names(document)}
     written |= {document.speaker for document in records if document.speaker}

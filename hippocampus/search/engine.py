@@ -124,12 +124,12 @@ def _is_sure(found: list[Candidate]) -> bool:
 
 
 def _holds_all(candidate: Candidate, search: Search) -> bool:
-    """In a large store "my sister is Runa" can seem a sure answer to where she works."""
+    """Say whether a candidate has every term of the question, and so needs no linked search."""
     return candidate.matches.keys() >= set(search.query.terms)
 
 
 def _demoted(found: list[Candidate], is_doubted: Callable[[Candidate], bool]) -> list[Candidate]:
-    """A result that may be about somebody else goes behind the likelier ones."""
+    """Move results that may be about somebody else behind the likelier ones."""
     doubted = {c.row: c for c in found if c.confidence > _DOUBTED and is_doubted(c)}
     kept = [candidate for candidate in found if candidate.row not in doubted]
     for candidate in doubted.values():
@@ -163,7 +163,7 @@ def _with_links(search: Search, found: list[Candidate]) -> list[Candidate]:
 
 
 def _insert_lead(found: list[Candidate], lead: Candidate) -> list[Candidate]:
-    """A guess is less likely than the link that it rests on, and displaces nothing likelier."""
+    """Insert a guess behind the link that it rests on, and behind anything likelier."""
     link = next((candidate for candidate in found if _is_same(candidate, lead.via[0])), None)
     if not link:
         return found
@@ -179,7 +179,7 @@ def _position_for(found: list[Candidate], new: Candidate) -> int:
 
 
 def _sure_notes(search: Search, gathered: list[Candidate]) -> list[Candidate]:
-    """A note that answers, however many turns on the same subject outranked it."""
+    """Return the sealed notes that answer, however many turns outranked them."""
     rows = search.scope.cache.sealed_holding(search.query.terms)
     notes = [note for note in search.fetch(rows) if search.passes(note)]
     notes += [c for c in gathered if c.document.is_sealed and c.row not in rows]
@@ -193,7 +193,7 @@ def _sure_notes(search: Search, gathered: list[Candidate]) -> list[Candidate]:
 
 
 def _with_proposals(found: list[Candidate], proposed: list[Candidate]) -> list[Candidate]:
-    """Another agent's claim is never a sure answer, and goes behind whatever is as likely."""
+    """Insert other agents' proposals, never as sure answers, behind whatever is as likely."""
     for claim in proposed:
         if not any(candidate.row == claim.row for candidate in found):
             claim.confidence = min(claim.confidence, LIKELY)
@@ -202,7 +202,7 @@ def _with_proposals(found: list[Candidate], proposed: list[Candidate]) -> list[C
 
 
 def _inserted(found: list[Candidate], place: int, new: list[Candidate]) -> list[Candidate]:
-    """The new ones take the place of their doubles."""
+    """Insert new candidates at a position, removing their duplicates from the rest."""
     unique: dict[int, Candidate] = {}
     for candidate in new:
         unique.setdefault(candidate.row, candidate)
@@ -211,7 +211,7 @@ def _inserted(found: list[Candidate], place: int, new: list[Candidate]) -> list[
 
 
 def _is_same(one: Candidate, other: Candidate) -> bool:
-    """A turn and a memory made of it count as one."""
+    """Say whether two candidates are one record, or a turn and the memory made from it."""
     return one.row == other.row or any(
         source.turn == turn.document.id
         for turn, memory in ((one, other), (other, one))

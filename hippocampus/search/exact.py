@@ -1,4 +1,4 @@
-"""The second step: a question that is, or holds, an id; or that is only a name."""
+"""Exact lookups, for a question that contains an id or is only a name."""
 
 import re
 from dataclasses import replace
@@ -26,7 +26,7 @@ _MAX_FROM_MESSAGES = 200
 
 
 def by_id(search: Search) -> list[Candidate]:
-    """Memories, notes and turns by the ids that we gave them. Each is followed by its successor."""
+    """Find memories, notes and turns by their ids, each followed by its successor."""
     text = search.query.text
     whole, *parts = (part.strip(_WRAPPING) for part in (text, *text.split()))
     keys = [whole, *(part for part in parts if not part.isalpha() and not part.isdigit())]
@@ -41,7 +41,7 @@ def by_id(search: Search) -> list[Candidate]:
 
 
 def by_message(search: Search) -> list[Candidate]:
-    """A message by its source's id, then what was made of it."""
+    """Find a message by the id that its source gave it, then the memories made from it."""
     text = search.query.text
     parts = (part.strip(_WRAPPING) for part in text.split())
     ids = [text, *(part.strip(_WRAPPING) for part in (text, *_MESSAGE.findall(text)))]
@@ -54,7 +54,7 @@ def by_message(search: Search) -> list[Candidate]:
 
 
 def by_name(search: Search) -> list[Candidate]:
-    """What is stated of a name or a code, when the question is nothing else."""
+    """Find what is stated about a name or a code, when the question is nothing else."""
     name = entities.key_of(_ASKS_WHO.sub("", search.query.text))
     is_long = is_unspaced("".join(name)) and len("".join(name)) > _MAX_UNSPACED_CHARS
     if not 0 < len(name) <= _MAX_NAME_WORDS or is_long:

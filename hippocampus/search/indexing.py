@@ -1,4 +1,4 @@
-"""Keeps the search cache current for writers, and repairs it for anyone."""
+"""Updates, cleans and repairs the search index."""
 
 from collections.abc import Callable
 from contextlib import closing
@@ -54,7 +54,7 @@ def _choose_language(context: Context, cache: Cache) -> None:
 
 
 def scrub(context: Context) -> None:
-    """Leaves no erased word in the database, its free pages or its log."""
+    """Remove erased words from the database, its free pages and its log."""
     with closing(Cache(context.layout.search)) as cache:
         try:
             sync.sync_text(cache, context.store, context.today(), wait=True)
@@ -69,7 +69,7 @@ def scrub(context: Context) -> None:
 def embed(
     context: Context, cache: Cache, embedder: Embedder | None, embed_at_most: int, *, wait: bool
 ) -> int:
-    """How many documents can still only be found by their words."""
+    """Embed documents that have no vectors, and return how many still have none."""
     if not embedder or not (missing := sync.unembedded(cache, embedder, wait=wait)):
         return 0
     with context.console.progress("Indexing", min(missing, embed_at_most)) as advance:

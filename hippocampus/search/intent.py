@@ -1,4 +1,4 @@
-"""What kind of work a message is asking for, which decides the lessons that bear on it."""
+"""Classifies what kind of work a message asks for, which decides the lessons shown."""
 
 import re
 from functools import lru_cache
@@ -26,7 +26,7 @@ _EXAMPLES = {
 
 
 def classify(text: str, embed: Embed | None) -> Intent | None:
-    """None for a message that asks for no work, such as a question of fact."""
+    """Return the intent, or None for a message that asks for no work, such as a plain question."""
     for intent, cues in _CUES.items():
         if re.search(rf"\b(?:{cues})\b", text, re.IGNORECASE):
             return intent

@@ -1,4 +1,4 @@
-"""Links by a shared name alone, which can suggest an answer but never make it sure."""
+"""Follows shared names to related records, which can suggest an answer but never confirm it."""
 
 from dataclasses import replace
 
@@ -15,7 +15,7 @@ _STARTS, _NAMES, _LEADS = 2, 3, 2
 
 
 def by_shared_name(search: Search, found: list[Candidate]) -> list[Candidate]:
-    """Records that hold the rest of the question, and share a name with a leading result."""
+    """Find records that have the rest of the question and share a name with a top result."""
     leads: dict[int, Candidate] = {}
     for start in found[:_STARTS]:
         rest = {
@@ -40,7 +40,7 @@ def by_shared_name(search: Search, found: list[Candidate]) -> list[Candidate]:
 
 
 def _names_to_follow(document: Document, question: str) -> list[Key]:
-    """The names in a record that the question lacks, and the role of one that it has."""
+    """Return the names in a record that the question lacks, and the role of one that it has."""
     names = entities.names_in(
         " ".join(document.statements()), is_ordinary=lambda word: document.kind == "turn"
     )

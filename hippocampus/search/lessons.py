@@ -56,7 +56,7 @@ def choose(
 def _along_links(
     matched: list[str], lessons: dict[str, Document], depth: int
 ) -> dict[str, str | None]:
-    """Each lesson with the one that led to it. Only lessons are nodes, so no fact is a path."""
+    """Follow links between lessons only; map each one reached to the one that led to it."""
     links = {key: d.lesson.links if d.lesson else [] for key, d in lessons.items()}
     reached: dict[str, str | None] = dict.fromkeys(matched)
     frontier = matched
@@ -83,7 +83,7 @@ def _advice(document: Document, via: str | None, today: date) -> Advice:
 
 
 def _within_budget(advice: list[Advice], options: Options) -> list[Advice]:
-    """Moves are dropped first and invariants last; within a kind, the least relevant."""
+    """Trim to the budget: moves go first and invariants last, the least relevant of each first."""
     kept = sorted(advice, key=lambda one: KINDS_BY_WEIGHT.index(one.kind))[: options.lessons]
     while sum(one.chars for one in kept) > options.chars:
         kept.pop()

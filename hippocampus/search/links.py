@@ -1,4 +1,4 @@
-"""The third step: from the question to a person or project, and on to what is known of them.
+"""Answers a question about a role ("my sister") by finding the name, then searching for that.
 
 Entities are read from the records when they are needed, and are stored nowhere. So erasing or
 hiding a record takes its links with it.
@@ -42,12 +42,12 @@ class Link:
 
 
 def may_link(document: Document) -> bool:
-    """Only what holds now, and not on an agent's word."""
+    """Say whether a record may be followed: it is current, and neither a lesson nor the agent's."""
     return document.status == "active" and document.voice != "agent" and not document.lesson
 
 
 def introductions_in(document: Document) -> Iterator[Introduction]:
-    """With "my" read as the speaker's. A nameless guest's is nobody's."""
+    """Yield the roles that a record names, reading "my" as its speaker's, if that is known."""
     for sentence in document.statements():
         for one in roles.introductions(sentence):
             if one.owner or document.speaker or document.voice == "owner":
@@ -55,7 +55,7 @@ def introductions_in(document: Document) -> Iterator[Introduction]:
 
 
 def by_role(search: Search, first: list[Link]) -> tuple[list[Candidate], list[Candidate]]:
-    """Asks again with "Runa" for "my sister". Gives the answers, and what is merely about her."""
+    """Search again with "Runa" for "my sister"; return the answers and other records about her."""
     answers: list[Candidate] = []
     leads: list[Candidate] = []
     waiting: list[tuple[Search, tuple[Link, ...]]] = [(search, ())]
@@ -94,7 +94,7 @@ def links_of(search: Search, text: str) -> list[Link]:
 
 
 def is_of_a_stranger(candidate: Candidate, search: Search) -> bool:
-    """Asked where my sister works, "Jon's sister works at Cisco" holds every word."""
+    """Say whether a result is about another's role: "Jon's sister", when asked about mine."""
     document = candidate.document
     speaker = key_of(document.speaker or "")
     return any(
@@ -104,7 +104,7 @@ def is_of_a_stranger(candidate: Candidate, search: Search) -> bool:
 
 
 def needs_a_link(candidate: Candidate, found: list[Link]) -> bool:
-    """It opens with a name, and has the question's role only from the turn before it."""
+    """Say whether a result opens with a name and lacks the role that the question asks about."""
     document = candidate.document
     first = entities.tokens(document.content[:100])[:1]
     if not (found and first and first[0].is_name) or first[0].word == fold(document.speaker or ""):
@@ -130,7 +130,7 @@ def _matching_links(search: Search, description: Description) -> Iterator[Link]:
 
 
 def _introducing(search: Search, rows: list[int], description: Description) -> list[int]:
-    """A first sieve, which spares most records the cost of joining the search."""
+    """Return the rows that may introduce the role: a cheap filter before they join the pool."""
     found, hint = search.scope.cache.documents(rows), roles.hint_of(description)
     return [
         row
@@ -144,7 +144,7 @@ def _introducing(search: Search, rows: list[int], description: Description) -> l
 def _is_owner(
     search: Search, description: Description, introduction: Introduction, document: Document
 ) -> bool | None:
-    """True if it is the same one's role, False if it may be, and None if it is not."""
+    """Return True if the role is the asked person's, False if it may be, and None if it is not."""
     asked, stated = description.owner, introduction.owner
     if asked == stated:
         return True
@@ -156,7 +156,7 @@ def _is_owner(
 
 
 def _facts(search: Search, path: tuple[Link, ...]) -> Iterator[tuple[Candidate, bool]]:
-    """What mentions the last name of the path, and whether it speaks to the question."""
+    """Yield the records that mention the path's last name, and whether each answers."""
     link, via = path[-1], tuple(one.record for one in path)
     wanted = set(search.query.terms) - set(terms(link.introduction.name))
     if not wanted:
@@ -206,7 +206,7 @@ def rests_on(candidate: Candidate, record: Candidate) -> bool:
 
 
 def _terms_said_of(document: Document, name: Key, asked: Key) -> set[str]:
-    """The terms of its best sentence with the name as its subject."""
+    """Return the terms of a record's best sentence that has the name as its subject."""
     own = set(terms(document.content))
     # "job" for "works at": they stand for the whole text, so all of it must be about the subject.
     implied = set(terms(" ".join(document.keywords))) - own
@@ -217,7 +217,7 @@ def _terms_said_of(document: Document, name: Key, asked: Key) -> set[str]:
 
 
 def _has_namesake(link: Link, about: list[Candidate]) -> bool:
-    """Another role with the same name, or two surnames, may be two people."""
+    """Say whether the name may be two people's: it has a second role, or two surnames."""
     spellings, role = {link.name}, link.introduction.role[-1]
     for candidate in about:
         if candidate.document.voice == "agent" or candidate.document.status == "proposed":

@@ -1,4 +1,4 @@
-"""From candidates to results: excerpts, within the budget of characters."""
+"""Turns candidates into results: excerpts, within a budget of characters."""
 
 from datetime import date
 
@@ -13,7 +13,7 @@ _EXCERPT_CHARS = 600
 
 
 def excerpt(candidate: Candidate, pool: Pool) -> str:
-    """A long turn is shown by the part of it that holds most of the question."""
+    """Return a candidate's text, cut down if it is long to the part that best fits the question."""
     content = candidate.document.content
     if len(content) <= _EXCERPT_CHARS:
         return content

@@ -1,4 +1,4 @@
-"""A question, taken apart: its terms, whom it names, and the time that it asks about."""
+"""Parses a question into its terms, the people it names and the time it asks about."""
 
 import re
 from collections.abc import Iterable

@@ -130,7 +130,7 @@ def _relevance(candidate: Candidate, neighbours: _Nearby, scale: float) -> float
 
 
 def _long_reply(candidate: Candidate) -> float:
-    """Up to 1 for a long answer of the agent's: it matches many questions, and is about nobody."""
+    """Return up to 1 for a long reply of the agent's, which matches too many questions."""
     is_agents = candidate.session is not None and candidate.document.voice == "agent"
     return min(0.25 + candidate.length / 80, 1.0) if is_agents else 0.0
 
@@ -138,7 +138,7 @@ def _long_reply(candidate: Candidate) -> float:
 def _metadata_score(
     candidate: Candidate, turn: Candidate | None, pool: Pool, around: Surroundings
 ) -> float:
-    """Who said it, when, and whether it states anything."""
+    """Score who said it, when, and whether it states anything."""
     document, query = candidate.document, pool.query
     is_fact = document.kind == "memory" or document.id in around.made_of
     return (

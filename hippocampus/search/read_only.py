@@ -1,4 +1,4 @@
-"""A command that only reads still answers when the disk is full or read-only."""
+"""Lets a command that only reads go on when the disk is full or read-only."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -9,7 +9,7 @@ from hippocampus.workspace import Context
 
 @contextmanager
 def if_writable(context: Context, otherwise: str) -> Iterator[None]:
-    """For what a reader writes in passing. `otherwise` tells the owner what was left undone."""
+    """Skip a block's writes if the disk refuses them, and tell the owner `otherwise`."""
     try:
         yield
     except OSError as error:
@@ -20,7 +20,7 @@ def if_writable(context: Context, otherwise: str) -> Iterator[None]:
 
 @contextmanager
 def held_still(context: Context) -> Iterator[None]:
-    """The lock, for a reader of several files, where it can be had."""
+    """Hold the store's lock for a consistent read, or go without it on an unwritable disk."""
     with ExitStack() as held:
         with if_writable(context, "it is read without the lock"):
             held.enter_context(context.store.locked())

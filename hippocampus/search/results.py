@@ -1,4 +1,4 @@
-"""What a recall is asked, and what it answers."""
+"""The options and results of a recall."""
 
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -63,7 +63,7 @@ class Result(Record, omit_defaults=True, kw_only=True):
 
 
 class Advice(Struct, omit_defaults=True):
-    """A lesson as recall gives it. A cold one has only its spine."""
+    """A lesson as recall returns it. A long-unused (cold) one omits `why` and `when`."""
 
     id: str
     kind: LessonKind

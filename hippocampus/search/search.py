@@ -1,4 +1,4 @@
-"""One question against the cache: the documents that may be shown for it, best first."""
+"""Runs one question against the search index, and orders the documents that may be shown."""
 
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
@@ -33,7 +33,7 @@ _CONTEXT_WEIGHT, _MAX_CONTEXT_WEIGHT, _CONTEXT_TERMS = 2.0, 0.8, 12
 
 @dataclass(frozen=True)
 class Scope:
-    """What every step of one recall shares, and so obeys."""
+    """The index, options and visibility rule that every step of one recall shares."""
 
     cache: Cache
     vectors: VectorSearch
@@ -47,7 +47,7 @@ class Search:
     def __init__(
         self, scope: Scope, text: str, *, optional: Collection[str] = (), context: str = ""
     ) -> None:
-        """An answer need not hold the `optional` terms. `context` is what the text follows."""
+        """Parse a question. Answers may lack the `optional` terms; `context` is the prior text."""
         self.scope = scope
         self.speakers = scope.cache.speakers()
         query = queries.parse(text, scope.options.as_of or scope.today, self.speakers)
@@ -69,7 +69,7 @@ class Search:
         self.around = Surroundings(self.pool)
 
     def gather(self) -> list[Candidate]:
-        """The candidates by words, meaning and date."""
+        """Collect and score the candidates by words, meaning and date."""
         self.pool.gather(_window(self.scope.options), self.scope.options.top)
         self._update_surroundings()
         ranking.score(self.pool, self.around, self.scope.today)
@@ -87,7 +87,7 @@ class Search:
         return [c for c in self.fetch(rows) if self.passes(c) and not c.document.lesson]
 
     def fetch(self, rows: list[int]) -> list[Candidate]:
-        """Those that are visible, whatever the filters say."""
+        """Load rows as candidates and return the visible ones, ignoring the options' filters."""
         if not self.pool.candidates.keys() >= set(rows):
             self.pool.add(rows)
             self._update_surroundings()
@@ -117,7 +117,7 @@ class Search:
         return _passes(candidate.document, self.scope.options)
 
     def mentioning(self, name: Key, any_of: Iterable[str] = ()) -> list[Candidate]:
-        """The visible documents that hold a name and, if they are given, one of some terms."""
+        """Return the visible documents with a name and, if any are given, one of some terms."""
         if wanted := terms(" ".join(name)):
             rows = self.scope.cache.holding(wanted, any_of, limit=_LOOKED_UP)
         else:
@@ -131,7 +131,7 @@ class Search:
     def best(
         self, candidates: list[Candidate], reranker: CrossEncoder | None = None, *, limit: int = 0
     ) -> list[Candidate]:
-        """In order of score, each with its confidence."""
+        """Return the top candidates in order of score, and set their confidence."""
         top = limit or self.scope.options.top
         by_score = sorted(candidates, key=lambda c: (-c.score, -c.row))
         ordered = _distinct(by_score, self.around, max(2 * top, _RERANKED))
@@ -146,7 +146,7 @@ class Search:
         return confidence(candidate, self.pool, self.around)
 
     def successor(self, candidate: Candidate) -> Candidate | None:
-        """What holds now in its place, if that may be shown."""
+        """Return the current memory that replaced a candidate, if that may be shown."""
         chain = [candidate]
         while (later := self.around.by_id.get(chain[-1].document.superseded_by or "")) and all(
             later is not link for link in chain
@@ -157,7 +157,7 @@ class Search:
         return last if is_shown and last.document.status != "proposed" else None
 
     def current_first(self, ordered: list[Candidate]) -> list[Candidate]:
-        """Whatever replaced a result is put ahead of it, and is as sure an answer."""
+        """Put each result's replacement ahead of it, with at least the same confidence."""
         placed: dict[int, Candidate] = {}
         for candidate in ordered:
             if later := self.successor(candidate):
@@ -194,7 +194,7 @@ def _passes(document: Document, options: Options) -> bool:
 
 
 def _mark_status(pool: Pool, around: Surroundings, as_of: date | None) -> None:
-    """Status on the day asked about. A turn is as outdated as the memories made of it."""
+    """Set each status as of the day asked about. A turn takes that of its memories."""
     for candidate in pool.candidates.values():
         document = candidate.document
         ended = document.superseded_at if document.status != "proposed" else None
@@ -210,7 +210,7 @@ def _mark_status(pool: Pool, around: Surroundings, as_of: date | None) -> None:
 
 
 def _distinct(ordered: list[Candidate], around: Surroundings, limit: int) -> list[Candidate]:
-    """A turn and its memory are one result: the memory, unless only the turn matches."""
+    """Merge each turn with its memory, keeping the memory unless only the turn matches."""
     eligible = {candidate.row for candidate in ordered}
     chosen: dict[tuple[str, str | None, str], Candidate] = {}
     shown_whole: set[str] = set()

@@ -24,7 +24,7 @@ class Verified:
 
 
 def record(transaction: Transaction, action: str, **details: str | int | bool) -> None:
-    """Commits with the change that it records. It chains to the head, so a cut stays visible."""
+    """Add an entry in this transaction, chained to the saved head so that truncation shows."""
     layout = transaction.layout
     number, previous = _head(transaction.read(layout.audit_head))
     at = transaction.now.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
@@ -37,7 +37,7 @@ def record(transaction: Transaction, action: str, **details: str | int | bool) -
 
 
 def entries(data: bytes | None) -> Iterator[dict[str, Any]]:
-    """A line that cannot be read comes as an empty entry, which no check passes."""
+    """Yield the log's entries. An unreadable line becomes an empty one, which fails every check."""
     for line in _whole_lines(data).removeprefix(_BOM).splitlines():
         try:
             entry = orjson.loads(line) if line.strip() else None
@@ -64,7 +64,7 @@ def verify(layout: Layout) -> Verified:
 
 
 def _whole_lines(data: bytes | None) -> bytes:
-    """Less a last line that a copy tore. If that was an entry, the head shows it to be missing."""
+    """Drop a torn last line. If it was an entry, the head shows that it is missing."""
     whole, newline, last = (data or b"").rpartition(b"\n")
     try:
         orjson.loads(last)

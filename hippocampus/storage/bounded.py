@@ -1,4 +1,4 @@
-"""Reading with a limit, so that no file, pipe or device can take all the memory or time."""
+"""Reads with a size limit, so that no file, pipe or device can take all the memory or time."""
 
 import os
 import select
@@ -15,7 +15,7 @@ _SECONDS_FOR_A_WRITER = 2.0
 
 
 def read(path: Path, limit: int) -> bytes | None:
-    """A file that is kept on disk; None if it is absent. Nothing is read from one too large."""
+    """Read a stored file, or return None if it is absent. Refuse one that is over the limit."""
     try:
         found = path.stat()
         if not stat.S_ISREG(found.st_mode) and not stat.S_ISDIR(found.st_mode):
@@ -30,7 +30,7 @@ def read(path: Path, limit: int) -> bytes | None:
 
 
 def read_given(path: Path, limit: int) -> bytes:
-    """A file named on the command line, which may be a pipe, or `-` for stdin."""
+    """Read a file named on the command line, which may be a pipe, or `-` for stdin."""
     place = Path(os.path.expanduser(path))
     if str(path) == "-":
         data = sys.stdin.buffer.read(limit + 1)
@@ -58,7 +58,8 @@ def too_large(name: object, limit: int, remedy: str) -> BadInputError:
 
 
 def size_in_words(size: int) -> str:
-    """
+    """Format a size in the largest unit that divides it.
+
     >>> size_in_words(256 * KIB), size_in_words(GIB)
     ('256 KiB', '1 GiB')
     """
@@ -67,7 +68,7 @@ def size_in_words(size: int) -> str:
 
 
 def _open_unless_abandoned(name: str, flags: int) -> int:
-    """A named pipe that nobody writes to reads as empty, where `open` would wait for ever."""
+    """Open a file. A named pipe with no writer reads as empty, instead of blocking for ever."""
     if sys.platform != "win32" and stat.S_ISFIFO(os.stat(name).st_mode):
         descriptor = os.open(name, flags | os.O_NONBLOCK)
         select.select([descriptor], [], [], _SECONDS_FOR_A_WRITER)

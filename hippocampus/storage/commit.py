@@ -1,4 +1,4 @@
-"""Several files change together or not at all.
+"""Commits changes to several files atomically.
 
 New contents are staged and synced, then a manifest names them. Writing the manifest is the commit:
 whoever next takes the lock finishes the renames if it is there, and discards the staged files if
@@ -53,7 +53,7 @@ def recover(layout: Layout) -> None:
 
 
 def _stage(changes: Mapping[Path, bytes | None], root: Path, staging: Path) -> bytes:
-    """The manifest: for each file, the staged one that replaces it, or null to delete it."""
+    """Write the staged files; return a manifest that maps each target to one, or null to delete."""
     return msgspec.json.encode(
         {
             path.relative_to(root).as_posix(): (
@@ -125,7 +125,7 @@ def _stays_inside(name: str, staged: str | None) -> bool:
 
 
 def _drop_abandoned_saves(layout: Layout, key_folder: Path | None) -> None:
-    """A killed process leaves its temp file, text and all."""
+    """Delete the temp files of killed processes, which may hold private text."""
     for folder in (layout.home, layout.cache, layout.vault, layout.vault_archives, key_folder):
         if folder:
             files.drop_abandoned(folder)

@@ -1,4 +1,4 @@
-"""`config.toml`. Writing keeps the owner's comments and order."""
+"""Reads and updates `config.toml`, keeping the owner's comments and order."""
 
 import re
 import tomllib
@@ -51,7 +51,7 @@ def validate(values: Mapping[str, Any], where: object) -> Settings:
 
 
 def _loaded(path: Path) -> tuple[str, dict[str, Any]]:
-    """Valid TOML is left exactly as it is. Anything else loses what copying it brought along."""
+    """Return the text and its values. Invalid TOML is retried without fences and curly quotes."""
     text = decode(bounded.read(path, MAX_BYTES) or b"", path)
     try:
         if _DOTTED.search(text):

@@ -1,4 +1,4 @@
-"""What an erasure did to memories and notes, so that it can be done again to any other copy.
+"""Records what an erasure did to memories and notes, so that it can be redone on another copy.
 
 A message's tombstone cannot say: the message may only have expired, and even one that the owner
 erased may have given a second fact, which stays.
@@ -40,7 +40,7 @@ def of_source(before: Source, after: Source | None) -> str:
 
 
 class Fates:
-    """Reads the record for one store's memories, which `lineage` names."""
+    """Applies the erasure log to one store's memories, which `lineage` identifies."""
 
     def __init__(self, stones: Iterable[Tombstone], lineage: Lineage) -> None:
         self._lineage = lineage
@@ -56,7 +56,7 @@ class Fates:
         return bool(self._forgotten or self._by_mark)
 
     def erased(self, memories: list[Memory]) -> list[Memory]:
-        """With the corrections that were made to them on another machine, before the erasure."""
+        """Return the erased memories, with edits made to them elsewhere before the erasure."""
         gone = {m.id: m for m in memories if self._is_erased(m)} if self else {}
         marks = {name: self._lineage.marks(memory) for name, memory in gone.items()}
         for memory in sorted(memories, key=lambda m: m.first_said) if gone else ():
@@ -66,7 +66,7 @@ class Fates:
         return list(gone.values())
 
     def has_expired(self, memory: Memory) -> bool:
-        """Unless it has been restated or renewed since."""
+        """Say whether a memory expired, and has not been restated or renewed since."""
         return bool(self._by_mark) and any(
             stone.fate == EXPIRED and (not stone.at or memory.confirmed < stone.at.date())
             for stone in self._of(self._lineage.marks(memory))
@@ -82,7 +82,7 @@ class Fates:
         return key_in(entry.source.turn) in self._forgotten and KEPT not in self._fates(marks)
 
     def unseen_turns(self, erased: Iterable[Memory]) -> set[str]:
-        """Where these were restated, unknown to the store that erased them."""
+        """Return the turns that restated these memories, unknown to the store that erased them."""
         return {
             source.turn
             for memory in erased
@@ -91,7 +91,7 @@ class Fates:
         }
 
     def trim(self, memory: Memory) -> bool:
-        """Cuts a survivor's sources as the erasure did. Whether that changed them."""
+        """Cut a surviving memory's sources as the erasure did; return whether they changed."""
         if not self:
             return False
         before, trimmed = memory.sources, (self._trimmed(memory, s) for s in memory.sources)
@@ -127,7 +127,7 @@ class Fates:
         return self._fates(self._lineage.source_marks(memory, source)) - {SCRUBBED, EXPIRED}
 
     def _has_fate(self, marks: list[str], fate: str, said: datetime) -> bool:
-        """What the owner says after an erasure is theirs to say anew."""
+        """Say whether this fate came after `said`: the owner may say an erased thing again."""
         return any(s.fate == fate and (not s.at or said <= s.at) for s in self._of(marks))
 
     def _fates(self, marks: list[str]) -> set[str]:

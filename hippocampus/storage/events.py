@@ -1,4 +1,4 @@
-"""`brain-events.jsonl`, which sibling skills append to as well. Ours hold counts, never content."""
+"""Appends to `brain-events.jsonl`, shared with sibling skills. Our events hold no content."""
 
 import os
 import re
@@ -18,7 +18,7 @@ def log(layout: Layout, event: str, fields: Mapping[str, object], now: datetime)
 
 
 def last_time(layout: Layout) -> datetime | None:
-    """When we last logged, read from the file's end."""
+    """Return the time of our last event, reading only the file's end."""
     if not layout.events.exists():
         return None
     with layout.events.open("rb") as file:

@@ -134,7 +134,7 @@ def dump(contents: Contents) -> Iterator[bytes]:
 
 
 def is_export(path: Path) -> bool:
-    """By its first few bytes, so a damaged export still counts, and is then refused as one."""
+    """Recognise an export by its first bytes, so that a damaged one is refused as an export."""
     if not path.is_file():
         return False
     with path.open("rb") as file:
@@ -144,7 +144,7 @@ def is_export(path: Path) -> bool:
 
 
 def _is_reordered(path: Path, start: str) -> bool:
-    """A tool may have moved the fields about. Only a small file is searched for that."""
+    """Recognise a small export whose fields another tool has reordered."""
     if not start.lstrip().startswith("{") or path.stat().st_size > _SEARCHED_BYTES:
         return False
     try:
@@ -155,7 +155,7 @@ def _is_reordered(path: Path, start: str) -> bool:
 
 
 def read(path: Path) -> Contents:
-    """Every record is checked before any is returned."""
+    """Read an export, checking every record before any is returned."""
     if not is_export(path):
         raise BadInputError(f"{path} is not a file that `hippocampus export` wrote as JSON.")
     if path.stat().st_size > MAX_BYTES:
@@ -199,7 +199,7 @@ def is_own_note_path(name: str) -> bool:
 
 
 def _document(path: Path) -> _Document:
-    """Mapped, so that the records stay in the file until each is wanted."""
+    """Parse the file through a memory map, so that records stay on disk until they are used."""
     with path.open("rb") as file:
         data: Any = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
     try:
@@ -225,7 +225,7 @@ def _of_this_version(data: bytes, path: Path) -> _Document:
 
 
 def _line_of(error: Exception, path: Path) -> str:
-    """Only a small file is searched. One in the wrong encoding is refused for that instead."""
+    """Return "line N, " for a damaged record, if the file is small enough to search."""
     if not isinstance(error, _DamageError) or path.stat().st_size > _SEARCHED_BYTES:
         return ""
     return f"line {line_at(decode(path.read_bytes(), path), error.trail)}, "

@@ -23,7 +23,7 @@ def save_file(path: Path, pieces: Iterable[bytes]) -> None:
 
 
 def save_folder(folder: Path, pages: Iterable[tuple[str, str]]) -> None:
-    """An earlier export's pages all go, since some may have been forgotten since."""
+    """Write the pages, replacing all of an earlier export, which may hold forgotten text."""
     _require_only_ours(folder)
     files.make_folder(folder.parent)
     prefix = f"{files.TEMP_PREFIX}{folder.name[:50]}-"

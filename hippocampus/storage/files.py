@@ -1,4 +1,4 @@
-"""The one way to save a file: unique temp file, sync, rename, sync the folder."""
+"""Saves files atomically: unique temp file, sync, rename, sync the folder."""
 
 import errno
 import os
@@ -23,12 +23,12 @@ _UNWRITABLE = (
 
 
 def is_unwritable(error: OSError) -> bool:
-    """Whether the disk is full or read-only, which a command that only reads can do without."""
+    """Say whether an error means that the disk is full or read-only."""
     return error.errno in _UNWRITABLE
 
 
 def make_folder(folder: Path) -> None:
-    """Like `mkdir -p`, but every new level is private."""
+    """Create a folder and its parents, each readable only by the owner."""
     if not folder.is_dir():
         make_folder(folder.parent)
         folder.mkdir(mode=0o700, exist_ok=True)
@@ -94,7 +94,7 @@ def _renamed(temp: Path, path: Path) -> bool:
 
 
 def drop_abandoned(folder: Path, label: str = "") -> None:
-    """Deletes what killed processes left of their saves, to files whose names start so."""
+    """Delete the temp files that killed processes left for names that start with `label`."""
     prefix = TEMP_PREFIX + label[:_LABEL_CHARS]
     with suppress(PermissionError):  # A folder that takes files but lists none, or one still open.
         for name in names_in(folder):
@@ -114,7 +114,7 @@ def names_in(folder: Path) -> list[str]:
 
 
 def append_line(path: Path, line: bytes) -> None:
-    """One write, so that lines from several programs never interleave."""
+    """Append a line in one write, so that lines from several programs never interleave."""
     make_folder(path.parent)
     with open(path, "a+b", buffering=0, opener=lambda p, flags: os.open(p, flags, 0o600)) as file:
         if file.seek(0, os.SEEK_END):

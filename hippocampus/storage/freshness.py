@@ -1,4 +1,4 @@
-"""Whether the rendered core is still current.
+"""Checks whether the cached core is still current.
 
 `load-core` answers from here alone, so this imports next to nothing.
 """
@@ -18,7 +18,7 @@ RENDERED_CORE = "memory/hippocampus/cache/core.txt"
 
 
 def stamp(path: "str | os.PathLike[str]") -> str:
-    """Changes whenever the file does, whether it was replaced or edited in place."""
+    """Return a string that changes whenever the file is replaced or edited."""
     try:
         stat = os.stat(path)
     except (FileNotFoundError, NotADirectoryError):
@@ -33,12 +33,12 @@ def core_stamp(workspace: str) -> str:
 
 
 def sealed(made_from: str, body: bytes) -> bytes:
-    """With a checksum, so that a file that was cut short or garbled is not printed."""
+    """Prefix the core with its inputs' stamp and a checksum, so that damage is noticed."""
     return f"{made_from} {zlib.crc32(body)}\n".encode() + body
 
 
 def fresh_core(workspace: str) -> bytes | None:
-    """The rendered core, or None if anything it was made from has changed."""
+    """Return the cached core, or None if anything that it was made from has changed."""
     try:
         with open(os.path.join(workspace, RENDERED_CORE), "rb") as file:
             heading, body = file.readline(), file.read()

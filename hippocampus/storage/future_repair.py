@@ -1,4 +1,4 @@
-"""Mends memories that rest on a date in the future, as earlier releases stored them."""
+"""Repairs memories that earlier releases stored with a source dated in the future."""
 
 from datetime import datetime
 
@@ -10,7 +10,7 @@ from hippocampus.records.memory import Memory, Source
 
 
 def mend(memories: list[Memory], now: datetime) -> list[str]:
-    """Give such sources a time that is past, bring back what they displaced, and say so."""
+    """Give such sources a past time, restore what they superseded, and list the repairs."""
     repairs, limit = [], now + future_dates.SKEW
     for memory in memories:
         if any(_is_ahead(source, memory, limit) for source in memory.sources):
@@ -26,7 +26,7 @@ def mend(memories: list[Memory], now: datetime) -> list[str]:
 
 
 def _is_ahead(source: Source, memory: Memory, limit: datetime) -> bool:
-    """It must also be later than the day it was stored, or our clock may be the wrong one."""
+    """Say whether a source is dated after both now and the day on which it was stored."""
     said = source.said
     return said is not None and said > limit and day_of(said) > memory.confirmed
 
@@ -36,7 +36,7 @@ def _counted(source: Source, stored: datetime) -> Source:
 
 
 def _undo_displacements(memory: Memory, memories: list[Memory], limit: datetime) -> None:
-    """Of the memories that it superseded, the latest is current again if it was said later."""
+    """Restore the latest memory that this one superseded, if that was really said later."""
     displaced = [
         other
         for other in memories

@@ -33,11 +33,11 @@ class Dropped:
 
     @property
     def is_temporary(self) -> bool:
-        """`propose` is writing it, or was killed while it did."""
+        """Whether `propose` is still writing it, or was killed while it did."""
         return self.path.name.startswith(files.TEMP_PREFIX)
 
     def is_fresh(self, now: datetime) -> bool:
-        """Whether its sender may still be writing it."""
+        """Say whether its sender may still be writing it."""
         return self.is_plain_file and abs(now.timestamp() - self.found.st_mtime) < _WRITING_SECONDS
 
     def read(self) -> bytes:
@@ -53,7 +53,7 @@ class Dropped:
         return data
 
     def remove(self) -> None:
-        """Unless it has changed since it was listed: that one is for the next run."""
+        """Delete it, unless it has changed since it was listed."""
         current = _dropped(self.path)
         if current and stat.S_ISDIR(current.found.st_mode):
             shutil.rmtree(self.path)
@@ -62,7 +62,7 @@ class Dropped:
 
 
 def listed(folder: Path) -> list[Dropped]:
-    """A folder that the owner linked to may have other uses, so there only events are ours."""
+    """List a folder's entries. In a linked folder, which may have other uses, list only events."""
     paths = sorted(folder.iterdir()) if folder.is_dir() else []
     if folder.is_symlink():
         paths = [path for path in paths if path.suffix == ".json" and not path.is_dir()]
@@ -70,7 +70,7 @@ def listed(folder: Path) -> list[Dropped]:
 
 
 def note_answered(transaction: Transaction, done: list[Dropped]) -> None:
-    """In the commit that answers them: what a crash leaves is then no replay."""
+    """Record events as answered in this commit, so that a crash cannot make them look replayed."""
     if done:
         transaction.write(_answered_list(transaction.layout), b"\n".join(map(_digest, done)))
 

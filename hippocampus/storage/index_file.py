@@ -1,4 +1,4 @@
-"""`memory/index.json`: a superset of the version 1 that sibling skills read."""
+"""Reads and writes `memory/index.json`, a superset of the version 1 that sibling skills read."""
 
 import re
 from datetime import date, datetime
@@ -20,7 +20,7 @@ _LAST_UPDATED = re.compile(rb'\n  "lastUpdated": (?:null|"[^"\n]*")')
 
 
 def _outline(names: frozenset[str], **typed: Any) -> Any:
-    """Fits an object that has no other fields than these, and builds only the `typed` ones."""
+    """Return a struct type that allows only these fields, and decodes only the `typed` ones."""
     fields = [(name, typed.get(name, msgspec.Raw), None) for name in names]
     return msgspec.defstruct("Outline", fields, forbid_unknown_fields=True, gc=False)
 
@@ -83,7 +83,7 @@ def _repaired(header: dict[str, Any], next_id: int, today: date) -> Index:
 
 
 def next_id_in(written: bytes) -> int:
-    """The counter of an index exactly as we wrote it, without parsing the rest."""
+    """Read the id counter from an index as we wrote it, without parsing the rest."""
     found = _NEXT_ID.search(written)
     return int(found[1]) if found else 1
 
@@ -98,7 +98,7 @@ def document(index: Index, today: date) -> dict[str, Any]:
 
 
 def dump(index: Index, today: date, now: datetime, *, before: bytes | None) -> bytes:
-    """The same bytes as `before`, time included, if nothing else has changed."""
+    """Serialise the index. Return `before` unchanged if only its time would differ."""
     data = dump_json(document(index, today) | {"lastUpdated": now})
     if before and _LAST_UPDATED.sub(b"", before, 1) == _LAST_UPDATED.sub(b"", data, 1):
         return before
@@ -112,7 +112,7 @@ def _without_memories(header: dict[str, Any], next_id: int) -> Index:
 
 
 def _unedited(data: bytes) -> tuple[dict[str, Any], list[Memory]] | None:
-    """The quickest path, straight from bytes, for a file in which no record needs a closer look."""
+    """Decode an unedited index straight from bytes; return None if any record needs repair."""
     try:
         parts = msgspec.json.decode(data, type=dict[str, msgspec.Raw])
         records = parts.pop("memories", msgspec.Raw(b"null"))
@@ -162,7 +162,7 @@ def _document(data: bytes, path: Path) -> dict[str, Any]:
 
 
 def _ours(record: object, today: date) -> Memory | None:
-    """The quick path, for a record that is still in the shape that we write."""
+    """Convert a record that is still as we write it; return None if it needs repair."""
     if not isinstance(record, dict) or "unknown" in record:
         return None
     try:

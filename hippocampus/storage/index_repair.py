@@ -49,7 +49,7 @@ def content_of(record: object) -> str:
 def mend(
     record: object, number: int, index: Index, today: date, decayed_on: date | None
 ) -> Memory | None:
-    """A whole memory from whatever is there. Each change is listed in `index.repairs`."""
+    """Build a valid memory from a malformed record, listing each change in `index.repairs`."""
     content = content_of(record)
     if not content:
         index.header.setdefault("unreadable", []).append(record)
@@ -81,7 +81,7 @@ def mend(
 
 
 def is_spelled_as_ours(record: dict[str, Any]) -> bool:
-    """For a record that fits `Memory`. If not, "Pinned" would be taken for another tool's field."""
+    """Say whether a record has no misspelled field, such as "Pinned", and no nested unknown one."""
     if any(spelling(name) in _SPELLINGS for name in record.keys() - FIELDS - {WRITTEN}):
         return False
     parts_fit = all(source.keys() <= SOURCE_FIELDS for source in record["sources"])
@@ -106,7 +106,7 @@ def _unknown_in(part: object, shape: type[msgspec.Struct]) -> dict[str, Any]:
 
 
 def honour_edited_importance(memory: Memory, record: dict[str, Any], today: date) -> None:
-    """Sets the strength that gives the edited importance today."""
+    """Set the strength so that a hand-edited importance holds today."""
     written = record.get(WRITTEN, memory.importance)
     if written != memory.importance and _fraction(written) != memory.importance:
         age = max((today - memory.last_accessed).days, 0)
@@ -150,7 +150,7 @@ def _added_field(name: str, value: Any) -> Any:
 
 
 def _with_required_fields(source: Any) -> Any:
-    """One source that someone added without a session must not cost the memory all the others."""
+    """Fill in a source's missing `message` and `session`, so that the whole list stays valid."""
     if not isinstance(source, dict):
         return source
     stated = {name: value for name, value in source.items() if value is not None}
@@ -178,7 +178,7 @@ def _fresh_score(category: str) -> float:
 
 
 def _strength(memory: Memory, decayed_on: date | None) -> float:
-    """Undoes 3.9.0's decay, whose every daily run applied the whole age again."""
+    """Recover the strength from before 3.9.0's decay, which applied the whole age every day."""
     if decayed_on is None or decayed_on <= memory.created:
         return memory.importance
     fresh = _fresh_score(memory.category)
@@ -199,7 +199,7 @@ def _compounded(days: int) -> float:
 
 
 def make_ids_unique(index: Index) -> None:
-    """A repeated id with the same content is one memory; with other content it gets a new id."""
+    """Merge memories with the same id and content, and renumber those with only the same id."""
     if len({memory.id for memory in index.memories}) == len(index.memories):
         return
     seen: dict[tuple[str, str], Memory] = {}

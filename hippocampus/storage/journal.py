@@ -1,4 +1,4 @@
-"""Admitted turns, one file for each day on which they were said."""
+"""The journal: stored turns, in one file for each day on which they were said."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -47,7 +47,7 @@ def read_day(layout: Layout, day: str) -> list[Turn]:
 
 
 def salvage(layout: Layout, day: str) -> tuple[list[Turn], bytes]:
-    """The turns that can be read, and the lines that cannot."""
+    """Return the turns that can be read, and the lines that cannot."""
     data = files.read_bytes(path_of(layout, day)) or b""
     if (whole := _decoded_whole(data)) is not None:
         return whole, b""
@@ -62,7 +62,7 @@ def salvage(layout: Layout, day: str) -> tuple[list[Turn], bytes]:
 
 
 def _decoded_whole(data: bytes) -> list[Turn] | None:
-    """The quick way. None if the file must be read line by line."""
+    """Decode a whole file at once; return None if it must be read line by line."""
     try:
         return _DECODER.decode_lines(data)
     except (msgspec.DecodeError, UnicodeDecodeError):

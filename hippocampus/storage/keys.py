@@ -1,4 +1,4 @@
-"""Keys live outside the workspace, which people put in git and agents can read."""
+"""Keeps keys outside the workspace, which people put in git and agents can read."""
 
 import hashlib
 import os
@@ -21,13 +21,13 @@ def root() -> Path:
 
 
 def store_id(layout: Layout) -> str:
-    """Empty until the store has needed a key. It stays the same when the workspace moves."""
+    """Return the store's id, which survives a move. It is empty until a key has been needed."""
     found = re.search(rb"[0-9a-f]{32}", files.read_bytes(layout.store_id) or b"")
     return found[0].decode() if found else ""
 
 
 def folder(layout: Layout) -> Path | None:
-    """A store that was moved keeps its folder. A copy gets one of its own, and starts empty."""
+    """Return the store's key folder. A moved store keeps it; a copy gets a new, empty one."""
     if not (known := store_id(layout)):
         return None
     first = _root_of(layout, known) / known
@@ -39,7 +39,7 @@ def folder(layout: Layout) -> Path | None:
 
 
 def abandoned(layout: Layout, name: str) -> Path | None:
-    """A folder with that file which served this workspace, but which its id no longer leads to."""
+    """Find a key folder with that file which served this workspace under an earlier id."""
     others = (path.parent for path in root().glob(f"*/{name}") if path.parent != folder(layout))
     return next(
         (one for one in others if _served_workspace(one) == layout.workspace.resolve()), None
@@ -52,13 +52,13 @@ def read(layout: Layout, name: str) -> bytes | None:
 
 
 def name_the_store(layout: Layout) -> None:
-    """The caller holds the lock."""
+    """Give the store an id if it has none. The caller holds the lock."""
     if not store_id(layout):
         files.save(layout.store_id, b"%s\n%s\n" % (os.urandom(16).hex().encode(), bytes(root())))
 
 
 def path_for(layout: Layout, name: str) -> Path:
-    """The caller holds the lock, since this may give the store its id and its folder."""
+    """Return a key's path, creating the id and folder if need be. The caller holds the lock."""
     name_the_store(layout)
     own = folder(layout)
     assert own
@@ -67,7 +67,7 @@ def path_for(layout: Layout, name: str) -> Path:
 
 
 def save(layout: Layout, name: str, data: bytes | None) -> None:
-    """None deletes it. The caller holds the lock."""
+    """Save a key, or delete it for None. The caller holds the lock."""
     path = path_for(layout, name)
     if data is None:
         path.unlink(missing_ok=True)
@@ -76,7 +76,7 @@ def save(layout: Layout, name: str, data: bytes | None) -> None:
 
 
 def _root_of(layout: Layout, known: str) -> Path:
-    """A scheduler may lack the variables of the shell in which the keys were made."""
+    """Return the keys' root, or the recorded one if this process lacks the shell's variables."""
     for line in (files.read_bytes(layout.store_id) or b"").splitlines()[1:2]:
         if not (root() / known).is_dir() and os.path.isdir(Path(os.fsdecode(line), known)):
             return Path(os.fsdecode(line))

@@ -1,4 +1,4 @@
-"""Where everything lives, and the registry that classes each file."""
+"""The paths of the store's files, each registered as a source or a cache."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ class Entry:
     file_class: FileClass
 
     def files(self) -> Iterator[Path]:
-        """No link inside a folder is followed: other programs write in some of them."""
+        """Yield its files, following no link inside a folder, since other programs write there."""
         if not self.path.is_dir():
             return iter([self.path] if self.path.is_file() else [])
         return (p for p in sorted(self.path.rglob("*")) if p.is_file() and not p.is_symlink())

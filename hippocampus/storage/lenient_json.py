@@ -1,5 +1,4 @@
-"""JSON records that a person or another program has been at: names in any letter case, numbers
-as text, times in any spelling. What still does not fit is named by its line."""
+"""Reads hand-edited JSON: names in any case, numbers as text, times in any spelling."""
 
 import re
 from collections.abc import Callable
@@ -21,7 +20,7 @@ _SWITCHES = {"yes": True, "on": True, "true": True, "no": False, "off": False, "
 
 
 class MisfitError(ValueError):
-    """Its message quotes nothing from the record."""
+    """A value does not fit its field. The message quotes nothing from the record."""
 
     def __init__(self, reason: str, trail: Trail) -> None:
         super().__init__(reason)
@@ -29,7 +28,7 @@ class MisfitError(ValueError):
 
 
 def parse(text: str, name: object, shape: type[T]) -> T:
-    """Times come back in UTC."""
+    """Parse a record with its times in UTC. An error names the line of the bad value."""
     try:
         record: T = fitted(parse_json(text, name), shape, _in_utc)
     except MisfitError as error:
@@ -43,7 +42,7 @@ def parse(text: str, name: object, shape: type[T]) -> T:
 def fitted(
     value: Any, shape: Any, moment: Callable[[object], datetime] = parse_moment, trail: Trail = ()
 ) -> Any:
-    """The value as an instance of `shape`. Fields that the shape does not have are passed over."""
+    """Convert a value to `shape`, ignoring fields that the shape does not have."""
     origin, inner = get_origin(shape), get_args(shape)
 
     def part(step: str | int, item: Any, of_shape: Any) -> Any:
@@ -74,7 +73,8 @@ def fitted(
 
 
 def spelling(name: str) -> str:
-    """
+    """Normalise a field's name.
+
     >>> {spelling(name) for name in ("keep_standing", "keepStanding", "Keep-Standing ")}
     {'keepstanding'}
     """

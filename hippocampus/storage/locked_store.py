@@ -1,4 +1,4 @@
-"""What a locked store leaves on disk. It needs no key, so any command can finish the work.
+"""Finishes locking or unlocking a store on disk. It needs no key, so any command can do it.
 
 `lock.json` says that the store is locked: writing it and deleting it are the two commits. The
 `moving` marker is there from before the first step of either until after the last.
@@ -33,18 +33,18 @@ def refusal() -> LockedError:
 
 
 def sources(layout: Layout) -> Iterator[Path]:
-    """Every source file but the vault's own records."""
+    """Yield every source file but the vault's own records."""
     return (path for entry in _archived_entries(layout) for path in entry.files())
 
 
 def begin_moving(layout: Layout, archived: Iterable[Path]) -> None:
-    """Notes which files of the inbox are ours to delete, since senders go on writing there."""
+    """Write the `moving` marker, listing the archived inbox files, which alone may be deleted."""
     waiting = (path.name for path in archived if path.parent == layout.inbox)
     files.save(layout.vault_moving, b"\n".join(map(os.fsencode, waiting)))
 
 
 def settle(layout: Layout) -> None:
-    """Removes the plaintext of a locked store, or the archives of an open one. Needs the lock."""
+    """Remove the plaintext of a locked store, or the archives of an open one. Needs the lock."""
     if (marker := files.read_bytes(layout.vault_moving)) is None:
         return
     commit.recover(layout)  # It may be the one that locks or unlocks.
@@ -57,7 +57,7 @@ def settle(layout: Layout) -> None:
 
 
 def with_later_events(archived: bytes, layout: Layout) -> bytes:
-    """Sibling skills kept appending to the log while ours were out of it."""
+    """Return the archived event log plus what sibling skills appended while it was locked."""
     known = set(archived.splitlines())
     current = (files.read_bytes(layout.events) or b"").splitlines(keepends=True)
     later = b"".join(line for line in current if line.rstrip(b"\r\n") not in known)

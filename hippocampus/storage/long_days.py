@@ -1,4 +1,4 @@
-"""A day of the journal that is too long to hold in memory, read and extended line by line."""
+"""Reads and extends, line by line, a day of the journal that is too long to hold in memory."""
 
 import heapq
 from collections.abc import Iterable, Iterator
@@ -37,7 +37,7 @@ def read(layout: Layout, day: str) -> Iterator[Turn]:
 
 
 def extend(layout: Layout, day: str, turns: Iterable[Turn]) -> None:
-    """Replaces the file atomically. The caller holds the lock, and gives the turns in order.
+    """Merge sorted turns into a day's file atomically. The caller holds the lock.
 
     It is written in the staging folder, which the next holder of the lock empties after a crash.
     """

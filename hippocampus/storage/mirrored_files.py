@@ -1,4 +1,4 @@
-"""The vault's records, each kept twice.
+"""Keeps each of the vault's records twice: beside the keys and in the workspace.
 
 The copy beside the keys is believed, since an agent can write in the workspace. The copy in the
 workspace travels with it, and serves on a machine that has no other.
@@ -15,7 +15,7 @@ def read(layout: Layout, path: Path) -> bytes | None:
 
 
 def changes(layout: Layout, path: Path, data: bytes | None) -> dict[Path, bytes | None]:
-    """Both copies, for a commit. None deletes them. The caller holds the lock."""
+    """Return the writes for both copies; None deletes them. The caller holds the lock."""
     copies = (keys.path_for(layout, path.name), path)
     return {copy: data for copy in copies if files.read_bytes(copy) != data}
 

@@ -78,19 +78,19 @@ def path_of(layout: Layout, name: str) -> Path:
 
 
 def is_name(name: str) -> bool:
-    """One that can be no path, and needs no quoting in frontmatter or a link."""
+    """Say whether a name is valid: it is no path, and needs no quoting in frontmatter or a link."""
     return bool(re.fullmatch(r"[\w-]{1,60}", name)) and len(name.encode()) <= 220
 
 
 def render(name: str, text: str, entry: Entry) -> bytes:
-    """Quoted, so that nothing in the text can become another frontmatter field."""
+    """Return a note's file. The description is quoted, so that it cannot add a field."""
     description = json.dumps(shorten(one_line(text), 150), ensure_ascii=False)
     head = f'name: "{name}"\ndescription: {description}\ntype: {entry.type}\nid: {entry.id}'
     return f"---\n{head}\n---\n\n{text}\n".encode()
 
 
 def digest(data: bytes) -> str:
-    """Of the text, so that git or an editor changing the line endings is no edit."""
+    """Hash a note's text, ignoring line endings, which git or an editor may change."""
     return hashlib.sha256(text_of(data).encode()).hexdigest()
 
 
@@ -99,7 +99,7 @@ def text_of(data: bytes) -> str:
 
 
 def body_of(data: bytes) -> str | None:
-    """None if the file is malformed."""
+    """Return a note's text without its frontmatter, or None if the file is malformed."""
     found = _FILE.fullmatch(text_of(data))
     return found[1] if found else None
 
@@ -111,7 +111,7 @@ def read_ledger(layout: Layout, read: Callable[[Path], bytes | None] = files.rea
 def intact(
     layout: Layout, ledger: Ledger, read: Callable[[Path], bytes | None] = files.read_bytes
 ) -> list[Note]:
-    """Only the notes that are as they were sealed: no other is ever shown."""
+    """Return the notes that are unchanged since they were sealed. No other is ever shown."""
     found = []
     for name, entry in ledger.items():
         data = read(path_of(layout, name)) or b""

@@ -1,4 +1,4 @@
-"""The owner's own markdown under `memory/user/` and its siblings: read, never written."""
+"""Reads the owner's own markdown under `memory/user/` and its siblings, and never writes it."""
 
 import hashlib
 import re
@@ -27,17 +27,17 @@ def paths(layout: Layout) -> list[Path]:
 
 
 def every_path(layout: Layout) -> list[Path]:
-    """With those that are too large to be searched."""
+    """Return all the notes, including those that are too large to be searched."""
     return _files(path for name in DOMAINS for path in (layout.memory / name).rglob("*.[mM][dD]"))
 
 
 def daily_paths(layout: Layout) -> list[Path]:
-    """The host's daily notes, which the agent writes."""
+    """Return the host's daily notes, which the agent writes."""
     return _readable(_every_daily_path(layout))
 
 
 def problems(layout: Layout) -> Iterator[str]:
-    """The notes that are not read, or not as they were meant."""
+    """Yield a message for each note that is too large or wrongly encoded."""
     for path in [*every_path(layout), *_every_daily_path(layout)]:
         try:
             if path.stat().st_size > MAX_NOTE_BYTES:
@@ -52,7 +52,7 @@ def _every_daily_path(layout: Layout) -> list[Path]:
 
 
 def _files(found: Iterable[Path]) -> list[Path]:
-    """macOS leaves a binary `._NAME` beside each file that it copies to another system."""
+    """Keep real files, leaving out the binary `._NAME` companions that macOS adds."""
     return sorted(path for path in found if path.is_file() and not path.name.startswith("._"))
 
 
@@ -65,7 +65,7 @@ def paragraphs(path: Path) -> Iterator[Paragraph]:
 
 
 def without(name: str, text: str, keys: Container[str]) -> str:
-    """A page without its private text and some paragraphs; if it has neither, exactly as it is."""
+    """Return a page less its private text and these paragraphs; unchanged if it has neither."""
     found = list(_split(name, text))
     kept = [paragraph.text for paragraph in found if paragraph.key not in keys]
     if len(kept) != len(found):

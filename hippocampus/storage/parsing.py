@@ -1,4 +1,4 @@
-"""Text and JSON as people save them: byte-order marks, UTF-16, comments, trailing commas."""
+"""Parses text and JSON as people save them: byte-order marks, UTF-16, comments, stray commas."""
 
 import json
 import re
@@ -28,6 +28,7 @@ _TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*+(?:[\]}}]|\Z))", re.DOTALL)
 
 
 def decode(data: bytes, name: object) -> str:
+    """Decode UTF-8, UTF-16 or UTF-32. Refuse other encodings, since a guess can garble names."""
     try:
         return data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
@@ -38,12 +39,12 @@ def decode(data: bytes, name: object) -> str:
 
 
 def decode_loosely(data: bytes) -> str:
-    """For a file that has to be searched however damaged it is."""
+    """Decode a file however damaged it is, replacing the bytes that cannot be read."""
     return data.decode(json.detect_encoding(data), "replace")
 
 
 def without_comments(text: str) -> str:
-    """Comments and trailing commas become spaces, so errors keep their line and column."""
+    """Replace comments and trailing commas with spaces, so errors keep their line and column."""
 
     def blank(match: re.Match[str]) -> str:
         return match[1] or re.sub(r"[^\n]", " ", match[0])
@@ -70,7 +71,7 @@ def parse_json(data: bytes | str, name: object, *, first_line: int = 1) -> Any:
 
 
 def without_half_emoji(value: Any) -> Any:
-    """JSON can spell a lone surrogate, but no file can hold one."""
+    """Replace lone surrogates, which JSON can spell but no file can hold."""
     spelled = json.dumps(value, ensure_ascii=False).encode("utf-16", "surrogatepass")
     return json.loads(spelled.decode("utf-16", "replace"))
 
@@ -83,7 +84,7 @@ def parse_record(data: bytes, name: object, shape: type[T]) -> T:
 
 
 def line_at(text: str, trail: Trail) -> int:
-    """The line on which a value of some valid JSON begins; 1 if there is no such value."""
+    """Return the line on which a value of some valid JSON begins, or 1 if there is none."""
     at: list[str | int] = []
     expects_name = False
     for token in _TOKEN.finditer(without_comments(text)):
@@ -104,7 +105,7 @@ def line_at(text: str, trail: Trail) -> int:
 
 
 def depth_of(value: object) -> int:
-    """How many lists and objects lie within one another, counted without recursion."""
+    """Return the nesting depth of lists and objects, without recursion."""
     depth, level = 0, [value]
     while level := [item for item in level if isinstance(item, dict | list)]:
         inner: Any = (item.values() if isinstance(item, dict) else item for item in level)

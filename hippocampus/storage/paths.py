@@ -1,10 +1,10 @@
-"""Whether a path lies in a folder, also where names ignore letter case."""
+"""Compares paths, also on file systems that ignore letter case."""
 
 from pathlib import Path
 
 
 def is_inside(path: Path, folder: Path) -> bool:
-    """By identity too: on macOS `~/Work` and `~/work` are one folder, and `resolve` keeps both."""
+    """Say whether a path is in a folder. On macOS, `~/Work` and `~/work` are the same one."""
     path = path.resolve()
     if path.is_relative_to(folder.resolve()):
         return True

@@ -1,4 +1,4 @@
-"""Syncing and renaming, which mean less on macOS and Windows than they do on Linux."""
+"""Syncs and renames files with the extra care that macOS and Windows need."""
 
 import os
 import sys
@@ -10,7 +10,7 @@ _WINDOWS_ATTEMPTS, _PAUSE_SECONDS = 40, 0.05
 
 
 def sync(descriptor: int) -> None:
-    """On macOS `fsync` leaves the data in the drive's own cache."""
+    """Flush a file to disk. On macOS, a plain `fsync` leaves the data in the drive's cache."""
     if sys.platform == "darwin":
         import fcntl
 
@@ -21,7 +21,7 @@ def sync(descriptor: int) -> None:
 
 
 def replace(source: str | Path, target: Path) -> None:
-    """Windows refuses while a reader, an editor or a virus scanner has either file open."""
+    """Rename over a file, retrying on Windows, which refuses while either file is open."""
     for _ in range(_WINDOWS_ATTEMPTS if sys.platform == "win32" else 0):
         try:
             return os.replace(source, target)

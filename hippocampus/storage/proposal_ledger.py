@@ -1,4 +1,4 @@
-"""What the inbox has seen. It holds digests, counts and times, so erasure can leave it alone."""
+"""Records the proposals seen, as digests, counts and times only, so erasure can skip it."""
 
 import hashlib
 import hmac
@@ -26,7 +26,7 @@ class Ledger(Struct, omit_defaults=True):
     spent: dict[str, int] = {}
 
     def spend(self, allowance: str, limit: int) -> bool:
-        """False once the day's allowance is used up."""
+        """Use one unit of a daily allowance; return False if none is left."""
         if self.spent.get(allowance, 0) >= limit:
             return False
         self.spent[allowance] = self.spent.get(allowance, 0) + 1
@@ -56,7 +56,7 @@ def digest(*parts: str) -> str:
 
 
 def keyed_digest(layout: Layout, text: str) -> str:
-    """A short fact could be guessed from a plain hash. The caller holds the lock."""
+    """Hash a text with a secret key, so that it cannot be guessed. The caller holds the lock."""
     if not (key := keys.read(layout, _REJECTIONS_KEY)):
         keys.save(layout, _REJECTIONS_KEY, key := os.urandom(32).hex().encode())
     return hmac.new(key, text.encode(), "sha256").hexdigest()[:32]

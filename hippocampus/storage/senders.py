@@ -41,7 +41,7 @@ class Keyring:
         return {name: sender for name, sender in self.senders.items() if not sender.revoked}
 
     def key_of(self, name: str) -> str:
-        """Empty if this machine does not have it."""
+        """Return a sender's key, or "" if this machine does not have it."""
         return key_in(keys.read(self._layout, _file_of(name)) or b"")
 
     def set_key(self, transaction: Transaction, name: str, key: str | None) -> None:
@@ -49,7 +49,7 @@ class Keyring:
         transaction.write(path, None if key is None else f"{key}\n".encode())
 
     def counted_as(self) -> dict[str, str]:
-        """For each key id that still counts, the first id with the same key."""
+        """Map each active key id to the first id with the same key, so a shared key counts once."""
         first: dict[str, str] = {}
         return {
             sender.key_id: first.setdefault(self.key_of(name) or sender.key_id, sender.key_id)

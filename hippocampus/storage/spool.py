@@ -1,4 +1,4 @@
-"""Admitted turns on their way to the journal, on disk, so that they can be sorted by day.
+"""Holds imported turns on disk on their way to the journal, so that they can be sorted by day.
 
 The database is SQLite's own temporary file: private, outside the workspace, and gone with the
 process however that ends.
@@ -26,7 +26,7 @@ _SCHEMA = """
 
 
 class Spool:
-    """A turn's `fate` is new, known or dropped. An exchange is a prompt with its replies."""
+    """Turns marked new, known or dropped, grouped into exchanges: a prompt with its replies."""
 
     def __init__(self) -> None:
         self._db = sqlite3.connect("")
@@ -36,7 +36,7 @@ class Spool:
         self._db.close()
 
     def add(self, turn: Turn, exchange: int, *, is_signal: bool) -> bool:
-        """False if it is there already."""
+        """Add a turn; return False if it is there already."""
         line, (day, _, name) = _ENCODER.encode(turn), turn.ref.partition("/")
         time, is_owners = turn.timestamp.timestamp(), turn.voice == "owner"
         added = self._db.execute(
@@ -48,7 +48,7 @@ class Spool:
         return bool(added.rowcount)
 
     def days(self) -> dict[str, int]:
-        """The bytes that each day would gain, in order."""
+        """Return the bytes that each day would gain, in order of day."""
         query = "select day, sum(size) from turns where fate = 'new' group by day order by day"
         return dict(self._db.execute(query))
 
@@ -59,12 +59,12 @@ class Spool:
         )
 
     def prompts(self) -> Iterator[tuple[int, Turn]]:
-        """The owner's turns, each with its exchange."""
+        """Yield the owner's turns, each with its exchange."""
         query = "select exchange, line from turns join lines using (number) where is_owners"
         return ((exchange, _DECODER.decode(line)) for exchange, line in self._db.execute(query))
 
     def drop(self, exchanges: Iterable[int]) -> int:
-        """Returns how many of their turns stay, because the journal has them already."""
+        """Drop these exchanges; return how many of their turns the journal already has."""
         self._db.execute("create temp table unwanted (exchange integer primary key)")
         self._db.executemany("insert or ignore into unwanted values (?)", ((n,) for n in exchanges))
         among = "exchange in unwanted and fate"
@@ -85,7 +85,7 @@ class Spool:
         return bool(self._db.execute(query, turn.ref.split("/")).fetchone())
 
     def turns(self, day: str) -> Iterator[Turn]:
-        """The day's new turns, in order of time. Only their numbers are sorted."""
+        """Yield a day's new turns in order of time, without holding them all in memory."""
         query = "select number from turns where day = ? and fate = 'new' order by time, number"
         for number in self._db.execute(query, [day]):
             (line,) = self._db.execute("select line from lines where number = ?", number).fetchone()

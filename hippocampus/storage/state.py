@@ -1,4 +1,4 @@
-"""Where the work stands. It holds ids, counts and times, never content."""
+"""The progress of capture and the jobs. It holds ids, counts and times, never content."""
 
 from collections.abc import Iterable
 from datetime import date, datetime
@@ -82,20 +82,20 @@ class State(Struct, omit_defaults=True):
     followed: dict[str, dict[str, str]] = {}
 
     def pending(self) -> list[str]:
-        """Every signal that is still to be decided."""
+        """Return every signal that is still to be decided."""
         later = (f"{day}/{name}" for day, names in self.backlog.items() for name in names.split())
         return [*self.due(), *later]
 
     def everything_waiting(self) -> dict[str, Waiting]:
-        """`waiting` with the backlog, to be read only."""
+        """Return `waiting` together with the backlog. Do not modify the result."""
         return {ref: Waiting() for ref in self.pending()} | self.waiting
 
     def due(self) -> list[str]:
-        """The signals that a decider may be given now."""
+        """Return the signals that a decider may be given now."""
         return [ref for ref, waiting in self.waiting.items() if not waiting.set_aside]
 
     def enqueue(self, day: str, names: Iterable[str]) -> None:
-        """Each name is the `KEY.REVISION` of a turn of that day."""
+        """Queue a day's turns by `KEY.REVISION`, sending any overflow to the backlog."""
         names = iter(names)
         for name in islice(names, max(MAX_WAITING - len(self.waiting), 0)):
             self.waiting.setdefault(f"{day}/{name}", Waiting())
@@ -103,7 +103,7 @@ class State(Struct, omit_defaults=True):
             self.backlog[day] = " ".join([self.backlog.get(day, ""), *some]).lstrip()
 
     def draw_on_backlog(self) -> None:
-        """Oldest first, as far as there is room."""
+        """Move signals from the backlog to `waiting`, oldest first, while there is room."""
         for day in sorted(self.backlog):
             if len(self.waiting) >= MAX_WAITING:
                 return

@@ -73,14 +73,14 @@ class Store:
             raise index_file.CorruptIndexError(f"{error} Nothing was changed. {remedy}") from error
 
     def _ids_used_before(self) -> int:
-        """An edit or an older copy may have set the index's own counter back."""
+        """Return the last good copy's id counter, in case an edit has set the index's back."""
         if self.is_index_as_written():
             return 0
         return index_file.next_id_in(files.read_bytes(self.layout.last_good) or b"")
 
     @contextmanager
     def locked(self, *, wait: bool = True, dormant_too: bool = False) -> Iterator[None]:
-        """Holds the one lock. Only the vault itself may go on while the vault is locked."""
+        """Hold the store's lock. Unless `dormant_too`, refuse while the vault is locked."""
         with self._held(wait=wait):
             if not dormant_too and locked_store.is_locked(self.layout):
                 raise locked_store.refusal()
@@ -88,7 +88,7 @@ class Store:
 
     @contextmanager
     def _held(self, *, wait: bool) -> Iterator[None]:
-        """First finishes whatever a crash cut short."""
+        """Take the re-entrant file lock, and finish whatever a crash cut short."""
         if getattr(self._holder, "held", False):
             yield
             return
@@ -116,7 +116,7 @@ class Store:
 
     @contextmanager
     def transaction(self, now: datetime, today: date) -> Iterator["Transaction"]:
-        """What the block changes is committed together, or not at all if it raises."""
+        """Commit the block's changes together, or not at all if it raises."""
         with self.locked():
             transaction = Transaction(self, now, today)
             yield transaction
@@ -125,7 +125,7 @@ class Store:
                 self._holder.written = stamp(self.layout.index)
 
     def is_index_as_written(self) -> bool:
-        """Known without opening it, so that a run with nothing new costs the same at any size."""
+        """Say whether the index is as we last wrote it, without opening it."""
         if commit.is_unfinished(self.layout):
             return False
         return files.read_bytes(self.layout.index_stamp) == stamp(self.layout.index).encode()
@@ -175,7 +175,7 @@ class Transaction:
         return self._days[day]
 
     def peek_day(self, day: str) -> list[Turn]:
-        """For reading only. A line that is no turn is set aside, since it must not stop erasure."""
+        """Read a day, setting aside damaged lines so that they cannot stop an erasure."""
         if day in self._days:
             return self._days[day]
         turns, unreadable = journal.salvage(self.layout, day)
@@ -195,7 +195,7 @@ class Transaction:
         return self._writes[path] if path in self._writes else files.read_bytes(path)
 
     def write(self, path: Path, data: bytes | None) -> None:
-        """None deletes the file."""
+        """Stage a file's new contents; None deletes it."""
         self._writes[path] = data
 
     def back_up(self, data: bytes, label: str) -> None:
@@ -204,7 +204,7 @@ class Transaction:
         self.write(self.layout.backups / name, data)
 
     def set_aside(self, name: str, data: bytes) -> None:
-        """Keeps what could not be read, for the owner to mend."""
+        """Save unreadable data among the backups, for the owner to repair."""
         self.write(self.layout.backups / f"{DAMAGED}{zlib.crc32(data):08x}.{name}", data)
 
     def changes(self) -> dict[Path, bytes | None]:

@@ -1,4 +1,4 @@
-"""What must not come back, without its text.
+"""Tombstones: the keys of erased things, without their text, so that they do not come back.
 
 Messages have one file for each day on which they were said. Lines are only ever added, so two
 copies of a file merge by taking the lines of both.
@@ -58,7 +58,7 @@ class Tombstones:
         self.merge(group, (Tombstone(key, message) for key, message in messages))
 
     def merge(self, group: str, offered: Iterable[Tombstone]) -> list[Tombstone]:
-        """Adds those that are new, and returns them."""
+        """Add the tombstones that are new, and return them."""
         known = self.keys(group)
         if group == FATES:
             held = set(self.of(group))
@@ -96,7 +96,7 @@ def path_of(layout: Layout, group: str) -> Path:
 
 
 def parse(data: bytes | None) -> Iterator[Tombstone]:
-    """A damaged line counts for as much of it as can be read."""
+    """Yield a file's tombstones, recovering what it can from a damaged line."""
     for line in decode_loosely(data or b"").split("\n"):
         try:
             if line.strip():
@@ -107,5 +107,5 @@ def parse(data: bytes | None) -> Iterator[Tombstone]:
 
 
 def _keys(data: bytes | None) -> set[str]:
-    """Not parsed as JSON: one damaged line must neither stop an erasure nor undo the others."""
+    """Extract the keys by pattern, so that a damaged line cannot stop or undo an erasure."""
     return set(_KEY.findall(decode_loosely(data or b"")))

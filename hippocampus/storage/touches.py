@@ -1,4 +1,4 @@
-"""Which memories a recall found, noted without the lock and without opening the index.
+"""Records which memories a recall found, without the lock and without opening the index.
 
 Each touch is an empty file named for its day and memory. Creating one is atomic, and a writer
 deletes exactly those that it folded in, so none is lost to a race.

@@ -1,4 +1,4 @@
-"""The core memories as text.
+"""Renders the core memories as text.
 
 It holds no score, clock or changing order, so it stays the same byte for byte until a memory
 enters or leaves. Anything else would defeat the provider's prompt cache.
@@ -40,7 +40,7 @@ def as_pinned(note: Note) -> Memory:
 
 
 def select(memories: Iterable[Memory], spread: Variety, *, budget: int) -> tuple[list[Memory], int]:
-    """The whole entries that fit, and how many do not."""
+    """Return the entries that fit the budget whole, and how many do not."""
     wanted = sorted(memories, key=_priority)
     if spread.dominant:
         wanted = _round_robin(wanted, spread)
@@ -53,7 +53,7 @@ def select(memories: Iterable[Memory], spread: Variety, *, budget: int) -> tuple
 
 
 def postscript(changed: Sequence[Memory], flagged: Sequence[Memory], notices: Sequence[str]) -> str:
-    """The old values are left out, so that the agent cannot repeat one."""
+    """Render recent changes and notices, without old values that the agent might repeat."""
     lines = [f"- Now, replacing what you knew: {_short(memory)}\n" for memory in changed]
     lines += [f'- In doubt, as its basis changed: the lesson "{_short(m)}"\n' for m in flagged]
     parts = [f"## What changed\n\n{''.join(lines[-_MAX_CHANGES:])}"] if lines else []
@@ -85,7 +85,7 @@ def _short(memory: Memory) -> str:
 
 
 def _round_robin(ordered: list[Memory], spread: Variety) -> list[Memory]:
-    """Every topic gets its first entry before any gets a second. Pins and safety still lead."""
+    """Reorder so that every topic gets one entry before any gets two. Pins and safety lead."""
     taken: Counter[str | None] = Counter()
     rounds = {}
     for memory in ordered:

@@ -38,7 +38,7 @@ def load(
     places: Sequence[str] = (),
     unknown_sender: bool = False,
 ) -> Core:
-    """`unknown_sender` is for a host that cannot say who is asking."""
+    """Return the core for a session. Set `unknown_sender` if the host cannot say who is asking."""
     if context.is_locked():
         told = [] if unknown_sender else vault_notices(context)
         return Core(locked_store.NOTICE + core_block.postscript([], [], told), [], 0)
@@ -59,7 +59,7 @@ def load(
 
 
 def _render_and_cache(context: Context, threshold: float) -> Core:
-    """A reader neither waits for a writer nor needs to write: it only misses the cache."""
+    """Render the core, and cache it unless the store is busy or unwritable."""
     with suppress(BusyError), if_writable(context, "the core was not cached"):
         with context.store.locked(wait=False):
             index = context.store.index(context.today())
@@ -80,7 +80,7 @@ def sync(context: Context, threshold: float = CORE) -> Core:
 
 
 def write_views(context: Context, index: Index, threshold: float = CORE) -> Core:
-    """The caller holds the lock."""
+    """Write the core file and its cache. The caller holds the lock."""
     usual = _save_rendered(context, index)
     is_shared = bool(context.others_can_reach())
     if context.consent().excludes("reading", [context.host().agent]):
@@ -142,7 +142,7 @@ def _notes_in_core(context: Context) -> list[Memory]:
 
 
 def _save_rendered(context: Context, index: Index) -> Core | None:
-    """The core at the usual threshold, if the quick path may serve it."""
+    """Render and cache the core at the default threshold, unless it depends on who asks."""
     if any(e.direction == "reading" and not e.during.end for e in context.consent().exclusions):
         # The answer then depends on who asks, which the quick path cannot weigh.
         context.layout.rendered_core.unlink(missing_ok=True)

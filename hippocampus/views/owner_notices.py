@@ -1,4 +1,4 @@
-"""What the owner must hear about the store's health without having to look."""
+"""Notices about the store's health, which the core asks the agent to pass on to the owner."""
 
 from hippocampus.privacy import vault_holds
 from hippocampus.records.errors import BadInputError

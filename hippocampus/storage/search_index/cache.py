@@ -1,4 +1,4 @@
-"""The search cache's database. The files are the truth; deleting this loses nothing."""
+"""The search index's SQLite database. It is a cache: deleting it loses nothing."""
 
 import os
 import sqlite3
@@ -135,7 +135,7 @@ class Cache:
         self._open()
 
     def compact(self) -> bool:
-        """FTS5 keeps deleted words until it is rebuilt. False if a reader kept the log alive."""
+        """Purge deleted words from FTS5, free pages and the log. False if a reader blocked it."""
         with self.writing(wait=True):
             self.db.execute("insert into words (words) values ('rebuild')")
             spoken = "select json_extract(cast(body as text), '$.speaker') as who from documents"
@@ -157,7 +157,7 @@ class Cache:
         return row[0] if row else None
 
     def among(self, query: str, values: Iterable[object]) -> list[Any]:
-        """Runs a query whose `?` stands for a list."""
+        """Run a query whose `?` stands for a list."""
         listed = query.replace("?", "(select value from json_each(?))")
         return self.db.execute(listed, [orjson.dumps(list(values)).decode()]).fetchall()
 
@@ -273,7 +273,7 @@ class Cache:
             yield row, session, previous, terms, _DECODER.decode(body)
 
     def spelling(self, text: str, *, limit: int) -> list[int]:
-        """Memories and sealed notes with this very text: "Will" is in no index of words."""
+        """Find memories and sealed notes by exact text, for names like "Will" that are no term."""
         select = (
             "select id from documents where origin in ('index', 'sealed') "
             "and instr(cast(body as text), ?) order by id desc limit ?"
@@ -295,7 +295,7 @@ class Cache:
 
     @contextmanager
     def writing(self, *, wait: bool) -> Iterator[bool]:
-        """Yields False, rather than wait, while another process is updating the cache."""
+        """Open a write transaction. Unless `wait`, yield False if another process has one."""
         self.db.execute(f"pragma busy_timeout = {600_000 if wait else 250}")
         try:
             self.db.execute("begin immediate")
@@ -317,7 +317,7 @@ class Cache:
 
 
 class CacheInMemory(Cache):
-    """For a reader on a disk that is full or read-only. It starts from the file if it can."""
+    """An in-memory copy of the index, for a reader on a disk that is full or read-only."""
 
     def _open(self) -> None:
         self.reset()
@@ -336,7 +336,7 @@ class CacheInMemory(Cache):
         self.db.executescript(f"pragma temp_store = memory; {_SCHEMA}")
 
     def reopen_if_replaced(self) -> None:
-        """Nothing can replace it."""
+        """Do nothing, since there is no file to replace."""
 
 
 def _either(terms: Iterable[str]) -> str:

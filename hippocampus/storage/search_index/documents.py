@@ -1,4 +1,4 @@
-"""What the search cache holds for a memory or a turn."""
+"""Turns memories, turns and notes into the documents that the search index holds."""
 
 import re
 from datetime import UTC, date, datetime
@@ -60,7 +60,7 @@ class Document(Struct, omit_defaults=True):
         return self.kind == "note" and self.id.startswith(SEALED_PREFIX)
 
     def statements(self) -> list[str]:
-        """The sentences that it asserts: no question, and nothing that a turn only quotes."""
+        """Return the sentences that it asserts, without questions or what a turn only quotes."""
         text = self.content[:_STATED_CHARS]
         found = own_sentences(text) if self.kind == "turn" else sentences(text)
         return [sentence for sentence in found if not _asks(sentence)]
@@ -85,7 +85,7 @@ def in_first_person(fact: str) -> str:
 
 
 def passages(text: str, chars: int) -> list[str]:
-    """Whole sentences, joined until they reach about `chars`."""
+    """Split a text into runs of whole sentences, each of about `chars` characters."""
     found = [""]
     for sentence in sentences(text):
         for start in range(0, len(sentence), 4 * chars):

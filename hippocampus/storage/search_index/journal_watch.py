@@ -11,7 +11,7 @@ _COARSEST_MTIME = 2
 
 
 class JournalWatch:
-    """The stamp of each day's file, without asking for all of them at every question.
+    """Caches the stamp of each day's file, so that not every question has to check them all.
 
     A commit renames files into the folder, which changes the folder's own stamp. An edit in
     place does not, so every file is looked at again after a while.

@@ -1,4 +1,4 @@
-"""Brings the cache in line with the files, touching only what changed."""
+"""Updates the search index from the store's files, touching only what changed."""
 
 from collections.abc import Callable, Iterable, Sequence
 from datetime import date
@@ -56,7 +56,7 @@ def sync_text(
 
 
 def unembedded(cache: Cache, embedder: Embedder, *, wait: bool) -> int:
-    """How many documents have no vectors; all of them, if the model has changed."""
+    """Return how many documents have no vectors, first dropping those of another model."""
     if not has_vectors_of(cache, embedder):
         with cache.writing(wait=wait) as acquired:
             if acquired:
@@ -72,7 +72,7 @@ def has_vectors_of(cache: Cache, embedder: Embedder) -> bool:
 def embed(
     cache: Cache, embedder: Embedder, limit: int, advance: Callable[[int], None], *, wait: bool
 ) -> None:
-    """Newest first, in small transactions, so that an interrupted run keeps its work."""
+    """Embed the newest documents first, in small transactions that survive an interruption."""
     select = "select id, body from documents where not embedded order by id desc limit ?"
     while limit > 0 and (rows := cache.db.execute(select, [min(limit, _EMBED_AT_ONCE)]).fetchall()):
         passages = {document: _DECODER.decode(body).passages() for document, body in rows}
@@ -123,7 +123,7 @@ def _stale(cache: Cache, store: Store, days: dict[str, str], today: date) -> dic
 def _replace(
     cache: Cache, origin: str, found: Iterable[Document], relink: dict[str, float]
 ) -> list[int]:
-    """Makes the cache hold exactly these documents for a file; returns the rows that went."""
+    """Make the index hold exactly these documents for a file; return the rows removed."""
     select = "select key, id, body from documents where origin = ?"
     present = {key: (row, body) for key, row, body in cache.db.execute(select, [origin])}
     removed, added = [], []

@@ -19,7 +19,7 @@ _Block = tuple[NDArray[np.int32], NDArray[np.uint64]]
 
 
 def store(cache: Cache, vectors: Mapping[int, Vectors]) -> None:
-    """Each document's passage vectors. The caller holds the cache's write transaction."""
+    """Save each document's passage vectors. The caller holds the write transaction."""
     if not vectors:
         return
     rows = [(document, _quantised(matrix).tobytes()) for document, matrix in vectors.items()]
@@ -112,7 +112,7 @@ class VectorSearch:
         return float((a @ b.T).max())
 
     def _current(self) -> Iterable[_Block]:
-        """One question is quicker without keeping them. Later ones read only what has changed."""
+        """Return the blocks of bits, keeping them in memory from the second question on."""
         cache = self._cache
         if not self._has_searched:
             self._has_searched = True

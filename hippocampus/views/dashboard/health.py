@@ -22,7 +22,7 @@ class Line:
 
 
 def sections(consent: Consent, state: State | str, now: datetime) -> dict[str, list[Line]]:
-    """`state` is the reason when it could not be read."""
+    """Return the health lines by heading. `state` is an error message if it was unreadable."""
     jobs = (
         [Line("state", "unreadable", "bad", state)] if isinstance(state, str) else _jobs(state, now)
     )

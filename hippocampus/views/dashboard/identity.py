@@ -1,4 +1,4 @@
-"""Who the agent is, as its `IDENTITY.md` says."""
+"""Reads the agent's name and avatar from its `IDENTITY.md`."""
 
 import base64
 import re
@@ -28,7 +28,7 @@ class Identity:
 
     @property
     def mark(self) -> str:
-        """What stands in for a picture."""
+        """The emoji or initial to show when there is no picture."""
         for symbol in (self.emoji.partition(" ")[0], self.avatar):
             if 0 < len(symbol) <= _LONGEST_EMOJI and not re.search(r"[A-Za-z<]", symbol):
                 return symbol
@@ -47,7 +47,7 @@ def parse(text: str) -> Identity:
 
 
 def picture(data: bytes) -> str:
-    """A data URI, or nothing if the bytes are no raster image, whatever their file is called."""
+    """Return a data URI, or "" if the bytes are not a raster image."""
     for kind, signature in _RASTERS.items():
         if re.match(signature, data, re.DOTALL):
             return f"data:image/{kind};base64,{base64.b64encode(data).decode()}"

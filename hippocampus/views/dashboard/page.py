@@ -143,7 +143,7 @@ def _source(name: str) -> str:
 
 
 def _embedded_json(data: object) -> Markup:
-    """JSON that cannot end its script element, or open a comment in it."""
+    """Encode JSON so that it cannot end its script element or open a comment in it."""
     return Markup(msgspec.json.encode(data).decode().replace("<", "\\u003c"))
 
 

@@ -40,7 +40,7 @@ class Chart:
 
 
 def threads(records: Sequence[Record], today: date, days: int) -> list[Thread]:
-    """An even sample of the active memories, since thousands would draw a solid block."""
+    """Return curves for an even sample of the active memories; thousands would be a solid block."""
     active = [(n, record) for n, record in enumerate(records) if record.status == "active"]
     sample = active[:: ceil(len(active) / _MOST_THREADS) or 1]
     return [_thread(number, record, today, days) for number, record in sample]
@@ -61,7 +61,7 @@ def _thread(number: int, record: Record, today: date, days: int) -> Thread:
 
 
 def stacked(series: Sequence[tuple[str, Sequence[int]]]) -> Chart:
-    """The first series lies at the bottom."""
+    """Build a stacked area chart, with the first series at the bottom."""
     totals = [sum(day) for day in zip(*(values for _, values in series), strict=True)]
     top, last = _round_up(max(totals)), len(totals) - 1
 
@@ -78,13 +78,13 @@ def stacked(series: Sequence[tuple[str, Sequence[int]]]) -> Chart:
 
 
 def ticks(today: date, days: int) -> list[tuple[float, date]]:
-    """Evenly spaced days before today, each with its share of the way from the first."""
+    """Return evenly spaced days before today, each with its position on the axis from 0 to 1."""
     backs = (round(days * part / 3) for part in (3, 2, 1))
     return [(1 - back / days, today - timedelta(days=back)) for back in backs]
 
 
 def _round_up(number: int) -> int:
-    """To a figure whose half is whole too."""
+    """Round up to a tidy number whose half is whole too."""
     step: int = max(2, 2 * 10 ** len(str(number)) // 100)
     step = 10 if step == 2 and number > 20 else step
     return max(ceil(number / step), 1) * step

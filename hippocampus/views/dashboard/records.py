@@ -58,7 +58,7 @@ class Record(Struct, omit_defaults=True, rename="camel"):
 def listing(
     memories: Sequence[Memory], consent: Consent, today: date
 ) -> tuple[list[Record], Counter[Event]]:
-    """The memories that the page lists, and the week's events among all that may be shown."""
+    """Return the memories to list, and counts of the week's events among all that may be shown."""
     shown = visibility.shown(consent, memories)
     weeks = _weeks(shown, consent, today)
     listed = shown if len(shown) <= MOST_LISTED else _most_important(shown, weeks, today)
@@ -120,7 +120,7 @@ def _days_left(memory: Memory, consent: Consent, today: date) -> int | None:
 def _most_important(
     shown: list[Memory], weeks: dict[str, list[Event]], today: date
 ) -> list[Memory]:
-    """The strongest of each of the week's columns and of all, in the order of the index."""
+    """Choose the strongest memories, overall and in each week column, in the index's order."""
 
     def rank(memory: Memory) -> tuple[bool, bool, float]:
         is_live = memory.status in ("active", "proposed")

@@ -53,7 +53,7 @@ class Panel:
 
 
 def panel(skill: Skill, data: bytes | None, consent: Consent) -> Panel:
-    """A panel that is present but empty says that its file could not be read."""
+    """Build a skill's panel, which is present but empty if its file cannot be read."""
     if data is None:
         return Panel(skill, present=False)
     try:

@@ -19,7 +19,7 @@ _SHORTEST_SPAN, _LONGEST_SPAN = 28, 364
 
 
 def is_held(memory: Memory, today: date) -> bool:
-    """Whether it stays in the core whatever its importance."""
+    """Say whether a memory stays in the core whatever its importance."""
     return memory.is_core(today, threshold=inf)
 
 
@@ -28,7 +28,7 @@ def band_of(memory: Memory, today: date) -> Band:
 
 
 def refreshed(memory: Memory, today: date) -> list[date]:
-    """The days on which its decay is known to have started afresh, oldest first."""
+    """Return the days on which a memory's decay is known to have restarted, oldest first."""
     last = min(memory.last_accessed, today)
     said = (day_of(source.timestamp) for source in memory.sources if source.timestamp)
     return sorted({min(day, last) for day in (memory.created, last, *said)})
@@ -36,7 +36,7 @@ def refreshed(memory: Memory, today: date) -> list[date]:
 
 @lru_cache(maxsize=4096)
 def days_above(strength: float, floor: float) -> int:
-    """How many days of disuse take it under a floor above zero."""
+    """Return how many days of disuse take a strength under a floor above zero."""
     days = 0
     while decayed(strength, date.min, date.fromordinal(days + 1)) >= floor:
         days += 1
@@ -44,13 +44,13 @@ def days_above(strength: float, floor: float) -> int:
 
 
 def span(memories: Sequence[Memory], today: date) -> int:
-    """How many days back the plots reach."""
+    """Return how many days back the plots reach."""
     oldest = min((memory.created for memory in memories), default=today)
     return min(max((today - oldest).days + 1, _SHORTEST_SPAN), _LONGEST_SPAN)
 
 
 def growth(memories: Sequence[Memory], today: date, days: int) -> list[int]:
-    """How many had been learned by each day, ending today."""
+    """Return how many memories had been learned by each day, ending today."""
     learned = [0] * (days + 1)
     for memory in memories:
         if memory.status != "proposed":
@@ -59,7 +59,7 @@ def growth(memories: Sequence[Memory], today: date, days: int) -> list[int]:
 
 
 def bands(memories: Sequence[Memory], today: date, days: int) -> dict[Band, list[int]]:
-    """How many were in each band on each day. The day of archiving is not kept, so those go."""
+    """Count the memories in each band on each day. Archived ones have no date, so are left out."""
     steps = {name: [0] * (days + 2) for name in FLOORS}
 
     def add(name: Band, start: int, stop: int) -> None:

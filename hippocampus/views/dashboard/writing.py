@@ -14,7 +14,7 @@ _LARGEST_FILE = 1_000_000
 
 
 def write(context: Context, *, afresh: bool = True) -> Path:
-    """The path of `brain-dashboard.html`. Unless `afresh`, what is still true of the page stays."""
+    """Save the page and return its path. Unless `afresh`, reuse its top half if still current."""
     # Here, so that commands which write no page do not wait for jinja2 to load.
     from hippocampus.views.dashboard import page
 
@@ -55,7 +55,7 @@ def _state(context: Context) -> State | str:
 
 
 def _picture(workspace: Path, avatar: str) -> str:
-    """Empty if it cannot be used, which the page then says."""
+    """Return the avatar as a data URI, or "" if it cannot be used."""
     try:
         path = (workspace / avatar).resolve()
     except (OSError, ValueError, RuntimeError):  # No path at all, or a loop of links.
@@ -65,7 +65,7 @@ def _picture(workspace: Path, avatar: str) -> str:
 
 
 def _read_foreign(path: Path) -> bytes | None:
-    """None if it is absent, and empty if it is unusable: another's file must not stop a job."""
+    """Read another program's file: None if it is absent, and empty if it is unusable."""
     try:
         if not path.exists():
             return None
