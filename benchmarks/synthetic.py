@@ -16,6 +16,7 @@ from hippocampus.models.encoders import Embedder
 from hippocampus.records.memory import Memory, Source
 from hippocampus.records.turn import Turn, turn_key
 from hippocampus.search import indexing
+from hippocampus.storage import config
 from hippocampus.workspace import Context
 from hippocampus.writer import changing
 
@@ -60,6 +61,9 @@ def build(workspace: Path, memories: int) -> Context:
     """Stored vectors are random, which changes no timing. Questions use the real model."""
     context, chance = empty_store(workspace), random.Random(0)
     turns = memories * TURNS_PER_MEMORY
+    # Made-up words would pass for another language.
+    settings = context.layout.config
+    settings.write_bytes(config.updated(settings, {"multilingual_model": ""}))
     with changing(context) as transaction:
         for number in range(turns):
             said = transaction.now - timedelta(days=_DAYS * (1 - number / turns))

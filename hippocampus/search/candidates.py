@@ -9,8 +9,7 @@ from typing import Literal
 from hippocampus.language.prototypes import Vectors
 from hippocampus.language.timestamps import start_of
 from hippocampus.search.query import Query
-from hippocampus.storage.search_index.cache import Cache
-from hippocampus.storage.search_index.cache import Window as Window
+from hippocampus.storage.search_index.cache import Cache, Window
 from hippocampus.storage.search_index.documents import Document
 from hippocampus.storage.search_index.vectors import VectorSearch
 

@@ -149,8 +149,10 @@ def test_redaction_reaches_every_field(ws, name):
 
     written = [p for p in path.parent.rglob("*") if p.is_file() and p.name[0] != "."]
     text = "".join(f"{p.relative_to(ws.folder)}\n{p.read_text()}" for p in written).lower()
-    private = "runa zwartsluis okafor mark hope timo ingeborg quillfox vik post 912 5550123 copies"
+    private = "runa zwartsluis okafor mark hope timo ingeborg quillfox vik post 5550123 copies"
     assert [word for word in private.split() if re.search(rf"(?<!\.){word}", text)] == []
+    # Three digits also turn up by chance, inside a hash or a time.
+    assert not re.search(r"(?<![\w.])912(?![0-9a-f])|91234", text)
     assert all(word in text for word in ("bees", "herring", "sister", "redacted"))
 
 

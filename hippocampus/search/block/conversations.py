@@ -6,8 +6,9 @@ from itertools import zip_longest
 
 from hippocampus.language.dates import Span
 from hippocampus.language.timestamps import start_of
-from hippocampus.search.candidates import Candidate, Window
+from hippocampus.search.candidates import Candidate
 from hippocampus.search.search import Search
+from hippocampus.storage.search_index.cache import Window
 
 # A longer silence ends a conversation, though the host keeps the same session.
 _SILENCE = timedelta(hours=2)
@@ -21,7 +22,7 @@ def latest(search: Search, span: Span | None, is_current: Callable[[str], bool])
     `is_current` tells the texts of the conversation that is going on.
     """
     window = Window(start_of(span.first), start_of(span.last + timedelta(1))) if span else Window()
-    turns = search.fetch(search.scope.cache.latest_turns(window.sql(), limit=_TURNS_READ))
+    turns = search.fetch(search.scope.cache.latest_turns(window, limit=_TURNS_READ))
     sittings: list[list[Candidate]] = []
     by_session: dict[str | None, list[Candidate]] = {}
     for turn in turns:

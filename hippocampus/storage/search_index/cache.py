@@ -236,10 +236,9 @@ class Cache:
     def latest(self, window: Window, *, limit: int) -> list[int]:
         return self._latest(window.sql(), limit)
 
-    def latest_turns(self, window: Window | str, *, limit: int) -> list[int]:
-        where = window if isinstance(window, str) else window.sql()
+    def latest_turns(self, window: Window, *, limit: int) -> list[int]:
         # The plus keeps SQLite on the index by time.
-        return self._latest(f"+session is not null and {where}", limit)
+        return self._latest(f"+session is not null and {window.sql()}", limit)
 
     def _latest(self, where: str, limit: int) -> list[int]:
         select = f"select id from documents where {where} order by said desc, id desc limit ?"
