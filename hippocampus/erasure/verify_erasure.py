@@ -52,8 +52,7 @@ def scan(layout: Layout, selection: Selection, found: Plan) -> dict[Path, bool]:
                 return True
         return False
 
-    days = {journal.path_of(layout, day) for day in journal.days(layout)}
-    copies = [*stray_copies.find(layout), *(set(layout.journal.glob("*.*")) - days)]
+    copies = [*stray_copies.find(layout), *journal.strays(layout)]
     return {path: in_ours(path) for path in layout.files()} | {p: in_copy(p) for p in copies}
 
 
@@ -77,7 +76,7 @@ def _database_holds(path: Path, words: WholeWords, erased: list[str]) -> bool:
 def _is_a_stem(path: Path, words: WholeWords) -> bool:
     """Forgetting "bee" spares "bees", which is indexed under the same stem."""
     with closing(Cache(path)) as cache:
-        rows = cache.db.execute("select terms, body from documents")
+        rows = cache.terms_and_bodies()
         return any(words(terms) and not words(readable(body)) for terms, body in rows)
 
 

@@ -11,6 +11,7 @@ from hippocampus.storage import files
 from hippocampus.storage.layout import Layout
 from hippocampus.storage.parsing import decode, decode_loosely
 
+_DAY_FILE = "????-??-??.jsonl"
 _DECODER = msgspec.json.Decoder(Turn)
 _ENCODER = msgspec.json.Encoder()
 
@@ -20,7 +21,12 @@ def path_of(layout: Layout, day: str) -> Path:
 
 
 def days(layout: Layout) -> list[str]:
-    return sorted(path.stem for path in layout.journal.glob("????-??-??.jsonl"))
+    return sorted(path.stem for path in layout.journal.glob(_DAY_FILE))
+
+
+def strays(layout: Layout) -> list[Path]:
+    """List the files in the journal's folder that are not a day, such as a sync tool's copies."""
+    return [path for path in layout.journal.glob("*.*") if not path.match(_DAY_FILE)]
 
 
 def read_day(layout: Layout, day: str) -> list[Turn]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
@@ -28,6 +29,7 @@ class Layout:
         self.memory = workspace / "memory"
         self.home = self.memory / "hippocampus"
         self.lock = self.home / "lock"
+        self.gitignore = self.memory / ".gitignore"
         self.registry: list[Entry] = []
 
         self.index = self._source(workspace / freshness.INDEX)
@@ -43,8 +45,11 @@ class Layout:
         self.erasing = self._source(self.home / "erasing")
         self.notes = self._source(workspace / "hippocampus-notes")
         self.notes_ledger = self.notes / "ledger.json"
+        self.quarantine = self.notes / "quarantine"
         self.backups = self._source(self.home / "backups")
         self.staging = self._source(self.home / "staging")
+        # A scratch workspace, in which a backup is checked before it is restored.
+        self.restoring = self.staging / "restoring"
         self.events = self._source(self.memory / "brain-events.jsonl")
         self.store_id = self._source(self.home / "store-id")
         self.senders = self._source(self.home / "senders.json")
@@ -60,6 +65,10 @@ class Layout:
         self.vault_lock = workspace / freshness.VAULT_LOCK
         self.vault_moving = self.vault / "moving"
         self.vault_archives = self.vault / "locked"
+        self.vault_key = self.vault_archives / "key.age"
+        self.vault_content = self.vault_archives / "content.age"
+        self.vault_identities = self.vault_archives / "identities.age"
+        self.vault_gitignore = self.vault / ".gitignore"
         self.last_good = self.backups / "index.last-good.json"
 
         self.signals = self._cache(self.memory / "signals.jsonl")
@@ -74,6 +83,29 @@ class Layout:
         self.core_stamp = self.cache / "core-stamp"
         self.last_injection = self.cache / "last-injection.json"
         self.search = self.cache / "search.sqlite"
+        self.notes_compared = self.cache / "notes-compared"
+        self.client_usage_lock = self.cache / "client-usage.lock"
+
+    def revocation_receipt(self, at: datetime, signature: str) -> Path:
+        return self.revocations / f"{at:%Y%m%dT%H%M%S}-{signature[:8]}.json"
+
+    def quarantined(self, name: str, digest: str) -> Path:
+        return self.quarantine / f"{name}.{digest[:8]}.md"
+
+    def note_files(self) -> list[Path]:
+        """List the markdown files among the sealed notes: their index too, but no quarantine."""
+        return sorted(self.notes.glob("*.md"))
+
+    def tombstone_files(self) -> list[Path]:
+        return sorted(self.tombstones.glob("*.jsonl"))
+
+    def journal_files(self) -> list[Path]:
+        """List everything in the journal's folder, strays included."""
+        return sorted(self.journal.glob("*"))
+
+    def expiring_backups(self) -> list[Path]:
+        """List the copies made before a migration or a repair, which retention removes."""
+        return [*self.backups.glob("index.before-*"), *self.backups.glob("damaged.*")]
 
     def files(self, file_class: FileClass | None = None) -> Iterator[Path]:
         for entry in self.registry:

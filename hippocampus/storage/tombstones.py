@@ -88,7 +88,12 @@ def keys(layout: Layout, group: str) -> set[str]:
 
 
 def groups(layout: Layout) -> list[str]:
-    return sorted(p.stem for p in layout.tombstones.glob("*.jsonl") if GROUP.fullmatch(p.stem))
+    return sorted(p.stem for p in layout.tombstone_files() if GROUP.fullmatch(p.stem))
+
+
+def days(layout: Layout) -> list[str]:
+    """List the groups that hold the tombstones of messages."""
+    return [path.stem for path in layout.tombstones.glob("????-??-??.jsonl")]
 
 
 def path_of(layout: Layout, group: str) -> Path:

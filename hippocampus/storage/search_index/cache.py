@@ -271,6 +271,10 @@ class Cache:
         for row, session, previous, terms, body in self.among(select, rows):
             yield row, session, previous, terms, _DECODER.decode(body)
 
+    def terms_and_bodies(self) -> Iterator[tuple[str, bytes]]:
+        """Yield every document's indexed terms and its undecoded body."""
+        return self.db.execute("select terms, body from documents")
+
     def spelling(self, text: str, *, limit: int) -> list[int]:
         """Find memories and sealed notes by exact text, for names like "Will" that are no term."""
         select = (
@@ -355,6 +359,17 @@ def is_unwritable(error: OSError | sqlite3.OperationalError) -> bool:
 
 def is_damage(error: sqlite3.DatabaseError) -> bool:
     return getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
+
+
+def is_damaged(path: Path) -> bool:
+    """Check the database's integrity without repairing it, as opening a `Cache` would."""
+    try:
+        with closing(sqlite3.connect(f"{path.as_uri()}?mode=rw", uri=True, timeout=10)) as db:
+            return bool(db.execute("pragma quick_check(1)").fetchone() != ("ok",))
+    except sqlite3.DatabaseError as error:
+        if not is_damage(error):
+            raise OSError(f"{path}: {error}") from error
+        return True
 
 
 def remove(path: Path) -> None:
