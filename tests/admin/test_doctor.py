@@ -134,8 +134,6 @@ IN_THE_STORE = {
     "permissions-open": (lambda ws: ws.index.chmod(0o644), "privacy", 0),
     "job-failing": (failing(3), "availability", 1),
     "signals-set-aside": (set_state(waiting={"d/k": {"set_aside": "it failed"}}), "quality", 0),
-    "provider-not-agreed": (use_a_model, "quality", 0),
-    "key-missing": (use_a_model, "availability", 0),
     "decider-unusable": (lambda ws: ws.run("config", "decider", "litellm"), "availability", 1),
     "embedding-missing": (lambda ws: ws.run("config", "embedding_model", "a/b"), "quality", 0),
 }
@@ -212,6 +210,15 @@ def test_a_turn_that_was_withheld_long_ago_is_no_finding(site):
 
 def test_without_a_store_doctor_says_to_install(bare):
     assert "install" in bare.run("doctor", code=2).err
+
+
+@pytest.mark.server
+@pytest.mark.parametrize(
+    ("code", "concern"), [("provider-not-agreed", "quality"), ("key-missing", "availability")]
+)
+def test_a_fault_with_the_model_is_named(store, forked_rehearsals, code, concern):
+    use_a_model(store)
+    assert_named_and_fixed_only_if_safe(store, code, concern, 0)
 
 
 @pytest.mark.parametrize("code", IN_THE_STORE)

@@ -9,6 +9,8 @@ from benchmarks.year import NEW_YEAR, QUARTER, live, per_day
 from hippocampus.records.scores import ACTIVE
 from hippocampus.views import core_memories
 
+pytestmark = pytest.mark.slow
+
 LAST_DAY = NEW_YEAR.date() + timedelta(life.DAYS - 1)
 # By then even a memory at full strength has faded out of the core.
 FADED = timedelta(days=36)

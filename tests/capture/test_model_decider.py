@@ -41,6 +41,7 @@ def usage(ws):
     return ws.json("status")["model_calls_today"]
 
 
+@pytest.mark.server
 def test_a_model_creates_reinforces_supersedes_and_skips(bare, stub):
     stub.script(knowing({"I live in Cork": "User lives in Cork"}))
     first = tell(bare, "I live in Cork.", "What time is it?", days_ago=2)
@@ -58,6 +59,7 @@ def test_a_model_creates_reinforces_supersedes_and_skips(bare, stub):
     assert usage(bare) == {"calls": 3, "failed": 0, "tokens": 300}
 
 
+@pytest.mark.server
 def test_another_allergy_never_replaces_an_allergy(bare, stub):
     stub.script(knowing({"allergic to kiwi": "User is allergic to kiwi"}))
     tell(bare, "I'm allergic to kiwi.", days_ago=1)
@@ -69,6 +71,7 @@ def test_another_allergy_never_replaces_an_allergy(bare, stub):
     assert len(bare.contents()) == 2
 
 
+@pytest.mark.server
 def test_invented_memories_are_refused(bare, stub):
     example = decision("create", "I restore clocks.", "User restores clocks")
     stub.script(reply(example, decision("create", "ok, thanks", "Owns a kayak")))
@@ -79,6 +82,7 @@ def test_invented_memories_are_refused(bare, stub):
     assert ["note" in request.task for request in stub.requests] == [False, True, True]
 
 
+@pytest.mark.server
 def test_the_agents_words_do_not_become_facts_about_the_owner(bare, stub):
     stub.script(knowing({"you keep bees": "User keeps bees"}))
 
@@ -87,12 +91,14 @@ def test_the_agents_words_do_not_become_facts_about_the_owner(bare, stub):
     assert bare.contents() == []
 
 
+@pytest.mark.server
 def test_a_model_cannot_skip_a_request_to_remember(bare, stub):
     tell(bare, "Remember that my locker is at Vikbad.")
 
     assert "Vikbad" in bare.contents()[0]
 
 
+@pytest.mark.server
 def test_a_secret_is_in_no_request_and_no_file(bare, stub):
     token = "fake-" + "7f3a9c1e5b"
     stub.script(knowing({"my shed is painted green": "User's shed is painted green"}))
@@ -104,6 +110,7 @@ def test_a_secret_is_in_no_request_and_no_file(bare, stub):
     assert bare.holding(token) == []
 
 
+@pytest.mark.server
 def test_a_wrapped_reply_is_stored_without_its_thinking(bare, stub):
     thought = reply(decision("create", "I own goats", "User owns goats"))
     stub.script(lambda r: f"<think>{thought}</think>```json\n{knowing(BEES)(r)}\n```\nDone!")
@@ -113,6 +120,7 @@ def test_a_wrapped_reply_is_stored_without_its_thinking(bare, stub):
     assert bare.contents() == ["User keeps bees"]
 
 
+@pytest.mark.server
 def test_replies_that_break_off_in_the_fourth_item_lose_nothing(bare, stub):
     things = ["a kayak", "a cello", "a tandem", "a telescope", "a loom", "a kiln"]
     answer = knowing({f"I own {thing}": f"User owns {thing}" for thing in things})
@@ -128,6 +136,7 @@ def test_replies_that_break_off_in_the_fourth_item_lose_nothing(bare, stub):
     assert usage(bare)["calls"] == len(stub.requests) == 3
 
 
+@pytest.mark.server
 def test_a_fact_survives_a_429_and_a_refusal_in_prose(bare, stub, pauses):
     fact = knowing({"My passport runs out in May": "User's passport runs out in May"})
     stub.script(Status(429, {"Retry-After": 7}), "I can't help with that.", fact)
@@ -140,12 +149,14 @@ def test_a_fact_survives_a_429_and_a_refusal_in_prose(bare, stub, pauses):
     assert usage(bare) == {"calls": 3, "failed": 2, "tokens": 200}
 
 
+@pytest.mark.server
 def test_a_long_retry_after_ends_the_run(bare, stub):
     stub.script(Status(429, {"Retry-After": 3600}))
 
     assert tell(bare, "I keep bees.", code=1)["model_calls"] == 1
 
 
+@pytest.mark.server
 @pytest.mark.parametrize(
     "failure",
     [
@@ -170,6 +181,7 @@ def test_a_failure_costs_one_request_for_each_call_and_loses_nothing(bare, stub,
     assert bare.contents() == ["User keeps bees"]
 
 
+@pytest.mark.server
 def test_a_time_out_loses_nothing(bare, stub):
     bare.run("config", "model_timeout", 0.2)
     stub.script(HOLD)
@@ -180,12 +192,14 @@ def test_a_time_out_loses_nothing(bare, stub):
     assert (report["waiting"], report["model_calls"]) == (1, 3)
 
 
+@pytest.mark.server
 def test_a_server_that_takes_no_schema_is_asked_without_one(bare, stub):
     stub.script(lambda r: Status(400) if "response_format" in r.body else knowing(BEES)(r))
 
     assert tell(bare, "I keep bees.")["new"] == 1
 
 
+@pytest.mark.server
 def test_a_signal_that_always_fails_is_set_aside_alone_and_can_be_replayed(bare, stub):
     answer = knowing(BEES | {"I own a kayak": "User owns a kayak"})
     stub.script(lambda r: Status(500) if "I own a kayak." in r.texts else answer(r))
@@ -201,6 +215,7 @@ def test_a_signal_that_always_fails_is_set_aside_alone_and_can_be_replayed(bare,
     assert sorted(bare.contents()) == ["User keeps bees", "User owns a kayak"]
 
 
+@pytest.mark.server
 @pytest.mark.parametrize("trouble", ["no quota", "no server"])
 def test_an_outage_sets_nothing_aside(bare, stub, trouble):
     stub.script(Status(429))
@@ -215,6 +230,7 @@ def test_an_outage_sets_nothing_aside(bare, stub, trouble):
     assert (report["waiting"], report["set_aside"]) == (1, 0)
 
 
+@pytest.mark.server
 def test_a_backlog_stops_at_the_daily_cap_which_counts_failed_calls(bare, stub):
     bare.run("config", "daily_calls", 4)
     start, path = datetime.now(UTC) - timedelta(days=40), bare.folder / "old.jsonl"
@@ -235,6 +251,7 @@ def test_a_backlog_stops_at_the_daily_cap_which_counts_failed_calls(bare, stub):
     assert "810 signals still waiting" in ran.out
 
 
+@pytest.mark.server
 def test_a_run_with_nothing_new_makes_no_call(bare, stub):
     tell(bare, "I keep bees.")
 
@@ -242,6 +259,7 @@ def test_a_run_with_nothing_new_makes_no_call(bare, stub):
     assert len(stub.requests) == 1
 
 
+@pytest.mark.server
 def test_german_stays_german(bare, stub):
     stub.script(knowing({"Ich vertrage keine Walnüsse": "User verträgt keine Walnüsse"}))
 
@@ -251,6 +269,7 @@ def test_german_stays_german(bare, stub):
     assert "Walnüsse" in bare.json("recall", "Walnüsse")["results"][0]["content"]
 
 
+@pytest.mark.server
 @pytest.mark.parametrize("filler", ["The weather was mild. ", "and so on "])
 def test_a_fact_at_the_end_of_a_long_message_is_reached_in_bounded_batches(bare, stub, filler):
     report = tell(bare, (filler * 4000)[:30_800] + " I keep bees.")
@@ -259,6 +278,7 @@ def test_a_fact_at_the_end_of_a_long_message_is_reached_in_bounded_batches(bare,
     assert max(len("".join(request.texts)) for request in stub.requests) <= 8000
 
 
+@pytest.mark.server
 def test_another_writer_gets_in_while_the_model_is_thinking(bare, stub):
     stub.script(HOLD, knowing(BEES))
 
@@ -277,6 +297,7 @@ def test_another_writer_gets_in_while_the_model_is_thinking(bare, stub):
     assert sorted(bare.contents()) == ["The crate holds apples", "User keeps bees"]
 
 
+@pytest.mark.server
 def test_a_new_provider_gets_nothing_without_consent(bare, stub):
     bare.run("config", "model", "hosted_vllm/x")
 
@@ -284,6 +305,7 @@ def test_a_new_provider_gets_nothing_without_consent(bare, stub):
     assert stub.requests == []
 
 
+@pytest.mark.server
 def test_litellm_is_told_not_to_fetch_its_list_of_headers(bare, stub, monkeypatch):
     tell(bare, "I keep bees.")
     from litellm import anthropic_beta_headers_manager as headers
@@ -303,6 +325,7 @@ def test_litellm_is_told_not_to_fetch_its_list_of_headers(bare, stub, monkeypatc
     assert fetched == []
 
 
+@pytest.mark.server
 def test_a_call_leaves_the_environment_as_it_was(bare, stub, monkeypatch):
     for name in (*SWITCHES, "TIKTOKEN_CACHE_DIR"):
         monkeypatch.delenv(name, raising=False)
@@ -313,6 +336,7 @@ def test_a_call_leaves_the_environment_as_it_was(bare, stub, monkeypatch):
     assert dict(os.environ) == before
 
 
+@pytest.mark.server
 def test_the_key_comes_from_the_named_variable_and_is_not_stored(bare, stub, monkeypatch):
     bare.run("config", "api_key_env", "STUB_KEY")
     assert "STUB_KEY is not set" in tell(bare, "I keep bees.", code=1)["errors"][0]

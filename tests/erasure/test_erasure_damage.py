@@ -80,6 +80,7 @@ def test_a_warm_recall_neither_keeps_nor_shows_what_was_erased(ws, told):
         assert_only_bees_remain(ws)
 
 
+@pytest.mark.server
 def test_an_encode_in_flight_cannot_write_it_back(bare):
     host = SqliteHost(bare.host)
     answer = knowing({"My locker is at Vikbad": "User's locker is at Vikbad"})

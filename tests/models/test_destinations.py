@@ -15,6 +15,8 @@ from hippocampus.records.settings import Settings
 from tests.support.stub_model import Status, StubModel, knowing
 from tests.support.workspace import COMMAND
 
+pytestmark = [pytest.mark.server, pytest.mark.usefixtures("forked_rehearsals")]
+
 BEES = {"I keep bees": "User keeps bees"}
 
 

@@ -18,6 +18,8 @@ from hippocampus.records.settings import Settings
 from tests.support.stub_model import StubModel, knowing
 from tests.support.workspace import COMMAND, ROOT, absent
 
+pytestmark = pytest.mark.server
+
 MODEL_SETTINGS = ("embedding_model", "rerank_model", "entailment_model")
 NATIVE_CONNECTION = """
 import ctypes, socket, struct, sys

@@ -66,6 +66,7 @@ def test_what_was_said_without_consent_is_never_picked_up(ws, host_kind, stop, r
     assert (ws.holding("Vasquelin"), len(ws.contents())) == ([], 1)
 
 
+@pytest.mark.server
 def test_revoking_model_during_a_run_stops_the_very_next_request(bare):
     def revoke_then_answer(request):
         consent_changes.revoke(open_workspace(), "model")
@@ -80,6 +81,7 @@ def test_revoking_model_during_a_run_stops_the_very_next_request(bare):
     assert len(bare.contents()) == 3
 
 
+@pytest.mark.server
 def test_what_was_said_while_model_was_revoked_is_never_sent(bare):
     with StubModel() as stub:
         stub.install(bare)
@@ -102,6 +104,7 @@ def test_the_agent_is_not_shown_what_was_said_while_model_was_revoked(ws):
     assert ws.json("summarize-pending")["signals"] == 0
 
 
+@pytest.mark.server
 def test_a_new_provider_asks_again(bare):
     with StubModel() as first, StubModel() as second:
         first.install(bare)
@@ -117,6 +120,7 @@ def test_a_new_provider_asks_again(bare):
     assert (len(first.requests), len(second.requests)) == (0, 1)
 
 
+@pytest.mark.server
 @pytest.mark.parametrize(("grant_names_port", "decider"), [(True, "rules"), (False, "litellm")])
 def test_another_port_is_another_provider_unless_the_grant_names_none(
     bare, grant_names_port, decider

@@ -88,6 +88,7 @@ def test_a_reply_that_a_later_run_reads_is_left_out_for_good(ws, generation):
     assert ws.holding("Torvald") == []
 
 
+@pytest.mark.server
 def test_a_model_is_not_sent_it(bare):
     with StubModel() as stub:
         stub.install(bare)
@@ -98,6 +99,7 @@ def test_a_model_is_not_sent_it(bare):
     assert "Torvald" not in stub.received
 
 
+@pytest.mark.server
 def test_what_an_earlier_release_journalled_is_named_and_not_sent(bare):
     with StubModel() as stub:
         stub.install(bare)

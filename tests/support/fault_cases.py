@@ -8,9 +8,7 @@ from datetime import UTC, datetime, timedelta
 from functools import cache, partial
 
 import pytest
-import typer.main
 
-from hippocampus.cli import app
 from hippocampus.storage.layout import Layout
 from tests.support.clock import stopped_at
 from tests.support.fault_trial import Case, Trial
@@ -55,15 +53,11 @@ def plain(group, name, *args, given=(), **expected):
 # Later than every file's own time by more than the inbox gives a sender to finish writing.
 NOW = datetime.now(UTC) + timedelta(hours=1)
 _READY = {}
-# Building the parser costs as much as a small command's work.
-_build, _get_command = cache(app.build), cache(typer.main.get_command)
 
 
 @pytest.fixture
 def empty(bare, monkeypatch):
     make_repeatable(monkeypatch)
-    monkeypatch.setattr(app, "build", lambda names: _build(tuple(names)))
-    monkeypatch.setattr(typer.main, "get_command", _get_command)
     monkeypatch.setattr("hippocampus.storage.store.Layout", cache(Layout))
     bare.monkeypatch = monkeypatch
     with stopped_at(NOW) as bare.clock:

@@ -46,6 +46,15 @@ class Workspace:
         self.home = self.root / "memory" / "hippocampus"
         self._chats = 0
 
+    def select(self, monkeypatch):
+        """Point the commands at this workspace, and at its own host and keys."""
+        monkeypatch.setenv("HIPPOCAMPUS_KEYS", str(self.folder / "keys"))
+        monkeypatch.setenv("WORKSPACE", str(self.root))
+        monkeypatch.setenv("OPENCLAW_STATE_DIR", str(self.host))
+
+    def install(self):
+        self.run("install", "--yes", "--standalone")
+
     def run(self, *args, stdin="", code=0):
         out, err = io.StringIO(), io.StringIO()
         typed = io.TextIOWrapper(io.BytesIO(stdin.encode()), encoding="utf-8")

@@ -89,6 +89,7 @@ def is_lock_free():
     return False
 
 
+@pytest.mark.server
 def test_a_model_that_hangs_holds_no_lock_and_sets_nothing_aside(store, monkeypatch):
     monkeypatch.setattr(model_run, "FAILURES_BEFORE_SETTING_ASIDE", 2)
     lock_was_free = []
@@ -104,6 +105,8 @@ def test_a_model_that_hangs_holds_no_lock_and_sets_nothing_aside(store, monkeypa
         assert store.json("encode")["new"] == 1
 
 
+@pytest.mark.server
+@pytest.mark.usefixtures("forked_rehearsals")
 def test_a_signal_that_alone_hangs_the_model_does_not_hold_up_the_rest(store, monkeypatch):
     def ask(self, instructions, task, signals):
         if "kayak" in task:
@@ -120,6 +123,7 @@ def test_a_signal_that_alone_hangs_the_model_does_not_hold_up_the_rest(store, mo
     assert waiting(store) == (1, 0)
 
 
+@pytest.mark.server
 def test_a_server_that_sends_blanks_for_ever_is_given_up_on(monkeypatch):
     done = threading.Event()
 
