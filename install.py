@@ -2,7 +2,8 @@
 """Makes an environment beside this file, installs hippocampus into it and sets it up.
 
     python3 install.py [OPTIONS]         the options are those of `hippocampus install`
-    python3 install.py --test [ARGS]     run the tests instead; ARGS go to pytest
+    python3 install.py --test [ARGS]     run the quick tests instead; ARGS go to pytest
+    python3 install.py --test -m ""      run every test that this machine can
 
 It needs only the standard library.
 """
@@ -17,6 +18,8 @@ ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 TOOLS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
 OLDEST_PYTHON = (3, 11)
+# `.ci/run` adds these.
+QUICK_TIER = "not (host or browser or server or llm or packaging or slow)"
 
 
 def require(step: str, remedy: str, *command: object) -> None:
@@ -59,7 +62,9 @@ def main() -> int:
         "hippocampus",
     )
     if testing:
-        return subprocess.call([python, "-m", "pytest", *sys.argv[2:]], cwd=ROOT)
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Or each worker compiles every test.
+        pytest = [python, "-m", "pytest", "-n", "auto", "-m", QUICK_TIER]
+        return subprocess.call([*pytest, *sys.argv[2:]], cwd=ROOT)
     return subprocess.call([python, "-P", "-m", "hippocampus", "install", *sys.argv[1:]])
 
 

@@ -3,6 +3,7 @@
 import itertools
 import shutil
 
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
@@ -132,6 +133,7 @@ class Owner(RuleBasedStateMachine):
         assert [name for name in self.forgotten if self.ws.holding(name)] == []
 
 
+@pytest.mark.slow
 def test_forgetting_is_complete_and_harmless_after_any_history(bare, tmp_path_factory, monkeypatch):
     erasures = []
     run_state_machine_as_test(

@@ -62,6 +62,7 @@ async def error_of(client, tool, arguments=None):
     return result.content[0].text
 
 
+@pytest.mark.server
 def test_the_official_client_drives_every_tool_over_stdio(ws, sdk, tmp_path):
     ws.run("remember", "I keep bees")
     (snippet,) = ws.json("mcp", "--print-config", "cursor")

@@ -39,6 +39,7 @@ def test_a_faded_memory_is_reported_and_kept(ws, clock):
     assert ws.contents() == [memory["content"]]
 
 
+@pytest.mark.slow
 def test_the_core_of_3000_memories_stays_in_budget_all_year(ws, clock):
     contents = [f"Crate {n} holds apples from the north orchard" for n in range(3000)]
     memories = [

@@ -140,6 +140,7 @@ def test_another_tools_index_is_left_byte_for_byte(bare, command):
     assert bare.index.read_bytes() == before
 
 
+@pytest.mark.slow
 def test_repairing_12345_memories_keeps_them_all_after_a_backup(bare):
     memories = [
         {"id": f"mem_{n % 12_000}", "text": f"Crate {n}", "importance": "0.5"}

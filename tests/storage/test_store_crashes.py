@@ -59,6 +59,7 @@ def test_kill_9_in_the_middle_of_a_commit_neither_loses_nor_doubles(ws, backlog,
     assert_encoded_exactly_once(ws)
 
 
+@pytest.mark.slow
 def test_twenty_writers_lose_nothing_while_decay_runs(ws):
     facts = [f"crate {n} holds apples" for n in range(20)]
     writers = [

@@ -55,6 +55,7 @@ def answers(ws):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("damage", DAMAGE)
 def test_no_damage_to_a_cache_changes_an_answer_or_outlasts_the_jobs(used, damage):
     disk, layout = Disk(used.folder), open_workspace().layout

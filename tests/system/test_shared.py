@@ -10,7 +10,7 @@ import pytest
 
 from tests.support.workspace import COMMAND
 
-pytestmark = [pytest.mark.shared, pytest.mark.embeddings]
+pytestmark = [pytest.mark.slow, pytest.mark.shared, pytest.mark.embeddings]
 
 
 def tool(*args):
