@@ -18,7 +18,9 @@ def test_every_lazy_pattern_compiles():
         for module in pkgutil.iter_modules(package.__path__):
             import_module(f"{package.__name__}.{module.name}")
 
+    gc.unfreeze()  # conftest.py hides from the collector what was imported before the tests.
     sources = [found.pattern for found in gc.get_objects() if type(found) is Lazy]
+    gc.freeze()
 
     assert len(sources) > 50 and all(sources)
 
