@@ -106,15 +106,15 @@ def test_nobody_else_can_ask_for_erasure(ws, told):
         ("I'm vegetarian.", "Forget that I'm vegetarian and find a steak house."),
     ],
 )
-@pytest.mark.parametrize("models", [False, pytest.param(True, marks=pytest.mark.embeddings)])
-def test_less_than_a_whole_request_erases_nothing_and_the_agent_asks(ws, fact, message, models):
+@pytest.mark.parametrize("by_meaning", [False, pytest.param(True, marks=pytest.mark.embeddings)])
+def test_less_than_a_whole_request_erases_nothing_and_the_agent_asks(ws, fact, message, by_meaning):
     ws.chat(fact, days_ago=5)
     before = ws.contents()
 
     said = ws.run("import", ws.write_chat(message)).err
 
     assert before and ws.contents() == before and ws.holding(fact)
-    if models or "steak house" not in message:
+    if by_meaning or "steak house" not in message:
         assert "Nothing was erased" in said and "mem_001" in said
 
 
@@ -144,8 +144,8 @@ def test_a_request_about_what_was_just_discussed_spares_the_older_fact(ws):
         "forget that im a nurse pls",
     ],
 )
-@pytest.mark.parametrize("models", [False, pytest.param(True, marks=pytest.mark.embeddings)])
-def test_a_request_takes_the_owners_fact_and_not_anothers(ws, words, models):
+@pytest.mark.parametrize("by_meaning", [False, pytest.param(True, marks=pytest.mark.embeddings)])
+def test_a_request_takes_the_owners_fact_and_not_anothers(ws, words, by_meaning):
     ws.chat(
         "I'm a nurse.", "My mother's nurse comes on Fridays.", "My aunt is a nurse.", days_ago=5
     )
