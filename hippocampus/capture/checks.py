@@ -7,9 +7,9 @@ from typing import Any
 import msgspec
 
 from hippocampus.capture import grounding
-from hippocampus.capture.decision import Fact, Proposal, Signal
+from hippocampus.capture.decision import Decision, Fact, Signal
 from hippocampus.capture.grounding import UngroundedError
-from hippocampus.capture.prompt import Decision
+from hippocampus.capture.prompt import RawDecision
 from hippocampus.capture.reply import Parsed
 from hippocampus.capture.rules.claims import is_safety_fact
 from hippocampus.language import dates
@@ -27,7 +27,7 @@ _LASTING = re.compile(r"\b(?:every|each|birthday|anniversary|since|always|usuall
 
 @dataclass
 class Verdict:
-    proposals: list[Proposal] = field(default_factory=list)
+    decisions: list[Decision] = field(default_factory=list)
     # Signals that are done with, whether or not they gave a memory.
     settled: list[Signal] = field(default_factory=list)
     unsettled: list[Signal] = field(default_factory=list)
@@ -41,12 +41,10 @@ def judge(reply: Parsed, signals: list[Signal], memories: list[Memory]) -> Verdi
     for item in reply.items:
         number = item.get("signal") if isinstance(item, dict) else None
         try:
-            decision = _decision(item, len(signals))
-            if decision.action != "skip":
-                verdict.proposals.append(
-                    _proposal(decision, signals[decision.signal - 1], memories)
-                )
-            answered.append(decision.signal)
+            raw = _validated(item, len(signals))
+            if raw.action != "skip":
+                verdict.decisions.append(_decision(raw, signals[raw.signal - 1], memories))
+            answered.append(raw.signal)
         except UngroundedError as refusal:
             verdict.refusals.append(str(refusal))
             doubted.add(number if isinstance(number, int) else 0)
@@ -60,7 +58,7 @@ def judge(reply: Parsed, signals: list[Signal], memories: list[Memory]) -> Verdi
     return verdict
 
 
-def _decision(item: Any, signals: int) -> Decision:
+def _validated(item: Any, signals: int) -> RawDecision:
     if isinstance(item, dict):
         item = {
             name: value.strip().lower() if name in ("action", "kind", "domain") else value
@@ -69,25 +67,25 @@ def _decision(item: Any, signals: int) -> Decision:
             and (isinstance(value, str) or name not in ("action", "kind", "domain"))
         }
     try:
-        decision = msgspec.convert(item, Decision, strict=False)
+        raw = msgspec.convert(item, RawDecision, strict=False)
     except msgspec.ValidationError as error:
         where = re.search(r"`\$?\.?(\w+)`$", str(error))
         raise UngroundedError(f"a decision had a bad {where[1] if where else 'shape'}") from error
-    if not 1 <= decision.signal <= signals:
+    if not 1 <= raw.signal <= signals:
         raise UngroundedError("a decision named a signal that does not exist")
-    return decision
+    return raw
 
 
-def _proposal(decision: Decision, signal: Signal, memories: list[Memory]) -> Proposal:
-    assert decision.action != "skip"
-    quote = one_line(clean(decision.quote))
+def _decision(raw: RawDecision, signal: Signal, memories: list[Memory]) -> Decision:
+    assert raw.action != "skip"
+    quote = one_line(clean(raw.quote))
     if not grounding.is_quoted(quote, signal.text):
         raise UngroundedError("a quote was not in its message")
-    if signal.turn.voice == "agent" and decision.domain not in ("self", "relationship"):
+    if signal.turn.voice == "agent" and raw.domain not in ("self", "relationship"):
         raise UngroundedError("the agent's words were offered as a fact about the owner")
-    target = _target(decision, signal, memories)
-    restates = target and decision.action == "reinforce"
-    stated = target.content if target and restates else decision.fact
+    target = _target(raw, signal, memories)
+    restates = target and raw.action == "reinforce"
+    stated = target.content if target and restates else raw.fact
     content = one_line(" ".join(dict.fromkeys(sentences(clean(stated))))).rstrip(".")
     if secrets.REDACTED in content or secrets.find(content):
         raise UngroundedError("a fact held a secret")
@@ -96,14 +94,14 @@ def _proposal(decision: Decision, signal: Signal, memories: list[Memory]) -> Pro
             content, grounding.evidence_for(quote, signal, None if restates else target)
         )
     except UngroundedError:
-        if not (restates and decision.fact):
+        if not (restates and raw.fact):
             raise
         # The memory says more than was said now, but the model's own sentence may hold.
-        return _proposal(msgspec.structs.replace(decision, action="create"), signal, memories)
-    proposal = Proposal(signal.turn, _dated(decision, content, quote, signal))
+        return _decision(msgspec.structs.replace(raw, action="create"), signal, memories)
+    decision = Decision(signal.turn, _dated(raw, content, quote, signal))
     if not target or _displaces_safety_fact(content, target):
-        return proposal
-    return replace(proposal, action=decision.action, target=target.id)
+        return decision
+    return replace(decision, action=raw.action, target=target.id)
 
 
 def _displaces_safety_fact(content: str, target: Memory) -> bool:
@@ -112,9 +110,9 @@ def _displaces_safety_fact(content: str, target: Memory) -> bool:
     return is_safety_fact(target.content) and not shared - grounding.starts("allergy")
 
 
-def _dated(decision: Decision, content: str, quote: str, signal: Signal) -> Fact:
+def _dated(raw: RawDecision, content: str, quote: str, signal: Signal) -> Fact:
     today, both = signal.turn.timestamp.date(), f"{content} {quote}"
-    lasts = decision.standing or bool(_LASTING.search(both))
+    lasts = raw.standing or bool(_LASTING.search(both))
     is_plan = bool(_PLAN.search(both)) and not lasts
     content, span = dates.resolve(content, today, "future" if is_plan else None)
     spans = [m.span for m in dates.mentions(content, today) if m.form == "absolute"]
@@ -123,20 +121,20 @@ def _dated(decision: Decision, content: str, quote: str, signal: Signal) -> Fact
     return Fact(
         content,
         quote,
-        decision.kind,
-        decision.domain,
-        standing=decision.standing,
+        raw.kind,
+        raw.domain,
+        standing=raw.standing,
         event_date=span.first if span else None,
         until=None if lasts else max(ahead, default=None),
     )
 
 
-def _target(decision: Decision, signal: Signal, memories: list[Memory]) -> Memory | None:
-    if decision.action == "create":
+def _target(raw: RawDecision, signal: Signal, memories: list[Memory]) -> Memory | None:
+    if raw.action == "create":
         return None
-    if decision.memory is None or not 1 <= decision.memory <= len(memories):
+    if raw.memory is None or not 1 <= raw.memory <= len(memories):
         raise UngroundedError("a decision named a memory that does not exist")
-    target = memories[decision.memory - 1]
+    target = memories[raw.memory - 1]
     if (target.speaker, target.voice) != (signal.turn.speaker, signal.turn.voice):
         raise UngroundedError("one speaker's words were applied to another's memory")
     return target

@@ -7,7 +7,7 @@ from typing import Protocol
 from hippocampus.capture import deciding, model_run
 from hippocampus.capture.deciding import Outcome
 from hippocampus.capture.decision import Signal
-from hippocampus.capture.prompt import Decision
+from hippocampus.capture.prompt import RawDecision
 from hippocampus.models import chat, destination
 from hippocampus.openclaw.command import OpenClaw
 from hippocampus.openclaw.config import HostConfig
@@ -86,7 +86,7 @@ def choose(settings: Settings, config: HostConfig) -> Decider:
                 "The litellm decider needs a model: `hippocampus config model NAME`."
             )
         found = destination.find(settings)
-        sender = chat.LiteLLM(settings, found.address, Decision)
+        sender = chat.LiteLLM(settings, found.address, RawDecision)
         return ModelDecider("litellm", Recipient(found.provider, found.redirected_by), sender)
     if settings.decider == "rules" or (settings.decider == "auto" and settings.standalone):
         return RULES

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 
-from hippocampus.capture.decision import Proposal, Signal
+from hippocampus.capture.decision import Decision, Signal
 from hippocampus.capture.reconcile import Changes, Reconciler
 from hippocampus.capture.rules import decider as rules
 from hippocampus.capture.rules.meaning import Meaning
@@ -36,13 +36,13 @@ class Outcome:
 def settle(
     context: Context,
     transaction: Transaction,
-    proposals: Sequence[Proposal],
+    decisions: Sequence[Decision],
     settled: Sequence[Signal],
     outcome: Outcome,
 ) -> None:
-    """Applies the proposals whose turns still wait: another run may have got there first."""
+    """Applies the decisions whose turns still wait: another run may have got there first."""
     waiting = transaction.state.waiting
-    due = [proposal for proposal in proposals if proposal.turn.ref in waiting]
+    due = [decision for decision in decisions if decision.turn.ref in waiting]
     if due:
         reconciler = Reconciler(
             transaction.index,
@@ -51,8 +51,8 @@ def settle(
             outcome.changes,
             policy=context.policy(),
         )
-        for proposal in sorted(due, key=lambda p: (p.turn.said, p.turn.timestamp)):
-            reconciler.apply(proposal)
+        for decision in sorted(due, key=lambda p: (p.turn.said, p.turn.timestamp)):
+            reconciler.apply(decision)
         transaction.index.header["lastProcessedMessageId"] = due[-1].turn.id
     for signal in settled:
         item = waiting.get(signal.turn.ref)
@@ -70,15 +70,15 @@ def by_rules(context: Context, signals: Sequence[Signal], outcome: Outcome) -> N
         context.console.progress("Encoding", len(signals)) as advance,
     ):
         for start in range(0, len(signals), _SIGNALS_PER_COMMIT):
-            batch, proposals = signals[start : start + _SIGNALS_PER_COMMIT], []
+            batch, decisions = signals[start : start + _SIGNALS_PER_COMMIT], []
             for signal in batch:
-                proposals += rules.decide(signal, meaning)
+                decisions += rules.decide(signal, meaning)
                 advance(1)
             unreadable = sum(map(rules.is_unreadable, batch))
             with changing(context) as transaction:
                 if outcome.is_outdated(transaction):
                     return
-                settle(context, transaction, proposals, batch, outcome)
+                settle(context, transaction, decisions, batch, outcome)
                 transaction.state.unreadable += unreadable
             outcome.unreadable += unreadable
 

@@ -48,7 +48,7 @@ class Fact:
 
 
 @dataclass(frozen=True)
-class Proposal:
+class Decision:
     turn: Turn
     fact: Fact
     action: Action = "create"

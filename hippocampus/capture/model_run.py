@@ -8,7 +8,7 @@ from time import monotonic, sleep
 from hippocampus.capture import checks, deciding, prompt, reply
 from hippocampus.capture.checks import Verdict
 from hippocampus.capture.deciding import Outcome
-from hippocampus.capture.decision import Proposal, Signal
+from hippocampus.capture.decision import Decision, Signal
 from hippocampus.capture.neighbours import Neighbours
 from hippocampus.capture.rules import decider as rules
 from hippocampus.capture.rules.claims import claim_of, topic_words
@@ -122,15 +122,15 @@ def apply_verdict(
     *,
     may_set_aside: bool = True,
 ) -> None:
-    present = {memory.id for memory in transaction.index.memories} if verdict.proposals else set()
+    present = {memory.id for memory in transaction.index.memories} if verdict.decisions else set()
     # A memory may have gone during the call. What was to replace it still holds.
-    proposals = [
+    decisions = [
         p if p.target in present else replace(p, action="create", target=None)
-        for p in verdict.proposals
+        for p in verdict.decisions
         if p.target in present or p.action != "reinforce"
     ]
-    proposals += _overlooked_requests(verdict)
-    deciding.settle(context, transaction, proposals, verdict.settled, outcome)
+    decisions += _overlooked_requests(verdict)
+    deciding.settle(context, transaction, decisions, verdict.settled, outcome)
     outcome.failure = "; ".join(dict.fromkeys(verdict.refusals)) if verdict.unsettled else ""
     for signal in verdict.unsettled:
         if item := transaction.state.waiting.get(signal.turn.ref):
@@ -139,15 +139,15 @@ def apply_verdict(
                 item.set_aside = outcome.failure
 
 
-def _overlooked_requests(verdict: Verdict) -> list[Proposal]:
+def _overlooked_requests(verdict: Verdict) -> list[Decision]:
     """When the owner says "remember", a model does not get to skip it."""
-    covered = {proposal.turn.ref for proposal in verdict.proposals}
+    covered = {decision.turn.ref for decision in verdict.decisions}
     return [
-        proposal
+        decision
         for signal in verdict.settled
         if signal.turn.ref not in covered
-        for proposal in rules.decide(signal, Meaning(None))
-        if proposal.fact.kind == "explicit"
+        for decision in rules.decide(signal, Meaning(None))
+        if decision.fact.kind == "explicit"
     ]
 
 

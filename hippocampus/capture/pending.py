@@ -142,7 +142,7 @@ def _signal_line(signal: Signal) -> bytes:
 def _batch_file(batch: Sequence[Signal], memories: Sequence[Memory]) -> bytes:
     pending = []
     for number, signal in enumerate(batch, 1):
-        kinds = [proposal.fact.kind for proposal in rules.decide(signal, Meaning(None))]
+        kinds = [decision.fact.kind for decision in rules.decide(signal, Meaning(None))]
         kind: Kind = max(kinds, key=SCORES.__getitem__, default="knowledge")
         pending.append(
             {

@@ -11,7 +11,7 @@ from hippocampus.records.memory import Domain, Memory
 from hippocampus.records.scores import Kind
 
 
-class Decision(Struct, frozen=True):
+class RawDecision(Struct, frozen=True):
     signal: int
     action: Literal["create", "reinforce", "supersede", "skip"]
     quote: Annotated[str, Meta(max_length=MAX_QUOTE_CHARS)] = ""

@@ -1,11 +1,11 @@
-"""Applies proposals to the index. Time is when things were said, not when they were read."""
+"""Applies decisions to the index. Time is when things were said, not when they were read."""
 
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from functools import cached_property
 
 from hippocampus.capture import statements
-from hippocampus.capture.decision import MAX_QUOTE_CHARS, Proposal
+from hippocampus.capture.decision import MAX_QUOTE_CHARS, Decision
 from hippocampus.capture.neighbours import Neighbours
 from hippocampus.capture.rules import claims
 from hippocampus.capture.rules.claims import Claim, claim_of
@@ -62,9 +62,9 @@ class Reconciler:
         core = [memory for memory in self._index.memories if memory.is_core(self._today)]
         return variety.measure(core, floor=self._policy.plurality)
 
-    def apply(self, proposal: Proposal) -> Memory | None:
+    def apply(self, decision: Decision) -> Memory | None:
         """The memory that now holds the fact; None if the agent only repeated one."""
-        turn, fact = proposal.turn, proposal.fact
+        turn, fact = decision.turn, decision.fact
         claim = claim_of(fact.content, turn.speaker)
         cues = " ".join([fact.content, *claims.topic_words(claim)])
         nearby = self._neighbours.of(cues, turn.speaker, _CANDIDATES)
@@ -73,18 +73,18 @@ class Reconciler:
         related = [
             (memory, found)
             for memory in nearby
-            if memory.voice == turn.voice and (found := self._relation(proposal, claim, memory))
+            if memory.voice == turn.voice and (found := self._relation(decision, claim, memory))
         ]
-        if proposal.target:
-            target = self._index.get(proposal.target)
+        if decision.target:
+            target = self._index.get(decision.target)
             if target.status == "active" and all(memory is not target for memory, _ in related):
-                related.append((target, "same" if proposal.action == "reinforce" else "replaces"))
+                related.append((target, "same" if decision.action == "reinforce" else "replaces"))
         for memory, found in related:
-            if found in ("same", "refines") and self._still_covers(memory, proposal.turn):
-                self._restate(memory, proposal, reword=found == "refines")
+            if found in ("same", "refines") and self._still_covers(memory, decision.turn):
+                self._restate(memory, decision, reword=found == "refines")
                 break
         else:
-            memory = self._create(proposal, claim)
+            memory = self._create(decision, claim)
         if memory.status == "active":
             self._settle_rivals(memory, [pair for pair in related if pair[0] is not memory], turn)
         if memory.status == "active" and turn.voice == "owner" and not turn.speaker:
@@ -107,19 +107,19 @@ class Reconciler:
                 supersede(report, memory)
                 report.superseded_at = None
 
-    def _relation(self, proposal: Proposal, claim: Claim, memory: Memory) -> Relation | None:
-        known, said = claim_of(memory.content, memory.speaker), proposal.turn.said
-        last_said = self._beside(proposal.turn, memory.last_said)
+    def _relation(self, decision: Decision, claim: Claim, memory: Memory) -> Relation | None:
+        known, said = claim_of(memory.content, memory.speaker), decision.turn.said
+        last_said = self._beside(decision.turn, memory.last_said)
         if said < last_said:
             found = relation(claim, known, self._meaning, corrects=False)
             return "same" if found == "refines" else found
-        corrects = proposal.fact.corrects and said - last_said < _CORRECTION_WINDOW
-        same_turn = any(source.turn == proposal.turn.ref for source in memory.sources)
+        corrects = decision.fact.corrects and said - last_said < _CORRECTION_WINDOW
+        same_turn = any(source.turn == decision.turn.ref for source in memory.sources)
         found = relation(known, claim, self._meaning, corrects=corrects and not same_turn)
         # Last month's visit took place: next month's is another, unless it is said to have moved.
         is_over = memory.until is not None and memory.until < day_of(said)
-        is_next = is_over and proposal.fact.until and known.positive == claim.positive
-        if is_next and found != "same" and not (claim.marks_change or proposal.fact.corrects):
+        is_next = is_over and decision.fact.until and known.positive == claim.positive
+        if is_next and found != "same" and not (claim.marks_change or decision.fact.corrects):
             return None
         # Two things said in one breath are both meant, unless the second takes the first back.
         if same_turn and found in ("replaces", "may_replace") and known.positive == claim.positive:
@@ -145,8 +145,8 @@ class Reconciler:
         known = claim_of(memory.content, memory.speaker).everything
         return len(known & claim.everything) * 5 >= 3 * min(len(known), len(claim.everything)) > 0
 
-    def _create(self, proposal: Proposal, claim: Claim) -> Memory:
-        turn, fact = proposal.turn, proposal.fact
+    def _create(self, decision: Decision, claim: Claim) -> Memory:
+        turn, fact = decision.turn, decision.fact
         assert turn.voice != "system"
         standing = fact.standing or claims.is_standing(claim, self._meaning)
         memory = Memory(
@@ -161,7 +161,7 @@ class Reconciler:
             keywords=keywords_of(fact.content, turn.speaker),
             strength=SCORES[fact.kind],
             status="active",
-            sources=[_source(proposal)],
+            sources=[_source(decision)],
             confirmed=self._today,
             voice=turn.voice,
             speaker=turn.speaker,
@@ -176,8 +176,8 @@ class Reconciler:
         self._changes.new.append(memory)
         return memory
 
-    def _restate(self, memory: Memory, proposal: Proposal, *, reword: bool) -> None:
-        turn, fact = proposal.turn, proposal.fact
+    def _restate(self, memory: Memory, decision: Decision, *, reword: bool) -> None:
+        turn, fact = decision.turn, decision.fact
         if reword and memory.status == "active":
             memory.content, memory.keywords = fact.content, keywords_of(fact.content, turn.speaker)
             self._neighbours.add(memory)
@@ -186,7 +186,7 @@ class Reconciler:
         ):
             return
         sources = sorted(
-            [*memory.sources, _source(proposal)], key=lambda s: s.said or memory.first_said
+            [*memory.sources, _source(decision)], key=lambda s: s.said or memory.first_said
         )
         memory.sources = sources[:1] + sources[1:][1 - _MAX_SOURCES :]
         memory.created = min(memory.created, day_of(turn.said))
@@ -247,5 +247,5 @@ def keywords_of(content: str, speaker: str | None = None) -> list[str]:
     return list(dict.fromkeys([*own[:_KEYWORDS], *topics]))
 
 
-def _source(proposal: Proposal) -> Source:
-    return Source.of(proposal.turn, shorten(proposal.fact.quote, MAX_QUOTE_CHARS))
+def _source(decision: Decision) -> Source:
+    return Source.of(decision.turn, shorten(decision.fact.quote, MAX_QUOTE_CHARS))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from hippocampus.capture import daily_notes, pairs
-from hippocampus.capture.decision import Fact, Proposal
+from hippocampus.capture.decision import Decision, Fact
 from hippocampus.capture.reconcile import Changes, Reconciler
 from hippocampus.capture.rules.meaning import Meaning
 from hippocampus.capture.rules.wording import OWNER, in_third_person
@@ -117,7 +117,7 @@ def _promote(transaction: Transaction, reconciler: Reconciler, draft: Draft) -> 
             )
             content = in_third_person(f"I want you to {order}", OWNER)
             basis = reconciler.apply(
-                Proposal(turn, Fact(content, remark.quote, "preference", "user"))
+                Decision(turn, Fact(content, remark.quote, "preference", "user"))
             )
         if basis:
             bases[basis.id] = basis

@@ -5,7 +5,7 @@ from dataclasses import replace
 import msgspec
 
 from hippocampus.capture import ingest
-from hippocampus.capture.decision import MAX_FACT_CHARS, Fact, Proposal
+from hippocampus.capture.decision import MAX_FACT_CHARS, Decision, Fact
 from hippocampus.capture.ingest import COMMAND_SESSION
 from hippocampus.capture.reconcile import Changes, Reconciler, keywords_of, supersede
 from hippocampus.capture.rules import extract
@@ -49,7 +49,7 @@ def remember(context: Context, text: str, domain: Domain | None = None) -> list[
             Changes(),
             policy=context.policy(),
         )
-        held = [reconciler.apply(Proposal(turn, fact)) for fact in facts]
+        held = [reconciler.apply(Decision(turn, fact)) for fact in facts]
     _after_change(context)
     return list({memory.id: memory for memory in held if memory}.values())
 

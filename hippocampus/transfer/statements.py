@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 
 from hippocampus.capture import stated
-from hippocampus.capture.decision import Fact, Proposal
+from hippocampus.capture.decision import Decision, Fact
 from hippocampus.capture.ingest import Intake
 from hippocampus.capture.neighbours import Neighbours
 from hippocampus.capture.reconcile import Changes, Reconciler, keywords_of, supersede
@@ -100,7 +100,7 @@ def _remember(context: Context, transaction: Transaction, turns: Sequence[Turn])
         if request and request.statement and REDACTED not in request.statement:
             message = extract.Message(OWNER, turn.day, Meaning(embedder))
             for fact in extract.explicit_facts(request.statement, request.statement, message):
-                reconciler.apply(Proposal(turn, fact))
+                reconciler.apply(Decision(turn, fact))
 
 
 class _Filing:

@@ -191,32 +191,32 @@ def test_a_reply_cut_short_settles_only_the_signals_that_it_got_past():
 def test_a_malformed_decision_is_refused_without_quoting_the_chat(item):
     verdict = judge(parse(reply(item)), [signal("I ride a tandem.")], [])
 
-    assert (verdict.proposals, verdict.settled, len(verdict.refusals)) == ([], [], 1)
+    assert (verdict.decisions, verdict.settled, len(verdict.refusals)) == ([], [], 1)
     assert "tandem" not in verdict.refusals[0]
 
 
 def test_a_repeated_sentence_is_cut_to_one():
-    (proposal,) = verdict_on("I ride a tandem. | " + "Rides a tandem. " * 9).proposals
+    (decided,) = verdict_on("I ride a tandem. | " + "Rides a tandem. " * 9).decisions
 
-    assert proposal.fact.content == "Rides a tandem"
+    assert decided.fact.content == "Rides a tandem"
 
 
 @pytest.mark.parametrize("line", FAITHFUL)
 def test_a_faithful_rewording_is_accepted(line):
     verdict = verdict_on(line)
 
-    assert (verdict.refusals, len(verdict.proposals)) == ([], 1)
+    assert (verdict.refusals, len(verdict.decisions)) == ([], 1)
 
 
 @pytest.mark.parametrize("line", INVENTED)
 def test_an_invention_is_refused_and_its_signal_still_waits(line):
     verdict = verdict_on(line)
 
-    assert (verdict.proposals, len(verdict.unsettled)) == ([], 1)
+    assert (verdict.decisions, len(verdict.unsettled)) == ([], 1)
 
 
 def test_a_quote_cannot_leave_out_the_not():
-    assert verdict_on("I don't eat meat. | User eats meat", quote="eat meat").proposals == []
+    assert verdict_on("I don't eat meat. | User eats meat", quote="eat meat").decisions == []
 
 
 @pytest.mark.parametrize(
@@ -233,6 +233,6 @@ def test_a_quote_cannot_leave_out_the_not():
     ],
 )
 def test_only_a_plan_ends_with_its_date(line, until):
-    (proposal,) = verdict_on(line).proposals
+    (decided,) = verdict_on(line).decisions
 
-    assert proposal.fact.until == until
+    assert decided.fact.until == until

@@ -172,7 +172,7 @@ def test_the_programs_own_requests_are_left_alone(elsewhere):
     import httpx
 
     model = chat.LiteLLM(
-        Settings(model="openai/x", api_base=elsewhere.url), Address("none", 1), prompt.Decision
+        Settings(model="openai/x", api_base=elsewhere.url), Address("none", 1), prompt.RawDecision
     )
     with pytest.raises(chat.UnavailableError, match="not consented"):
         model.ask(prompt.INSTRUCTIONS, prompt.task([], []), 1)
@@ -194,7 +194,7 @@ def test_the_programs_own_litellm_logging_is_not_given_the_text(elsewhere, monke
     settings = Settings(model="openai/x", api_base=elsewhere.url)
     elsewhere.script("{}")
 
-    chat.LiteLLM(settings, Address.of(elsewhere.url), prompt.Decision).ask(
+    chat.LiteLLM(settings, Address.of(elsewhere.url), prompt.RawDecision).ask(
         "", prompt.task([], []), 1
     )
     theirs = [{"role": "user", "content": "theirs"}]

@@ -1,6 +1,6 @@
-"""Signals in, proposals out, with no language model."""
+"""Signals in, decisions out, with no language model."""
 
-from hippocampus.capture.decision import Fact, Proposal, Signal
+from hippocampus.capture.decision import Decision, Fact, Signal
 from hippocampus.capture.rules import agent_words, extract
 from hippocampus.capture.rules.meaning import Meaning
 from hippocampus.capture.rules.wording import OWNER
@@ -8,9 +8,9 @@ from hippocampus.language import lexicon, speech
 from hippocampus.language.text import sentences
 
 
-def decide(signal: Signal, meaning: Meaning) -> list[Proposal]:
+def decide(signal: Signal, meaning: Meaning) -> list[Decision]:
     """Every fact is proposed as new: the reconciler finds what it restates or replaces."""
-    return [Proposal(signal.turn, fact) for fact in _facts(signal, meaning)]
+    return [Decision(signal.turn, fact) for fact in _facts(signal, meaning)]
 
 
 def is_unreadable(signal: Signal) -> bool:
