@@ -1,4 +1,4 @@
-"""Erasure's reach into the copies: backups, damaged files and work in progress."""
+"""Erases from backups, damaged files and work in progress."""
 
 import re
 
@@ -12,7 +12,7 @@ _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|([\"\\/])|[nrt])")
 
 
 def readable(data: bytes) -> str:
-    """A file's text as a person would read it, JSON escapes undone."""
+    """Decode a file's text and undo its JSON escapes."""
     is_utf_16 = data[:2] in (b"\xff\xfe", b"\xfe\xff")
     return _ESCAPE.sub(_unescaped, data.decode("utf-16" if is_utf_16 else "utf-8", "replace"))
 
@@ -24,7 +24,7 @@ def _unescaped(escape: re.Match[str]) -> str:
 def erase(
     transaction: Transaction, memories: list[Memory], turns: list[Turn], holds: Holds
 ) -> None:
-    """A backup that holds any of it goes whole. A damaged file, the only copy, loses lines."""
+    """Delete each backup that holds erased text. A damaged file, the only copy, loses lines."""
     layout = transaction.layout
     marks = [text for m in memories for text in (m.content, f'"{m.id}"')]
     keys = {turn.key for turn in turns}
@@ -34,7 +34,7 @@ def erase(
         return holds(text) or cites_a_turn or any(mark in text for mark in marks)
 
     drop_work_in_progress(transaction)
-    backups = {*layout.backups.glob("*.*"), *transaction.staged_in(layout.backups)}
+    backups = {*layout.backup_files(), *transaction.staged_in(layout.backups)}
     for path in {*backups, layout.signals, layout.pending} - {layout.last_good}:
         data = transaction.read(path)
         if not data or not is_trace(readable(data)):
@@ -45,7 +45,7 @@ def erase(
 
 
 def drop_work_in_progress(transaction: Transaction) -> None:
-    """Ours are caches. Those that 3.9.0 left hold signals that are nowhere else."""
+    """Delete our pending work, which is a cache. What 3.9.0 left is the only copy, and stays."""
     layout = transaction.layout
     if b"hippocampusFormat" in (transaction.read(layout.pending) or b""):
         transaction.write(layout.signals, None)

@@ -14,7 +14,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from hippocampus.erasure import backups, inbox, write_tombstones
-from hippocampus.erasure.backups import drop_work_in_progress, readable
+from hippocampus.erasure.backups import drop_work_in_progress as drop_work_in_progress
+from hippocampus.erasure.backups import readable as readable
 from hippocampus.erasure.facts import Fact
 from hippocampus.language import quotes
 from hippocampus.language.matching import Holds, content_words
@@ -26,17 +27,6 @@ from hippocampus.storage import audit, journal, notes, own_notes
 from hippocampus.storage.notes import Note
 from hippocampus.storage.store import Transaction
 from hippocampus.storage.tombstones import OWN_NOTES, Tombstones
-
-__all__ = [
-    "Plan",
-    "Records",
-    "carry_out",
-    "drop_work_in_progress",
-    "plan",
-    "readable",
-    "select",
-    "selects_turn",
-]
 
 
 @dataclass
@@ -103,7 +93,7 @@ def select(records: Records, selection: Selection) -> Plan:
 
 
 def with_lessons(chosen: list[Memory], memories: list[Memory]) -> list[Memory]:
-    """A lesson is its basis in other words, so it goes when all of that does."""
+    """Add the lessons that come only from the chosen memories, since they restate them."""
     gone = {memory.id for memory in chosen}
     return chosen + [
         m
@@ -122,7 +112,7 @@ def _selects_memory(
         return True
     if selection.until and memory.first_said > selection.until:
         return False
-    return selection.holds(memory.text) or _by(selection, memory.speaker)
+    return selection.holds(memory.text) or _is_speaker(selection, memory.speaker)
 
 
 def _selects_note(selection: Selection, note: Note) -> bool:
@@ -134,13 +124,15 @@ def _selects_note(selection: Selection, note: Note) -> bool:
 def selects_turn(selection: Selection, turn: Turn) -> bool:
     if selection.until and turn.said > selection.until:
         return False
-    return selection.turn(turn) or selection.holds(turn.text) or _by(selection, turn.speaker)
+    return (
+        selection.turn(turn) or selection.holds(turn.text) or _is_speaker(selection, turn.speaker)
+    )
 
 
 def carry_out(
     transaction: Transaction, selection: Selection, found: Plan, *, rehearsal: bool = False
 ) -> None:
-    """A rehearsal touches nothing but the transaction."""
+    """Erase what a plan lists. With `rehearsal`, change nothing outside the transaction."""
     reaches = selection.follows or selection.kind == "reburial"
     facts = [Fact.said_by(m.speaker, m.content) for m in found.memories] if reaches else []
 
@@ -170,7 +162,7 @@ def carry_out(
     audit.record(transaction, "erase", by=selection.kind, **counts)
 
 
-def _by(selection: Selection, speaker: str | None) -> bool:
+def _is_speaker(selection: Selection, speaker: str | None) -> bool:
     return selection.kind == "match" and speaker is not None and selection.holds(speaker)
 
 
@@ -186,8 +178,8 @@ def with_replies(turns: list[Turn], chosen: set[str]) -> list[Turn]:
     return found
 
 
-def close_ranks(survivors: list[Memory], gone: dict[str, Memory]) -> None:
-    """History passes over what is gone, and no link leads to it."""
+def unlink_erased(survivors: list[Memory], gone: dict[str, Memory]) -> None:
+    """Remove the survivors' links to erased memories, joining up their histories."""
     for memory in survivors:
         passed: set[str] = set()
         while memory.superseded_by in gone and memory.superseded_by not in passed:
@@ -206,7 +198,7 @@ def _erase_memories(
     erased_turns = {turn.ref for turn in found.turns}
     erased_words = frozenset().union(*(fact.words for fact in facts))
     index.memories = [memory for memory in index.memories if memory.id not in gone]
-    close_ranks(index.memories, gone)
+    unlink_erased(index.memories, gone)
     for memory in index.memories:
         if selection.until and memory.first_said > selection.until:
             continue
@@ -261,7 +253,7 @@ def _erase_notes(transaction: Transaction, found: Plan, holds: Holds, *, rehears
     layout = transaction.layout
     ledger = notes.read_ledger(layout, transaction.read)
     names = {note.name for note in found.notes}
-    for path in layout.notes.rglob("*.md"):  # Quarantined and edited ones too.
+    for path in layout.all_note_files():
         if path.name != notes.INDEX_NAME and path.stem not in names:
             is_intact = (
                 path.stem in ledger and notes.digest(path.read_bytes()) == ledger[path.stem].sha256

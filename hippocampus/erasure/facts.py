@@ -81,7 +81,7 @@ class Fact:
 
     @cached_property
     def names(self) -> frozenset[str]:
-        """Its proper names, its long numbers, and its words that no dictionary has."""
+        """Return its proper names, its long numbers, and its words that no dictionary has."""
         return self._rare | _capitalised(self.worded(by_agent=False))
 
     @cached_property
@@ -124,7 +124,7 @@ class Fact:
 
 
 class Judge:
-    """Without its models, it is sure only of a fact that is repeated word for word."""
+    """Judges whether a text states a fact. Without models, only an exact repeat is probable."""
 
     def __init__(self, embed: Embed | None, entails: EntailmentModel | None) -> None:
         self.embed = embed

@@ -1,6 +1,5 @@
 """Gives erasure its models, and a way to search by meaning."""
 
-import sqlite3
 from contextlib import closing
 from functools import cache, partial
 
@@ -25,7 +24,7 @@ def _nearest(context: Context, text: str) -> list[str]:
     """Return the ids of the indexed memories and turns that are closest to a text."""
     from hippocampus.search import indexing
     from hippocampus.storage.search_index import sync
-    from hippocampus.storage.search_index.cache import Cache
+    from hippocampus.storage.search_index.cache import Cache, DatabaseError
     from hippocampus.storage.search_index.vectors import VectorSearch
 
     if not context.embedder():
@@ -39,7 +38,7 @@ def _nearest(context: Context, text: str) -> list[str]:
             cosines = search.similarities(vector, search.nearest(vector, _BY_BITS))
             rows = sorted(cosines, key=cosines.__getitem__, reverse=True)[:_NEAREST]
             return [document.id for document in index.documents(rows).values()]
-    except sqlite3.DatabaseError as error:
+    except DatabaseError as error:
         context.console.notify(
             f"The search cache cannot be read ({error}): paraphrases may be missed."
         )

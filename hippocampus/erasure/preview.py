@@ -33,7 +33,7 @@ class Preview:
 
     @property
     def is_only_requests(self) -> bool:
-        """Whether the words were found only where the owner asked to have them forgotten."""
+        """Say whether the words occur only where the owner asked to have them forgotten."""
         plan = self.certain
         if not self.selection.phrases or plan.memories or plan.notes or self.probable:
             return False
@@ -44,7 +44,7 @@ class Preview:
 
     @property
     def unmatched(self) -> list[str]:
-        """Of several typed phrases, those that nothing holds."""
+        """Return the typed phrases that match nothing, when others do match."""
         if self.selection.kind != "match" or not self.certain:
             return []
         plan = self.certain
@@ -54,7 +54,7 @@ class Preview:
 
     @property
     def survivors(self) -> list[Memory]:
-        """The memories that stay, though a turn that they cite goes."""
+        """Return the memories that stay, though a turn that they cite goes."""
         gone = self.certain.ids()
         staying = (memory for memory in self.records.memories if memory.id not in gone)
         return [m for m in staying if any(source.turn in gone for source in m.sources)]
@@ -92,9 +92,7 @@ def make(records: Records, selection: Selection, finder: Finder) -> Preview:
     if not (preview.targets or selection.phrases):
         return preview
     rest = records.without(certain, until=selection.until)
-    verdicts: dict[str, Verdict] = {}
-    if preview.targets:
-        verdicts = _restatements(preview, rest, finder)
+    verdicts = _restatements(preview, rest, finder) if preview.targets else {}
     if selection.kind == "about":
         verdicts |= _on_the_topic(selection, rest.memories, finder)
     if selection.phrases and not verdicts and (not certain or preview.is_only_requests):
@@ -127,10 +125,10 @@ def _restatements(preview: Preview, rest: Records, finder: Finder) -> dict[str, 
 
 def _targets(selection: Selection, certain: Plan) -> list[Target]:
     targets = [Target.of(m) for m in certain.memories if m.id in selection.facts]
-    texts = [note.text for note in certain.notes if note.name in selection.facts]
+    targets += [Target.of(note) for note in certain.notes if note.name in selection.facts]
     if selection.statement:
-        texts.append(selection.statement)
-    return targets + [Target(Fact.in_first_person(text)) for text in texts]
+        targets.append(Target(Fact.in_first_person(selection.statement)))
+    return targets
 
 
 def _of_later_versions(gone: list[Memory], memories: list[Memory]) -> set[str]:

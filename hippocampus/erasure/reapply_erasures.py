@@ -10,8 +10,6 @@ from hippocampus.storage import erasure_log, journal, notes, tombstones
 from hippocampus.storage.erasure_log import Fates
 from hippocampus.storage.store import Transaction
 from hippocampus.storage.tombstones import FATES, Tombstones
-from hippocampus.workspace import Context
-from hippocampus.writer import changing
 
 
 @dataclass
@@ -32,15 +30,8 @@ class Reburied:
         )
 
 
-def enforce(context: Context) -> Reburied:
-    """Needs no consent, and changes nothing when there is nothing to erase."""
-    context.require_store()
-    with changing(context) as transaction:
-        return within(transaction)
-
-
 def within(transaction: Transaction, *, rehearsal: bool = False) -> Reburied:
-    """A rehearsal touches nothing but the transaction, which its caller then drops."""
+    """Erase what the tombstones cover. With `rehearsal`, change only the transaction."""
     layout, index, stones = transaction.layout, transaction.index, Tombstones(transaction)
     record = Fates(stones.of(FATES), erasure_log.lineage_of(layout, index))
     memories = record.erased(index.memories)
@@ -60,7 +51,7 @@ def within(transaction: Transaction, *, rehearsal: bool = False) -> Reburied:
 
 
 def _turns(transaction: Transaction, stones: Tombstones, restatements: set[str]) -> list[Turn]:
-    """One day at a time, and only the days that have something to lose."""
+    """Return the turns to erase, reading only the days that could have any."""
     layout, found = transaction.layout, []
     restated_on = {day_in(ref) for ref in restatements}
     for day in journal.days(layout):

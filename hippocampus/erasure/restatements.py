@@ -61,21 +61,22 @@ class Target:
         return replace(self, fact=replace(self.fact, common=frozenset().union(*held)))
 
     @classmethod
-    def of(cls, memory: Memory) -> "Target":
-        fact = Fact.said_by(memory.speaker, memory.content)
-        return cls(fact, memory.speaker, memory.voice == "peer", memory.first_said)
+    def of(cls, record: Memory | Note) -> "Target":
+        if isinstance(record, Note):
+            return cls(Fact.in_first_person(record.text))
+        fact = Fact.said_by(record.speaker, record.content)
+        return cls(fact, record.speaker, record.voice == "peer", record.first_said)
 
 
 class Finder:
-    """`nearest` gives the ids of the memories and turns that are closest to a text."""
+    """Finds restatements. `nearest` returns the ids of the records closest to a text."""
 
     def __init__(self, judge: Judge, nearest: Callable[[str], Collection[str]]) -> None:
         self.judge = judge
         self._nearest = nearest
 
-    def in_turns(self, targets: Iterable[Target], turns: list[Turn]) -> dict[str, Verdict]:
+    def in_turns(self, targets: list[Target], turns: list[Turn]) -> dict[str, Verdict]:
         """Judge the turns that may state a target."""
-        targets = list(targets)
         wanted = frozenset().union(*(target.fact.words for target in targets))
         shared = {t.ref: held for t in turns if wanted and (held := wanted & content_words(t.text))}
         told = {word for t in turns if t.voice != "agent" for word in shared.get(t.ref, ())}
@@ -93,7 +94,7 @@ class Finder:
         self, targets: Iterable[Target], records: list[Memory | Note]
     ) -> dict[str, Verdict]:
         """Judge memories and notes. One that says more than the fact is only doubtful."""
-        facts = {Match.of(record).id: _target_of(record) for record in records}
+        facts = {Match.of(record).id: Target.of(record) for record in records}
         words = {name: content_words(other.fact.text) for name, other in facts.items()}
         verdicts: dict[str, Verdict] = {}
         for target in targets:
@@ -160,14 +161,6 @@ def _echoes_a_name(turn: Turn, target: Target, told: set[str]) -> bool:
         return False
     addressed = (one for one in sentences(turn.text) if _YOU.search(one))
     return any(target.fact.names_in(sentence) - told for sentence in addressed)
-
-
-def _target_of(record: Memory | Note) -> Target:
-    return (
-        Target.of(record)
-        if isinstance(record, Memory)
-        else Target(Fact.in_first_person(record.text))
-    )
 
 
 def _sharing_most(fact: Fact, shared: dict[str, frozenset[str]]) -> set[str]:

@@ -92,7 +92,7 @@ def everything() -> Selection:
 
 
 def admitted_by(context: Context, scope: str) -> Selection | None:
-    """None for the scopes that let text out rather than in."""
+    """Select what a consent scope let in; return None for scopes that only let text out."""
     if scope == "sensitive":
         holds = sensitive.Sensitivity(context.embedder()).holds
         return Selection(scope, holds, memory=sensitive.is_sensitive, follows=True)

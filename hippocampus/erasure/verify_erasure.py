@@ -1,4 +1,4 @@
-"""The check after an erasure: reads every byte of every file in the registry for what went."""
+"""Checks an erasure by searching every byte of the store's files for what was erased."""
 
 import re
 from collections.abc import Iterator
@@ -8,12 +8,11 @@ from pathlib import Path
 
 import orjson
 
-from hippocampus.erasure import stray_copies
 from hippocampus.erasure.backups import readable
 from hippocampus.erasure.erase import Plan
 from hippocampus.language.matching import WholeWords
 from hippocampus.records.selection import AnyOf, Selection
-from hippocampus.storage import files, journal
+from hippocampus.storage import files, journal, stray_copies
 from hippocampus.storage.layout import Layout
 from hippocampus.storage.search_index.cache import Cache
 
@@ -43,7 +42,7 @@ def scan(layout: Layout, selection: Selection, found: Plan) -> dict[Path, bool]:
         )
 
     def in_copy(path: Path) -> bool:
-        """Another program may have written it, so it is read as text."""
+        """Search a stray copy as text, since another program may have written it."""
         for block in _blocks(path):
             text = readable(block)
             if any(wording in text for wording in wordings) or any(w(text) for w in phrases):
@@ -65,7 +64,7 @@ def _wordings(found: Plan) -> list[str]:
 
 
 def _database_holds(path: Path, words: WholeWords, erased: list[str]) -> bool:
-    """Half of it is vectors, which are slow to read as text, so only blocks with a clue are."""
+    """Search the index's file, decoding only blocks with a clue, since vectors decode slowly."""
     spellings = (spelling.encode().lower() for spelling in words.clues(erased))
     clue = re.compile(b"|".join(map(re.escape, set(spellings))))
     # The letters keep a word that was cut in two from passing for a whole one.
@@ -74,7 +73,7 @@ def _database_holds(path: Path, words: WholeWords, erased: list[str]) -> bool:
 
 
 def _is_a_stem(path: Path, words: WholeWords) -> bool:
-    """Forgetting "bee" spares "bees", which is indexed under the same stem."""
+    """Say whether the words are just a stem of others: forgetting "bee" spares "bees"."""
     with closing(Cache(path)) as cache:
         rows = cache.terms_and_bodies()
         return any(words(terms) and not words(readable(body)) for terms, body in rows)

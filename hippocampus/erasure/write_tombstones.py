@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime
+from operator import attrgetter
 
 from msgspec.structs import replace
 
@@ -14,6 +15,8 @@ from hippocampus.storage.notes import Ledger
 from hippocampus.storage.store import Transaction
 from hippocampus.storage.tombstones import FATES, Tombstone, Tombstones
 
+_LABELS = attrgetter("keywords", "category", "unknown")
+
 
 def record(
     transaction: Transaction,
@@ -23,7 +26,7 @@ def record(
     ledger: Ledger,
     turns: list[Turn],
 ) -> None:
-    """`memories` and `ledger` are as they were before, and `turns` are those that went."""
+    """Write the tombstones. `memories` and `ledger` are from before; `turns` were erased."""
     layout, index = transaction.layout, transaction.index
     is_repeat = selection.kind == "reburial"
     if not is_repeat:
@@ -66,12 +69,8 @@ def _of_survivor(
         fate = erasure_log.of_source(source, left.pop(0) if is_left else None)
         if fate != erasure_log.KEPT or key_in(source.turn) in forgotten:
             yield from _stones(lineage.source_marks(before, source), fate)
-    if _labels(before) != _labels(after):
+    if _LABELS(before) != _LABELS(after):
         yield from _stones(lineage.marks(before), erasure_log.SCRUBBED)
-
-
-def _labels(memory: Memory) -> object:
-    return memory.keywords, memory.category, memory.unknown
 
 
 def _stones(marks: list[str], fate: str, at: datetime | None = None) -> list[Tombstone]:

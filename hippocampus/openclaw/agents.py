@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from hippocampus.openclaw.channels import at
 from hippocampus.records.errors import BadInputError
 
 MAIN = "main"
@@ -13,7 +14,7 @@ BACKGROUND = "hippocampus"
 
 
 def agent_id(typed: str) -> str:
-    """As the host spells it, except that the host takes an id of no letters for `main`."""
+    """Normalise an id as the host does, but refuse an empty one, which the host reads as `main`."""
     name = typed.strip().lower()
     if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,63}", name):
         name = re.sub(r"[^a-z0-9_-]+", "-", name).strip("-")[:64]
@@ -33,7 +34,7 @@ class Listed:
 
 class Roster:
     def __init__(self, section: Any, state: Path) -> None:
-        """`section` is the config's `agents`."""
+        """Read the config's `agents` section."""
         self._section: dict[str, Any] = section if isinstance(section, dict) else {}
         self._state = state
         self.is_keyed = bool(self._section.get("entries"))
@@ -51,7 +52,7 @@ class Roster:
         return self.listed[agent].entry if agent in self.listed else {}
 
     def default(self) -> str | None:
-        """The one that inherits `agents.defaults.workspace`. On 2026.9 there may be none."""
+        """Return the agent that inherits `agents.defaults.workspace`. 2026.9 may have none."""
         if marked := [name for name in self.ids if self.entry(name).get("default") is True]:
             return marked[0]
         return None if self.is_keyed or not self.ids else self.ids[0]
@@ -62,29 +63,27 @@ class Roster:
         return self._workspace(agent, inherits=agent == self.default())
 
     def workspace_alone(self, agent: str) -> Path:
-        """As if no other agent could have a claim on the default workspace."""
-        return self._workspace(
-            agent, inherits=agent == MAIN or bool(self.entry(agent).get("default"))
-        )
+        """Return the workspace that an agent would have if it were the only one."""
+        inherits = agent == MAIN or bool(self.entry(agent).get("default"))
+        return self._workspace(agent, inherits=inherits)
 
     def at(self, workspace: Path) -> list[str]:
-        """Of several agents, those whose workspace this is."""
+        """Return the agents whose workspace this is, or none unless there are several agents."""
         wanted = workspace.resolve()
         return [name for name, folder in self.workspaces().items() if folder == wanted]
 
     def around(self, path: Path) -> list[str]:
-        """Of several agents, those with the innermost workspace that holds the path."""
+        """Return the agents with the innermost workspace that holds the path."""
         path = path.resolve()
         holding = [folder for folder in self.workspaces().values() if path.is_relative_to(folder)]
         return self.at(max(holding, key=lambda folder: len(folder.parts))) if holding else []
 
     def workspaces(self) -> dict[str, Path]:
-        """Empty unless there are several."""
+        """Return each agent's workspace, or nothing unless there are several agents."""
         return {name: self.workspace(name).resolve() for name in self.ids if self.has_several}
 
     def _workspace(self, agent: str, *, inherits: bool) -> Path:
-        defaults = self._section.get("defaults")
-        shared = _folder(defaults.get("workspace") if isinstance(defaults, dict) else None)
+        shared = _folder(at(self._section, "defaults.workspace"))
         if own := _folder(self.entry(agent).get("workspace")):
             return own
         if inherits:

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from hippocampus.language.text import keyword
-from hippocampus.openclaw import sender_ids
 
 # These admit a direct message only from a listed or paired sender, unless they are set to be open.
 _CLOSED_BY_DEFAULT = frozenset(
@@ -23,26 +22,23 @@ _ACCESS_GROUP = "accessgroup:"
 class Channel:
     def __init__(self, name: str, section: dict[str, Any], access_groups: Any) -> None:
         self.name = name
+        self.is_closed_by_default = name in _CLOSED_BY_DEFAULT
         self._access_groups = sections(access_groups)
         # An account takes from its channel whatever it does not set.
         own = sections(section.get("accounts")).values()
         self._accounts = [section, *(section | account for account in own)]
-
-    @property
-    def has_known_rules(self) -> bool:
-        return self.name in _CLOSED_BY_DEFAULT
 
     def dm_policies(self) -> set[str]:
         policies = {_dm_policy(account) for account in self._accounts}
         return policies | set(filter(None, map(_dm_policy, self._direct_chats())))
 
     def listed(self) -> list[str]:
-        """Every entry that admits direct messages, as it is written."""
+        """Return every entry that admits direct messages, as it is written."""
         rules = [*self._accounts, *self._direct_chats()]
         return [name for rule in rules for key in _SENDER_LISTS for name in names(at(rule, key))]
 
     def members(self, entry: str) -> list[str]:
-        """Those whom an entry stands for. An access group that lists nobody stands for itself."""
+        """Expand an access group to its members. Any other entry stands for itself."""
         if not entry.lower().startswith(_ACCESS_GROUP):
             return [entry]
         group = self._access_groups.get(entry[len(_ACCESS_GROUP) :].strip(), {})
@@ -59,15 +55,12 @@ class Channel:
     def refuses_groups(self, default_policy: Any) -> bool:
         return all(_group_policy(one, default_policy) == "disabled" for one in self._accounts)
 
-    def id_of(self, entry: str) -> str:
-        return sender_ids.id_on(self.name, entry)
-
     def _direct_chats(self) -> list[dict[str, Any]]:
         return [rule for account in self._accounts for rule in _with_topics(account.get("direct"))]
 
 
 def names(value: Any) -> list[str]:
-    """One name without its brackets is that name, not its letters."""
+    """Return a setting as a list of names, also when it is a single name."""
     listed = value if isinstance(value, list) else [value] if value else []
     return [name for item in listed if (name := str(item).strip())]
 

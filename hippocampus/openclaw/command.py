@@ -27,7 +27,7 @@ class HostError(HippocampusError):
 
 
 class HostTimeoutError(HostError):
-    """It did not finish, and was ended."""
+    """The host's command did not finish in time, and was killed."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class OpenClaw:
 
     @classmethod
     def find(cls, state: Path, remembered: str = "") -> "OpenClaw | None":
-        """`remembered` is where `install` found it: a job may run with another PATH."""
+        """Find the host on the PATH, or where `install` found it: a job may have another PATH."""
         binary = shutil.which("openclaw") or shutil.which(remembered)
         return cls(binary, state) if binary else None
 
@@ -59,7 +59,7 @@ class OpenClaw:
 
     @property
     def is_modern(self) -> bool:
-        """Whether it has command jobs and `infer`, and tells a plugin who is speaking."""
+        """Say whether the host has command jobs and `infer`, and tells a plugin who speaks."""
         return self.version >= _FIRST_MODERN
 
     def run(self, *args: str, timeout: float = 180) -> str:
@@ -107,7 +107,7 @@ class OpenClaw:
 
 
 def _end(process: "subprocess.Popen[str]") -> None:
-    """With all that it started: `openclaw` is a launcher, and its child does the work."""
+    """Kill a process and its children, since `openclaw` only launches the one that works."""
     if sys.platform == "win32":
         subprocess.run(["taskkill", "/T", "/F", "/PID", str(process.pid)], capture_output=True)
     else:
@@ -116,7 +116,10 @@ def _end(process: "subprocess.Popen[str]") -> None:
 
 
 def _launcher(binary: str) -> list[str]:
-    """On Windows npm installs a batch file, and cmd.exe would run parts of a prompt as commands."""
+    """Return the command that starts the host, avoiding npm's batch file on Windows.
+
+    cmd.exe would run parts of a prompt as commands.
+    """
     shim = Path(binary)
     if shim.suffix.lower() not in (".cmd", ".bat"):
         return [binary]

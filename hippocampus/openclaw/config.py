@@ -13,7 +13,7 @@ from typing import Any
 from hippocampus.openclaw import sender_ids
 from hippocampus.openclaw.agents import MAIN, Roster, agent_id
 from hippocampus.openclaw.channels import Channel, at, names, sections
-from hippocampus.openclaw.sender_ids import is_owner
+from hippocampus.openclaw.sender_ids import id_on, is_owner
 from hippocampus.records.errors import BadInputError, HippocampusError
 from hippocampus.storage import bounded
 from hippocampus.storage.parsing import MAX_DEPTH, decode, depth_of, parse_json
@@ -32,7 +32,7 @@ def state_dir(remembered: str = "") -> Path:
 
 
 def _default_state() -> str:
-    """Under the host's OPENCLAW_HOME, unless a store was already made in the usual place."""
+    """Return the folder under OPENCLAW_HOME, unless a store is already in the usual place."""
     usual, home = "~/.openclaw", os.environ.get("OPENCLAW_HOME", "").strip()
     is_unset = home in ("", "undefined", "null")
     if is_unset or os.path.isdir(os.path.expanduser(f"{usual}/workspace/memory/hippocampus")):
@@ -79,7 +79,7 @@ class HostConfig:
         return self.roster.workspace(self.agent)
 
     def known_agents(self) -> list[str]:
-        """Those that are listed, and those that have left transcripts."""
+        """Return the agents that are listed, and those that have left transcripts."""
         folders = sorted(path.name for path in self.state.glob("agents/*") if path.is_dir())
         return list(dict.fromkeys([*(self.roster.listed or [MAIN]), *folders]))
 
@@ -87,12 +87,11 @@ class HostConfig:
         return [agent for agent in self.roster.at(self.workspace()) if agent != self.agent]
 
     def model(self) -> str:
-        own = self.roster.entry(self.agent).get("model")
-        chosen = own or self.get("agents.defaults.model") or ""
+        chosen = self.of_agent(self.agent, "model") or self.get("agents.defaults.model") or ""
         return str(chosen.get("primary", "") if isinstance(chosen, dict) else chosen)
 
     def timezone(self) -> str:
-        """As the zone database spells it. The host takes any letter case."""
+        """Return the owner's zone as the zone database spells it. The host takes any case."""
         typed = str(self.get("agents.defaults.userTimezone") or "").strip()
         return _zone_named(typed) if typed else ""
 
@@ -100,27 +99,27 @@ class HostConfig:
         return _people(names(self.get("commands.ownerAllowFrom")))
 
     def owners(self, told: Sequence[str] = ()) -> list[str]:
-        """Those we were `told` and the host's own; failing both, a channel's only sender."""
+        """Return the owners we were `told` and the host's; else each channel's only sender."""
         if named := [*_people(told), *self.declared_owners()]:
             return list(dict.fromkeys(named))
         found = []
         for channel in self._channels():
             # An access group is never taken for the owner, however few it holds today.
-            ids = {channel.id_of(entry): entry for entry in self._senders(channel)}
+            ids = {id_on(channel.name, entry): entry for entry in self._senders(channel)}
             if len(ids) == 1 and _people(ids) and "${" not in str(ids):
                 (entry,) = ids.values()
                 found.append(f"{channel.name}:{sender_ids.without_channel(channel.name, entry)}")
         return found
 
     def others_in_direct_chats(self, owners: list[str]) -> list[str]:
-        """Why someone other than the owner can message the agent; empty if nobody can."""
+        """Return the reasons why someone other than the owner can message the agent."""
         reasons = [self._others_on(channel, owners) for channel in self._channels()]
         if self.get("gateway.roles") or self.get("gateway.auth.mode") == "trusted-proxy":
             reasons.append("other people can sign in to its web chat")
         return [reason for reason in reasons if reason]
 
     def others_in_groups(self) -> list[str]:
-        """Why the agent may speak in a group; empty if it never does."""
+        """Return the reasons why the agent may speak in a group."""
         policy = self.get("channels.defaults.groupPolicy")
         # A group that the owner calls it into is otherwise known by its session's key.
         is_merged = (
@@ -146,7 +145,7 @@ class HostConfig:
     def _others_on(self, channel: Channel, owners: list[str]) -> str | None:
         name, policies = channel.name, channel.dm_policies()
         members = [one for entry in self._senders(channel) for one in channel.members(entry)]
-        others = {channel.id_of(one) for one in members if not is_owner(owners, name, one)}
+        others = {id_on(name, one) for one in members if not is_owner(owners, name, one)}
         if "open" in policies or "*" in others:
             return f"anyone can message it on {name}"
         if policies == {"disabled"}:
@@ -155,7 +154,7 @@ class HostConfig:
             return f"everyone in {', '.join(many)} may message it on {name}"
         if others:
             return f"{len(others)} other sender(s) may message it on {name}"
-        is_closed = channel.has_known_rules or members
+        is_closed = channel.is_closed_by_default or members
         return None if is_closed else f"nothing shows who may message it on {name}"
 
     def _channels(self) -> list[Channel]:
@@ -165,17 +164,15 @@ class HostConfig:
             if name not in ("defaults", "modelByChannel") and section.get("enabled") is not False
         ]
 
-    def _senders(self, channel: Channel) -> list[str]:
-        return [*channel.listed(), *self._paired(channel.name)]
-
-    def _paired(self, name: str) -> Iterator[str]:
-        """Pairing approvals, which 2026.2 keeps in files and 2026.9 in its state database."""
+    def _senders(self, channel: Channel) -> Iterator[str]:
+        """Yield those listed, then those paired: 2026.2 keeps them in files, 2026.9 in SQLite."""
+        yield from channel.listed()
         for path in (self.state / "credentials").glob("*allowFrom.json"):
-            if path.name.startswith(f"{name}-"):
+            if path.name.startswith(f"{channel.name}-"):
                 paired = parse_json(bounded.read(path, MAX_BYTES) or b"{}", path)
                 yield from names(at(paired, "allowFrom"))
-        database = self.state / "state" / "openclaw.sqlite"
-        yield from _paired_in(database, name) if database.exists() else ()
+        if (database := self.state / "state" / "openclaw.sqlite").exists():
+            yield from _paired_in(database, channel.name)
 
 
 def _paired_in(database: Path, channel: str) -> list[str]:

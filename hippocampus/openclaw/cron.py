@@ -32,7 +32,7 @@ class Job:
 
 
 def our_jobs(host: OpenClaw, agent: str) -> list[dict[str, Any]]:
-    """Ours and those of 3.9.0, which have the same names."""
+    """Return the agent's jobs that are ours or 3.9.0's, which have the same names."""
     return [
         job
         for job in host.json("cron", "list", "--all")["jobs"]
@@ -62,7 +62,7 @@ def _is_command(host: OpenClaw, job: Job) -> bool:
 
 
 def _is_same(host: OpenClaw, job: Job, found: dict[str, Any]) -> bool:
-    """The schedule is not compared: the owner may have changed it."""
+    """Compare two jobs, ignoring the schedule, which the owner may have changed."""
     key, value = ("argv", job.argv) if _is_command(host, job) else ("message", job.message)
     return bool(found["name"] == job.name and found.get("payload", {}).get(key) == value)
 

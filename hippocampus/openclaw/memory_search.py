@@ -22,7 +22,7 @@ def is_shared(config: HostConfig) -> bool:
 
 
 def others_searching(config: HostConfig, layout: Layout) -> list[str]:
-    """The other agents whose search takes in this store's core file or notes."""
+    """Return the other agents whose search covers this store's core file or notes."""
     ours = [path.resolve() for path in (layout.core_file, layout.notes, layout.memory)]
 
     def covers(home: Path, agent: str) -> bool:
@@ -73,7 +73,8 @@ def _searched(config: HostConfig, agent: str) -> list[Any]:
 
 
 def _listing(paths: list[Any], *, core: bool) -> list[Any]:
-    return [path for path in paths if not _is_core(path)] + [CORE_FILE] * core
+    others = [path for path in paths if not _is_core(path)]
+    return [*others, CORE_FILE] if core else others
 
 
 def _is_core(path: object) -> bool:

@@ -38,7 +38,7 @@ class Forwards:
         self._path = state / FOLDER / "forwarded.txt"
 
     def has(self, channel: str, sender: object, message_id: object, sent_ms: object) -> bool:
-        """An id is unique only within its chat, so the time is part of a message's name."""
+        """Say whether a message was forwarded. Ids repeat across chats, so its time counts too."""
         return f"{channel} {sender} {message_id} {sent_ms}".encode(errors="replace") in self._lines
 
     @cached_property

@@ -24,7 +24,7 @@ def folder(config: HostConfig, *, modern: bool) -> Path:
 
 
 def plan(host: OpenClaw, config: HostConfig, entry: dict[str, Any]) -> list[Step]:
-    """`entry` is what the plugin needs to serve this agent: see `index.js`."""
+    """Return the steps that set the plugin up. `entry` is this agent's settings: see `index.js`."""
     target = folder(config, modern=host.is_modern)
     contents = {target / path.name: path.read_bytes() for path in sorted(_SHIPPED.glob("*.js*"))}
     # A store is one agent's, so any other's claim on this one is void.
@@ -52,7 +52,7 @@ def plan(host: OpenClaw, config: HostConfig, entry: dict[str, Any]) -> list[Step
 
 
 def serves(host: OpenClaw, config: HostConfig) -> bool:
-    """Whether the plugin is set up for this agent."""
+    """Say whether the plugin is set up for this agent."""
     return config.agent in _agents(folder(config, modern=host.is_modern))
 
 
@@ -71,7 +71,7 @@ def plan_removal(host: OpenClaw, config: HostConfig) -> list[Step]:
 
 
 def served(config: HostConfig) -> dict[str, Path]:
-    """The agents that have a store, and its workspace."""
+    """Return the workspace of each agent that has a store."""
     entries = _agents(folder(config, modern=False)) | _agents(folder(config, modern=True))
     return {name: Path(entry["workspace"]) for name, entry in entries.items()}
 
@@ -98,7 +98,7 @@ def removal_step(target: Path) -> list[Step]:
 
 
 def _reload(host: OpenClaw) -> list[Step]:
-    """2026.9 runs a private copy of the plugin's folder, our settings included."""
+    """Return the step that reloads the plugin: 2026.9 runs a private copy of its folder."""
     command = ["plugins", "reload", "hippocampus"]
     return [host.step("reload the plugin", command)] if host.is_modern else []
 

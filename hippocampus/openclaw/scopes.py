@@ -6,12 +6,12 @@ from hippocampus.openclaw.config import HostConfig
 
 
 def merging_groups(config: HostConfig) -> dict[str, str]:
-    """The settings that send group chats to the main session, each with a value that does not."""
+    """Return the settings that send groups to the main session, each with a value that does not."""
     return _merging(config, "groupScope", apart="per-group", default="per-group")
 
 
 def merging_direct_chats(config: HostConfig) -> dict[str, str]:
-    """The same for other people's direct messages."""
+    """Return the same as `merging_groups`, for other people's direct messages."""
     return _merging(config, "dmScope", apart="per-channel-peer", default="main")
 
 

@@ -40,7 +40,7 @@ class Entry(NamedTuple):
 
     @property
     def is_one_person(self) -> bool:
-        """False for a wildcard, an access group and a whole conversation."""
+        """Say whether it is a person, and not a wildcard, an access group or a conversation."""
         return bool(self.name) and not _MANY.search(self.name)
 
 
@@ -58,7 +58,7 @@ def without_channel(channel: str, written: str) -> str:
 
 
 def id_on(channel: str, written: str) -> str:
-    """One spelling for all the ways to write a sender of this channel."""
+    """Normalise a sender's id on a channel."""
     name = _KIND_OF_ID.sub("", without_channel(channel, written).lower())
     if mention := _MENTION.fullmatch(name):
         return mention[1]
@@ -68,7 +68,7 @@ def id_on(channel: str, written: str) -> str:
 
 
 def is_owner(owners: Iterable[str], channel: str, sender: str) -> bool:
-    """Whether a list names this sender. A web chat client picks its own id, so no list does."""
+    """Say whether a list names this sender. Never on web chat, where a client picks its own id."""
     channel = _channel_named(channel)
     return channel != WEB_CHAT and any(
         entry.is_one_person

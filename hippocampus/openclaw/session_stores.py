@@ -9,7 +9,7 @@ _DATABASE = "openclaw-agent.sqlite"
 
 
 def elsewhere(config: HostConfig) -> list[Path]:
-    """The host's docs put them in `agentDir`, and its code beside `session.store`: both count."""
+    """Return the databases in `agentDir` (the host's docs) and by `session.store` (its code)."""
     candidates = []
     if folder := _path(config.of_agent(config.agent, "agentDir"), config.agent):
         candidates.append(folder / _DATABASE)

@@ -17,7 +17,7 @@ _LOAD_CORE = re.compile(rb"hippocampus\S{0,200}[/\\]load-core\.sh")
 
 
 def folder(workspace: Path) -> Path:
-    """3.9.0 may be installed under another name, which its users' crons know."""
+    """Return the skill's folder. That of 3.9.0 keeps its name, which existing cron jobs use."""
     earlier = sorted(workspace.glob("skills/hippocampus*/scripts/load-core.sh"))
     return earlier[0].parent.parent if earlier else workspace / "skills" / "hippocampus"
 
@@ -34,14 +34,14 @@ def plan(workspace: Path) -> list[Step]:
 
 
 def plan_removal(workspace: Path) -> list[Step]:
-    """Only a copy that we made: a checkout in the skills folder is the owner's."""
+    """Return the step that deletes our copy of the skill. A checkout is the owner's, and stays."""
     target = folder(workspace)
     ours = (target / _INTERPRETER).exists() and not (target / "pyproject.toml").exists()
     return removal_step(target) if ours else []
 
 
 def plan_load_core_removal(workspace: Path) -> list[Step]:
-    """3.9.0 had the agent run `load-core.sh`, for whoever was talking to it."""
+    """Return the step that stops the agent running 3.9.0's `load-core.sh` for any sender."""
     path = workspace / "AGENTS.md"
     before = files.read_bytes(path) or b""
     after = b"".join(line for line in before.splitlines(True) if not _LOAD_CORE.search(line))

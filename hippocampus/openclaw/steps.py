@@ -17,7 +17,7 @@ class Applied:
 def take(
     notify: Callable[[str], None], steps: list[Step], applied: Applied, *, dry_run: bool
 ) -> None:
-    """One step's failure does not stop the others."""
+    """Apply each step, recording a failure and going on with the others."""
     for step in steps:
         try:
             if not dry_run:

@@ -20,7 +20,7 @@ def named_by(variable: str) -> str | None:
 
 
 def workspace_for(agent: str | None) -> Path:
-    """With no agent named, that of the one whose command this is."""
+    """Return an agent's workspace; with none named, that of the agent running this command."""
     roster = HostConfig(state_dir(), MAIN).roster
     agent = agent or named_by(CALLER) or _implied(roster)
     found, alone = roster.workspace(agent), roster.workspace_alone(agent)
@@ -36,12 +36,12 @@ def agent_workspace() -> Path:
 
 
 def installed_for(settings: Settings) -> str | None:
-    """Only an install into a host writes `state_dir`."""
+    """Return the agent that a store was installed for. Only a host install sets `state_dir`."""
     return agent_id(settings.agent) if settings.state_dir and not settings.standalone else None
 
 
 def owners_of(workspace: Path, settings: Settings) -> list[str]:
-    """The agents that the store could be for. Empty if any could have it."""
+    """Return the agents that a store could be for, or none if it could be for any."""
     if agent := installed_for(settings):
         return [agent]
     try:
@@ -57,7 +57,7 @@ def agent_of(workspace: Path, settings: Settings, named: str | None) -> str:
 
 
 def require_own(workspace: Path, named: str | None) -> None:
-    """Refuses the store to an agent that it is not for, whether named or calling."""
+    """Refuse the store if the named or the calling agent does not own it."""
     asking = [agent for agent in (named_by(CALLER), named) if agent]
     if not asking:
         return
@@ -73,7 +73,7 @@ def require_own(workspace: Path, named: str | None) -> None:
 
 
 def _implied(roster: Roster) -> str:
-    """The host's exec tool starts in the agent's workspace, and sets no variable."""
+    """Infer the agent from the working directory, since the host's exec tool sets no variable."""
     if not roster.has_several:
         return MAIN
     try:

@@ -56,7 +56,7 @@ class OwnNote(Struct):
     text: str
 
 
-class Graves(Struct):
+class TombstoneGroup(Struct):
     group: str
     stones: list[Tombstone]
 
@@ -76,11 +76,11 @@ class Header(Struct, kw_only=True, rename="camel"):
 class Contents:
     header: Header
     memories: list[Memory]
-    # It can be walked more than once, and is never in memory whole.
+    # Never in memory whole. What was read from a file or redacted can be iterated only once.
     journal: Iterable[Turn]
     notes: list[SealedNote] = field(default_factory=list)
     own_notes: list[OwnNote] = field(default_factory=list)
-    tombstones: list[Graves] = field(default_factory=list)
+    tombstones: list[TombstoneGroup] = field(default_factory=list)
     waiting: dict[str, Waiting] = field(default_factory=dict)
 
 
@@ -98,21 +98,13 @@ class _Document(Header, kw_only=True, rename="camel"):
     own_notes: list[OwnNote]
     journal: list[Raw]
     waiting: dict[str, Waiting]
-    tombstones: list[Graves]
+    tombstones: list[TombstoneGroup]
 
 
 class _DamageError(ValueError):
     def __init__(self, problem: str, trail: Trail) -> None:
         super().__init__(problem)
         self.trail = trail
-
-
-class Journal:
-    def __init__(self, records: list[Raw]) -> None:
-        self._records = records
-
-    def __iter__(self) -> Iterator[Turn]:
-        return map(msgspec.json.Decoder(Turn, strict=False).decode, self._records)
 
 
 def dump(contents: Contents) -> Iterator[bytes]:
@@ -179,7 +171,7 @@ def read(path: Path) -> Contents:
     return Contents(
         header,
         memories,
-        Journal(document.journal),
+        map(msgspec.json.Decoder(Turn, strict=False).decode, document.journal),
         document.notes,
         document.own_notes,
         document.tombstones,
@@ -275,8 +267,8 @@ def _check(document: _Document, memories: list[Memory]) -> None:
     for number, page in enumerate(document.own_notes, 1):
         fits = len(page.text) <= own_notes.MAX_NOTE_BYTES
         _require(fits and is_own_note_path(page.path), f"own note {number} has a bad path or size")
-    for graves in document.tombstones:
-        _require(bool(tombstones.GROUP.fullmatch(graves.group)), "a tombstone has a bad group")
+    for listed in document.tombstones:
+        _require(bool(tombstones.GROUP.fullmatch(listed.group)), "a tombstone has a bad group")
 
 
 def _decoded(raw: Raw | bytes, shape: type[T], name: str, trail: Trail) -> T:

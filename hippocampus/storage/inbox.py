@@ -72,22 +72,18 @@ def listed(folder: Path) -> list[Dropped]:
 def note_answered(transaction: Transaction, done: list[Dropped]) -> None:
     """Record events as answered in this commit, so that a crash cannot make them look replayed."""
     if done:
-        transaction.write(_answered_list(transaction.layout), b"\n".join(map(_digest, done)))
+        transaction.write(transaction.layout.inbox_answered, b"\n".join(map(_digest, done)))
 
 
 def answered(layout: Layout) -> list[Dropped]:
-    digests = set((files.read_bytes(_answered_list(layout)) or b"").split())
+    digests = set((files.read_bytes(layout.inbox_answered) or b"").split())
     return [one for one in listed(layout.inbox) if _digest(one) in digests] if digests else []
 
 
 def clear(layout: Layout, done: list[Dropped]) -> None:
     for dropped in done:
         dropped.remove()
-    _answered_list(layout).unlink(missing_ok=True)
-
-
-def _answered_list(layout: Layout) -> Path:
-    return layout.cache / "inbox-answered"
+    layout.inbox_answered.unlink(missing_ok=True)
 
 
 def _digest(dropped: Dropped) -> bytes:

@@ -84,6 +84,7 @@ class Layout:
         self.last_injection = self.cache / "last-injection.json"
         self.search = self.cache / "search.sqlite"
         self.notes_compared = self.cache / "notes-compared"
+        self.inbox_answered = self.cache / "inbox-answered"
         self.client_usage_lock = self.cache / "client-usage.lock"
 
     def revocation_receipt(self, at: datetime, signature: str) -> Path:
@@ -96,12 +97,19 @@ class Layout:
         """List the markdown files among the sealed notes: their index too, but no quarantine."""
         return sorted(self.notes.glob("*.md"))
 
+    def all_note_files(self) -> list[Path]:
+        """List the same as `note_files`, and the quarantined notes too."""
+        return sorted(self.notes.rglob("*.md"))
+
     def tombstone_files(self) -> list[Path]:
         return sorted(self.tombstones.glob("*.jsonl"))
 
     def journal_files(self) -> list[Path]:
         """List everything in the journal's folder, strays included."""
         return sorted(self.journal.glob("*"))
+
+    def backup_files(self) -> list[Path]:
+        return sorted(self.backups.glob("*.*"))
 
     def expiring_backups(self) -> list[Path]:
         """List the copies made before a migration or a repair, which retention removes."""

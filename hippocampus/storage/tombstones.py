@@ -87,6 +87,10 @@ def keys(layout: Layout, group: str) -> set[str]:
     return _keys(files.read_bytes(path_of(layout, group)))
 
 
+def read(layout: Layout, group: str) -> list[Tombstone]:
+    return list(parse(files.read_bytes(path_of(layout, group))))
+
+
 def groups(layout: Layout) -> list[str]:
     return sorted(p.stem for p in layout.tombstone_files() if GROUP.fullmatch(p.stem))
 

@@ -70,7 +70,7 @@ _TRAILING = ".,;:!?)]"
 
 class Anonymiser:
     def __init__(self, is_word: Callable[[str], bool], never: Iterable[str]) -> None:
-        """`is_word` knows the dictionary. Nothing in `never` is a name, however it is written."""
+        """Take a dictionary lookup, and the words that are `never` names, however written."""
         self._is_word = lru_cache(maxsize=200_000)(is_word)
         self._never = frozenset(never)
         self._names: set[str] = set()
@@ -96,7 +96,7 @@ class Anonymiser:
                 self._add(word[0])
 
     def learn_name(self, name: str) -> None:
-        """Of someone who is known to be a person, such as a speaker."""
+        """Learn the name of someone who is known to be a person, such as a speaker."""
         name = clean(name)
         if is_unspaced(name) or re.search(r"[\d_]", name):
             self._add_literal(name, "name")
@@ -104,7 +104,7 @@ class Anonymiser:
             self._add(word)
 
     def text(self, text: str, *, has_case: bool = True) -> str:
-        """Keywords and file names are in lower case, which then tells nothing."""
+        """Anonymise a text. Keywords and file names are all lower case, so have no `has_case`."""
         text, pieces, start = clean(text), [], 0
         for found in _BY_FORM.finditer(text) if _may_have_forms(text) else ():
             value = found[0].rstrip(_TRAILING)
@@ -112,13 +112,13 @@ class Anonymiser:
             same = re.sub(r"\D", "", value) if kind == "phone" else value
             pieces += [
                 self._words(text[start : found.start()], has_case),
-                self.stand_in(kind, same),
+                self.placeholder(kind, same),
             ]
             start = found.start() + len(value)
         return "".join([*pieces, self._words(text[start:], has_case)])
 
-    def stand_in(self, kind: str, value: str) -> str:
-        """Numbered in order of appearance, so that it cannot confirm a guess."""
+    def placeholder(self, kind: str, value: str) -> str:
+        """Return a value's placeholder, numbered by first use so that it cannot confirm a guess."""
         key = kind, fold(value)
         if key not in self._placeholders:
             self._counts[kind] += 1
@@ -129,11 +129,13 @@ class Anonymiser:
         def replaced(word: re.Match[str]) -> str:
             name = fold(word[0])
             is_plain = has_case and name in self._also_words and not word[0][0].isupper()
-            return self.stand_in("name", name) if name in self._names and not is_plain else word[0]
+            return (
+                self.placeholder("name", name) if name in self._names and not is_plain else word[0]
+            )
 
         parts = self._pattern().split(text) if self._literals else [text]
         return "".join(
-            self.stand_in(self._literals.get(part.lower(), "name"), part)
+            self.placeholder(self._literals.get(part.lower(), "name"), part)
             if number % 2
             else _WORD.sub(replaced, part)
             for number, part in enumerate(parts)
@@ -149,7 +151,7 @@ class Anonymiser:
         return self._literal_pattern
 
     def _learn_form(self, found: re.Match[str]) -> str:
-        """The account in an address or a home folder is likely to turn up on its own as well."""
+        """Learn the account name in an address or home folder, which may also occur alone."""
         accounts = ["".join(pair) for pair in _HOME.findall(found[0])]
         if found.lastgroup in ("email", "handle") and "@" in found[0]:
             accounts.append(found[0].lstrip("<@").partition("@")[0].rstrip(_TRAILING))
@@ -191,5 +193,5 @@ class Anonymiser:
 
 
 def _may_have_forms(text: str) -> bool:
-    """Most text has none, and this is many times quicker to find out."""
+    """Say quickly whether `_BY_FORM` could match, which in most text it cannot."""
     return bool(re.search(r"[/\\@\d]|:\S|(?i:www)\.", text))

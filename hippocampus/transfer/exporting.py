@@ -17,14 +17,13 @@ from hippocampus.storage import (
     erasure_log,
     export_file,
     export_targets,
-    files,
     journal,
     keys,
     notes,
     own_notes,
     tombstones,
 )
-from hippocampus.storage.export_file import Contents, Graves, Header, OwnNote, SealedNote
+from hippocampus.storage.export_file import Contents, Header, OwnNote, SealedNote, TombstoneGroup
 from hippocampus.storage.layout import Layout
 from hippocampus.storage.parsing import decode_loosely
 from hippocampus.storage.paths import is_inside
@@ -57,9 +56,10 @@ class Exported:
         parts = [count(self.memories, "memory", "memories")]
         if self.format != "csv":
             parts += [count(self.turns, "turn"), count(self.notes, "sealed note")]
-            parts += [f"{self.own_notes:,} of your own notes"] * bool(self.own_notes)
+            if self.own_notes:
+                parts.append(f"{self.own_notes:,} of your own notes")
         place = f" to {self.path}" if self.path else ""
-        text = f"Exported {', '.join(parts)}{place}{', redacted' * self.redacted}."
+        text = f"Exported {', '.join(parts)}{place}{', redacted' if self.redacted else ''}."
         if self.withheld:
             text += f" Left out, since their consent is revoked: {count(self.withheld, 'record')}."
         return text
@@ -72,7 +72,7 @@ def export(
     format: str | None = None,
     redact: bool = False,
 ) -> Exported:
-    """To a file, a folder (markdown) or a stream. Without `format`, the name decides."""
+    """Export to a file, a folder (markdown) or a stream. Without `format`, the name decides."""
     context.require_store()
     target = destination.expanduser().resolve() if isinstance(destination, Path) else destination
     path = target if isinstance(target, Path) else None
@@ -88,24 +88,20 @@ def export(
 
         contents = redacting.redacted(context.now(), contents)
     if path and report.format == "markdown":
-        export_targets.save_folder(path, obsidian.pages(contents))
+        export_targets.save_folder(path, obsidian.Vault(contents).pages())
     else:
-        is_table = report.format == "csv"
         rows = table.rows(contents.memories, redacted=redact)
-        _save(target, rows if is_table else export_file.dump(contents))
+        pieces = rows if report.format == "csv" else export_file.dump(contents)
+        if isinstance(target, Path):
+            export_targets.save_file(target, pieces)
+        else:
+            target.writelines(pieces)
+            target.flush()
     if report.format == "csv":
         report.turns = report.notes = report.own_notes = 0
     else:
         report.turns, report.withheld = shown.turns, report.withheld + shown.withheld
     return report
-
-
-def _save(target: Path | BinaryIO, pieces: Iterable[bytes]) -> None:
-    if not isinstance(target, Path):
-        target.writelines(pieces)
-        target.flush()
-    else:
-        export_targets.save_file(target, pieces)
 
 
 def _format_of(named: str | None, path: Path | None) -> Format:
@@ -149,7 +145,7 @@ def _is_replaceable(path: Path) -> bool:
 
 
 def _gather(context: Context, turns: Iterable[Turn], report: Exported) -> Contents:
-    """Takes no lock, so a slow reader holds up no writer."""
+    """Collect what is exported, without the lock, so that a slow reader delays no writer."""
     layout, consent = context.layout, context.consent()
     if report.format == "json" and not report.redacted and not keys.store_id(layout):
         with (
@@ -157,10 +153,8 @@ def _gather(context: Context, turns: Iterable[Turn], report: Exported) -> Conten
             context.store.locked(),
         ):
             keys.name_the_store(layout)
-    waiting, index = (
-        context.store.state().everything_waiting(),
-        context.store.index(context.today()),
-    )
+    waiting = context.store.state().everything_waiting()
+    index = context.store.index(context.today())
     header = Header(
         exported=context.now(),
         home=erasure_log.lineage_of(layout, index).home,
@@ -177,14 +171,17 @@ def _gather(context: Context, turns: Iterable[Turn], report: Exported) -> Conten
         SealedNote(note.name, note.text, replace(note.entry, canonical=""))
         for note in notes.intact(layout, notes.read_ledger(layout))
     ]
-    pages = list(_own_notes(context.layout, context.console))
+    pages = list(_own_notes(layout, context.console))
     contents = Contents(
         header,
         memories,
         turns,
         [note for note in sealed if _may_show(consent, note.text)],
         [page for page in pages if _may_show(consent, page.text)],
-        [Graves(group, _stones(layout, group)) for group in tombstones.groups(layout)],
+        [
+            TombstoneGroup(group, tombstones.read(layout, group))
+            for group in tombstones.groups(layout)
+        ],
         waiting,
     )
     report.memories, report.notes = len(memories), len(contents.notes)
@@ -198,12 +195,8 @@ def _may_show(consent: Consent, text: str, voice: str = "owner") -> bool:
     return visibility.may_show(consent, text, voice, marked_sensitive=False)
 
 
-def _stones(layout: Layout, group: str) -> list[tombstones.Tombstone]:
-    return list(tombstones.parse(files.read_bytes(tombstones.path_of(layout, group))))
-
-
 def _own_notes(layout: Layout, console: Console) -> Iterator[OwnNote]:
-    """Without the paragraphs that were forgotten, which stay in the owner's file."""
+    """Yield the owner's notes without the forgotten paragraphs, which stay in their files."""
     forgotten = tombstones.keys(layout, tombstones.OWN_NOTES)
     for path in own_notes.paths(layout):
         name = path.relative_to(layout.memory).as_posix()
@@ -214,7 +207,7 @@ def _own_notes(layout: Layout, console: Console) -> Iterator[OwnNote]:
 
 
 class _Journal:
-    """Read a day at a time, each time that it is walked."""
+    """The turns that may be shown, read a day at a time on each iteration."""
 
     def __init__(self, layout: Layout, consent: Consent) -> None:
         self._layout, self._consent = layout, consent

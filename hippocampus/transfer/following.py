@@ -5,6 +5,7 @@ import os
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
 from hippocampus.records.errors import BadInputError, RefusedError
@@ -36,7 +37,7 @@ def listing(context: Context) -> list[Folder]:
 
 
 def add(context: Context, folder: Path) -> bool:
-    """False if it was followed already."""
+    """Follow a folder; return False if it was already followed."""
     context.require("capture")
     folder = folder.expanduser().resolve()
     if not folder.is_dir():
@@ -44,14 +45,14 @@ def add(context: Context, folder: Path) -> bool:
     if not str(folder).isprintable():
         raise BadInputError("That folder's name is not plain text. Rename it.")
     with context.store.locked():
-        is_new = folder not in _folders(context)
-        if is_new:
-            _save(context, [*_folders(context), folder], "follow")
-    return is_new
+        followed = _folders(context)
+        if folder not in followed:
+            _save(context, [*followed, folder], "follow")
+    return folder not in followed
 
 
 def remove(context: Context, folder: Path) -> None:
-    """What was read from it stays."""
+    """Stop following a folder. What was read from it stays."""
     context.require_store()
     folder = folder.expanduser().resolve()
     with context.store.locked():
@@ -61,7 +62,7 @@ def remove(context: Context, folder: Path) -> None:
 
 
 def read(context: Context, *, whole: bool = False) -> Imported:
-    """A file that has changed is read from its start: a new line can abandon an old branch."""
+    """Import the changed files, each from its start, since a new line can abandon a branch."""
     before, failures = context.store.state().followed, list[str]()
     # Stamped before it is read, so that what is appended meanwhile is read next time.
     found = {
@@ -93,19 +94,19 @@ def read(context: Context, *, whole: bool = False) -> Imported:
 
 
 def turns(context: Context, failures: list[str]) -> Iterator[Turn]:
-    """Every turn that the folders hold. None is stored."""
+    """Yield every turn in the followed folders, storing none."""
     for _, paths in _listed(context, failures):
         for path in paths:
             try:
-                yield from _turns_in(context, path)
+                yield from _turns_in(path, context.now())
             except (BadInputError, OSError) as error:
                 failures.append(str(error))
 
 
-def _turns_in(context: Context, path: Path) -> Iterator[Turn]:
+def _turns_in(path: Path, now: datetime) -> Iterator[Turn]:
     for document in documents.in_file(path):
         if name := formats.recognise(document):
-            for item in formats.read(document, name, context.now(), Counter()):
+            for item in formats.read(document, name, now, Counter()):
                 yield from [item.turn()] if isinstance(item, Statement) else item
 
 
@@ -121,7 +122,7 @@ def _listed(context: Context, failures: list[str]) -> Iterator[tuple[Path, list[
 
 
 def _folders(context: Context) -> list[Path]:
-    """One that was typed into the settings may be relative to the workspace."""
+    """Return the followed folders. A path in the settings may be relative to the workspace."""
     named = (Path(name).expanduser() for name in context.settings().sources if name.strip())
     return list(dict.fromkeys((context.layout.workspace / path).resolve() for path in named))
 
@@ -136,5 +137,5 @@ def _save(context: Context, folders: list[Path], action: str) -> None:
 
 
 def _digest(name: Path | str) -> str:
-    """The state holds no content, and a path can be some."""
+    """Hash a path for the state file, which must hold no private text."""
     return hashlib.blake2b(os.fsencode(name), digest_size=8).hexdigest()

@@ -35,7 +35,7 @@ from hippocampus.writer import changing
 
 @dataclass
 class Imported(Intake):
-    """`left_out` is what a guard refused; `skipped` is what a reader had no use for."""
+    """An import's counts. A guard refused what is `left_out`; a reader ignored the `skipped`."""
 
     dry_run: bool = False
     # How many files there were of each format.
@@ -65,7 +65,7 @@ class Imported(Intake):
 
 
 def files_in(layout: Layout, folder: Path) -> Iterator[Path]:
-    """A folder may hold this very store, which must not be fed back into itself."""
+    """Yield a folder's files, except those of this store, which must not import itself."""
     ours = {entry.path.resolve() for entry in layout.registry}
     return documents.files_in(folder.resolve(), besides=ours | {layout.home.resolve()})
 
@@ -79,28 +79,23 @@ def take(
     unopened: set[Path] | None = None,
     followed: bool = False,
 ) -> Imported:
-    """`chosen` is for a file that the owner named. `unopened` gains those worth another try."""
+    """Import files, adding those worth another try to `unopened`. `chosen`: the owner named it."""
 
-    def read() -> _Load:
-        load = _Load(context, dry_run=dry_run, followed=followed)
-        load.read(paths, chosen=chosen, unopened=set() if unopened is None else unopened)
-        return load
+    def read() -> _Import:
+        run = _Import(context, dry_run=dry_run, followed=followed)
+        run.read(paths, chosen=chosen, unopened=set() if unopened is None else unopened)
+        return run
 
-    with _explaining_full_disk(), closing(read()) as load:
-        if dry_run:
-            return load.settle()
-        with context.store.locked():
-            context.require_capture()
-            if load.is_current():
-                return load.settle()
-            with closing(read()) as again:
-                return again.settle()
-
-
-@contextmanager
-def _explaining_full_disk() -> Iterator[None]:
     try:
-        yield
+        with closing(read()) as run:
+            if dry_run:
+                return run.finish()
+            with context.store.locked():
+                context.require_capture()
+                if run.is_current():
+                    return run.finish()
+                with closing(read()) as again:
+                    return again.finish()
     except sqlite3.OperationalError as error:
         raise HippocampusError(
             f"The import's temporary file failed ({error}). Free some space, or set TMPDIR to a "
@@ -109,19 +104,19 @@ def _explaining_full_disk() -> Iterator[None]:
 
 
 def preview_own(context: Context, turns: Iterable[Turn]) -> Imported:
-    """The counts that `importing.import_chat` would give. It carries out requests itself."""
-    with closing(_Load(context, dry_run=True)) as load:
-        load.report.formats[formats.OWN] = 1
+    """Count what `importing.import_chat` would add, and the requests that it would carry out."""
+    with closing(_Import(context, dry_run=True)) as run:
+        run.report.formats[formats.OWN] = 1
         state = context.store.state()
-        load.offer(turns, Gate(context.consent(), state.carried, load.sensitivity, load.agent))
-        if asked := load.report.left_out["a request to forget"]:
+        run.offer(turns, Gate(context.consent(), state.carried, run.sensitivity, run.agent))
+        if asked := run.report.left_out["a request to forget"]:
             note = f"Importing it would carry out {count(asked, 'request')} to forget."
-            load.report.confirmations.append(note)
-        load.requests, load.remembered = OldRequests(), []
-        return load.settle()
+            run.report.confirmations.append(note)
+        run.requests, run.remembered = OldRequests(), []
+        return run.finish()
 
 
-class _Load:
+class _Import:
     def __init__(self, context: Context, *, dry_run: bool, followed: bool = False) -> None:
         self.context = context
         self.report = Imported(dry_run=dry_run)
@@ -142,12 +137,13 @@ class _Load:
         self._spool.close()
 
     def is_current(self) -> bool:
-        """False if an erasure or a change of consent came while the files were being read."""
+        """Say whether no erasure or change of consent came while the files were being read."""
         now = self.context.consent(), self.context.store.state().withdrawals
         return now == (self._consent, self._withdrawals)
 
     def read(self, paths: Sequence[Path], *, chosen: bool, unopened: set[Path]) -> None:
-        with self.context.console.progress("Reading", documents.size_of(paths)) as advance:
+        size = sum(path.stat().st_size for path in paths if path.exists())
+        with self.context.console.progress("Reading", size) as advance:
             for path in paths:
                 try:
                     with self._reporting():
@@ -163,7 +159,7 @@ class _Load:
 
     @contextmanager
     def _reporting(self) -> Iterator[None]:
-        """One damaged file does not cost the others, nor the conversations before the damage."""
+        """Record a damaged file as a failure, and keep what was read before and after it."""
         try:
             yield
         except BadInputError as error:
@@ -210,7 +206,7 @@ class _Load:
             if turn.voice == "owner" and not turn.speaker and requests.to_seal(turn.text):
                 self.remembered.append(turn)
 
-    def settle(self) -> Imported:
+    def finish(self) -> Imported:
         report, spool, layout = self.report, self._spool, self.context.layout
         for day in spool.days():
             spool.mark_known(day, long_days.read(layout, day))
@@ -258,7 +254,7 @@ class _Load:
 
 
 def _batches(sizes: dict[str, int]) -> Iterator[list[str]]:
-    """As many days as one commit can hold. A long day stands alone."""
+    """Group days into batches that fit one commit. A long day is a batch of its own."""
     batch: list[str] = []
     held = 0
     for day, size in sizes.items():

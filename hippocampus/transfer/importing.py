@@ -6,6 +6,7 @@ from hippocampus.capture import sources
 from hippocampus.capture.ingest import Intake
 from hippocampus.records.errors import BadInputError
 from hippocampus.search import indexing
+from hippocampus.storage import export_file
 from hippocampus.transfer import history, restoring
 from hippocampus.transfer.formats import chat_file, documents, formats
 from hippocampus.transfer.history import Imported
@@ -19,7 +20,7 @@ _INDEXED_AT_ONCE = 2_000
 
 
 def import_path(context: Context, path: Path, *, dry_run: bool = False) -> Imported | Restored:
-    """Both kinds of result have `summary()`. The second is for a file that `export` wrote."""
+    """Import a file, zip or folder. The result is `Restored` for a file that `export` wrote."""
     context.require_capture()
     report = _import(context, path, dry_run=dry_run)
     added = report.added if isinstance(report, Imported) else report.turns.added
@@ -31,21 +32,25 @@ def import_path(context: Context, path: Path, *, dry_run: bool = False) -> Impor
 def _import(context: Context, path: Path, *, dry_run: bool) -> Imported | Restored:
     if path.is_dir():
         found = list(history.files_in(context.layout, path))
-        return _of_any_use(path, history.take(context, found, dry_run=dry_run))
+        return _require_something_read(path, history.take(context, found, dry_run=dry_run))
     if not path.is_file():
         raise BadInputError(f"{path} is not a file or a folder. `import` takes {formats.KNOWN}.")
-    if restoring.is_export(path):
+    if export_file.is_export(path):
         return restoring.restore(context, path, dry_run=dry_run)
     document = documents.of_file(path)
     if document.head(4) not in documents.ZIP_MAGIC:
         name = formats.recognise(document, chosen=True)
         if name in (None, formats.OWN):
-            return _own_turns(context, path, dry_run=dry_run, is_certain=bool(name))
-    return _of_any_use(path, history.take(context, [path], dry_run=dry_run, chosen=True))
+            return _import_own_format(context, path, dry_run=dry_run, is_certain=bool(name))
+    return _require_something_read(
+        path, history.take(context, [path], dry_run=dry_run, chosen=True)
+    )
 
 
-def _own_turns(context: Context, path: Path, *, dry_run: bool, is_certain: bool) -> Imported:
-    """Our own reader names the line that is wrong, so it gets whatever nothing else fits."""
+def _import_own_format(
+    context: Context, path: Path, *, dry_run: bool, is_certain: bool
+) -> Imported:
+    """Import JSONL turns. Unrecognised files come here too, for an error that names the line."""
     try:
         if not dry_run:
             intake = import_chat(context, path)
@@ -58,7 +63,7 @@ def _own_turns(context: Context, path: Path, *, dry_run: bool, is_certain: bool)
     return history.preview_own(context, chat_file.read(path))
 
 
-def _of_any_use(path: Path, report: Imported) -> Imported:
+def _require_something_read(path: Path, report: Imported) -> Imported:
     was_read = report.added or report.already_known or report.left_out
     if report.failures and not was_read:
         raise BadInputError(" ".join(report.failures[:5]))
@@ -77,7 +82,7 @@ def import_chat(context: Context, path: Path) -> Intake:
 
 
 def _count_turns(path: Path) -> int:
-    """Reads it through, so that a bad line imports nothing rather than half."""
+    """Count the turns before any is stored, so that a bad line imports nothing."""
     total = sum(1 for _ in chat_file.read(path))
     if not total:
         raise BadInputError(f"{path} holds no turns. Each line is {chat_file.SHAPE}.")

@@ -1,4 +1,4 @@
-"""A "forget that" typed to another product keeps its subject out of the import, and no more."""
+"""Keeps out of an import whatever its history asks to forget. Nothing stored is erased."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -34,7 +34,7 @@ class OldRequests:
             self._just_said.append(exchange_before)
 
     def keep_out(self, spool: Spool) -> int:
-        """Returns how many turns the requests cover that the journal has already."""
+        """Drop the exchanges that the requests cover; return how many turns were already stored."""
         for exchange, turn in spool.prompts() if self._topics else ():
             shared = self._by_term.keys() & terms(turn.text)
             for number in {number for term in shared for number in self._by_term[term]}:

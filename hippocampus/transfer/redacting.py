@@ -2,7 +2,8 @@
 
 import getpass
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
@@ -17,8 +18,9 @@ from hippocampus.records.lineage import edit_of, edited_id
 from hippocampus.records.memory import Memory, Source
 from hippocampus.records.turn import Turn, day_in, key_in
 from hippocampus.storage.export_file import Contents, Header, OwnNote, SealedNote
+from hippocampus.storage.notes import Amendment
 from hippocampus.transfer.anonymity import Anonymiser
-from hippocampus.transfer.arrivals import without_secrets
+from hippocampus.transfer.guard import without_secrets
 
 # Capitalised, but no names. April, May, June and August may well be.
 _NEVER_NAMES = (FUNCTION_WORDS | lexicon.CALENDAR | lexicon.FAMILY) - lexicon.word_set(
@@ -32,10 +34,11 @@ _LONG_NUMBER = 10**6
 
 
 def redacted(now: datetime, contents: Contents) -> Contents:
-    """Tombstones, hashes and origins are left out: they serve only an import."""
+    """Anonymise an export, dropping tombstones, hashes and origins, which only import uses."""
     anonymiser = new_anonymiser()
-    for name in _accounts():
-        anonymiser.learn_name(name)
+    with suppress(OSError, KeyError):  # A container's user may have no name.
+        if not lexicon.is_known((account := getpass.getuser()).lower()):
+            anonymiser.learn_name(account)
     _learn(anonymiser, contents)
     mask = _Mask(anonymiser)
     memories = [mask.memory(memory) for memory in contents.memories]
@@ -45,19 +48,11 @@ def redacted(now: datetime, contents: Contents) -> Contents:
         for number, page in enumerate(contents.own_notes, 1)
     ]
     header = Header(exported=now, redacted=True, next_id=contents.header.next_id)
-    return Contents(header, memories, _Turns(contents.journal, mask), sealed, pages)
+    return Contents(header, memories, map(mask.turn, contents.journal), sealed, pages)
 
 
 def new_anonymiser() -> Anonymiser:
     return Anonymiser(lexicon.is_known, _NEVER_NAMES)
-
-
-def _accounts() -> list[str]:
-    try:
-        name = getpass.getuser()
-    except (OSError, KeyError):  # A container's user may have no name.
-        return []
-    return [] if lexicon.is_known(name.lower()) else [name]
 
 
 def _learn(anonymiser: Anonymiser, contents: Contents) -> None:
@@ -96,9 +91,7 @@ def _strings(value: Any, name: str = "") -> Iterator[tuple[str, str]]:
 class _Mask:
     def __init__(self, anonymiser: Anonymiser) -> None:
         self._anonymiser = anonymiser
-
-    def text(self, text: str) -> str:
-        return self._anonymiser.text(text)
+        self.text = anonymiser.text
 
     def memory(self, memory: Memory) -> Memory:
         lesson, content = memory.lesson, self.text(secrets.redact(memory.content))
@@ -139,10 +132,10 @@ class _Mask:
         )
 
     def note(self, note: SealedNote) -> SealedNote:
-        """Its name is its first words, run together, and its hash could confirm a guess at them."""
+        """Mask a note, with its name (its first words) and its hash (a way to test a guess)."""
         name, entry = self._token("note", note.name), note.entry
         amendments = [
-            replace(one, name=name, author=self._person(one.author) or "", why=self.text(one.why))
+            Amendment(one.at, name, self._person(one.author) or "", self.text(one.why), "", "")
             for one in entry.amendments
         ]
         entry = replace(
@@ -151,12 +144,12 @@ class _Mask:
             sha256="",
             source=self._source(entry.source),
             contradicted_by=entry.contradicted_by and self._id(entry.contradicted_by),
-            amendments=[replace(one, before="", after="") for one in amendments],
+            amendments=amendments,
         )
         return SealedNote(name, self.text(note.text), entry)
 
     def _keywords(self, memory: Memory, content: str) -> list[str]:
-        """They are the content's words, so may be the pieces of an address that is now gone."""
+        """Mask keywords, dropping those that were part of something masked in the content."""
         before, after = _pieces(memory.content), _pieces(content)
         kept = (word for word in memory.keywords if not (_pieces(word) & before) - after)
         return list(dict.fromkeys(map(self._label, kept)))
@@ -177,14 +170,14 @@ class _Mask:
         if isinstance(value, list):
             return [self._value(item) for item in value]
         if isinstance(value, int) and value >= _LONG_NUMBER:  # A phone number, or an account's.
-            return self._anonymiser.stand_in("phone", str(value))
+            return self._anonymiser.placeholder("phone", str(value))
         return self._label(value) if isinstance(value, str) else value
 
     def _label(self, text: str) -> str:
         return self._anonymiser.text(text, has_case=" " in text)
 
     def _person(self, name: str | None) -> str | None:
-        return name and self._anonymiser.stand_in("name", name)
+        return name and self._anonymiser.placeholder("name", name)
 
     def _session(self, name: str) -> str:
         return name if name == COMMAND_SESSION else self._token("session", name)
@@ -196,16 +189,8 @@ class _Mask:
         return [self._id(memory_id) for memory_id in memory_ids]
 
     def _token(self, kind: str, value: str) -> str:
-        return self._anonymiser.stand_in(kind, value).strip("[]")
+        return self._anonymiser.placeholder(kind, value).strip("[]")
 
 
 def _pieces(text: str) -> set[str]:
     return set(re.findall(r"[^\W_]+", fold(text)))
-
-
-class _Turns:
-    def __init__(self, turns: Iterable[Turn], mask: _Mask) -> None:
-        self._turns, self._mask = turns, mask
-
-    def __iter__(self) -> Iterator[Turn]:
-        return map(self._mask.turn, self._turns)

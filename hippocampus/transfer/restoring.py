@@ -1,8 +1,7 @@
 """Restores our own JSON export into an empty store, or merges it into one that is in use."""
 
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -23,16 +22,14 @@ from hippocampus.records.memory import Memory
 from hippocampus.search import indexing
 from hippocampus.storage import audit, erasure_log, export_file, future_repair, keys
 from hippocampus.storage.erasure_log import Fates
-from hippocampus.storage.export_file import Contents, is_export
+from hippocampus.storage.export_file import Contents
 from hippocampus.storage.store import Transaction
 from hippocampus.storage.tombstones import FATES, Tombstone, Tombstones
 from hippocampus.transfer import restoring_notes
-from hippocampus.transfer.arrivals import Customs, without_secrets
+from hippocampus.transfer.guard import ImportGuard, without_secrets
 from hippocampus.transfer.restoring_notes import Tally
 from hippocampus.workspace import Context
 from hippocampus.writer import changing
-
-__all__ = ["Restored", "is_export", "restore"]
 
 _REPAIRS_SHOWN = 20
 _TURNS_PER_COMMIT = 10_000
@@ -62,7 +59,7 @@ class Restored:
             "Sealed notes": self.notes,
             "Your own notes": self.own_notes,
         }
-        lines = ["Nothing was changed. An import would give:"] * self.dry_run
+        lines = ["Nothing was changed. An import would give:"] if self.dry_run else []
         lines += [f"{name}: {tally}." for name, tally in tallies.items() if tally]
         if self.renumbered:
             lines.append(f"New ids, since theirs were taken: {self.renumbered:,}.")
@@ -82,7 +79,7 @@ class Restored:
 
 
 def restore(context: Context, path: Path, *, dry_run: bool = False) -> Restored:
-    """The journal is committed in parts, then the rest as one: after a crash, import again."""
+    """Restore an export: the journal in parts, then the rest. After a crash, import again."""
     context.require_capture()
     contents = export_file.read(path)
     with nullcontext() if dry_run else context.store.locked():
@@ -101,47 +98,43 @@ class _Restoration:
             context.console.notify("\n  ".join(["In the export:", *misdated[:_REPAIRS_SHOWN]]))
         self._report = Restored(dry_run=dry_run)
         self._sensitivity = Sensitivity(context.embedder())
-        self._customs = Customs(context.consent(), self._sensitivity)
+        self._guard = ImportGuard(context.consent(), self._sensitivity)
         self._lineage = Lineage(contents.header.home, contents.header.index)
 
     def run(self) -> Restored:
         contents, report = self._contents, self._report
         # Both stores' tombstones, from the start, though they are committed last.
-        buried = Tombstones(self._scratch())
-        known = Fates(buried.of(FATES), self._lineage)
-        self._add_tombstones(buried)
-        record = Fates(buried.of(FATES), self._lineage)
-        erased = record.erased(contents.memories)
-        self._add_turns(buried, record.unseen_turns(erased))
-        arriving = self._admitted(record, erase.with_lessons(erased, contents.memories))
+        stones = Tombstones(self._scratch())
+        known = Fates(stones.of(FATES), self._lineage)
+        self._add_tombstones(stones)
+        fates = Fates(stones.of(FATES), self._lineage)
+        erased = fates.erased(contents.memories)
+        self._add_turns(stones, fates.unseen_turns(erased))
+        arriving = self._admitted(fates, erase.with_lessons(erased, contents.memories))
         with self._writing() as transaction:
             report.tombstones = len(self._add_tombstones(Tombstones(transaction)))
             report.erased = reapply_erasures.within(transaction, rehearsal=report.dry_run)
-            lineage, ids = self._merge(transaction, arriving, known, record)
-            sealed = restoring_notes.Arrival(contents.notes, self._lineage, record, ids)
-            report.notes = restoring_notes.sealed(transaction, lineage, sealed, self._customs)
-            report.own_notes = restoring_notes.own(transaction, contents.own_notes, self._customs)
+            lineage, ids = self._merge(transaction, arriving, known, fates)
+            report.notes = restoring_notes.sealed(
+                transaction, contents, lineage, fates, ids, self._guard
+            )
+            report.own_notes = restoring_notes.own(transaction, contents.own_notes, self._guard)
             self._log(transaction)
         return report
 
     def _scratch(self) -> Transaction:
         return Transaction(self._context.store, self._context.now(), self._context.today())
 
-    @contextmanager
-    def _writing(self) -> Iterator[Transaction]:
-        if self._report.dry_run:
-            yield self._scratch()
-        else:
-            with changing(self._context) as transaction:
-                yield transaction
+    def _writing(self) -> AbstractContextManager[Transaction]:
+        return nullcontext(self._scratch()) if self._report.dry_run else changing(self._context)
 
     def _add_tombstones(self, ours: Tombstones) -> list[Tombstone]:
         offered = self._contents.tombstones
-        return [stone for graves in offered for stone in ours.merge(graves.group, graves.stones)]
+        return [stone for one in offered for stone in ours.merge(one.group, one.stones)]
 
-    def _add_turns(self, buried: Tombstones, restatements: set[str]) -> None:
-        """Unlike a chat file's, these turns were already obeyed, so none seals or forgets."""
-        context, tally, withheld = self._context, self._report.turns, self._customs.withheld
+    def _add_turns(self, stones: Tombstones, restatements: set[str]) -> None:
+        """Add the export's turns. Their requests to seal or forget were already carried out."""
+        context, tally, withheld = self._context, self._report.turns, self._guard.withheld
         gate = Gate(context.consent(), {}, self._sensitivity, context.host().agent)
         turns = iter(self._contents.journal)
         with context.console.progress("Importing", None) as advance:
@@ -150,15 +143,17 @@ class _Restoration:
                     days = {str(turn.day) for turn in chunk}
                     held = {turn.ref for day in days for turn in transaction.journal_day(day)}
                     for offered in chunk:
-                        ref, is_buried = offered.ref, buried.covers(offered)
-                        turn = gate.admit(offered, erased=is_buried or ref in restatements)
-                        if ref in held and not is_buried:
+                        ref, is_erased = offered.ref, stones.covers(offered)
+                        turn = gate.admit(offered, erased=is_erased or ref in restatements)
+                        if ref in held and not is_erased:
                             tally.already_known += 1
                         elif isinstance(turn, LeftOut):
                             tally.left_out[turn.reason] += 1
-                            withheld.update({} if is_buried else {ref: turn.reason})
+                            if not is_erased:
+                                withheld[ref] = turn.reason
                         else:
-                            withheld.update({} if turn.text == offered.text else {ref: "cut"})
+                            if turn.text != offered.text:
+                                withheld[ref] = "cut"
                             kept = replace(offered, text=turn.text)
                             transaction.journal_day(str(kept.day)).append(kept)
                             held.add(ref)
@@ -168,24 +163,25 @@ class _Restoration:
                                 self._report.waiting += 1
                 advance(len(chunk))
 
-    def _admitted(self, record: Fates, erased: list[Memory]) -> list[Memory]:
+    def _admitted(self, fates: Fates, erased: list[Memory]) -> list[Memory]:
         gone, admitted = {memory.id for memory in erased}, []
         for memory in self._contents.memories:
-            if memory.id in gone or record.has_expired(memory):
+            if memory.id in gone or fates.has_expired(memory):
                 reason: str | None = "erased" if memory.id in gone else "past its retention"
             else:
-                record.trim(memory)
-                reason = self._customs.admit(memory)
+                fates.trim(memory)
+                reason = self._guard.admit(memory)
             if reason:
                 self._report.memories.left_out[reason] += 1
             else:
                 admitted.append(memory)
-        left_out = {m.id for m in self._contents.memories} - {m.id for m in admitted}
-        erase.close_ranks(admitted, {m.id: m for m in self._contents.memories if m.id in left_out})
+        kept = {memory.id for memory in admitted}
+        left_out = {m.id: m for m in self._contents.memories if m.id not in kept}
+        erase.unlink_erased(admitted, left_out)
         return admitted
 
     def _merge(
-        self, transaction: Transaction, arriving: list[Memory], known: Fates, record: Fates
+        self, transaction: Transaction, arriving: list[Memory], known: Fates, fates: Fates
     ) -> tuple[Lineage, dict[str, str]]:
         index, header, report = transaction.index, self._contents.header, self._report
         if not report.dry_run:
@@ -198,7 +194,7 @@ class _Restoration:
             self._lineage,
             header.next_id,
             scrubbed_here=frozenset(m.id for m in arriving if known.was_scrubbed(m)),
-            scrubbed_there=frozenset(m.id for m in arriving if record.was_scrubbed(m)),
+            scrubbed_there=frozenset(m.id for m in arriving if fates.was_scrubbed(m)),
         )
         lineage = erasure_log.lineage_of(transaction.layout, index)
         merged = Merger(index, lineage, arrival, Meaning(self._context.embedder())).merge()

@@ -12,12 +12,12 @@ from hippocampus.records.errors import RefusedError
 from hippocampus.records.lineage import Lineage
 from hippocampus.storage import audit, notes, own_notes
 from hippocampus.storage.erasure_log import Fates
-from hippocampus.storage.export_file import OwnNote, SealedNote
+from hippocampus.storage.export_file import Contents, OwnNote, SealedNote
 from hippocampus.storage.notes import Entry, Ledger, Note
 from hippocampus.storage.parsing import decode_loosely
 from hippocampus.storage.store import Transaction
 from hippocampus.storage.tombstones import OWN_NOTES, Tombstones
-from hippocampus.transfer.arrivals import Customs
+from hippocampus.transfer.guard import ImportGuard
 
 
 @dataclass
@@ -32,41 +32,38 @@ class Tally:
 
     def __str__(self) -> str:
         parts = [f"{self.added:,} new"]
-        parts += [f"{self.updated:,} updated"] * bool(self.updated)
-        parts += [f"{self.already_known:,} already known"] * bool(self.already_known)
+        if self.updated:
+            parts.append(f"{self.updated:,} updated")
+        if self.already_known:
+            parts.append(f"{self.already_known:,} already known")
         parts += [f"{number:,} left out ({why})" for why, number in self.left_out.items()]
         return ", ".join(parts)
 
 
-@dataclass(frozen=True)
-class Arrival:
-    notes: list[SealedNote]
-    lineage: Lineage
-    fates: Fates
-    # What each of the other store's memories is called here.
-    ids: dict[str, str]
-
-
 def sealed(
     transaction: Transaction,
+    contents: Contents,
     lineage: Lineage,
-    arrival: Arrival,
-    customs: Customs,
+    fates: Fates,
+    ids: dict[str, str],
+    guard: ImportGuard,
 ) -> Tally:
+    """Merge an export's sealed notes. `ids` maps its memories' ids to those of this store."""
+    their_lineage = Lineage(contents.header.home, contents.header.index)
     layout, tally = transaction.layout, Tally()
     ledger = notes.read_ledger(layout, transaction.read)
     held = notes.intact(layout, ledger, transaction.read)
     by_origin = {one: n for n in held for one in lineage.origins(f"note:{n.entry.id}")}
     by_words = {tuple(words(note.text)): note for note in held}
-    taken = {name.lower() for name in [*ledger, *(p.stem for p in layout.notes.glob("*.md"))]}
-    for theirs in arrival.notes:
-        if reason := _refusal(theirs, arrival.fates, customs):
+    taken = {name.lower() for name in [*ledger, *(p.stem for p in layout.note_files())]}
+    for theirs in contents.notes:
+        if reason := _refusal(theirs, fates, guard):
             tally.left_out[reason] += 1
             continue
-        origins = arrival.lineage.origins(f"note:{theirs.entry.id}")
+        origins = their_lineage.origins(f"note:{theirs.entry.id}")
         related = (by_origin[origin] for origin in origins if origin in by_origin)
         ours = next(related, None) or by_words.get(tuple(words(theirs.text)))
-        entry = _localised(theirs.entry, arrival.ids)
+        entry = _localised(theirs.entry, ids)
         if not ours:
             # One of ours that was edited by hand is left for the scan to quarantine.
             if any(other.id == entry.id for other in ledger.values()):
@@ -89,10 +86,10 @@ def sealed(
     return tally
 
 
-def _refusal(note: SealedNote, fates: Fates, customs: Customs) -> str | None:
+def _refusal(note: SealedNote, fates: Fates, guard: ImportGuard) -> str | None:
     if fates.covers_note(note.entry):
         return "erased"
-    if reason := customs.refusal(note.text) or customs.unagreed(note.entry.source):
+    if reason := guard.refusal(note.text) or guard.source_refusal(note.entry.source):
         return reason
     if notes.digest(notes.render(note.name, note.text, note.entry)) != note.entry.sha256:
         return "not as it was sealed"
@@ -104,7 +101,7 @@ def _refusal(note: SealedNote, fates: Fates, customs: Customs) -> str | None:
 
 
 def _localised(entry: Entry, ids: dict[str, str]) -> Entry:
-    """Erasure deletes a note's canonical copy, so no file may tell us where that is."""
+    """Adapt an entry to this store. Its canonical path is dropped, since erasure deletes it."""
     return replace(
         entry,
         canonical="",
@@ -116,7 +113,7 @@ def _localised(entry: Entry, ids: dict[str, str]) -> Entry:
 
 
 def _update(transaction: Transaction, ledger: Ledger, ours: Note, text: str, theirs: Entry) -> bool:
-    """The later amendment wins."""
+    """Merge their copy of a note into ours; the later amendment wins. Say whether it changed."""
     entry = ours.entry
     is_amended = theirs.written > entry.written and text != ours.text
     is_renewed = theirs.confirmed > entry.confirmed
@@ -139,8 +136,8 @@ def _write(transaction: Transaction, ledger: Ledger, note: Note) -> None:
     audit.record(transaction, "seal", note=entry.id, sha256=entry.sha256, imported=True)
 
 
-def own(transaction: Transaction, pages: list[OwnNote], customs: Customs) -> Tally:
-    """These are the owner's files: one that is missing is made, and none is ever rewritten."""
+def own(transaction: Transaction, pages: list[OwnNote], guard: ImportGuard) -> Tally:
+    """Create the owner's own notes that are missing, and never rewrite one that exists."""
     layout, tally = transaction.layout, Tally()
     forgotten = Tombstones(transaction).keys(OWN_NOTES)
     for page in pages:
@@ -158,7 +155,7 @@ def own(transaction: Transaction, pages: list[OwnNote], customs: Customs) -> Tal
                 tally.left_out["yours differs, and was kept"] += 1
         elif not text.strip() and text != page.text:
             tally.left_out["erased"] += 1
-        elif reason := customs.refusal(text):
+        elif reason := guard.refusal(text):
             tally.left_out[reason] += 1
         else:
             transaction.write(path, text.encode())

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
+from datetime import date
 
 from hippocampus.capture import stated
 from hippocampus.capture.decision import Decision, Fact
@@ -13,6 +14,7 @@ from hippocampus.capture.rules.meaning import Meaning
 from hippocampus.capture.rules.relations import relation
 from hippocampus.capture.rules.wording import OWNER
 from hippocampus.language import requests
+from hippocampus.language.prototypes import Embed
 from hippocampus.language.timestamps import day_of
 from hippocampus.privacy.admission import Gate, LeftOut
 from hippocampus.privacy.secrets import REDACTED
@@ -42,7 +44,7 @@ def take(
     *,
     dry_run: bool,
 ) -> tuple[int, int]:
-    """How many memories were made, and how many of those are only proposed."""
+    """Make memories of statements; return how many, and how many of those are only proposed."""
     uncommitted = nullcontext(Transaction(context.store, context.now(), context.today()))
     with uncommitted if dry_run else changing(context) as transaction:
         admitted = list(_admitted(transaction, gate, statements, intake))
@@ -50,14 +52,14 @@ def take(
             return 0, 0
         before = len(transaction.index.memories)
         _remember(context, transaction, remembered)
-        filing = _Filing(context, transaction.index)
-        with context.console.progress("Filing", len(admitted)) as advance:
+        writer = _FactWriter(context.embedder(), transaction.index, transaction.today)
+        with context.console.progress("Saving facts", len(admitted)) as advance:
             for statement, turn in admitted:
                 speaks, is_logged = statement.product == mem0.PRODUCT, statement.is_logged
                 for fact in stated.facts(
                     turn.text, statement.topic, turn.day, speaks=speaks, is_logged=is_logged
                 ):
-                    filing.add(fact, turn, statement.speaker)
+                    writer.add(fact, turn, statement.speaker)
                 advance(1)
         made = transaction.index.memories[before:]
     return len(made), sum(memory.status == "proposed" for memory in made)
@@ -69,8 +71,7 @@ def _admitted(
     layout = transaction.layout
     offers = [(one, one.turn()) for one in sorted(statements, key=lambda one: one.written)]
     keys, read = {turn.key for _, turn in offers}, tombstones.keys(layout, _READ)
-    days = (path.stem for path in layout.tombstones.glob("????-??-??.jsonl"))
-    erased = {key for day in days for key in tombstones.keys(layout, day) & keys}
+    erased = {key for day in tombstones.days(layout) for key in tombstones.keys(layout, day) & keys}
     marks = []
     for statement, offered in offers:
         turn = gate.admit(offered, erased=offered.key in erased)
@@ -90,7 +91,7 @@ def _admitted(
 
 
 def _remember(context: Context, transaction: Transaction, turns: Sequence[Turn]) -> None:
-    """A decider passes over what follows "remember this:", taking it to be sealed."""
+    """Make memories of "remember this:" turns, which a decider skips as already sealed."""
     embedder = context.embedder()
     reconciler = Reconciler(
         transaction.index, embedder, transaction.today, Changes(), policy=context.policy()
@@ -103,16 +104,16 @@ def _remember(context: Context, transaction: Transaction, turns: Sequence[Turn])
                 reconciler.apply(Decision(turn, fact))
 
 
-class _Filing:
-    def __init__(self, context: Context, index: Index) -> None:
-        self._index, self._today = index, context.today()
-        self._meaning = Meaning(context.embedder())
-        self._sensitivity = Sensitivity(context.embedder())
+class _FactWriter:
+    def __init__(self, embedder: Embed | None, index: Index, today: date) -> None:
+        self._index, self._today = index, today
+        self._meaning = Meaning(embedder)
+        self._sensitivity = Sensitivity(embedder)
         self._neighbours = Neighbours(index.memories)
         self._by_entry = {
             key_in(memory.sources[0].turn): memory
             for memory in index.active()
-            if _is_copied(memory)
+            if _is_imported(memory)
         }
 
     def add(self, fact: Fact, turn: Turn, speaker: str | None) -> None:
@@ -131,13 +132,13 @@ class _Filing:
                 or (is_older and found == "refines")
             ):
                 # Only the owner's restatement reinforces, or brings back what they superseded.
-                if known.status != "superseded" or not _is_copied(known) or is_older:
+                if known.status != "superseded" or not _is_imported(known) or is_older:
                     return
             elif found == "replaces" and known.status == "active":
                 rivals.append(known)
         memory = self._create(fact, turn, speaker)
         reworded = self._by_entry.get(turn.key)
-        if reworded and reworded.sources[0].turn != turn.ref and _is_copied(reworded):
+        if reworded and reworded.sources[0].turn != turn.ref and _is_imported(reworded):
             supersede(reworded, memory)
         self._by_entry[turn.key] = memory
         for rival in rivals:
@@ -148,7 +149,7 @@ class _Filing:
             return
         if memory.last_said < rival.last_said:
             supersede(memory, rival)
-        elif not _is_copied(rival):
+        elif not _is_imported(rival):
             memory.status, memory.standing = "proposed", False
         elif memory.last_said > rival.last_said:  # Two lines of one file are both meant.
             supersede(rival, memory)
@@ -176,6 +177,6 @@ class _Filing:
         return memory
 
 
-def _is_copied(memory: Memory) -> bool:
-    """Whether it rests only on imported facts, and on nothing that the owner said."""
+def _is_imported(memory: Memory) -> bool:
+    """Say whether a memory rests only on imported facts, and on nothing that the owner said."""
     return bool(second_hand(memory.sources))

@@ -9,8 +9,14 @@ import pytest
 from hippocampus.erasure import reapply_erasures
 from hippocampus.memories import expiry
 from hippocampus.wiring import open_workspace
+from hippocampus.writer import changing
 from tests.support.clock import stopped_at
 from tests.support.machines import machines
+
+
+def reapply(machine):
+    with changing(open_workspace(machine.root)) as transaction:
+        return reapply_erasures.within(transaction)
 
 
 @pytest.fixture
@@ -195,14 +201,14 @@ def test_an_old_backup_with_later_tombstones_is_erased_again(pair):
         a.run("forget", "--match", word, "--yes")
     shutil.copytree(a.home / "tombstones", backup.home / "tombstones", dirs_exist_ok=True)
 
-    erased = reapply_erasures.enforce(open_workspace(backup.root))
+    erased = reapply(backup)
 
     assert erased == reapply_erasures.Reburied(memories=2, turns=2, notes=1, trimmed=1)
     assert [backup.holding(word) for word in ("Bagel", "Zwartsluis", "Pretzel")] == [[]] * 3
     assert backup.json("list") == a.json("list")
     for machine in pair:
         before = machine.sources()
-        assert not reapply_erasures.enforce(open_workspace(machine.root))
+        assert not reapply(machine)
         assert machine.sources() == before
 
 

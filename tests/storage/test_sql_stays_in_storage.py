@@ -12,8 +12,8 @@ SQL = re.compile(
     r"|delete\s+from\s+\w+(?:\s+where|\s*$)|create\s+(?:\w+\s+)?(?:table|index)\s|pragma\s)",
     re.IGNORECASE | re.DOTALL,
 )
-# Each still has one statement of its own.
-EXCEPTIONS = {"admin/doctor/cache.py", "erasure/verify_erasure.py"}
+# It still has one statement of its own.
+EXCEPTIONS = {"admin/doctor/cache.py"}
 
 
 def holds_sql(path):

@@ -4,7 +4,7 @@ import msgspec
 import pytest
 
 from hippocampus.records.errors import BadInputError, RefusedError
-from hippocampus.transfer import restoring
+from hippocampus.storage import export_file
 from tests.support.machines import machines, rewritten
 
 
@@ -216,5 +216,5 @@ def test_only_our_own_format_is_taken_for_an_export(tmp_path):
     path = tmp_path / "other.json"
     for data in (b"", b"PK\x03\x04\xff", b'[{"format": "hippocampus-export"}]', b"{" * 10**5):
         path.write_bytes(data)
-        assert not restoring.is_export(path)
-    assert not restoring.is_export(tmp_path)
+        assert not export_file.is_export(path)
+    assert not export_file.is_export(tmp_path)

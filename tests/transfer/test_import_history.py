@@ -3,12 +3,15 @@
 import json
 import os
 import random
+from collections import Counter
+from datetime import UTC, datetime
 from unittest.mock import ANY
 
 import pytest
 
 from hippocampus.storage import long_days, state
 from hippocampus.transfer import history
+from hippocampus.transfer.formats import documents, markdown
 from tests.support.histories import START, chatgpt, journal, jsonl, mem0, save, snapshot, uid
 
 HOME = chatgpt("home", "I live in Utrecht.", "> A fine city.")
@@ -112,14 +115,14 @@ def test_without_consent_nothing_is_imported(ws):
 
 def test_an_erasure_during_the_reading_is_honoured(ws, monkeypatch):
     take(ws, [HOME])
-    read, erasures = history._Load.read, [("forget", "--match", "Utrecht", "--yes")]
+    read, erasures = history._Import.read, [("forget", "--match", "Utrecht", "--yes")]
 
     def interrupted(*args, **options):
         read(*args, **options)
         if erasures:
             ws.run(*erasures.pop())
 
-    monkeypatch.setattr(history._Load, "read", interrupted)
+    monkeypatch.setattr(history._Import, "read", interrupted)
     take(ws, [HOME, PETS])
 
     assert ws.holding("Utrecht") == []
@@ -291,6 +294,25 @@ def test_a_folder_gives_its_memory_notes_and_not_its_other_markdown(ws):
         ("User adopted a greyhound", "2025-04-01"),
         ("[[Tea]] is in the top cupboard", ANY),
     ]
+
+
+@pytest.mark.parametrize(
+    ("page", "entries"),
+    [
+        ("Marta\n=====\n• Keeps bees\n", ["Marta: Keeps bees"]),
+        ("1. Rex\n  - Is a\n    greyhound\n", ["Rex: Is a greyhound"]),
+        ("**Name:** Ada\n**Zone:** UTC\n---\n", ["Name: Ada", "Zone: UTC"]),
+        ("- # of cats: 2\n- Likes tea\n", ["# of cats: 2", "Likes tea"]),
+        ("| Pet | Age |\n|---|---|\n| `Fig` | 3 |\n", ["Pet: Fig; Age: 3"]),
+        ("> - quoted\n\n~~~\n- code\n~~~\n<!-- - hidden -->\n    Likes tea\n", ["Likes tea"]),
+    ],
+)
+def test_markdown_is_split_into_entries_under_their_topics(tmp_path, page, entries):
+    (path := tmp_path / "MEMORY.md").write_text(page, "utf-8")
+
+    found = markdown.read(documents.of_file(path), datetime.now(UTC), Counter())
+
+    assert [statement.turn().text for statement in found] == entries
 
 
 def test_the_store_is_not_fed_back_into_itself(ws):

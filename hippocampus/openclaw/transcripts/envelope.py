@@ -60,7 +60,7 @@ def without_injected(text: str) -> str:
 
 
 def unwrap(text: str) -> list[Unwrapped]:
-    """The message, or the several that the host joined while the agent was busy."""
+    """Return the message, or the several that the host joined while the agent was busy."""
     parts = [first := _unwrap_one(text)]
     if first.text.startswith(_QUEUED) and not first.blocks:
         parts = list(map(_unwrap_one, re.split(r"\n---\nQueued #\d+\n", first.text)[1:])) or parts
@@ -87,7 +87,7 @@ def _unwrap_one(text: str) -> Unwrapped:
 
 
 def _fields(source: str) -> dict[str, Any]:
-    """A block that cannot be read names nobody, so its sender counts as a stranger."""
+    """Parse a block. An unreadable one names nobody, so its sender counts as a stranger."""
     try:
         fields = parse_json(source, "An envelope")
     except BadInputError:

@@ -68,7 +68,7 @@ class Conversation:
 
     @cached_property
     def is_group(self) -> bool:
-        """In a session that several chats share, this is true only of the latest."""
+        """Say whether it is a group. In a session that chats share, this describes the latest."""
         return self.chat_type in ("group", "channel") or self.is_named_a_group
 
 
@@ -96,7 +96,7 @@ class Interpreter:
         return cls(owners, zone, forwards=Forwards(host.state), merges_groups=merges_groups)
 
     def resume(self, earlier: Iterable[Any], conversation: Conversation, where: object) -> None:
-        """Finds the prompt that the next reply answers, among `earlier` events, newest first."""
+        """Find the prompt that the next reply answers, among `earlier` events, newest first."""
         self._in_group.pop(conversation.session, None)
         for event in earlier:
             self.turn(event, conversation, where)
@@ -104,17 +104,15 @@ class Interpreter:
                 return
 
     def turn(self, event: Any, conversation: Conversation, where: object) -> Turn | None:
-        """None for whatever is not speech: tool output, summaries, the host's bookkeeping."""
+        """Return an event's turn, or None for tool output, summaries and bookkeeping."""
         if not isinstance(event, dict) or "type" not in event:
             raise UnknownFormatError(where, "an event has no type")
         if event["type"] == "session" and event.get("version", 1) not in range(
             LATEST_TRANSCRIPT_VERSION + 1
         ):
             raise UnknownFormatError(where, f"its version is {event['version']}")
-        if (
-            isinstance(message := event.get("message"), dict)
-            and message.get("role") == "toolResult"
-        ):
+        message = event.get("message")
+        if isinstance(message, dict) and message.get("role") == "toolResult":
             return None  # The commonest event.
         try:
             if _is_from_a_sender(event):
@@ -182,9 +180,8 @@ class Interpreter:
         if is_owner is False or any(part.is_automated for part in parts):
             return Speaker("system", group=conversation.is_group)
         if is_owner is True:
-            return Speaker(
-                "owner", group=bool(transport) and self._is_in_group(transport, conversation)
-            )
+            group = bool(transport) and self._is_in_group(transport, conversation)
+            return Speaker("owner", group=group)
         if transport:  # Web chat, or a post with no author: the host vouches for nobody.
             return Speaker("guest", group=self._is_in_group(transport, conversation))
         # Joined messages are the owner's only if every one of them is.
@@ -192,7 +189,7 @@ class Interpreter:
         return next((speaker for speaker in speakers if speaker.voice != "owner"), speakers[0])
 
     def _is_in_group(self, transport: dict[str, Any], conversation: Conversation) -> bool:
-        """True unless the host says that the message's chat is a direct one."""
+        """Say whether a message came from a group, as is assumed unless the host denies it."""
         if reference := transport.get("conversationRef"):
             return conversation.chats.get(reference) != "direct"
         if transport.get("clients"):
@@ -200,7 +197,7 @@ class Interpreter:
         return self._merges_groups or conversation.chat_type != "direct"
 
     def _from_envelope(self, part: Unwrapped, conversation: Conversation, channel: str) -> Speaker:
-        """2026.2 has no owner flag: only the envelope names the sender."""
+        """Identify the sender from the envelope, since 2026.2 has no owner flag."""
         if not part.blocks:  # The local command line or the Control UI.
             return Speaker("guest", group=True) if conversation.is_group else Speaker("owner")
         info, sender = part.blocks.get("Conversation info", {}), part.blocks.get("Sender", {})
@@ -246,14 +243,14 @@ def text_of(content: Any) -> str:
 
 
 def _moment(written: object) -> datetime:
-    """The host's own spelling need not be tried against all the others."""
+    """Parse a time, trying the host's own format first for speed."""
     if isinstance(written, str) and _HOSTS_TIME.fullmatch(written):
         return datetime.fromisoformat(written)
     return parse_moment(written)
 
 
 def _is_from_a_sender(event: dict[str, Any]) -> bool:
-    """New kinds of bookkeeping are passed over, but a person's words must not be."""
+    """Say whether an event holds a person's words, which must never be skipped as unknown."""
     message = event.get("message")
     if not isinstance(message, dict) or message.get("role") in _NOT_A_PERSON:
         return False
@@ -261,6 +258,6 @@ def _is_from_a_sender(event: dict[str, Any]) -> bool:
 
 
 def _is_hosts_own(message: dict[str, Any], marks: dict[str, Any]) -> bool:
-    """The host's notices, and a sub-agent's report, arrive as the agent's words."""
+    """Say whether a reply is really the host's notice or a sub-agent's report."""
     announced = str(marks.get("runId", "")).startswith("announce:")
     return announced or message.get("provider") == "openclaw"

@@ -47,7 +47,7 @@ def read(
     interpreter: Interpreter,
     notify: Callable[[str], None],
 ) -> Iterator[Reading]:
-    """The generation is a checksum of what was read, so any rewrite of that is noticed."""
+    """Yield the new turns. The cursor holds a checksum of what was read, to detect a rewrite."""
     seen = stamp(path)
     if cursor and cursor.stamp == seen:
         return

@@ -23,7 +23,7 @@ def read(
     failures: list[str],
     elsewhere: Sequence[Path] = (),
 ) -> Iterator[Reading]:
-    """One transcript that cannot be read is added to `failures`, and the others are still read.
+    """Yield the new turns of every transcript, adding those that cannot be read to `failures`.
 
     The databases that are `elsewhere` may hold other agents' conversations too.
     """

@@ -27,6 +27,7 @@ _CONVERSATIONS = """
            (select max(seq) from transcript_events e where e.session_id = w.session_id)
     from session_windows w left join transcript_rewrite_watermarks r using (session_id)
 """
+_CHAT_KINDS = "select conversation_id, kind from conversations"
 _EVENTS = """
     select seq, event_json, event_zstd from transcript_events
     where session_id = ? and seq > ? order by seq
@@ -65,7 +66,7 @@ def read(
     failures: list[str],
     agent: str = "",
 ) -> Iterator[Reading]:
-    """With an `agent`, only the conversations that are marked as its own."""
+    """Yield the new turns; with an `agent`, only from conversations marked as that agent's."""
     uri = f"{path.absolute().as_uri()}?mode=ro"
     try:
         with closing(sqlite3.connect(uri, uri=True, timeout=_BUSY_SECONDS)) as db:
@@ -73,7 +74,7 @@ def read(
             windows = db.execute(_CONVERSATIONS).fetchall()
             if not windows and db.execute("select 1 from transcript_events").fetchone():
                 raise UnknownFormatError(path, "its events belong to no session")
-            chats = _kinds_of_chat(db)
+            chats = dict(db.execute(_CHAT_KINDS)) if _has_table(db, "conversations") else {}
             for session, key, channel, chat_type, spawned, generation, last in windows:
                 conversation = Conversation(session, key, channel, chat_type, spawned, chats)
                 if agent and not conversation.key.startswith(f"agent:{agent}:"):
@@ -125,14 +126,8 @@ def _read_conversation(
         yield Reading(conversation.session, turns, Cursor(start.generation, page[-1][0]))
 
 
-def _kinds_of_chat(db: sqlite3.Connection) -> dict[str, str]:
-    if not _has_table(db, "conversations"):
-        return {}
-    return dict(db.execute("select conversation_id, kind from conversations").fetchall())
-
-
 def _undone(db: sqlite3.Connection, session: str, after: int) -> set[int]:
-    """Events that the live branch has passed by. Rows beyond its end may just be new."""
+    """Return the events that the live branch skips. Rows beyond its end may just be new."""
     table = "session_transcript_active_events"
     if not _has_table(db, table):
         return set()
@@ -142,7 +137,7 @@ def _undone(db: sqlite3.Connection, session: str, after: int) -> set[int]:
 
 
 def _rewound(db: sqlite3.Connection, session: str) -> set[str]:
-    """The ids of events that a rewind undid. It copies the session, and marks only the copy."""
+    """Return the ids of events that a rewind undid. It copies the session and marks the copy."""
     if not _has_table(db, "session_transcript_index_state"):
         return set()
     return {event for (event,) in db.execute(_REWOUND, [session])}

@@ -1,4 +1,4 @@
-"""Users' text as markdown that can only be text, and as file names that every system takes."""
+"""Escapes text so that markdown shows it literally, and makes portable file names."""
 
 import json
 import re
@@ -43,7 +43,7 @@ def frontmatter(fields: Mapping[str, Value | None]) -> str:
 
 
 def _yaml(value: Value | None) -> str:
-    """JSON is YAML too. Obsidian follows a link in a property, so users' brackets are replaced."""
+    """Write a value as JSON, which is YAML too, replacing brackets that Obsidian would link."""
     if isinstance(value, list):
         return f"[{', '.join(map(_yaml, value))}]"
     if isinstance(value, float):
@@ -55,7 +55,7 @@ def _yaml(value: Value | None) -> str:
 
 
 class Names:
-    """Unique in the whole vault, whatever the case or accents, since a wikilink has no folder."""
+    """Makes page names that are unique ignoring case and accents, as a wikilink has no folder."""
 
     def __init__(self, *reserved: str) -> None:
         self._uses = {fold(name): 1 for name in reserved}

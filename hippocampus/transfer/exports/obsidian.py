@@ -8,7 +8,7 @@ from itertools import groupby
 from hippocampus.language.text import count
 from hippocampus.records.memory import DOMAINS, Memory, Source
 from hippocampus.records.turn import Turn, day_in
-from hippocampus.storage.export_file import Contents, OwnNote, SealedNote
+from hippocampus.storage.export_file import Contents, SealedNote
 from hippocampus.transfer.exports.markup import Link, Names, block, frontmatter, inline, link
 
 INDEX = "Index"
@@ -18,11 +18,7 @@ _STATUSES = {"active": "Current", "proposed": "Proposed", "archived": "Archived"
 _STATUSES["superseded"] = "History"
 
 
-def pages(contents: Contents) -> Iterator[Page]:
-    return _Vault(contents).pages()
-
-
-class _Vault:
+class Vault:
     def __init__(self, contents: Contents) -> None:
         self._contents = contents
         self._names = Names(INDEX, *DOMAINS)
@@ -47,7 +43,8 @@ class _Vault:
             yield f"Sealed notes/{name}.md", self._note(note)
         own = {self._names.new(page.path.removesuffix(".md")): page for page in contents.own_notes}
         for name, page in own.items():
-            yield f"Own notes/{name}.md", _own_note(page)
+            head = frontmatter({"path": page.path, "tags": ["own-note"]})
+            yield f"Own notes/{name}.md", head + _body(block(page.text))
         for domain in DOMAINS:
             yield f"Memories/{domain}.md", self._domain(domain)
         yield f"{INDEX}.md", self._index(list(sealed), list(own))
@@ -125,9 +122,9 @@ class _Vault:
             Link(f"{link(d)}: {count(sum(m.domain == d for m in memories), 'memory', 'memories')}")
             for d in DOMAINS
         ]
+        notice = "Names, handles and paths are replaced by placeholders."
         return head + _body(
-            "# Memory",
-            *["Names, handles and paths are replaced by placeholders."] * header.redacted,
+            f"# Memory\n\n{notice}" if header.redacted else "# Memory",
             *_section("Memories", domains),
             *_section("Sealed notes", map(link, sealed)),
             *_section("Own notes", map(link, own)),
@@ -144,10 +141,6 @@ def _conversations(turns: Iterable[Turn]) -> str:
     return _body(
         *(part for name, parts in sessions.items() for part in [f"## {inline(name)}", *parts])
     )
-
-
-def _own_note(page: OwnNote) -> str:
-    return frontmatter({"path": page.path, "tags": ["own-note"]}) + _body(block(page.text))
 
 
 def _section(heading: str, items: Iterable[str]) -> list[str]:

@@ -24,7 +24,7 @@ def rows(memories: Iterable[Memory], *, redacted: bool) -> Iterator[bytes]:
     yield OPENING.replace(b"\r\n", b",redacted\r\n") if redacted else OPENING
     for memory in memories:
         line = io.StringIO()
-        cells = [*_cells(memory), *["true"] * redacted]
+        cells = [*_cells(memory), "true"] if redacted else _cells(memory)
         csv.writer(line, quoting=csv.QUOTE_ALL).writerow(map(_as_text, cells))
         yield line.getvalue().encode()
 
@@ -52,7 +52,7 @@ def _cells(memory: Memory) -> list[str]:
 
 
 def _as_text(cell: str) -> str:
-    """Also after each separator at which Excel, in another locale, would begin a new cell."""
+    """Escape formulas, also after each separator at which Excel might begin a new cell."""
     pieces, begins_cell = [], True
     for character in clean(cell)[:_CELL_CHARS]:
         if begins_cell and unicodedata.normalize("NFKC", character) in _FORMULA_STARTS:

@@ -40,7 +40,7 @@ def read(path: Path) -> Iterator[Turn]:
 
 
 def read_whole(document: Document, skipped: Counter[str]) -> Iterator[Turn]:
-    """All of its turns or none. Only a last line that is still being written is passed over."""
+    """Return all of a file's turns or raise. Only an unfinished last line is skipped."""
     for _ in _turns(document, Counter()):
         pass
     return _turns(document, skipped)
@@ -76,10 +76,8 @@ def _records(document: Document, skipped: Counter[str] | None) -> Iterator[_Reco
                     continue
                 first = False
                 try:
-                    yield (
-                        partial("line {}".format, number),
-                        parse_json(bare, path, first_line=number),
-                    )
+                    record = parse_json(bare, path, first_line=number)
+                    yield partial("line {}".format, number), record
                 except BadInputError:
                     if skipped is None or line.endswith("\n"):
                         raise
@@ -90,7 +88,7 @@ def _records(document: Document, skipped: Counter[str] | None) -> Iterator[_Reco
 
 
 def _whole_file(document: Document) -> Iterator[_Record]:
-    """An array, or turns printed one after another over several lines each."""
+    """Yield the records of an array, or of indented objects that follow one another."""
     path, is_large = document.place, document.size > MAX_ARRAY_BYTES
     data = b"" if is_large else document.head(MAX_ARRAY_BYTES + 1)
     if is_large or len(data) > MAX_ARRAY_BYTES:

@@ -5,7 +5,7 @@ from collections import Counter
 from typing import Any
 
 from hippocampus.transfer.formats import messages
-from hippocampus.transfer.formats.messages import Conversation, label, moment, object_in
+from hippocampus.transfer.formats.messages import Conversation, label, moment, object_in, seconds
 from hippocampus.transfer.formats.streaming import fields
 
 PRODUCT = "chatgpt"
@@ -86,12 +86,9 @@ def _shown(markup: re.Match[str]) -> str:
 
 
 def _latest_leaf(parents: dict[str, str], said: dict[str, dict[str, Any]]) -> str:
-    def time(name: str) -> float:
-        found = moment(said.get(name, {}).get("create_time"))
-        return found.timestamp() if found else 0
-
     inner = set(parents.values())
-    return max((name for name in reversed(parents) if name not in inner), key=time, default="")
+    leaves = (name for name in reversed(parents) if name not in inner)
+    return max(leaves, key=lambda name: seconds(said.get(name, {}).get("create_time")), default="")
 
 
 def _name(value: object) -> str:

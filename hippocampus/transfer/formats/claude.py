@@ -5,7 +5,7 @@ from collections import Counter
 from typing import Any
 
 from hippocampus.transfer.formats import messages
-from hippocampus.transfer.formats.messages import Conversation, label, moment
+from hippocampus.transfer.formats.messages import Conversation, label, moment, seconds
 from hippocampus.transfer.formats.streaming import fields
 
 PRODUCT = "claude"
@@ -53,20 +53,14 @@ def read(record: dict[str, Any], skipped: Counter[str]) -> Conversation:
 
 
 def _kept(listed: list[dict[str, Any]], leaf: str) -> list[dict[str, Any]]:
-    """An export seldom names the leaf. The latest message is then the one that was kept."""
+    """Return the messages on the kept branch: that of `leaf`, or else of the latest message."""
     by_id = {label(message.get("uuid")): message for message in listed}
     parents = {name: label(message.get("parent_message_uuid")) for name, message in by_id.items()}
-    if "" in by_id or len(set(parents.values())) == 1 != len(
-        {str(m.get("sender")) for m in listed}
-    ):
+    senders = {str(message.get("sender")) for message in listed}
+    if "" in by_id or (len(set(parents.values())) == 1 and len(senders) != 1):
         return listed  # Nothing links them.
-
-    def time(name: str) -> float:
-        found = moment(by_id[name].get("created_at"))
-        return found.timestamp() if found else 0
-
     inner = set(parents.values())
-    in_order = sorted(by_id, key=time)
+    in_order = sorted(by_id, key=lambda name: seconds(by_id[name].get("created_at")))
     leaves = [name for name in reversed(in_order) if name not in inner]
     # First messages share a parent that is no message, so an edit of one is a branch too.
     linked = dict.fromkeys(inner - {""}, "") | parents

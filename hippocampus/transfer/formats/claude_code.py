@@ -76,20 +76,20 @@ def read(records: Iterable[dict[str, Any]], skipped: Counter[str]) -> Conversati
 
 
 def typed_text(parts: Iterable[str]) -> str:
-    """Without the blocks that a coding agent adds to a prompt."""
+    """Join a prompt's parts, without the blocks that a coding agent adds."""
     bare = (_WRAPPER.sub("", _MEMORY_INPUT.sub("", part)).strip() for part in parts)
     return "\n".join(part for part in bare if part and not _NOTICE.match(part))
 
 
 def _queued_prompt(record: dict[str, Any]) -> dict[str, Any]:
-    """What was typed while the agent worked is recorded as an attachment."""
+    """Return a prompt that was typed while the agent worked, which is stored as an attachment."""
     attachment = object_in(record, "attachment")
     is_prompt = attachment.get("commandMode") in (None, "prompt")
     return attachment if attachment.get("type") == "queued_command" and is_prompt else {}
 
 
 def _said(record: dict[str, Any]) -> _Said | str:
-    """The words, or why there are none."""
+    """Return a record's message, or the reason for skipping it."""
     message, queued = object_in(record, "message"), _queued_prompt(record)
     origin = object_in(queued or record, "origin").get("kind")
     if (

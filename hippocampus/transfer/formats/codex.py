@@ -82,7 +82,7 @@ def _add(conversation: Conversation, role: object, parts: list[str], time: objec
 
 
 def _roll_back(conversation: Conversation, undone: set[int], prompts: object) -> None:
-    """The turns stay in the list for now, since a turn's id is its position."""
+    """Mark the last prompts and their replies as undone. They stay listed, as ids are positions."""
     left = prompts if isinstance(prompts, int) else 0
     for place in reversed(range(len(conversation.turns))):
         if left <= 0:

@@ -5,7 +5,7 @@ import json
 import os
 import zipfile
 import zlib
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -63,7 +63,7 @@ class Document:
 
 
 def files_in(folder: Path, *, besides: Collection[Path] = ()) -> Iterator[Path]:
-    """Links are passed over: consent to a folder is not consent to where they lead."""
+    """Yield a folder's files, skipping links: consent to a folder does not cover their targets."""
 
     def refuse(error: OSError) -> None:
         raise error
@@ -82,16 +82,17 @@ def files_in(folder: Path, *, besides: Collection[Path] = ()) -> Iterator[Path]:
 
 
 def of_file(path: Path) -> Document:
-    """Codex compresses its older transcripts with zstd."""
+    """Return a file as a document, decompressing zstd, which Codex uses for older transcripts."""
     with path.open("rb") as raw:
-        opener = _open_zstd if raw.read(4) == _ZSTD_MAGIC else _open_plain
+        is_zstd = raw.read(4) == _ZSTD_MAGIC
+    opener = partial(_open_zstd, path) if is_zstd else lambda: path.open("rb")
     stat = path.stat()
     modified = datetime.fromtimestamp(int(stat.st_mtime), UTC)
-    return Document(_printable(str(path)), path.name, modified, partial(opener, path), stat.st_size)
+    return Document(_printable(str(path)), path.name, modified, opener, stat.st_size)
 
 
 def in_file(path: Path) -> Iterator[Document]:
-    """The file itself, or the members of a zip."""
+    """Yield the file itself, or the members of a zip."""
     document = of_file(path)
     if document.head(4) not in ZIP_MAGIC:
         yield document
@@ -116,12 +117,8 @@ def in_file(path: Path) -> Iterator[Document]:
                 yield Document(place, inner.name, modified, opener, size, ratio, False)
 
 
-def size_of(paths: Iterable[Path]) -> int:
-    return sum(path.stat().st_size for path in paths if path.exists())
-
-
 def watched(document: Document, advance: Callable[[int], None]) -> Document:
-    """The same document, telling how far into it on disk the reading has come."""
+    """Return the same document, reporting to `advance` how many bytes on disk have been read."""
     told = 0
 
     def tell(position: int) -> None:
@@ -134,16 +131,10 @@ def watched(document: Document, advance: Callable[[int], None]) -> Document:
     return replace(document, opener=lambda: io.BufferedReader(_Counted(document.opener(), tell)))
 
 
-def _open_plain(path: Path) -> IO[bytes]:
-    return path.open("rb")
-
-
 def _open_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo, place: str) -> IO[bytes]:
     # The library unpacks the other methods without a bound on memory.
-    if member.flag_bits & 1 or member.compress_type not in (
-        zipfile.ZIP_STORED,
-        zipfile.ZIP_DEFLATED,
-    ):
+    is_bounded = member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+    if member.flag_bits & 1 or not is_bounded:
         raise BadInputError(
             f"{place} has a password or an unusual compression. Unpack the zip, and import the "
             "folder."
@@ -193,7 +184,7 @@ def _expands_too_far(path: Path) -> BadInputError:
 
 
 def _modified(member: zipfile.ZipInfo, otherwise: datetime) -> datetime:
-    """1980 is what a zip says when it does not know."""
+    """Return a member's time, or `otherwise` if it is invalid or 1980, which means unknown."""
     try:
         said = datetime(*member.date_time, tzinfo=UTC)
     except ValueError:

@@ -50,7 +50,7 @@ _TESTS: dict[str, Callable[[dict[str, Any]], bool]] = {
     mem0.PRODUCT: mem0.fits,
 }
 # Every field's name is wanted, and only enough of the large ones to see their type.
-_TELLING = {
+_SNIFFED = {
     **codex.SHAPE,
     **claude_code.SHAPE,
     **streaming.fields("*", mapping={"": {}}, chat_messages={"": {}}),
@@ -58,12 +58,12 @@ _TELLING = {
 
 
 def recognise(document: Document, *, chosen: bool = False) -> str | None:
-    """`chosen` is for a file that the owner named, rather than one among others."""
+    """Return the name of a document's format. `chosen` means that the owner named the file."""
     head = decode_loosely(document.head(_HEAD_BYTES))
     damage = None
     if _OPENS_JSON.match(head):
         try:
-            return _first_fit(streaming.records(document, _TELLING, Counter()))
+            return _first_fit(streaming.records(document, _SNIFFED, Counter()))
         except BadInputError as error:
             damage = error
     # A transcript whose first line is torn still has its others.
@@ -90,27 +90,21 @@ def _first_fit(records: Iterable[Any]) -> str | None:
 def read(
     document: Document, name: str, now: datetime, skipped: Counter[str]
 ) -> Iterator[Iterable[Turn] | Statement]:
-    """Each conversation's turns in order, or each statement."""
+    """Yield each conversation's turns in order, or each statement."""
     if name == OWN:
         yield chat_file.read_whole(document, skipped)
     elif name == markdown.PRODUCT:
         yield from markdown.read(document, now, skipped)
     elif name == mem0.PRODUCT:
-        yield from mem0.read(
-            streaming.records(document, mem0.SHAPE, skipped), document, now, skipped
-        )
+        yield from mem0.read(document, now, skipped)
     elif name == claude_code.PRODUCT:
         yield claude_code.read(streaming.transcript(document, skipped), skipped).turns
     elif name == codex.PRODUCT:
         yield codex.read(streaming.transcript(document, skipped), skipped).turns
     else:
-        shape, reader = (
-            (chatgpt.SHAPE, chatgpt.read)
-            if name == chatgpt.PRODUCT
-            else (claude.SHAPE, claude.read)
-        )
-        for record in streaming.records(document, shape, skipped):
-            if isinstance(record, dict) and _TESTS[name](record):
-                yield reader(record, skipped).turns
+        product = chatgpt if name == chatgpt.PRODUCT else claude
+        for record in streaming.records(document, product.SHAPE, skipped):
+            if isinstance(record, dict) and product.fits(record):
+                yield product.read(record, skipped).turns
             else:
                 skipped[messages.MALFORMED] += 1

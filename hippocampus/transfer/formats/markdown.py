@@ -5,8 +5,10 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 from typing import NamedTuple
+
+from markdown_it import MarkdownIt
 
 from hippocampus.language import private_tags
 from hippocampus.language.text import clean, one_line, shorten, words
@@ -23,10 +25,18 @@ _DATED = re.compile(r"[\[(]?(\d{4}-\d\d-\d\d)[\])]?(?::| [-–—]|(?<=[\])])) +
 _CLOCK = re.compile(r"\[?\d\d?:\d\d(?: ?[ap]m)?\]?(?: [-–—]|:)? +", re.IGNORECASE)
 _HEADING = re.compile(r" {0,3}(#{1,6})\s+(.*)")
 _BULLET = re.compile(r"(\s*)(?:[-*+•]|\d{1,3}[.)])\s+(.*)")
-_NOT_PROSE = re.compile(
-    r"\A---\n.*?\n---$|<!--.*?(?:-->|\Z)|^[ \t]*(```|~~~).*?(?:\n[ \t]*\1|\Z)", re.DOTALL | re.M
+_NOT_PROSE = re.compile(r"\A---\n.*?\n---$|<!--.*?(?:-->|\Z)", re.DOTALL | re.MULTILINE)
+_DOT_BULLET = re.compile(r"^([ \t]*)•", re.MULTILINE)
+# Lines such as "Name: Ada" are separate entries, though markdown makes one paragraph of them.
+_BEFORE_FIELD = re.compile(r"\n[ \t]*+(?=\*\*|[\w ]{1,30}: )")
+# Only blocks are parsed. An entry's tombstone is a hash of its text as `_plain` leaves it.
+_PARSER = (
+    MarkdownIt("zero", {"maxNesting": 100})
+    .enable(["blockquote", "fence", "heading", "hr", "lheading", "list", "table"])
+    .disable("inline")
 )
 _EMPHASIS = re.compile(r"\*\*|`|(?<!\w)__|__(?!\w)")
+_BOLD = re.compile(r"\*\*[^*]+\*\*")
 _LINK = re.compile(r"\[([^\[\]]{1,300})\]\((?!https?:)[^()\s]{0,300}\)")
 _PLACEHOLDER = re.compile(
     r"[_*]?\(.*\)[_*]?|_[^_]*_|\*[^*]*\*|\[ \].*|[^~]*~~.*~~.*|(?i:last updated)\b.{0,40}"
@@ -57,7 +67,7 @@ class _Entry(NamedTuple):
 
 
 def fits(name: str, head: str, *, chosen: bool) -> bool:
-    """Among other files it has to say that it is memory: a README is markdown too."""
+    """Say whether a file is memory notes. Unless `chosen`, its name or title has to say so."""
     lines = [line for line in head.splitlines() if line.strip()]
     is_named = name.lower().endswith((".md", ".markdown"))
     if "\0" in head or not (is_named or any(map(_BULLET.match, lines))):
@@ -76,7 +86,7 @@ def read(document: Document, now: datetime, skipped: Counter[str]) -> Iterator[S
         raise BadInputError(f"{document.place} is over {MAX_BYTES >> 20} MiB. Split the file.")
     # Cut here, since a private passage may hold several entries, or their heading.
     text = private_tags.cut(without_injected(clean(decode(data, document.place))))
-    text = _NOT_PROSE.sub("", text)
+    text = _DOT_BULLET.sub(r"\1-", _NOT_PROSE.sub("", text))
     named = _DATE.match(document.name) or _DATE.match(text.lstrip("# \n"))
     day = moment(named[0]) if named else None
     # Not the file's own name, which may hold words that are later to be forgotten.
@@ -126,46 +136,36 @@ def _entries(text: str) -> Iterator[_Entry]:
     headings: dict[int, str] = {}
     bullets: dict[int, str] = {}
     columns: list[str] = []
-    for block in _blocks(text):
-        heading, bullet = _HEADING.match(block), _BULLET.match(block)
-        if heading:
-            level = len(heading[1])
-            headings = {n: above for n, above in headings.items() if n < level}
-            headings[level], bullets, columns = _plain(heading[2].rstrip("# ")), {}, []
-        elif block.lstrip().startswith("|"):
-            cells = [_plain(cell) for cell in block.strip().strip("|").split("|")]
+    lines = text.split("\n")
+    for token, inner in pairwise(_PARSER.parse(text)):
+        line = lines[token.map[0]] if token.map else ""
+        if line.lstrip().startswith(">"):
+            continue
+        if token.type == "tr_open":
+            cells = [_plain(cell) for cell in line.strip().strip("|").split("|")]
             if not columns:
                 columns = cells
             elif words("".join(cells)):
-                row = (
-                    f"{name}: {cell}" for name, cell in zip(columns, cells, strict=False) if cell
-                )
+                row = (f"{name}: {it}" for name, it in zip(columns, cells, strict=False) if it)
                 yield _Entry(list(headings.values()), "; ".join(row))
-        else:
-            indent = len(bullet[1].expandtabs(4)) if bullet else -1
-            said, columns = _plain(bullet[2] if bullet else block), []
-            bullets = {n: above for n, above in bullets.items() if n < indent}
-            is_label = said.endswith(":") or bool(re.fullmatch(r"\*\*[^*]+\*\*", block.strip()))
-            if not is_label:
-                yield _Entry([*headings.values(), *bullets.values()], said)
-            if bullet or is_label:
-                bullets[indent] = said
-
-
-def _blocks(text: str) -> Iterator[str]:
-    """Lines, with one that only continues a wrapped sentence joined to it."""
-    block: list[str] = []
-    for line in [*text.split("\n"), ""]:
-        bare = line.strip()
-        if re.fullmatch(r"=+|-{2,}", bare) and len(block) == 1 and not _BULLET.match(block[0]):
-            block = [f"{'#' if bare[0] == '=' else '##'} {block[0].lstrip('# ')}"]
-        starts = not words(bare) or bare[0] in "|>" or _HEADING.match(line) or _BULLET.match(line)
-        is_field = re.match(r"\*\*|[\w ]{1,30}: ", bare)
-        if block and (starts or is_field or block[0].lstrip()[0] in "#|"):
-            yield " ".join(block)
-            block = []
-        if words(bare) and not bare.startswith(">"):
-            block.append(line)
+        elif token.type in ("heading_open", "paragraph_open") and words(inner.content):
+            bullet, columns = _BULLET.match(line), []
+            if token.type == "heading_open" and not bullet and "\n" not in inner.content:
+                level = int(token.tag[1])
+                headings = {n: above for n, above in headings.items() if n < level}
+                headings[level], bullets = _plain(inner.content.rstrip("# ")), {}
+                continue
+            # A bullet such as "- # of children: 2" is no heading.
+            content = bullet[2] if bullet and "#" in token.markup else inner.content
+            for block in _BEFORE_FIELD.split(content):
+                indent, said = len(bullet[1].expandtabs(4)) if bullet else -1, _plain(block)
+                bullets = {n: above for n, above in bullets.items() if n < indent}
+                is_label = said.endswith(":") or (not bullet and _BOLD.fullmatch(block.strip()))
+                if not is_label:
+                    yield _Entry([*headings.values(), *bullets.values()], said)
+                if bullet or is_label:
+                    bullets[indent] = said
+                bullet = None
 
 
 def _plain(text: str) -> str:

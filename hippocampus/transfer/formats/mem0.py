@@ -1,7 +1,7 @@
 """mem0's memories, as `get_all` returns them and as OpenMemory exports them."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
@@ -11,7 +11,7 @@ from hippocampus.records.errors import BadInputError
 from hippocampus.transfer.formats import messages
 from hippocampus.transfer.formats.documents import Document
 from hippocampus.transfer.formats.messages import Statement, label, moment
-from hippocampus.transfer.formats.streaming import fields
+from hippocampus.transfer.formats.streaming import fields, records
 
 PRODUCT = "mem0"
 MAX_ENTRIES = 200_000
@@ -27,11 +27,9 @@ def fits(record: dict[str, Any]) -> bool:
     return isinstance(record.get("content"), str) and "created_at" in record and "state" in record
 
 
-def read(
-    records: Iterable[Any], document: Document, now: datetime, skipped: Counter[str]
-) -> Iterator[Statement]:
+def read(document: Document, now: datetime, skipped: Counter[str]) -> Iterator[Statement]:
     found = []
-    for record in records:
+    for record in records(document, SHAPE, skipped):
         statement = _statement(record, document.modified, now)
         if isinstance(statement, str):
             skipped[statement] += 1

@@ -79,6 +79,11 @@ def moment(value: object) -> datetime | None:
         return None
 
 
+def seconds(value: object) -> float:
+    """Return a time as seconds since 1970, or 0 if it is not a time."""
+    return found.timestamp() if (found := moment(value)) else 0
+
+
 def label(value: object) -> str:
     is_plain = isinstance(value, str | int)
     return one_line(clean(str(value)[:200])) if is_plain else ""
@@ -90,7 +95,7 @@ def object_in(record: Mapping[str, Any], name: str) -> dict[str, Any]:
 
 
 def texts(content: object, *kinds: str, kind_field: str = "type") -> list[str]:
-    """The words in a string, or in a list of strings and typed blocks."""
+    """Return the texts in a string, or in a list of strings and typed blocks."""
     found = (
         part.get("text") if isinstance(part, dict) and part.get(kind_field) in kinds else part
         for part in (content if isinstance(content, list) else [content])
@@ -99,7 +104,7 @@ def texts(content: object, *kinds: str, kind_field: str = "type") -> list[str]:
 
 
 def branch(parents: Mapping[str, str], leaf: str) -> list[str]:
-    """From the root down to the leaf. A loop ends it."""
+    """Return the path from the root down to a leaf. A loop ends it."""
     passed: dict[str, None] = {}
     while leaf in parents and leaf not in passed:
         passed[leaf] = None
@@ -108,7 +113,7 @@ def branch(parents: Mapping[str, str], leaf: str) -> list[str]:
 
 
 def latest_branches(parents: Mapping[str, str], latest_first: Iterable[str]) -> set[str]:
-    """The path to the latest message of each tree. A lost parent starts a tree of its own."""
+    """Return the paths to each tree's latest message. A missing parent starts a new tree."""
     kept: set[str] = set()
     seen: set[str] = set()
     for node in latest_first:

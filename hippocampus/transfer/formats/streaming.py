@@ -43,7 +43,7 @@ def fields(names: str, **nested: Shape) -> Shape:
 
 
 def records(document: Document, shape: Shape, skipped: Counter[str]) -> Iterator[Any]:
-    """The items of an array, bare or wrapped; or objects that follow one another."""
+    """Yield the items of an array, bare or wrapped, or objects that follow one another."""
     given = 0
     try:
         with document.text() as text:
@@ -67,7 +67,7 @@ def records(document: Document, shape: Shape, skipped: Counter[str]) -> Iterator
 
 
 def transcript(document: Document, skipped: Counter[str]) -> Iterator[dict[str, Any]]:
-    """JSON lines, also after a tool has made an array of them or indented them."""
+    """Yield JSON lines, even if a tool has indented them or made an array of them."""
     if not re.match(r"\s*(?:\[|\{\s*\n)", decode_loosely(document.head(256))):
         return lines(document, skipped)
     everything: dict[str, Shape] = {}
@@ -76,7 +76,7 @@ def transcript(document: Document, skipped: Counter[str]) -> Iterator[dict[str, 
 
 
 def lines(document: Document, skipped: Counter[str]) -> Iterator[dict[str, Any]]:
-    """Each line stands alone, so a bad one costs only itself."""
+    """Yield the object on each line, counting and skipping bad lines."""
     with document.text("surrogateescape") as text:
         while line := text.readline(MAX_LINE_CHARS):
             if len(line) == MAX_LINE_CHARS and not line.endswith("\n"):
@@ -135,12 +135,11 @@ class _Builder:
             yield record if self._room > 0 else _TOO_LARGE
 
     def _value(self, event: str, value: Any, shape: Shape | None, depth: int) -> Any:
-        opens = event in ("start_map", "start_array")
-        if not opens:
+        if event not in ("start_map", "start_array"):
             self._room -= 0 if shape is None else sys.getsizeof(value) + _SLOT_BYTES
             return None if shape is None else value
         if not shape or self._room <= 0:
-            self._pass_over(depth)
+            self._skip(depth)
             return None
         if depth > MAX_DEPTH:
             raise self._too_deep()
@@ -156,7 +155,7 @@ class _Builder:
             if (inner := shape.get(name, otherwise)) is not None and self._room > 0:
                 built[sys.intern(name)] = self._value(event, value, inner, depth + 1)
             elif event in ("start_map", "start_array"):
-                self._pass_over(depth)
+                self._skip(depth)
         return built
 
     def _array(self, shape: Shape, depth: int) -> list[Any]:
@@ -169,7 +168,7 @@ class _Builder:
                 built.append(item)
         return built
 
-    def _pass_over(self, depth: int) -> None:
+    def _skip(self, depth: int) -> None:
         level = 1
         for event, value in self._events:
             if value is not None or event == "null":
@@ -217,7 +216,7 @@ class _Builder:
 
 
 def _next_chunk(text: IO[str], size: int) -> str:
-    """Products cut messages in the middle of an emoji, and the parser trips on the half."""
+    """Read a chunk, replacing any half of an emoji, which the parser would reject."""
     chunk = text.read(size)
     while "\\" in chunk[-12:] and len(chunk) < MAX_VALUE_CHARS:
         if not (more := text.read(max(len(chunk) - size, 16))):

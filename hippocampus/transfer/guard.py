@@ -1,4 +1,4 @@
-"""What another store already decided still has to pass this store's consent and secret guards."""
+"""Applies this store's consent and secret guards to records that come from another store."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ from hippocampus.privacy.sensitive import Sensitivity
 from hippocampus.records.memory import Memory, Source
 
 
-class Customs:
+class ImportGuard:
     def __init__(self, consent: Consent, sensitivity: Sensitivity) -> None:
         self._consent = consent
         self._sensitivity = sensitivity
@@ -30,14 +30,14 @@ class Customs:
         return "sensitive" if marked_sensitive or self._sensitivity.holds(text) else None
 
     def admit(self, memory: Memory) -> str | None:
-        """Why it may not be kept; or None, having taken out the parts that may not."""
+        """Return why a memory is refused, or None after removing its parts that are."""
         if memory.voice == "guest" and not self._consent.allows("guests"):
             return "someone else's words"
         if memory.voice == "peer" and self._consent.is_revoked("share"):
             return "another agent's words"
         if reason := self.refusal(memory.text, marked_sensitive=memory.sensitive):
             return reason
-        reasons = [self.unagreed(source) for source in memory.sources]
+        reasons = [self.source_refusal(source) for source in memory.sources]
         if reasons and all(reasons):
             return reasons[0]
         memory.sources = [
@@ -51,8 +51,8 @@ class Customs:
         memory.unknown = without_secrets(memory.unknown)
         return None
 
-    def unagreed(self, source: Source) -> str | None:
-        """Its turn may have expired, so the gate may not have seen it."""
+    def source_refusal(self, source: Source) -> str | None:
+        """Return why a source is refused. Its turn may have expired, unseen by the gate."""
         consent, said = self._consent, source.timestamp
         if said and consent.was_revoked_at("capture", said):
             return "said without consent to capture"
@@ -65,7 +65,7 @@ class Customs:
 
 
 def without_secrets(value: Any, name: str = "") -> Any:
-    """A field's name may be what shows its value to be a secret."""
+    """Redact nested values, reading each with its field's name, which may mark it as a secret."""
     if isinstance(value, dict):
         return {secrets.redact(key): without_secrets(item, key) for key, item in value.items()}
     if isinstance(value, list):
