@@ -1,12 +1,13 @@
-"""Reads a model's reply, however it is wrapped, and salvages one that was cut short."""
+"""Reads the decisions in a model's reply, keeping only those that it finished writing."""
 
-import json
 import re
 from dataclasses import dataclass
 from typing import Any
 
+import json_repair
+
 from hippocampus.records.errors import ModelError
-from hippocampus.storage.parsing import without_comments, without_half_emoji
+from hippocampus.storage.parsing import without_half_emoji
 
 MAX_REPLY_CHARS = 500_000
 _TAG = "(?:think|thinking|reasoning)"
@@ -14,8 +15,14 @@ _TAG = "(?:think|thinking|reasoning)"
 _THINKING = re.compile(
     rf"[^{{\[]*?<{_TAG}>.*?(?:</{_TAG}>|\Z)|.*?</{_TAG}>(?=\s*[\n{{\[`])", re.DOTALL
 )
-_LIST = re.compile(r'"decisions"\s*:\s*\[|\[(?=\s*\{)|(?=\{\s*"(?:signal|action|quote|fact)")')
-_BETWEEN = re.compile(r"[\s,]*")
+_LIST = re.compile(
+    r'"decisions"\s*:\s*\[|\[(?=\s*\{)|(?=\{\s*"(?:signal|action|quote|fact)")'
+    r"|^(?:```\w*)?\s*\[(?=\s*\]\s*(?:```)?$)"
+)
+# A comment, a string (which may run to the end of the text), or one other character.
+_TOKEN = re.compile(
+    r"""(?P<comment>//[^\n]*|/\*.*?(?:\*/|\Z))|(["'])(?:\\.|.)*?(?:\2|\Z)|[^\s,]""", re.DOTALL
+)
 
 
 @dataclass(frozen=True)
@@ -26,27 +33,38 @@ class Parsed:
 
 
 def parse(reply: str) -> Parsed:
+    """Return the reply's decisions, or raise `ModelError` if it has no readable list of them."""
     text = reply[:MAX_REPLY_CHARS].removeprefix("\ufeff").strip()
     if not text.startswith(("{", "[", "```")) and (thinking := _THINKING.match(text)):
-        text = text[thinking.end() :]
-    start = _LIST.search(text)
-    if not start:
-        if re.fullmatch(r"(?:```\w*)?\s*\[\s*\]\s*(?:```)?", text.strip()):
-            return Parsed([], complete=True)
+        text = text[thinking.end() :].strip()
+    if not (start := _LIST.search(text)):
         raise ModelError("the reply held no list of decisions")
-    decoder = json.JSONDecoder(strict=False)
-    items: list[Any] = []
-    text, position = without_comments(text[start.end() :]), 0
-    while True:
-        position = _BETWEEN.match(text, position).end()  # type: ignore[union-attr]
-        if text.startswith("]", position):
-            return Parsed(items, complete=True)
-        try:
-            item, position = decoder.raw_decode(text, position)
-            items.append(without_half_emoji(item))
-        except (ValueError, RecursionError):
-            break
-    if not items:
-        raise ModelError("the reply was cut short before its first decision")
+    finished, following = _finished_items(text[start.end() :])
     # Bare objects have no closing bracket: they are whole unless another one had begun.
-    return Parsed(items, complete=not start[0] and not text.startswith("{", position))
+    complete = following == "]" or (not start[0] and following != "{")
+    if not finished and not complete:
+        raise ModelError("the reply was cut short before its first decision")
+    try:
+        items = without_half_emoji(json_repair.loads(f"[{','.join(finished)}]"))
+    except (ValueError, RecursionError) as error:
+        raise ModelError("the reply was not readable JSON") from error
+    if not isinstance(items, list) or len(items) != len(finished):
+        raise ModelError("a decision in the reply was not readable JSON")
+    return Parsed(items, complete)
+
+
+def _finished_items(text: str) -> tuple[list[str], str]:
+    """Return the text of each whole item of a list, and the character that follows them.
+
+    json-repair would close a cut-off string, and so turn half a fact into a whole one.
+    """
+    items, depth, start = [], 0, 0
+    for token in (token for token in _TOKEN.finditer(text) if not token["comment"]):
+        if not depth:
+            start = token.start()
+            if token[0][0] not in '{"' or token.end() == len(text):
+                return items, text[start]
+        depth += (token[0] in ("{", "[")) - (token[0] in ("}", "]"))
+        if not depth:
+            items.append(text[start : token.end()])
+    return items, "{" if depth else ""

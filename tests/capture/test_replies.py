@@ -236,3 +236,47 @@ def test_only_a_plan_ends_with_its_date(line, until):
     (decided,) = verdict_on(line).decisions
 
     assert decided.fact.until == until
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "{'decisions': [{'signal': 1, 'fact': 'Rows', 'standing': True}]}",
+        '{decisions: [{signal: 1, fact: "Rows", standing: true}]}',
+        '[{"signal": 1 "fact": "Rows", /* it\'s so */ "standing": true,} // done\n]',
+    ],
+)
+def test_sloppy_json_is_repaired(text):
+    parsed = parse(text)
+
+    assert parsed.items == [{"signal": 1, "fact": "Rows", "standing": True}]
+    assert parsed.complete
+
+
+@pytest.mark.parametrize("spell", [json.dumps, repr])
+def test_a_reply_cut_anywhere_gives_only_whole_decisions(spell):
+    items = [decision("create", 'I type "}]" a lot', f"User types }}] {n} times") for n in (2, 3)]
+    text = spell({"decisions": items})
+    first_end = text.index(spell(items[0])) + len(spell(items[0]))
+
+    for length in range(first_end):
+        with pytest.raises(ModelError):
+            parse(text[:length])
+    for length in range(first_end, len(text) - 2):
+        parsed = parse(text[:length])
+        assert (parsed.items, parsed.complete) == (items[:1], False)
+
+
+@pytest.mark.parametrize(
+    "text", ['{"decisions": [...]}', '{"decisions": [none]}', "[{???}]", '{"decisions": [']
+)
+def test_an_unreadable_list_is_not_an_empty_one(text):
+    with pytest.raises(ModelError):
+        parse(text)
+
+
+@pytest.mark.parametrize("text", ["[]", "```json\n[ ]\n```", '{"decisions": []}'])
+def test_an_empty_list_is_a_whole_answer(text):
+    parsed = parse(text)
+
+    assert (parsed.items, parsed.complete) == ([], True)
