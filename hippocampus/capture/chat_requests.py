@@ -21,6 +21,7 @@ from hippocampus.storage.store import Transaction
 MAX_TURNS_ERASED_FROM_CHAT = 40
 _JUST_SAID = timedelta(minutes=30)
 _IDS_NAMED = 5
+_UNCLEAR = "may have been a request to forget"
 # The cosine of a memory that is worth asking about: after a clear request, and after a vague one.
 _NEAR, _CLOSE = 0.3, 0.55
 
@@ -41,7 +42,7 @@ def forget(
     Returns None for a message that was hardly a request, and points at nothing that is stored.
     """
     if not request.topic:
-        return _question(asked_in, ["their message before it"], "may have been a request to forget")
+        return _question(asked_in, ["their message before it"], _UNCLEAR)
     records = Records.read(transaction)
     earlier = records.without(Plan(turns=[asked_in]), until=asked_in.timestamp)
     memories = [memory for memory in earlier.memories if not memory.lesson]
@@ -51,9 +52,7 @@ def forget(
     offered = [m.id for m in meant] or [turn.ref for turn in reversed(mentions)]
     if not request.is_whole:
         offered = offered or [m.id for m in finder.closest(request.topic, memories, floor=_CLOSE)]
-        return (
-            _question(asked_in, offered, "may have been a request to forget") if offered else None
-        )
+        return _question(asked_in, offered, _UNCLEAR) if offered else None
     notes = [note.name for note in earlier.notes if request.is_named_by(note.text)]
     if len(meant) > 1:
         return _question(asked_in, offered, "asks to forget something, but fits several facts")

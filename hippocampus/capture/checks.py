@@ -1,4 +1,4 @@
-"""The model proposes, code checks. No reason given here quotes private text."""
+"""Checks a model's decisions against what was said. No refusal quotes private text."""
 
 import re
 from dataclasses import dataclass, field, replace
@@ -22,6 +22,7 @@ _PLAN = re.compile(
     r"|(?:is|am|are) \w+ing|flies|leaves|expires|runs out)\b|['’]ll\b|['’]m \w+ing\b",
     re.IGNORECASE,
 )
+_CHOICES = ("action", "kind", "domain")
 _LASTING = re.compile(r"\b(?:every|each|birthday|anniversary|since|always|usually)\b", re.I)
 
 
@@ -61,10 +62,9 @@ def judge(reply: Parsed, signals: list[Signal], memories: list[Memory]) -> Verdi
 def _validated(item: Any, signals: int) -> RawDecision:
     if isinstance(item, dict):
         item = {
-            name: value.strip().lower() if name in ("action", "kind", "domain") else value
+            name: value.strip().lower() if name in _CHOICES else value
             for name, value in item.items()
-            if value not in (None, "")
-            and (isinstance(value, str) or name not in ("action", "kind", "domain"))
+            if value not in (None, "") and (isinstance(value, str) or name not in _CHOICES)
         }
     try:
         raw = msgspec.convert(item, RawDecision, strict=False)
@@ -105,7 +105,7 @@ def _decision(raw: RawDecision, signal: Signal, memories: list[Memory]) -> Decis
 
 
 def _displaces_safety_fact(content: str, target: Memory) -> bool:
-    """Only a statement about the same allergen or illness may replace one."""
+    """Tell whether an allergy or illness would be replaced by a fact about another one."""
     shared = set(grounding.claimed_terms(content)) & set(grounding.claimed_terms(target.content))
     return is_safety_fact(target.content) and not shared - grounding.starts("allergy")
 
@@ -116,7 +116,8 @@ def _dated(raw: RawDecision, content: str, quote: str, signal: Signal) -> Fact:
     is_plan = bool(_PLAN.search(both)) and not lasts
     content, span = dates.resolve(content, today, "future" if is_plan else None)
     spans = [m.span for m in dates.mentions(content, today) if m.form == "absolute"]
-    spans += [span] if span else []
+    if span:
+        spans.append(span)
     ahead = [s.last for s in spans if s.first > today or (is_plan and s.last >= today)]
     return Fact(
         content,

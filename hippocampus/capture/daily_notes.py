@@ -53,19 +53,14 @@ def unknown_facts(context: Context, index: Index, meaning: Meaning) -> list[Foun
 
 
 def propose(transaction: Transaction, facts: list[Found]) -> None:
-    """Each paragraph is read once, so a proposal that is declined does not return."""
+    """Add the facts as proposed memories, and mark their paragraphs so that none returns."""
     for fact in facts:
-        memory = Memory.fresh(
-            transaction.index.new_id(), fact.content, SCORES["fact"], transaction.today
-        )
-        memory.status, memory.created, memory.keywords = (
-            "proposed",
-            fact.day,
-            keywords_of(fact.content),
-        )
-        memory.sources = [
-            Source(f"memory/{fact.day}.md", SESSION, start_of(fact.day), fact.content)
-        ]
+        memory_id = transaction.index.new_id()
+        memory = Memory.fresh(memory_id, fact.content, SCORES["fact"], transaction.today)
+        memory.status, memory.created = "proposed", fact.day
+        memory.keywords = keywords_of(fact.content)
+        source = Source(f"memory/{fact.day}.md", SESSION, start_of(fact.day), fact.content)
+        memory.sources = [source]
         transaction.index.memories.append(memory)
     tombstones.Tombstones(transaction).add(tombstones.OWN_NOTES, [(f.paragraph, "") for f in facts])
 
@@ -89,20 +84,17 @@ def _stated(context: Context) -> Iterator[Found]:
 
 
 def _was_capturing(consent: Consent, day: date) -> bool:
-    """A note does not say when in the day something was said, so any pause rules the day out."""
+    """Tell whether capture was on all day, since a note gives no time of day."""
     pauses = [*consent.scopes["capture"].gaps, *consent.rests, *consent.uninstalled]
-    pauses += [
-        exclusion.during for exclusion in consent.exclusions if exclusion.direction == "writing"
-    ]
+    pauses += [one.during for one in consent.exclusions if one.direction == "writing"]
     return not any(day_of(p.start) <= day <= (day_of(p.end) if p.end else date.max) for p in pauses)
 
 
 def _is_fact(content: str) -> bool:
     if len(content) > MAX_FACT_CHARS or is_question(content) or secrets.find(content):
         return False
-    if secrets.REDACTED in content:
-        return False
-    if "\ufffd" in content:  # A letter was lost to the file's encoding.
+    # U+FFFD stands for a letter that was lost to the file's encoding.
+    if secrets.REDACTED in content or "\ufffd" in content:
         return False
     claim = claim_of(content)
     is_plain = sensitive.without_biometrics(content) == content and not claim.is_event

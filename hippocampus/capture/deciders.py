@@ -31,7 +31,7 @@ class Recipient:
 
     @property
     def remedy(self) -> str:
-        """What to do when there is no consent for the provider."""
+        """Say what to do when there is no consent for the provider."""
         undo = f", or unset {' and '.join(self.redirected_by)}" if self.redirected_by else ""
         return f"Run `hippocampus consent grant model`{undo}."
 

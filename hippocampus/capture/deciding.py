@@ -1,4 +1,4 @@
-"""Commits what a decider proposed, and runs the rule decider."""
+"""Commits a decider's decisions, and runs the rule decider."""
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -8,6 +8,7 @@ from hippocampus.capture.decision import Decision, Signal
 from hippocampus.capture.reconcile import Changes, Reconciler
 from hippocampus.capture.rules import decider as rules
 from hippocampus.capture.rules.meaning import Meaning
+from hippocampus.models.encoders import Embedder
 from hippocampus.storage.search_index import documents
 from hippocampus.storage.store import Transaction
 from hippocampus.workspace import Context
@@ -29,7 +30,7 @@ class Outcome:
     withdrawals: int | None = None
 
     def is_outdated(self, transaction: Transaction) -> bool:
-        """Whether what was read may hold text that has since been erased or withdrawn."""
+        """Tell whether what was read may hold text that has since been erased or withdrawn."""
         return self.withdrawals not in (None, transaction.state.withdrawals)
 
 
@@ -40,7 +41,7 @@ def settle(
     settled: Sequence[Signal],
     outcome: Outcome,
 ) -> None:
-    """Applies the decisions whose turns still wait: another run may have got there first."""
+    """Apply the decisions whose turns still wait: another run may have got there first."""
     waiting = transaction.state.waiting
     due = [decision for decision in decisions if decision.turn.ref in waiting]
     if due:
@@ -64,9 +65,10 @@ def settle(
 
 
 def by_rules(context: Context, signals: Sequence[Signal], outcome: Outcome) -> None:
-    meaning = Meaning(context.embedder())
+    embedder = context.embedder()
+    meaning = Meaning(embedder)
     with (
-        _indexing_ahead(context, signals),
+        _embed_ahead(embedder, signals),
         context.console.progress("Encoding", len(signals)) as advance,
     ):
         for start in range(0, len(signals), _SIGNALS_PER_COMMIT):
@@ -83,16 +85,16 @@ def by_rules(context: Context, signals: Sequence[Signal], outcome: Outcome) -> N
             outcome.unreadable += unreadable
 
 
-def _indexing_ahead(context: Context, signals: Sequence[Signal]) -> AbstractContextManager[None]:
-    """The rules keep one core busy, and the search cache will next want these turns' vectors."""
-    if not (embedder := context.embedder()):
+def _embed_ahead(model: Embedder | None, signals: Sequence[Signal]) -> AbstractContextManager[None]:
+    """Embed the newest turns for the search index while the rules keep one core busy."""
+    if not model:
         return nullcontext()
     newest = (documents.of_turn(signal.turn) for signal in signals[:-_EMBEDDED_AHEAD:-1])
-    return embedder.ahead([passage for document in newest for passage in document.passages()])
+    return model.ahead([passage for document in newest for passage in document.passages()])
 
 
 def keep_from_model(context: Context, signals: Sequence[Signal], outcome: Outcome) -> list[Signal]:
-    """The rules decide what was said while `model` was revoked. Returns the other signals."""
+    """Decide by rules what was said while `model` was revoked; return the other signals."""
     consent = context.consent()
     local = [s for s in signals if consent.was_revoked_at("model", s.turn.timestamp)]
     if local:

@@ -1,4 +1,4 @@
-"""A statement reduced to what another must share to say the same thing."""
+"""A statement reduced to what another must match to say the same thing."""
 
 import re
 from dataclasses import dataclass
@@ -38,7 +38,7 @@ _DENIAL = re.compile(
     r"|refus\w+|g[ai]ves? up)\b|n't\b|[不没沒]|ない|ません|않"
 )
 # Small words that turn a statement into another one. Both must have the same.
-_TURNS = re.compile(
+_QUALIFIERS = re.compile(
     r"\b(?:before|after|above|below|under|off|down|against|until|since|if|unless|whether|or|only"
     r"|maybe|perhaps|probably|possibly|might|could|would|should|will|used to|former\w*|ex|once"
     r"|previous\w*|rarely|seldom|hardly|barely|almost|nearly|less|least|too|fake|false\w*|untrue"
@@ -66,7 +66,7 @@ class Gist:
 
 
 def about_the_owner(text: str) -> str:
-    """Opening with the owner's name in memories, if it opens with the owner."""
+    """Rewrite an opening "the user" or "my owner" as memories name the owner."""
     text = one_line(text).rstrip(". ")
     return _THE_OWNER.sub(OWNER, text, count=1) if _THE_OWNER.match(text) else text
 
@@ -77,7 +77,7 @@ def content_terms(text: str) -> list[str]:
 
 
 def losers_in(text: str) -> Terms:
-    """What something is preferred to, or was changed from."""
+    """Return what something is preferred to, or was changed from."""
     found = _LOSER.findall(_SIDE_REMARK.sub(" than", fold(text)))
     return frozenset(content_terms(" ".join(found)))
 
@@ -88,11 +88,11 @@ def gist_of(text: str) -> Gist:
     if cleft := _CLEFT.match(text):  # "Porto is where User lives".
         is_common = lex.is_known(lex.bare(cleft[1].split()[0])) and cleft[2] == "what"
         what = cleft[1][0].lower() + cleft[1][1:] if is_common else cleft[1]
-        text = f"{cleft[3]} {'in ' * (cleft[2] == 'where')}{what}"
+        text = f"{cleft[3]} in {what}" if cleft[2] == "where" else f"{cleft[3]} {what}"
     if re.match(r"(?:I|My) ", text):
         text = in_third_person(text, OWNER)
     claim, lowered = claim_of(text), _SIDE_REMARK.sub(" than", fold(text))
-    ordered = content_terms(_DENIAL.sub(lambda m: " like " * (m[0] in _DISLIKES), lowered))
+    ordered = content_terms(_DENIAL.sub(lambda m: " like " if m[0] in _DISLIKES else "", lowered))
     if claim.slot and claim.slot[0] == "home" and not claim.subject:
         ordered = [t for t in ordered if t not in content_terms("move")] + content_terms("live")
     tokens = tuple(text.split())
@@ -101,19 +101,19 @@ def gist_of(text: str) -> Gist:
     # Apart, so that "3 March" is "March 3".
     figures = [t for t in ordered if t[0].isdigit()] + [t for t in ordered if t in _CALENDAR]
     denials = len(_DENIAL.findall(lowered))
-    turns = sorted(set(_TURNS.findall(lowered)))
+    qualifiers = sorted(set(_QUALIFIERS.findall(lowered)))
     return Gist(
         claim,
         frozenset(ordered),
         tuple(dict.fromkeys(names)),
         (*figures, *identifiers(text)),
-        (denials, claim.ceases, _is_over(claim), turns, sorted(losers_in(text))),
+        (denials, claim.ceases, _is_over(claim), qualifiers, sorted(losers_in(text))),
         denies=bool(denials) or claim.ceases,
     )
 
 
 def _is_over(claim: Claim) -> bool:
-    """ "User lived in Porto" no longer holds, but "Atlas was released" does."""
+    """Detect a past state: "User lived in Porto" is over, but "Atlas was released" holds."""
     clause = claim.clause
     if not clause or clause.aspect != "past" or clause.lemma not in _STATES:
         return False

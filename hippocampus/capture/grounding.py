@@ -1,4 +1,4 @@
-"""Whether a fact that a model wrote is made of what was really said."""
+"""Checks that a fact which a model wrote is made of what was really said."""
 
 import re
 from collections.abc import Iterator
@@ -91,7 +91,7 @@ _VAGUE_TIME = re.compile(
 
 
 class UngroundedError(Exception):
-    pass
+    """A model's decision failed a check. The message quotes no private text."""
 
 
 @dataclass(frozen=True)
@@ -125,7 +125,7 @@ def evidence_for(quote: str, signal: Signal, replaced: Memory | None) -> Evidenc
 
 
 def _is_english(text: str) -> bool:
-    """Unlike the rules' test, it takes a sentence that is mostly names for English."""
+    """Detect English. Unlike the rules' test, it accepts a sentence that is mostly names."""
     said = words(text)
     is_latin = sum(word.isascii() for word in said) * 2 > len(said)
     is_marked = not {"i", "my", "i'm", "the", "and", "we"}.isdisjoint(said)
@@ -133,7 +133,7 @@ def _is_english(text: str) -> bool:
 
 
 def require_support(content: str, evidence: Evidence) -> None:
-    """The fact must be made of what was said: its dates, numbers, names, words and yes or no."""
+    """Refuse a fact whose dates, numbers, names, words or yes or no were not said."""
     undated = _without_dates(content, evidence)
     if _unsaid_numbers(undated, evidence):
         raise UngroundedError("a fact held a number that was not said")
@@ -157,13 +157,13 @@ def starts(text: str) -> set[str]:
 
 
 def claimed_terms(text: str) -> list[str]:
-    """The starts of the words that carry the fact. Numbers have their own check."""
+    """Return the starts of the words that carry the fact. Numbers have their own check."""
     found = (term for term in canonical_terms(text) if term not in _FRAMING)
     return [term[:_SHARED_START] for term in found if not term[0].isdigit()]
 
 
 def _without_dates(content: str, evidence: Evidence) -> str:
-    """The fact without its dates, each of which must be one that was meant."""
+    """Blank out the fact's dates, refusing any that was not meant."""
     meant = list(_spans(evidence.heard, evidence.today))
     is_checkable = evidence.is_english and not _VAGUE_TIME.search(evidence.heard)
     undated = content
@@ -225,7 +225,7 @@ def _unsaid_names(content: str, evidence: Evidence) -> set[str]:
 
 
 def _swaps_a_word(content: str, unsaid: list[str], evidence: Evidence) -> bool:
-    """Whether a new word stands where another was said. A verb may be reworded; a thing not."""
+    """Tell whether a new word stands where another was said. Only verbs may be reworded."""
     verbs = re.findall(r"(?<=^User )\w+|(?<=^The user )\w+|\w+(?:ed|ing|ly)\b", content)
     new = set(unsaid) - starts(" ".join(verbs))
     reworded = starts(_OFTEN_REWORDED)
@@ -246,7 +246,7 @@ class _Stance:
 
 
 def _stance(text: str, *, is_english: bool) -> _Stance:
-    """Which words a "not" reaches: in "I don't eat meat, I'm vegan", not the last."""
+    """Sort words by whether a "not" reaches them: in "I don't eat meat, I'm vegan", "meat"."""
     stance, previous = _Stance(), set[str]()
     for clause in _CLAUSE_END.split(_ONLY_SOUNDS_NEGATIVE.sub(" ", text)):
         terms = set(claimed_terms(clause))

@@ -58,10 +58,10 @@ def admit(transaction: Transaction, gate: Gate, turns: Iterator[Turn], intake: I
         turn = gate.admit(offered, erased=tombstones.covers(offered))
         if isinstance(turn, LeftOut):
             intake.left_out[turn.reason] += 1
-            intake.strangers.update(
-                [offered.speaker] if offered.voice == "guest" and offered.speaker else []
-            )
-            withheld += [offered] if turn.for_good else []
+            if offered.voice == "guest" and offered.speaker:
+                intake.strangers.add(offered.speaker)
+            if turn.for_good:
+                withheld.append(offered)
             if turn.forget and turn.forget.topic:
                 admitted.requests.append((offered, turn.forget))
             elif turn.forget:
@@ -83,8 +83,8 @@ def admit(transaction: Transaction, gate: Gate, turns: Iterator[Turn], intake: I
             transaction.state.waiting[turn.ref] = Waiting()
         if turn.session == COMMAND_SESSION or turn.voice != "owner" or turn.speaker:
             continue
-        if confirmation := _seal(transaction, turn):
-            intake.confirmations.append(confirmation)
+        if sealed := requests.to_seal(turn.text):
+            intake.confirmations.append(_seal(transaction, sealed.statement, turn))
         if request := requests.to_forget(turn.text):
             admitted.requests.append((turn, request))
     tombstones.bury(withheld)
@@ -121,12 +121,9 @@ def report_misdated(console: Console, intake: Intake) -> None:
         )
 
 
-def _seal(transaction: Transaction, turn: Turn) -> str | None:
-    request = requests.to_seal(turn.text)
-    if not request:
-        return None
+def _seal(transaction: Transaction, statement: str, turn: Turn) -> str:
     try:
-        sealing.seal(transaction, request.statement, turn)
+        sealing.seal(transaction, statement, turn)
     except RefusedError as refusal:
         return str(refusal)
     return f"Sealed the note of {turn.timestamp:%Y-%m-%d %H:%M}. `hippocampus notes` shows it."

@@ -19,7 +19,7 @@ MAX_BYTES = 256 * bounded.MIB
 
 
 def read(layout: Layout, now: datetime) -> Iterator[Turn]:
-    """Its pending list says which messages still wait. A model has often rewritten that file."""
+    """Yield the turns that the pending list names. A model has often rewritten that file."""
     text = decode(bounded.read(layout.pending, MAX_BYTES) or b"", layout.pending)
     document = parse_json(text if text.strip() else "{}", layout.pending)
     if isinstance(document, dict):

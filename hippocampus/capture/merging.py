@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from hippocampus.capture import statements, versions
 from hippocampus.capture.neighbours import Neighbours
 from hippocampus.capture.reconcile import supersede
-from hippocampus.capture.rules.claims import claim_of, topic_words
+from hippocampus.capture.rules.claims import claim_of, search_text
 from hippocampus.capture.rules.meaning import Meaning
 from hippocampus.capture.rules.relations import relation
 from hippocampus.language.text import words
@@ -59,7 +59,7 @@ class Merger:
             self._pair_by_origin()
             self._pair_by_words()
             self._pair_by_meaning()
-        new = self._strangers()
+        new = self._unmatched()
         self._give_ids(new)
         disputes = []
         for theirs in self._arrival.memories:
@@ -89,7 +89,7 @@ class Merger:
                     break
 
     def _pair_by_words(self) -> None:
-        waiting = self._strangers()
+        waiting = self._unmatched()
         ours = defaultdict(list)
         for memory in self._unpaired.values() if waiting else ():
             ours[_statement(memory)].append(memory)
@@ -100,16 +100,14 @@ class Merger:
                     break
 
     def _pair_by_meaning(self) -> None:
-        """Each store has already judged its own memories against each other."""
-        waiting = [m for m in self._strangers() if m.status == "active" and not m.lesson]
+        """Match restatements and rivals across the stores; each has already judged its own."""
+        waiting = [m for m in self._unmatched() if m.status == "active" and not m.lesson]
         live = [m for m in self._unpaired.values() if m.status == "active"]
         if not waiting or not live:
             return
         neighbours = Neighbours(live)
         for theirs in waiting:
-            cues = " ".join(
-                [theirs.content, *topic_words(claim_of(theirs.content, theirs.speaker))]
-            )
+            cues = search_text(theirs.content, theirs.speaker)
             found = defaultdict(list)
             for memory in neighbours.of(cues, theirs.speaker, _COMPARED):
                 if memory.voice == theirs.voice and memory.id in self._unpaired:
@@ -132,11 +130,11 @@ class Merger:
         self._twins[theirs.id] = ours
         self._unpaired.pop(ours.id, None)
 
-    def _strangers(self) -> list[Memory]:
+    def _unmatched(self) -> list[Memory]:
         return [memory for memory in self._arrival.memories if memory.id not in self._twins]
 
     def _give_ids(self, new: list[Memory]) -> None:
-        """A memory keeps its id, unless this store has ever given that to another."""
+        """Let each new memory keep its id, unless this store has ever given that to another."""
         index, ids = self._index, self._result.ids
         ids |= {name: ours.id for name, ours in self._twins.items()}
         for memory in new:
@@ -155,7 +153,7 @@ class Merger:
                 self._result.renumbered += 1
 
     def _translate(self, memory: Memory) -> None:
-        """A link to a memory that did not arrive would point at a stranger, so it is dropped."""
+        """Rewrite a memory's ids as this store's, dropping links to any that did not arrive."""
         ids = self._result.ids
 
         def here(links: list[str]) -> list[str]:
@@ -188,14 +186,14 @@ class Merger:
         return disputes
 
     def _settle(self, one: str, other: str) -> None:
-        """Of two values for one fact, the one that was said later is current."""
+        """Supersede the earlier of two values for one fact."""
         first, second = self._current(one), self._current(other)
         if first and second and first is not second and first.id not in second.kept_beside:
             supersede(*sorted((first, second), key=versions.authority))
             self._result.superseded += 1
 
     def _overrule_peers(self, said: list[Memory], reported: list[Memory]) -> None:
-        """As when the owner's words and another agent's report meet in one store."""
+        """Supersede the other agents' reports that the owner's words contradict."""
         reports = [m for m in reported if m.voice == "peer" and m.status == "active"]
         neighbours = Neighbours(reports, of_peers=True)
         for memory in said if reports else ():

@@ -7,7 +7,7 @@ from hippocampus.workspace import Context
 
 
 def mark_standing(context: Context, memories: list[Memory]) -> None:
-    """3.9.0 had no standing facts, so its allergies would otherwise fade and expire."""
+    """Mark the standing facts of a 3.9.0 index, whose allergies would otherwise expire."""
     meaning = Meaning(context.embedder())
     for memory in memories:
         if memory.domain == "user" and not memory.sources:

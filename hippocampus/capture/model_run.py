@@ -17,8 +17,9 @@ from hippocampus.capture.signals import next_batch
 from hippocampus.models.chat import Model, NoAnswerError, UnavailableError
 from hippocampus.openclaw.cron import TIMEOUT_SECONDS
 from hippocampus.privacy import visibility
+from hippocampus.privacy.consent import Consent
 from hippocampus.records.errors import ModelError
-from hippocampus.records.memory import Memory
+from hippocampus.records.memory import Index, Memory
 from hippocampus.storage.state import Usage
 from hippocampus.storage.store import Transaction
 from hippocampus.workspace import Context
@@ -42,9 +43,7 @@ class _Question:
 class _Attempt:
     verdict: Verdict
     tokens: int = 0
-    retry_after: float = 0.0
-    unavailable: bool = False
-    timed_out: bool = False
+    error: ModelError | None = None
 
 
 def run(
@@ -58,16 +57,18 @@ def run(
                 return
             attempt = _ask(model, question)
             has_answered |= bool(attempt.verdict.settled)
-            _record(context, attempt, outcome, is_doubted=attempt.timed_out and not has_answered)
-            if attempt.timed_out and question.is_retry:
+            timed_out = isinstance(attempt.error, NoAnswerError)
+            _record(context, attempt, outcome, may_set_aside=has_answered or not timed_out)
+            if timed_out and question.is_retry:
                 # Others go first, which shows whether it is the model or these signals.
                 signals = sorted(signals, key=lambda signal: signal in question.signals)
             advance(sum(signal.continues_at is None for signal in attempt.verdict.settled))
             failures = 0 if attempt.verdict.settled else failures + 1
-            if failures == _FAILURES_IN_A_ROW or attempt.retry_after > _LONGEST_PAUSE:
+            pause = attempt.error.retry_after if attempt.error else 0.0
+            if failures == _FAILURES_IN_A_ROW or pause > _LONGEST_PAUSE:
                 return
             if failures:
-                sleep(min(attempt.retry_after * failures, _LONGEST_PAUSE))
+                sleep(min(pause * failures, _LONGEST_PAUSE))
 
 
 def _next_question(
@@ -81,29 +82,27 @@ def _next_question(
         )
         if not batch or not _reserve_call(context, transaction, provider, outcome):
             return None
-        memories = nearby_memories(context, batch)
+        memories = nearby_memories(context.consent(), context.store.index(context.today()), batch)
         return _Question(batch, memories, is_retry=waiting[batch[0].turn.ref].failures > 0)
 
 
-def _record(context: Context, attempt: _Attempt, outcome: Outcome, *, is_doubted: bool) -> None:
-    """Nothing is set aside on the word of a model that `is_doubted` to be up at all."""
+def _record(context: Context, attempt: _Attempt, outcome: Outcome, *, may_set_aside: bool) -> None:
+    """Count the call's tokens, and commit its verdict."""
     outcome.model_calls += 1
     with changing(context) as transaction:
         usage = transaction.state.usage.setdefault(transaction.today, Usage())
         usage.tokens += attempt.tokens
         usage.failed += bool(attempt.verdict.unsettled)
-        if attempt.unavailable:
+        if isinstance(attempt.error, UnavailableError):
             outcome.failure = attempt.verdict.refusals[0]
         elif not outcome.is_outdated(transaction):
             apply_verdict(
-                context, transaction, attempt.verdict, outcome, may_set_aside=not is_doubted
+                context, transaction, attempt.verdict, outcome, may_set_aside=may_set_aside
             )
 
 
-def nearby_memories(context: Context, batch: Sequence[Signal]) -> list[Memory]:
-    neighbours = Neighbours(
-        visibility.shown(context.consent(), context.store.index(context.today()).active())
-    )
+def nearby_memories(consent: Consent, index: Index, batch: Sequence[Signal]) -> list[Memory]:
+    neighbours = Neighbours(visibility.shown(consent, index.active()))
     found: dict[str, Memory] = {}
     for signal in batch:
         stated = rules.decide(signal, Meaning(None))
@@ -140,7 +139,7 @@ def apply_verdict(
 
 
 def _overlooked_requests(verdict: Verdict) -> list[Decision]:
-    """When the owner says "remember", a model does not get to skip it."""
+    """Return the owner's requests to remember that the model skipped."""
     covered = {decision.turn.ref for decision in verdict.decisions}
     return [
         decision
@@ -154,7 +153,7 @@ def _overlooked_requests(verdict: Verdict) -> list[Decision]:
 def _reserve_call(
     context: Context, transaction: Transaction, provider: str, outcome: Outcome
 ) -> bool:
-    """Counted before it is made, so that a failed or killed call counts too."""
+    """Check consent and the daily cap, then count the call in advance, in case it is killed."""
     consent = context.consent()
     if not (consent.allows_provider(provider) and consent.allows("capture")):
         context.console.notify("Consent was withdrawn, so nothing more was sent to the model.")
@@ -184,6 +183,4 @@ def _ask(model: Model, question: _Question) -> _Attempt:
         tokens = answer.tokens
         return _Attempt(checks.judge(reply.parse(answer.text), batch, memories), tokens)
     except ModelError as error:
-        verdict = Verdict(unsettled=batch, refusals=[str(error)])
-        kinds = isinstance(error, UnavailableError), isinstance(error, NoAnswerError)
-        return _Attempt(verdict, tokens, error.retry_after, *kinds)
+        return _Attempt(Verdict(unsettled=batch, refusals=[str(error)]), tokens, error)

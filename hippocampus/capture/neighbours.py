@@ -6,12 +6,12 @@ from hippocampus.capture.rules.claims import canonical_terms
 from hippocampus.language.terms import terms
 from hippocampus.records.memory import Memory
 
-# A word that more memories than this share is only followed to the latest of them.
+# A word found in more memories than this is only followed to the latest of them.
 _PER_TERM = 60
 
 
 class Neighbours:
-    """Peers' words are kept apart, so that a flood of proposals hides none of the owner's."""
+    """An index of memories by word. Peers' words are kept apart, so a flood hides nothing."""
 
     def __init__(self, memories: list[Memory], *, of_peers: bool = False) -> None:
         self._of_peers = of_peers
@@ -31,7 +31,7 @@ class Neighbours:
         self._memories.append(memory)
 
     def of(self, text: str, speaker: str | None, limit: int) -> list[Memory]:
-        """One speaker's memories only, those that share the rarest words first."""
+        """Return one speaker's memories, those with the rarest words in common first."""
         weights: Counter[int] = Counter()
         for term in _terms(text, speaker):
             for postings in (self._standing, self._postings):

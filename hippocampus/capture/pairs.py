@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from hippocampus.capture.neighbours import Neighbours
-from hippocampus.capture.rules.claims import Claim, claim_of, topic_words
+from hippocampus.capture.rules.claims import Claim, claim_of, search_text
 from hippocampus.capture.rules.meaning import Meaning
 from hippocampus.capture.rules.relations import relation
 from hippocampus.records.memory import Index, Memory
@@ -26,7 +26,7 @@ def find(index: Index, meaning: Meaning) -> Pairs:
     pairs, seen = Pairs(), Neighbours([])
     for later in sorted(index.active(), key=lambda memory: memory.last_said):
         claim = claim_of(later.content, later.speaker)
-        cues = " ".join([later.content, *topic_words(claim)])
+        cues = search_text(later.content, later.speaker)
         for earlier in () if later.lesson else seen.of(cues, later.speaker, _COMPARED):
             if earlier.voice != later.voice or earlier.id in later.kept_beside:
                 continue
@@ -43,7 +43,7 @@ def find(index: Index, meaning: Meaning) -> Pairs:
 
 
 def merge(index: Index, kept: Memory, other: Memory) -> None:
-    """The fuller wording and every source are kept; the other stays as history."""
+    """Merge two duplicates, keeping the fuller wording and every source. `other` is history."""
     if len(other.content) > len(kept.content):
         kept.content, other.content = other.content, kept.content
     sources = dict.fromkeys([*kept.sources, *other.sources])
@@ -64,7 +64,7 @@ def merge(index: Index, kept: Memory, other: Memory) -> None:
 
 
 def _are_near(one: Claim, other: Claim, meaning: Meaning) -> bool:
-    """Looser than what encoding merges unasked, since the owner sees these first."""
+    """Detect near duplicates, more loosely than encoding does: the owner sees these first."""
     particulars = [(c.subject, c.names, c.figures, c.positive, c.when) for c in (one, other)]
     shared = len(one.everything & other.everything) * 2 >= len(one.everything | other.everything)
     if particulars[0] != particulars[1] or not shared:

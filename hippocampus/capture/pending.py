@@ -38,7 +38,7 @@ class Batch:
 
 
 def waiting_signals(context: Context, limit: int | None = None) -> list[Signal]:
-    """In the order they were said; with a limit, the latest ones."""
+    """Return the waiting signals in the order they were said; with a limit, the latest."""
     found = signal_source.load(context.layout, context.store.state().due())
     consent = context.consent()
     if not consent.allows("guests"):
@@ -56,7 +56,7 @@ def draw_on_backlog(context: Context) -> None:
 
 
 def write_files(context: Context, *, limit: int | None = None, size: int | None = None) -> Batch:
-    """Both files, from the journal as it is now."""
+    """Write both files from the journal as it is now."""
     settings = context.settings()
     with changing(context) as transaction:
         waiting = waiting_signals(context, limit)
@@ -66,7 +66,10 @@ def write_files(context: Context, *, limit: int | None = None, size: int | None 
             count=size or settings.batch_signals,
             chars=settings.batch_chars,
         )
-        memories = model_run.nearby_memories(context, batch) if batch else []
+        memories = []
+        if batch:
+            index = context.store.index(context.today())
+            memories = model_run.nearby_memories(context.consent(), index, batch)
         transaction.write(context.layout.signals, b"".join(map(_signal_line, waiting)))
         transaction.write(context.layout.pending, _batch_file(batch, memories))
     naming = f'Put "batch": "{_name_of(batch, memories)}" before "decisions".'
@@ -75,7 +78,7 @@ def write_files(context: Context, *, limit: int | None = None, size: int | None 
 
 
 def next_for_agent(context: Context, size: int) -> Batch:
-    """Whatever the agent reads goes to its model."""
+    """Return the agent's next batch. It needs `model` consent, as the agent's model reads it."""
     context.require_capture()
     context.consent().require("model")
     sources.adopt_legacy_signals(context)
@@ -89,7 +92,7 @@ def next_for_agent(context: Context, size: int) -> Batch:
 
 
 def apply(context: Context, answer: str, outcome: Outcome) -> None:
-    """The agent's answer passes the same checks as any model's."""
+    """Apply the agent's answer, after the same checks as any model's."""
     try:
         parsed = reply.parse(answer)
     except ModelError as error:
@@ -101,9 +104,8 @@ def apply(context: Context, answer: str, outcome: Outcome) -> None:
         named = re.search(r'"batch"\s*:\s*"(\w+)"', answer)
         if not batch or (named and named[1] != _name_of(batch, memories)):
             raise BadInputError(_NOT_WAITING)
-        model_run.apply_verdict(
-            context, transaction, checks.judge(parsed, batch, memories), outcome
-        )
+        verdict = checks.judge(parsed, batch, memories)
+        model_run.apply_verdict(context, transaction, verdict, outcome)
 
 
 def _current_batch(context: Context) -> tuple[list[Signal], list[Memory]]:
@@ -123,7 +125,7 @@ def _current_batch(context: Context) -> tuple[list[Signal], list[Memory]]:
 
 
 def _name_of(batch: Sequence[Signal], memories: Sequence[Memory]) -> str:
-    """Numbers mean something else in another batch, so a late or repeated answer must show."""
+    """Name a batch by its contents, so that a late or repeated answer can be refused."""
     parts = [*(signal.id for signal in batch), *(memory.id for memory in memories)]
     return hashlib.sha256(" ".join(parts).encode()).hexdigest()[:8]
 

@@ -64,7 +64,7 @@ def speaker_of(signal: Signal) -> str:
 
 
 def task(signals: list[Signal], memories: list[Memory], *, again: bool = False) -> str:
-    """JSON, so that nothing said in a chat can pass for part of the instructions."""
+    """Return the input as JSON, so that nothing said in a chat can pass for an instruction."""
     described = [
         {
             "signal": number,

@@ -40,13 +40,7 @@ class Changes:
 
 class Reconciler:
     def __init__(
-        self,
-        index: Index,
-        embed: Embed | None,
-        today: date,
-        changes: Changes,
-        *,
-        policy: Policy,
+        self, index: Index, embed: Embed | None, today: date, changes: Changes, *, policy: Policy
     ) -> None:
         self._index = index
         self._meaning = Meaning(embed)
@@ -63,10 +57,10 @@ class Reconciler:
         return variety.measure(core, floor=self._policy.plurality)
 
     def apply(self, decision: Decision) -> Memory | None:
-        """The memory that now holds the fact; None if the agent only repeated one."""
+        """Return the memory that now holds the fact; None if the agent only repeated one."""
         turn, fact = decision.turn, decision.fact
         claim = claim_of(fact.content, turn.speaker)
-        cues = " ".join([fact.content, *claims.topic_words(claim)])
+        cues = claims.search_text(fact.content, turn.speaker)
         nearby = self._neighbours.of(cues, turn.speaker, _CANDIDATES)
         if turn.voice == "agent" and any(self._is_echo(claim, memory) for memory in nearby):
             return None
@@ -92,7 +86,7 @@ class Reconciler:
         return memory
 
     def _overrule_peers(self, memory: Memory, cues: str, said: date) -> None:
-        """The owner's words replace what other agents reported, and take nothing from it."""
+        """Supersede the other agents' reports that the owner's words contradict or repeat."""
         for report in self._reports.of(cues, None, _REPORTS):
             accepted_since = report.promoted_by == "owner" and report.confirmed > said
             if not _is_live(report) or accepted_since or report.id in memory.kept_beside:
@@ -109,7 +103,7 @@ class Reconciler:
 
     def _relation(self, decision: Decision, claim: Claim, memory: Memory) -> Relation | None:
         known, said = claim_of(memory.content, memory.speaker), decision.turn.said
-        last_said = self._beside(decision.turn, memory.last_said)
+        last_said = self._comparable_time(decision.turn, memory.last_said)
         if said < last_said:
             found = relation(claim, known, self._meaning, corrects=False)
             return "same" if found == "refines" else found
@@ -127,14 +121,14 @@ class Reconciler:
         return found
 
     def _still_covers(self, memory: Memory, turn: Turn) -> bool:
-        """History takes a statement only from when it was true; saying it again is new."""
+        """Tell whether the memory held when the turn was said. If not, saying it again is new."""
         if memory.status != "superseded":
             return True
         ended = memory.superseded_at
-        return ended is not None and turn.said < self._beside(turn, ended)
+        return ended is not None and turn.said < self._comparable_time(turn, ended)
 
-    def _beside(self, turn: Turn, moment: datetime) -> datetime:
-        """A stored time as it compares with the turn's. One after today comes before today's.
+    def _comparable_time(self, turn: Turn, moment: datetime) -> datetime:
+        """Return a stored time to compare with the turn's, moving a future one to before today.
 
         Whether it was stored under a wrong clock or ours is wrong now, it was said first.
         """
@@ -181,9 +175,8 @@ class Reconciler:
         if reword and memory.status == "active":
             memory.content, memory.keywords = fact.content, keywords_of(fact.content, turn.speaker)
             self._neighbours.add(memory)
-        if any(
-            source.turn.partition(".")[0] == turn.ref.partition(".")[0] for source in memory.sources
-        ):
+        original = turn.ref.partition(".")[0]  # An edited message is still one source.
+        if any(source.turn.partition(".")[0] == original for source in memory.sources):
             return
         sources = sorted(
             [*memory.sources, _source(decision)], key=lambda s: s.said or memory.first_said
@@ -206,22 +199,18 @@ class Reconciler:
     def _settle_rivals(
         self, memory: Memory, related: list[tuple[Memory, Relation]], turn: Turn
     ) -> None:
-        live = [
-            (rival, found) for rival, found in related if rival.status in ("active", "archived")
-        ]
+        live = [pair for pair in related if pair[0].status in ("active", "archived")]
         certain = [rival for rival, found in live if found == "replaces"]
         possible = [rival for rival, found in live if found == "may_replace"]
         # With two sisters on record, "my sister moved" cannot be placed.
         for rival in certain or (possible if len(possible) == 1 else []):
             if memory.status == "active":
-                said = max(turn.said, self._beside(turn, memory.last_said))
-                is_newer = said >= self._beside(turn, rival.last_said)
+                said = max(turn.said, self._comparable_time(turn, memory.last_said))
+                is_newer = said >= self._comparable_time(turn, rival.last_said)
                 earlier, later = (rival, memory) if is_newer else (memory, rival)
                 if second_hand(later.sources) and not second_hand(earlier.sources):
-                    later.status, later.standing = (
-                        "proposed",
-                        False,
-                    )  # It yields to their own words.
+                    # A second-hand report yields to their own words.
+                    later.status, later.standing = "proposed", False
                     continue
                 supersede(earlier, later)
                 self._changes.superseded += 1

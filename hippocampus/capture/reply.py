@@ -58,7 +58,8 @@ def _finished_items(text: str) -> tuple[list[str], str]:
 
     json-repair would close a cut-off string, and so turn half a fact into a whole one.
     """
-    items, depth, start = [], 0, 0
+    items: list[str] = []
+    depth = start = 0
     for token in (token for token in _TOKEN.finditer(text) if not token["comment"]):
         if not depth:
             start = token.start()

@@ -35,7 +35,7 @@ def seal(
     in_core: bool = False,
     canonical: Path | None = None,
 ) -> Note:
-    """`turn` is where it was said, and has passed the guards."""
+    """Save a sealed note. `turn` is where it was said, and has passed the guards."""
     ledger = notes.read_ledger(transaction.layout, transaction.read)
     _check(transaction, ledger, text)
     name = _name(text, {*ledger, *(path.stem for path in transaction.layout.notes.glob("*.md"))})
@@ -65,11 +65,8 @@ def amend(transaction: Transaction, name: str, text: str, *, why: str, author: s
     before, entry.confirmed = entry.sha256, transaction.now
     entry.stale, entry.contradicted_by = "", None
     note = _write(transaction, ledger, name, text, transaction.today)
-    entry.amendments.append(
-        Amendment(
-            transaction.now, name, secrets.redact(author), secrets.redact(why), before, entry.sha256
-        )
-    )
+    author, why = secrets.redact(author), secrets.redact(why)
+    entry.amendments.append(Amendment(transaction.now, name, author, why, before, entry.sha256))
     notes.save(transaction, ledger)
     audit.record(transaction, "amend", note=entry.id, before=before, sha256=entry.sha256)
     return note
@@ -100,12 +97,8 @@ def _write(transaction: Transaction, ledger: Ledger, name: str, text: str, said:
     entry = ledger[name]
     data = notes.render(name, text, entry)
     entry.sha256, entry.copy_due = notes.digest(data), bool(entry.canonical)
-    is_recurring = re.search(
-        r"(?i)\b(?:every|each|birthday|anniversary|born|was|were|\w+ed)\b", text
-    )
-    mentions = [
-        m for m in dates.mentions(text, said, "future") if m.form != "bare" or not is_recurring
-    ]
+    recurs = re.search(r"(?i)\b(?:every|each|birthday|anniversary|born|was|were|\w+ed)\b", text)
+    mentions = [m for m in dates.mentions(text, said, "future") if m.form != "bare" or not recurs]
     entry.until = max((m.span.last for m in mentions if m.span.last >= said), default=None)
     transaction.write(notes.path_of(transaction.layout, name), data)
     notes.save(transaction, ledger)

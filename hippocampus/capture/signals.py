@@ -1,7 +1,7 @@
 """Which turns go to a decider, and in what batches."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -32,7 +32,7 @@ def is_signal(turn: Turn) -> bool:
 
 
 def load(layout: Layout, refs: Iterable[str]) -> list[Signal]:
-    """In the order they were said. A turn with no words of its own has an empty text."""
+    """Return the turns' signals in order. A turn with no words of its own has an empty text."""
     wanted = defaultdict(set)
     for ref in refs:
         wanted[day_in(ref)].add(ref)
@@ -58,7 +58,7 @@ def load(layout: Layout, refs: Iterable[str]) -> list[Signal]:
 
 
 def _without_private(turn: Turn) -> Turn:
-    """An earlier release journalled such text, and it may still be waiting for a decider."""
+    """Cut private passages, which turns that an earlier release journalled may hold."""
     text = private_tags.cut(turn.text)
     return turn if text == turn.text else msgspec.structs.replace(turn, text=text)
 
@@ -82,25 +82,20 @@ def _out_of_character(turn: Turn, playing: dict[str, datetime]) -> str:
 def next_batch(
     signals: Iterable[Signal], waiting: Mapping[str, Waiting], *, count: int, chars: int
 ) -> list[Signal]:
-    """Each failure halves the batch, so that one bad signal ends up alone."""
+    """Return the next batch. Each failure halves it, so that one bad signal ends up alone."""
     batch: list[Signal] = []
-    for signal in _next_parts(signals, waiting, chars):
-        count = (
-            min(count, max(count >> waiting[signal.turn.ref].failures, 1)) if not batch else count
-        )
-        chars -= len(signal.text) + len(signal.question)
-        if batch and (chars < 0 or len(batch) == count):
-            break
-        batch.append(signal)
-    return batch
-
-
-def _next_parts(
-    signals: Iterable[Signal], waiting: Mapping[str, Waiting], chars: int
-) -> Iterator[Signal]:
+    room = chars
     for signal in signals:
-        if (item := waiting.get(signal.turn.ref)) and not item.set_aside:
-            yield part_of(signal, item.offset, chars)
+        if not (item := waiting.get(signal.turn.ref)) or item.set_aside:
+            continue
+        part = part_of(signal, item.offset, chars)
+        room -= len(part.text) + len(part.question)
+        if not batch:
+            count = min(count, max(count >> item.failures, 1))
+        elif room < 0 or len(batch) == count:
+            break
+        batch.append(part)
+    return batch
 
 
 def part_of(signal: Signal, offset: int, chars: int) -> Signal:

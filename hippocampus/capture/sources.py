@@ -24,7 +24,7 @@ _TURNS_PER_COMMIT = 10_000
 _CONFIRMATIONS_KEPT = 5
 
 
-class _Run:
+class _SourcePass:
     """One pass over a source.
 
     A request to forget is carried out in the commit that moves the cursor past it, so a crash
@@ -67,7 +67,7 @@ class _Run:
 def import_turns(context: Context, turns: Iterator[Turn], total: int) -> Intake:
     intake = Intake()
     with context.console.progress("Importing", total) as advance, context.store.locked():
-        run = _Run(context, intake)
+        run = _SourcePass(context, intake)
         while chunk := list(islice(turns, _TURNS_PER_COMMIT)):
             with changing(context) as transaction:
                 run.take(transaction, [chunk])
@@ -77,7 +77,7 @@ def import_turns(context: Context, turns: Iterator[Turn], total: int) -> Intake:
 
 
 def read_sources(context: Context, *, whole: bool = False, wait: bool = True) -> Intake:
-    """Everything new in the host's transcripts and, for a caller that can wait, in the folders."""
+    """Journal what is new in the host's transcripts and, if `wait`, the followed folders."""
     intake = _read_host(context, whole=whole, wait=wait)
     if wait and context.settings().sources:
         added, failures = context.hooks.read_followed(context, whole=whole)
@@ -93,7 +93,7 @@ def _read_host(context: Context, *, whole: bool, wait: bool) -> Intake:
     with context.store.locked(wait=wait), context.console.progress("Reading", None) as advance:
         if not context.is_capturing():  # It may have been withdrawn while we waited for the lock.
             return intake
-        run = _Run(context, intake, for_host=True)
+        run = _SourcePass(context, intake, for_host=True)
         cursors = {} if whole else context.store.state().cursors
         for group in _grouped(_readings(context, cursors, intake.failures)):
             with changing(context) as transaction:
@@ -106,30 +106,26 @@ def _read_host(context: Context, *, whole: bool, wait: bool) -> Intake:
 
 
 def adopt_legacy_signals(context: Context) -> None:
-    """Before their files are overwritten with ours."""
+    """Journal the signals that 3.9.0 left waiting, before our files overwrite them."""
+    layout = context.layout
     with context.store.locked():
         try:
-            turns = list(legacy_pending.read(context.layout, context.now()))
+            turns = list(legacy_pending.read(layout, context.now()))
         except BadInputError as error:
-            _set_pending_aside(context, error)
+            # Ours is only a cache, but one from 3.9.0 may be all that is left of what it lists.
+            with changing(context) as transaction:
+                transaction.set_aside(layout.pending.name, transaction.read(layout.pending) or b"")
+                transaction.write(layout.pending, None)
+            context.console.notify(f"{error} It was moved to {layout.backups}.")
             return
         if turns:
             with changing(context) as transaction:
-                _Run(context, Intake()).take(transaction, [turns])
-                transaction.write(context.layout.pending, None)
-
-
-def _set_pending_aside(context: Context, error: BadInputError) -> None:
-    """Ours is only a cache, but one from 3.9.0 may be all that is left of what it lists."""
-    layout = context.layout
-    with changing(context) as transaction:
-        transaction.set_aside(layout.pending.name, transaction.read(layout.pending) or b"")
-        transaction.write(layout.pending, None)
-    context.console.notify(f"{error} It was moved to {layout.backups}.")
+                _SourcePass(context, Intake()).take(transaction, [turns])
+                transaction.write(layout.pending, None)
 
 
 def host_turns(context: Context) -> Iterator[Turn]:
-    """Every turn in the host and the followed folders, for an erasure to look through."""
+    """Yield every turn in the host and the followed folders, for an erasure to search."""
     failures: list[str] = []
     for reading in _readings(context, {}, failures) if context.has_host() else ():
         yield from reading.turns

@@ -31,7 +31,7 @@ _PASSING = ("ask", "say", "request", "thank")
 
 
 def facts(text: str, topic: str, day: date, *, speaks: bool, is_logged: bool) -> list[Fact]:
-    """`speaks` says that "I" is the person. In an assistant's own notes it may be either."""
+    """Return the facts in a note. `speaks` says that "I" is the person, not the assistant."""
     lead = f"{topic}: " if topic else ""
     found = []
     for piece in _pieces(text.removeprefix(lead), MAX_FACT_CHARS - len(lead) - len(OWNER) - 6):
@@ -47,19 +47,13 @@ def facts(text: str, topic: str, day: date, *, speaks: bool, is_logged: bool) ->
         if is_owners and clause and worth.is_liking(clause):
             kind = "preference"
         is_personal = is_owners or not (topic or is_logged)
-        found.append(
-            Fact(
-                shorten(content.rstrip("."), MAX_FACT_CHARS),
-                piece,
-                kind,
-                "user" if is_personal else "world",
-            )
-        )
+        content = shorten(content.rstrip("."), MAX_FACT_CHARS)
+        found.append(Fact(content, piece, kind, "user" if is_personal else "world"))
     return found
 
 
 def _pieces(text: str, limit: int) -> list[str]:
-    """Whole where it fits, since its later sentences lean on the first."""
+    """Split a text only where it is too long, since later sentences lean on the first."""
     pieces: list[str] = []
     for sentence in [text] if len(text) <= limit else sentences(text):
         if pieces and len(pieces[-1]) + len(sentence) < limit:
@@ -86,7 +80,7 @@ def _with_subject(text: str, *, speaks: bool) -> str:
 
 
 def _lacks_subject(tokens: list[str], *, speaks: bool) -> bool:
-    """True of "Lives in Leeds", but not of "Backups run at night" or "Ships on Friday"."""
+    """Detect a dropped subject: "Lives in Leeds", but not "Backups run at night"."""
     said = [lex.bare(token) for token in tokens]
     if said[0] in ("always", "never", "usually", "often", "recently", "currently", "also"):
         said, tokens = said[1:], tokens[1:]

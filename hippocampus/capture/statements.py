@@ -17,10 +17,11 @@ from hippocampus.language.text import sentences, words
 
 _PEOPLE = frozenset(canonical_terms(" ".join(lex.FAMILY | lex.SEVERAL)))
 _MAX_ASIDES = 3
+_SLOT_WORDS = {"home": "live home", "employer": "work job"}
 
 
 def supports(statement: str, claim: str) -> bool:
-    """Whether the statement says everything that the claim does, and little else."""
+    """Tell whether the statement says everything that the claim does, and little else."""
     if words(statement) == words(claim):
         return True
     given, wanted = gist_of(statement), gist_of(claim)
@@ -33,7 +34,7 @@ def supports(statement: str, claim: str) -> bool:
 
 
 def conflict(one: str, other: str, meaning: Meaning) -> bool:
-    """Whether some sentence of one cannot hold together with some sentence of the other."""
+    """Tell whether some sentence of one contradicts some sentence of the other."""
     return any(
         _clash(gist_of(first), gist_of(second), meaning)
         and not (supports(first, second) or supports(second, first))
@@ -43,7 +44,7 @@ def conflict(one: str, other: str, meaning: Meaning) -> bool:
 
 
 def may_conflict(one: str, other: str, meaning: Meaning) -> bool:
-    """Also "Atlas uses Postgres" and "Atlas uses MySQL": only the owner knows if both hold."""
+    """Tell whether they conflict or may, as "Atlas uses Postgres" and "Atlas uses MySQL"."""
     first, second = gist_of(one), gist_of(other)
     frames = [(gist.claim.subject, gist.claim.verb, gist.stance) for gist in (first, second)]
     is_rival = (
@@ -56,7 +57,7 @@ def may_conflict(one: str, other: str, meaning: Meaning) -> bool:
 
 
 def is_stated_in(claim: str, passages: list[str]) -> bool:
-    """For instructions, where "Keep answers brief" says that the owner likes brief answers."""
+    """Tell whether instructions state the claim: "Keep answers brief" states a preference."""
 
     def states(passage: str, sentence: str) -> bool:
         given, wanted = gist_of(passage), gist_of(sentence)
@@ -76,28 +77,22 @@ def is_stated_in(claim: str, passages: list[str]) -> bool:
 
 
 def essence(text: str) -> str:
-    """The same for most wordings of one statement."""
+    """Return a key that is the same for most wordings of one statement."""
     gist = gist_of(text)
     return repr((sorted(gist.said), gist.figures, gist.stance))
 
 
 def cues(text: str) -> str:
-    """What to look for among other memories."""
-    claim = gist_of(text).claim
-    slot = (
-        {"home": "live home", "employer": "work job"}.get(claim.slot[0], "") if claim.slot else ""
-    )
-    return f"{text} {slot}"
+    """Return the words by which to look up related memories."""
+    slot = gist_of(text).claim.slot
+    return f"{text} {_SLOT_WORDS.get(slot[0], '') if slot else ''}"
 
 
 def _are_swapped(one: Gist, other: Gist) -> bool:
-    """ "Ann manages Bob" and "Bob manages Ann", but not "Bob is managed by Ann"."""
+    """Detect swapped roles, as in "Ann manages Bob" and "Bob manages Ann"."""
+    common = one.said & other.said
     first, second = (
-        [
-            term
-            for term in dict.fromkeys(content_terms(gist.claim.text))
-            if term in one.said & other.said
-        ]
+        [term for term in dict.fromkeys(content_terms(gist.claim.text)) if term in common]
         for gist in (one, other)
     )
     if not one.claim.clause or not other.claim.clause:
@@ -108,24 +103,22 @@ def _are_swapped(one: Gist, other: Gist) -> bool:
     is_exchanged = all(subjects) and subjects[0].isdisjoint(subjects[1])
     if is_turned:
         return not is_exchanged and len(one.names) > 1
-    if one.claim.clause.lemma != other.claim.clause.lemma and "be" in (
-        one.claim.clause.lemma,
-        other.claim.clause.lemma,
-    ):
+    verbs = {one.claim.clause.lemma, other.claim.clause.lemma}
+    if len(verbs) == 2 and "be" in verbs:
         return False
     named = {*one.names, *other.names}
     return is_exchanged or [t for t in first if t in named] != [t for t in second if t in named]
 
 
 def _same_party(one: Gist, other: Gist) -> bool:
-    """ "User" is no search term, so "User has a dog" would otherwise match "It is a dog"."""
+    """Tell whether both or neither are about the owner, since "User" is no search term."""
     said = [gist.claim.text for gist in (one, other)]
     has_or_is = {found[1] for text in said if (found := re.match(r"User (has|is) an? ", text))}
     return len({bool(re.search(r"\bUser\b", text)) for text in said}) == 1 and len(has_or_is) < 2
 
 
 def _are_asides(extra: Terms, gist: Gist) -> bool:
-    """Detail, rather than another subject, verb, name or person."""
+    """Tell whether the extra terms are detail, not another subject, verb, name or person."""
     clause = gist.claim.clause
     if not clause or len(extra) > _MAX_ASIDES or len(sentences(gist.claim.text)) > 1:
         return False

@@ -1,4 +1,4 @@
-"""What another agent reports that will not matter tomorrow."""
+"""Detects reports from other agents that will not matter tomorrow."""
 
 import re
 
@@ -46,7 +46,7 @@ _SMALL_TALK = frozenset(
 
 
 def is_ephemeral(content: str, meaning: Meaning) -> bool:
-    """True only if no sentence of it lasts."""
+    """Tell whether no sentence of it lasts."""
     return all(_passes(sentence, meaning) for sentence in sentences(content))
 
 

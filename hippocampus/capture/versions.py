@@ -11,17 +11,17 @@ Labels = Literal["ours", "theirs", "both"]
 
 
 def recency(memory: Memory) -> tuple[datetime, str]:
-    """The text breaks a tie the same way on both machines."""
+    """Return a sort key by time. The text breaks a tie the same way on both machines."""
     return memory.last_said, memory.content
 
 
 def authority(memory: Memory) -> tuple[bool, tuple[datetime, str]]:
-    """Another agent's report never supersedes anyone else's words."""
+    """Return a sort key in which another agent's report ranks below anyone else's words."""
     return memory.voice != "peer", recency(memory)
 
 
 def held_together(one: Memory, other: Memory) -> bool:
-    """The same words are another memory when one had stopped being true before the other began."""
+    """Tell whether both were true at one time. If not, the same words are two memories."""
     return all(
         a.superseded_at is None or b.first_said <= a.superseded_at
         for a, b in ((one, other), (other, one))
@@ -29,7 +29,7 @@ def held_together(one: Memory, other: Memory) -> bool:
 
 
 def combine(ours: Memory, theirs: Memory, labels: Labels) -> list[tuple[str, str]]:
-    """Changes `ours`. Returns the ids of two memories that now both claim to be current, if any."""
+    """Merge `theirs` into `ours`. Return pairs of ids that now both claim to be current."""
     is_reworded = _has_better_wording(theirs, ours)
     disputes = _combine_status(ours, theirs)
     if is_reworded:
@@ -49,10 +49,8 @@ def combine(ours: Memory, theirs: Memory, labels: Labels) -> list[tuple[str, str
     ours.last_accessed = max(ours.last_accessed, theirs.last_accessed)
     ours.strength = max(ours.strength, theirs.strength)
     ours.times_reinforced = max(ours.times_reinforced, theirs.times_reinforced)
-    ours.standing, ours.sensitive = (
-        ours.standing or theirs.standing,
-        ours.sensitive or theirs.sensitive,
-    )
+    ours.standing |= theirs.standing
+    ours.sensitive |= theirs.sensitive
     promoters = ours.promoted_by, theirs.promoted_by
     ours.promoted_by = "owner" if "owner" in promoters else promoters[0] or promoters[1]
     ours.pinned = (ours.pinned or theirs.pinned) and ours.status != "superseded"
@@ -66,7 +64,7 @@ def combine(ours: Memory, theirs: Memory, labels: Labels) -> list[tuple[str, str
 
 
 def _has_better_wording(theirs: Memory, ours: Memory) -> bool:
-    """The fuller, else the later. A difference with no new source is a hand edit: ours stays."""
+    """Prefer the fuller, else the later. With no new source it is a hand edit: ours stays."""
     if theirs.content == ours.content or theirs.last_said == ours.last_said:
         return False
     said, known = set(terms(theirs.content)), set(terms(ours.content))
@@ -94,7 +92,7 @@ def _combine_status(ours: Memory, theirs: Memory) -> list[tuple[str, str]]:
 
 
 def _progress(memory: Memory) -> tuple[bool, date, bool]:
-    """Accepting ends "proposed", and only renewing or restating ends "archived"."""
+    """Rank statuses: accepting ends "proposed"; only renewing or restating ends "archived"."""
     return memory.status != "proposed", memory.confirmed, memory.status == "archived"
 
 

@@ -1,4 +1,4 @@
-"""The one way in. Every turn passes here before any of it is stored or sent."""
+"""Applies consent and redaction to every turn, before any of it is stored or sent."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -38,7 +38,7 @@ class Gate:
         self._may_echo_secret: set[str] = set()
 
     def admit(self, turn: Turn, *, erased: bool = False) -> Turn | LeftOut:
-        """The turn as it may be kept, or the reason why it may not."""
+        """Return the turn as it may be kept, or the reason why it may not."""
         carried = self._carried.get(turn.session)
         # Someone else's remark does not use up the owner's "this is off the record".
         if turn.voice == "owner" or (turn.voice != "agent" and carried != "off_record"):
@@ -51,11 +51,8 @@ class Gate:
             if turn.voice != "agent":
                 self._carried.setdefault(turn.session, "muted")
             return left_out
-        allowed = (
-            sensitive.without_biometrics(text)
-            if secret_prefilter.may_hold_biometrics(text)
-            else text
-        )
+        may_be_biometric = secret_prefilter.may_hold_biometrics(text)
+        allowed = sensitive.without_biometrics(text) if may_be_biometric else text
         if not self._consent.allowed_at("sensitive", turn.timestamp):
             allowed = self._sensitivity.without(allowed)
         if allowed != text and turn.voice != "agent":
@@ -69,7 +66,7 @@ class Gate:
         return replace(turn, text=allowed, revision=revision_of(text))
 
     def carried(self) -> dict[str, Carried]:
-        """For the next run, which will not know the secret that a late reply may repeat."""
+        """Return the state for the next run, which cannot know a secret that a reply repeats."""
         muted: dict[str, Carried] = dict.fromkeys(self._may_echo_secret, "muted")
         return muted | {
             s: c for s, c in self._carried.items() if c != "secret_asked" or s not in muted
@@ -85,10 +82,9 @@ class Gate:
                 self._carried[turn.session] = "withheld"
                 # A bare "forget that" after a turn that was left out must not reach further back.
                 is_stored = request.topic or carried in (None, "secret_asked")
-                return LeftOut(
-                    "a request to forget", for_good=True, forget=request if is_stored else None
-                )
-        if refusal := self._unagreed(turn):
+                forget = request if is_stored else None
+                return LeftOut("a request to forget", for_good=True, forget=forget)
+        if refusal := self._missing_consent(turn):
             return LeftOut(refusal)
         if turn.voice == "agent":
             is_muted = carried in ("muted", "withheld", "off_record")
@@ -101,7 +97,7 @@ class Gate:
             return LeftOut("off the record", for_good=True)
         return None
 
-    def _unagreed(self, turn: Turn) -> str | None:
+    def _missing_consent(self, turn: Turn) -> str | None:
         consent, said = self._consent, turn.timestamp
         if not consent.allowed_at("capture", said):
             return "said without consent to capture"
@@ -123,7 +119,8 @@ class Gate:
             for secret in secrets.find(said)
         ]
         if turn.voice != "agent":
-            found += secrets.in_answer(text) if carried == "secret_asked" else []
+            if carried == "secret_asked":
+                found += secrets.in_answer(text)
             if found:
                 self._may_echo_secret.add(turn.session)
         elif carried is None and secrets.asks_for_one(text):

@@ -13,7 +13,7 @@ MAX_NAME_CHARS = 64
 
 
 def client_name(given: str) -> str:
-    """One spelling, which is safe in a shell command: "Claude Code" is `claude-code`."""
+    """Normalise a name so that it is safe in a shell: "Claude Code" is `claude-code`."""
     name = "-".join(re.findall(r"[\w.]+", given[: MAX_NAME_CHARS + 1].lower()))
     if not name.strip("._-") or len(given) > MAX_NAME_CHARS:
         raise BadInputError(
@@ -24,7 +24,9 @@ def client_name(given: str) -> str:
 
 
 def grant_command(name: str, domains: Iterable[str] = (), *, trusted: bool = False) -> str:
-    flags = "".join(f" --domain {domain}" for domain in domains) + " --trusted" * trusted
+    flags = "".join(f" --domain {domain}" for domain in domains)
+    if trusted:
+        flags += " --trusted"
     return f"hippocampus consent grant share --client {name}{flags}"
 
 
@@ -41,7 +43,7 @@ class Access:
 
     @property
     def is_whole(self) -> bool:
-        """Turns, quotes and notes are filed under no domain, and may speak of any."""
+        """Tell whether every domain is granted, as turns, quotes and notes require."""
         return self.domains == DOMAINS
 
 

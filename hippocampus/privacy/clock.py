@@ -15,7 +15,7 @@ def fault(
     active: Iterable[datetime],
     longest_silence: timedelta,
 ) -> str | None:
-    """`written` are times that must be past; `active` are times when conversations went on."""
+    """Say why the clock is in doubt. `written` must be past; `active` are times of chat."""
     if max([last_checked, *written]) - now > _DRIFT:
         return "the clock has run backward"
     moments = sorted([last_checked, *(m for m in active if last_checked < m < now), now])

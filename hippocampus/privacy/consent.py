@@ -119,7 +119,7 @@ class Consent(Struct):
             self.strict, self.retention = True, Retention(days, keep_standing=False)
 
     def for_jobs(self) -> "Consent":
-        """The consent for what we read unasked, which does not cover a time uninstalled."""
+        """Return the consent for what we read unasked, which omits any time uninstalled."""
         if not (capture := self.scopes.get("capture")):
             return self
         narrowed = msgspec.structs.replace(capture, gaps=[*capture.gaps, *self.uninstalled])
@@ -131,7 +131,7 @@ class Consent(Struct):
     def excludes(
         self, direction: Direction, places: Iterable[str | None], said: datetime | None = None
     ) -> bool:
-        """Whether one of the places is excluded now, or was when something was said there."""
+        """Tell whether a place is excluded now, or was when something was said there."""
         names = {place.lower() for place in places if place} if self.exclusions else set()
         return any(
             exclusion.during.end is None or (said is not None and exclusion.during.covers(said))
@@ -149,7 +149,7 @@ class Consent(Struct):
         return scope in self.scopes and any(gap.covers(said) for gap in self.scopes[scope].gaps)
 
     def allows_provider(self, provider: str) -> bool:
-        """A grant that names no port, as none did at first, holds for the whole server."""
+        """Tell whether text may go there. A grant that names no port covers the whole server."""
         names = {provider, re.sub(r"(?<= at )(.+):\d+$", r"\1", provider)}
         return self.allows("model") and not names.isdisjoint(self.scopes["model"].providers)
 
@@ -164,13 +164,14 @@ class Consent(Struct):
             )
 
     def grant(self, scope: Scope, now: datetime, provider: str = "") -> bool:
-        """Whether anything changed."""
+        """Grant a scope, and return whether anything changed."""
         grant = self.scopes.setdefault(scope, Grant(granted=False, at=now))
         new_provider = bool(provider) and provider not in grant.providers
         if grant.granted and not new_provider:
             return False
         grant.granted, grant.at = True, now
-        grant.providers += [provider] if new_provider else []
+        if new_provider:
+            grant.providers.append(provider)
         for gap in grant.gaps:
             gap.end = gap.end or now
         return True
@@ -203,7 +204,7 @@ def version(layout: Layout) -> tuple[str, bytes | None]:
 
 
 def ignored_edits(layout: Layout) -> list[str]:
-    """The terms that the file has looser than the guardians agreed to."""
+    """Return the terms that the file has looser than the guardians agreed to."""
     if read(layout).unreadable or not layout.consent.exists():
         return []
     agreed = ratified.read(layout)
@@ -211,10 +212,9 @@ def ignored_edits(layout: Layout) -> list[str]:
 
 
 def _as_written(layout: Layout) -> Consent:
-    data = bounded.read(layout.consent, MAX_BYTES)
-    if data is None:
-        return Consent()
     path = layout.consent
+    if (data := bounded.read(path, MAX_BYTES)) is None:
+        return Consent()
     record = lenient_json.parse(decode(data, path), path, Consent)
     if not all(map(math.isfinite, record.thresholds.values())):
         raise BadInputError(f"{path}: one of the `thresholds` is not a number.")
@@ -222,7 +222,7 @@ def _as_written(layout: Layout) -> Consent:
 
 
 def write(transaction: Transaction, consent: Consent, *, is_ratified: bool = False) -> None:
-    """Saves it, and logs each way in which it differs from the record."""
+    """Save the consent, and log each way in which it differs from the record."""
     before = read(transaction.layout)
     if before.unreadable:
         raise BadInputError(before.unreadable)
@@ -246,9 +246,8 @@ def write(transaction: Transaction, consent: Consent, *, is_ratified: bool = Fal
             transaction, "policy", strict=consent.strict, days=days, keep_standing=keep_standing
         )
     if consent.exclusions != before.exclusions:
-        audit.record(
-            transaction, "exclusions", standing=sum(not e.during.end for e in consent.exclusions)
-        )
+        standing = sum(not exclusion.during.end for exclusion in consent.exclusions)
+        audit.record(transaction, "exclusions", standing=standing)
     if consent.rests != before.rests:
         audit.record(transaction, "rest" if consent.resting_since else "wake")
     if consent.uninstalled != before.uninstalled:
@@ -258,7 +257,7 @@ def write(transaction: Transaction, consent: Consent, *, is_ratified: bool = Fal
 
 
 def _ratify(transaction: Transaction, terms: Terms, *, is_ratified: bool) -> None:
-    """With guardians, tighter terms hold from now on, and looser ones are refused."""
+    """Save tighter terms as the guardians' own, and refuse looser ones."""
     if not (agreed := ratified.read(transaction.layout)):
         return
     if not is_ratified and (looser := ratified.exceeded(agreed, terms)):
@@ -267,4 +266,5 @@ def _ratify(transaction: Transaction, terms: Terms, *, is_ratified: bool) -> Non
             f"That would loosen `{name}`, which is for the guardians to approve. Ask them with "
             f"`hippocampus policy set {name} {terms.values()[name]:g} --reason TEXT --key FILE`."
         )
-    ratified.save(transaction, terms)
+    for path, data in ratified.changes(transaction.layout, terms).items():
+        transaction.write(path, data)

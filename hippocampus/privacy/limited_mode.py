@@ -7,7 +7,7 @@ from hippocampus.storage.store import Store
 
 
 class AuditWatch:
-    """Verifies the chain again only when its files have changed, since every turn asks."""
+    """Verifies the audit log, again only when its files have changed, since every turn asks."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -15,7 +15,7 @@ class AuditWatch:
         self._problem = ""
 
     def problem(self) -> str:
-        """Empty if the chain is whole."""
+        """Return what is wrong with the audit log; empty if it is whole."""
         if (before := self._stamps()) == self._seen:
             return self._problem
         problem = self._verify()
@@ -38,9 +38,10 @@ class AuditWatch:
 
 
 def explanation(consent: Consent, audit_problem: str, held_because: list[str]) -> str:
-    """Empty when the store is not limited."""
+    """Say why the store is limited; empty if it is not."""
     causes = ["the consent record cannot be read"] if consent.unreadable else []
-    causes += [f"the audit log is broken ({audit_problem})"] if audit_problem else []
+    if audit_problem:
+        causes.append(f"the audit log is broken ({audit_problem})")
     causes += held_because
     if not causes:
         return ""

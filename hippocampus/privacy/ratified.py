@@ -1,4 +1,4 @@
-"""With guardians, the terms that they agreed to. Whatever is looser than those has no effect."""
+"""The terms that a vault's guardians agreed to. Looser ones have no effect."""
 
 from pathlib import Path
 
@@ -8,7 +8,6 @@ from hippocampus.records.policy import REGISTRY, Policy, Threshold
 from hippocampus.storage import mirrored_files
 from hippocampus.storage.layout import Layout
 from hippocampus.storage.parsing import dump_json, parse_record
-from hippocampus.storage.store import Transaction
 
 STRICT, RETENTION_DAYS, KEEP_STANDING = "strict", "retention_days", "keep_standing"
 # The registry, and the three terms that `consent retention` sets.
@@ -40,7 +39,7 @@ class Terms(Struct, frozen=True):
 
 
 def exceeded(ratified: Terms, terms: Terms) -> dict[str, float]:
-    """The ratified value of each term that is looser in `terms`."""
+    """Return the ratified value of each term that is looser in `terms`."""
     # The mode is a term of its own, so the thresholds are compared within one mode.
     strict = ratified.strict or terms.strict
     allowed, asked = ratified.values(strict=strict), terms.values(strict=strict)
@@ -52,14 +51,9 @@ def exceeded(ratified: Terms, terms: Terms) -> dict[str, float]:
 
 
 def read(layout: Layout) -> Terms | None:
-    """None without guardians."""
+    """Return the ratified terms; None without guardians."""
     data = mirrored_files.read(layout, layout.ratified)
     return parse_record(data, layout.ratified, Terms) if data else None
-
-
-def save(transaction: Transaction, terms: Terms) -> None:
-    for path, data in changes(transaction.layout, terms).items():
-        transaction.write(path, data)
 
 
 def changes(layout: Layout, terms: Terms | None) -> dict[Path, bytes | None]:

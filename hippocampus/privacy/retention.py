@@ -9,7 +9,7 @@ from hippocampus.records.scores import CATEGORIES, SCORES
 
 
 def days_left(since: date, consent: Consent, today: date) -> int:
-    """Zero on the day that it expires. Days of rest do not count."""
+    """Return the days until expiry, which is at zero. Days of rest do not count."""
     rested = 0
     for rest in consent.rests:
         first, last = day_of(rest.start), day_of(rest.end) if rest.end else today
@@ -18,7 +18,7 @@ def days_left(since: date, consent: Consent, today: date) -> int:
 
 
 def memory_days_left(memory: Memory, consent: Consent, today: date) -> int | None:
-    """None for a memory that retention leaves alone."""
+    """Return the days until a memory expires; None if retention leaves it alone."""
     if not consent.strict and memory.status in ("archived", "superseded"):
         return None
     is_kept = consent.retention.keep_standing and not consent.strict
@@ -28,16 +28,16 @@ def memory_days_left(memory: Memory, consent: Consent, today: date) -> int | Non
 
 
 def expiring(memories: list[Memory], consent: Consent, today: date) -> list[tuple[Memory, int]]:
-    """Active memories that the owner should be warned of, with their days left."""
+    """Return the active memories that the owner should be warned of, with their days left."""
     found = ((m, memory_days_left(m, consent, today)) for m in memories if m.status == "active")
     warning = consent.policy.expiry_warning_days
     return [(memory, left) for memory, left in found if left is not None and left <= warning]
 
 
 def calls_for_notice(memories: list[Memory], consent: Consent, today: date) -> bool:
-    """Whether the agent is to bring expiry up. In daily use some remark is always about to go.
+    """Tell whether the agent should bring expiry up.
 
-    So once that is routine, only what the owner would miss is worth interrupting them for.
+    In daily use some remark is always about to go, so then only what would be missed counts.
     """
     soon = [memory for memory, _ in expiring(memories, consent, today)]
     if not soon or consent.strict:

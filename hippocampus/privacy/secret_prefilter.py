@@ -6,7 +6,6 @@ a new pattern there that spans words needs its cue here.
 """
 
 import re
-from functools import cache
 
 from hippocampus.language.patterns import lazy
 from hippocampus.privacy import secrets
@@ -35,9 +34,8 @@ class _Marks(dict[str, str]):
 
     def __missing__(self, word: str) -> str:
         may_be_one = len(word) >= _FORM_CHARS or ":" in word or "=" in word
-        mark = "".join(
-            "s" if part.lower() in _seed_words() else "-" for part in re.findall("[A-Za-z]+", word)
-        )
+        parts, seed_words = re.findall("[A-Za-z]+", word), secrets.seed_words()
+        mark = "".join("s" if part.lower() in seed_words else "-" for part in parts)
         mark += "#" * bool(re.search(r"\d{4}", word)) + "?" * bool(_NEAR_CUE.search(word))
         if _FAR_CUE.search(word) or (may_be_one and secrets.find(word)):
             return "!"
@@ -46,13 +44,6 @@ class _Marks(dict[str, str]):
         if len(word) <= _LONGEST_REMEMBERED:
             self[word] = mark
         return mark
-
-
-@cache
-def _seed_words() -> frozenset[str]:
-    from mnemonic import Mnemonic
-
-    return frozenset(Mnemonic("english").wordlist)
 
 
 _MARKS = _Marks()

@@ -107,12 +107,12 @@ _MANY_SHORT_WORDS = lazy(rf"\b(?:[A-Za-z]{{3,8}}\b[\s\d.,)]*+){{{_SEED_WORDS},}}
 
 
 def find(text: str) -> list[str]:
-    """The secrets in a text, so that an echo of one can be redacted too."""
+    """Return the secrets in a text, so that an echo of one can be redacted too."""
     return [text[start:end] for start, end in _spans(text)]
 
 
 def redact(text: str, known: Iterable[str] = ()) -> str:
-    """The text without its private passages, and with a mark in place of each secret."""
+    """Cut private passages, and put a mark in place of each secret."""
     text, pieces, position = private_tags.cut(text), [], 0
     for start, end in sorted(_spans(text)):
         if start >= position:
@@ -130,7 +130,7 @@ def asks_for_one(text: str) -> bool:
 
 
 def in_answer(text: str) -> list[str]:
-    """The secret in a short reply to "what is the password?"."""
+    """Return the secret in a short reply to "what is the password?"."""
     reply = re.sub(r"(?i)^(?:(?:sure|ok|okay|yes),? )?(?:it['’]?s |it is |try |use )?", "", text)
     said = [word.strip(".,!\"'`") for word in reply.split()]
     if len(said) == 1 and len(said[0]) > 5 and not _describes(said[0]):
@@ -183,7 +183,7 @@ def _stated(text: str, name: re.Match[str]) -> Iterator[Span]:
 
 
 def _gives_value(link: re.Match[str], name: re.Match[str]) -> bool:
-    """As in "set the password to X", but not in "send the password to X"."""
+    """Tell "set the password to X" from "send the password to X"."""
     around = name.string[max(name.start() - 40, 0) : link.end()]
     return link[0].split()[-1] != "to" or bool(_CHANGED.search(around))
 
@@ -217,7 +217,7 @@ def _passes_luhn(number: str) -> bool:
 def _seed_phrases(run: re.Match[str]) -> Iterator[Span]:
     streak: list[re.Match[str]] = []
     for word in [*re.finditer("[A-Za-z]+", run[0]), None]:
-        if word and word[0].lower() in _seed_vocabulary():
+        if word and word[0].lower() in seed_words():
             streak.append(word)
             continue
         if len(streak) >= _SEED_WORDS and not _is_plain_list(streak):
@@ -226,7 +226,7 @@ def _seed_phrases(run: re.Match[str]) -> Iterator[Span]:
 
 
 def _is_plain_list(streak: list[re.Match[str]]) -> bool:
-    """Groceries are seed words too, so a list with commas needs a valid checksum."""
+    """Detect a list with commas and no valid checksum: groceries are seed words too."""
     commas = streak[0].string.count(",", streak[0].start(), streak[-1].end())
     if commas < _SEED_WORDS - 1 or len(streak) > 30:
         return False
@@ -236,7 +236,7 @@ def _is_plain_list(streak: list[re.Match[str]]) -> bool:
 
 
 @cache
-def _seed_vocabulary() -> frozenset[str]:
+def seed_words() -> frozenset[str]:
     return frozenset(_bip39().wordlist)
 
 

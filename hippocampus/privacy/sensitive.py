@@ -67,7 +67,7 @@ def names_a_sensitive_topic(topic: str) -> bool:
 
 
 def is_sensitive(memory: Memory) -> bool:
-    """The words are checked too, for memories that 3.9.0 or a hand edit made."""
+    """Check a memory's flag and its words, as 3.9.0 and hand edits set no flag."""
     return memory.sensitive or by_vocabulary(memory.content)
 
 
@@ -87,11 +87,12 @@ class Sensitivity:
         )
 
     def without(self, text: str) -> str:
-        """What follows a sensitive sentence may go on about it ("It began in May"), so goes too."""
+        """Drop sensitive sentences, and those that go on about them ("It began in May")."""
         said, kept = sentences(text), []
         dropping = False
         for sentence in said:
             refers_back = re.match(r"(?i)(?:it|that|this|they|he|she|the)\b", sentence)
             dropping = self.holds(sentence) or (dropping and bool(refers_back))
-            kept += [] if dropping else [sentence]
+            if not dropping:
+                kept.append(sentence)
         return text if len(kept) == len(said) else "\n".join(kept)

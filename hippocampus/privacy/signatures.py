@@ -24,7 +24,7 @@ def sign(event: Mapping[str, Any], key: str) -> str:
 
 
 def verified(event: Mapping[str, Any], key: str) -> str:
-    """The signature that the key vouches for, in one spelling; empty if there is none."""
+    """Return the event's valid signature, normalised; empty if there is none."""
     for field in FIELDS:
         if isinstance(claimed := event.get(field), str) and claimed.isascii():
             claimed = claimed.strip().lower().removeprefix("sha256=")
@@ -34,7 +34,7 @@ def verified(event: Mapping[str, Any], key: str) -> str:
 
 
 def _signed(event: Mapping[str, Any], field: str) -> Iterator[str]:
-    """Each text spells the same values, so none lets a changed event through."""
+    """Yield the texts that a sender may have signed. Each spells the same values."""
     for left_out in (FIELDS, (field,)):
         body = _without(event, left_out)
         yield _canonical(body)

@@ -37,7 +37,7 @@ _MAX_DEPTH = 64
 
 
 class IncompleteError(ProposalRefusedError):
-    """Not JSON, which it may yet become."""
+    """The file is not valid JSON, perhaps because it is still being written."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Signed:
 
 
 def id_in(file_name: str) -> str:
-    """Empty unless the name is that of an event, with an id that cannot be taken for a path."""
+    """Return the event id in a file name; empty if there is none, or it could be a path."""
     stem, _, suffix = file_name.rpartition(".")
     return stem if suffix.lower() == "json" and _EVENT_ID.fullmatch(stem) else ""
 
@@ -127,7 +127,7 @@ def _field(event: Event, name: str, *, nested: bool = True) -> Any:
 
 
 def _unique(members: list[tuple[str, Any]]) -> Event:
-    """Readers disagree on which of two values counts, so neither does."""
+    """Refuse a field that is given twice, since readers disagree on which value counts."""
     if len(found := dict(members)) < len(members):
         raise ProposalRefusedError("malformed", "A field is given twice.")
     return found

@@ -21,7 +21,6 @@ class Posted(Struct):
     holds: list[Hold] = []
     # For the owner, through the core block.
     notices: list[str] = []
-
     deal: dict[str, object] | None = None
 
     def causes(self, now: datetime) -> list[str]:
@@ -44,7 +43,7 @@ def read(layout: Layout) -> Posted:
 
 
 def _lost_terms(layout: Layout, posted: Posted) -> str:
-    """Deleting files in the workspace must not be a way around the guardians."""
+    """Say how the guardians' terms were lost, so that deleting files is no way around them."""
     if keys.read(layout, layout.ratified.name):
         return ""
     if folder := keys.abandoned(layout, layout.ratified.name):

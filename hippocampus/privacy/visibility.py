@@ -1,4 +1,4 @@
-"""The one way out: whether the owner's consent, as it stands now, lets something be shown."""
+"""Decides whether the owner's consent, as it stands now, lets something be shown."""
 
 from collections.abc import Iterable
 
@@ -8,7 +8,7 @@ from hippocampus.records.memory import Memory
 
 
 def may_show(consent: Consent, text: str, voice: str, *, marked_sensitive: bool) -> bool:
-    """What a revoked scope admitted stays on disk until it is erased, but is not used."""
+    """Tell whether a text may be shown. What a revoked scope admitted is kept, but not used."""
     if voice == "guest" and not consent.allows("guests"):
         return False
     if consent.is_revoked("sensitive"):

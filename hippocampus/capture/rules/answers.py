@@ -40,7 +40,7 @@ _PREPOSITIONS = {("where", "live"): "in", ("where", "work"): "at", ("what", "do"
 
 
 def corrected(earlier: str, correction: str) -> str | None:
-    """The earlier sentence, with its last name, day or number swapped for the one now meant."""
+    """Return the earlier sentence, with its last name, day or number swapped as corrected."""
     if len(correction) > _MAX_CORRECTION_CHARS:
         return None
     swaps = []
@@ -110,7 +110,7 @@ def _completed(question: str, reply: str) -> str | None:
     if found := asks(r"wh\w+ (is|are) (the .+ your .+)"):
         return f"{_as_mine(found[2])} {found[1]} {reply}"
     if found := asks(r"(wh\w+)(?: \w+){0,3}? are you (.+)"):
-        return f"I am {_joined(_as_mine(found[2]), 'in' * (found[2] == 'based'), reply)}"
+        return f"I am {_joined(_as_mine(found[2]), 'in' if found[2] == 'based' else '', reply)}"
     found = asks(
         r"(wh\w+|how(?: many| much)?)((?: \w+){0,3}?) (do you|does your [\w ]+?) (\w+(?: \w+){0,4})"
     )

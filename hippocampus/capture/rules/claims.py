@@ -18,16 +18,12 @@ from hippocampus.language.terms import terms
 
 Terms = frozenset[str]
 
+_SAME_MEANING = """short brief concise terse succinct,long lengthy detailed verbose,answer reply
+    response respond,mother mom mum,father dad,child kid,film movie,flat apartment,allergy allergic,
+    name called named,car vehicle,big large,small little,phone mobile,bike bicycle"""
 _SYNONYMS = {
     term: terms(first)[0]
-    for first, *others in map(
-        str.split,
-        """short brief concise terse succinct,long lengthy detailed verbose,answer reply response
-        respond,mother mom mum,father dad,child kid,film movie,flat apartment,allergy allergic,
-        name called named,car vehicle,big large,small little,phone mobile,bike bicycle""".split(
-            ","
-        ),
-    )
+    for first, *others in map(str.split, _SAME_MEANING.split(","))
     for term in terms(" ".join(others))
 } | {terms(word)[0]: str(number) for number, word in enumerate(NUMBERS.split())}
 # Words that add emphasis or framing, but no fact.
@@ -122,7 +118,7 @@ class Claim:
 
     @property
     def role(self) -> str:
-        """What the subject is said to be, as in "a waiter"; empty for any other claim."""
+        """Return what the subject is said to be, as in "a waiter"; empty for any other claim."""
         return self.clause.tail if self.clause and self.verb == "be" and not self.is_event else ""
 
     @property
@@ -151,6 +147,11 @@ def topic_words(claim: Claim) -> tuple[str, ...]:
     return _TOPIC_WORDS["occupation"] if is_about_work else ()
 
 
+def search_text(content: str, speaker: str | None) -> str:
+    """Return the content with its topic's words, by which to look up related memories."""
+    return " ".join([content, *topic_words(claim_of(content, speaker))])
+
+
 @lru_cache(maxsize=20_000)
 def claim_of(content: str, speaker: str | None = None) -> Claim:
     text = clauses.spell_out(content).rstrip(". ")
@@ -166,7 +167,7 @@ def claim_of(content: str, speaker: str | None = None) -> Claim:
     verb, positive, ceases = _predicate(clause)
     when = " ".join(_WHEN.findall(rest))
     is_past = clause.aspect in ("past", "perfect") and "been" not in clause.verb_words
-    replaced = _REPLACED.search(text)
+    replaced = found[found.lastindex or 0] if (found := _REPLACED.search(text)) else ""
     undated = _WHEN.sub("", rest) if is_past else rest
     value = _terms(_FILLER.sub("", re.sub(r"^(?:up|out of) ", "", undated)))
     if ceases:
@@ -181,9 +182,7 @@ def claim_of(content: str, speaker: str | None = None) -> Claim:
         names=frozenset(_terms(" ".join(worth.names_in(tuple(undated.split()))))),
         figures=_figures(value),
         slot=slot,
-        replaces=frozenset(_terms(_WHEN.sub("", replaced[replaced.lastindex or 0])))
-        if replaced
-        else frozenset(),
+        replaces=frozenset(_terms(_WHEN.sub("", replaced))),
         when=when,
         is_event=is_past and not (slot or ceases or verb in ("decide", "like", "use")),
         ceases=ceases,
@@ -196,7 +195,7 @@ def _figures(value: tuple[str, ...]) -> Terms:
 
 
 def _predicate(clause: Clause) -> tuple[str, bool, bool]:
-    """The verb's class, whether it is affirmed, and whether it says that something has ended."""
+    """Return the verb's class, whether it is affirmed, and whether something has ended."""
     tail = clause.tail
     ended = clause.aspect in ("past", "perfect") or clause.lemma == "quit"
     if not clause.negated and (
@@ -210,11 +209,8 @@ def _predicate(clause: Clause) -> tuple[str, bool, bool]:
     if worth.is_liking(clause) or tail.startswith("the agent "):
         return "like", clause.negated == bool(clause.lemma in worth.DISLIKING or forbids), False
     verb = _SAME_VERBS.get(clause.lemma, clause.lemma)
-    if (
-        clause.subject != ("she",)
-        and verb in ("move", "change", "reschedule")
-        and tail.startswith(("to ", "from "))
-    ):
+    is_moved = verb in ("move", "change", "reschedule") and tail.startswith(("to ", "from "))
+    if is_moved and clause.subject != ("she",):
         verb = "be"
     return verb, not clause.negated, False
 
@@ -243,12 +239,10 @@ def _slot(clause: Clause, rest: str) -> tuple[str, Terms] | None:
 
 
 def _fills(slot: str, value: str, names: list[str], *, is_change: bool) -> bool:
-    """ "Joined a choir" names no employer, and "moved to the sofa" no home."""
+    """Tell whether the value fits the slot: "a choir" is no employer, "the sofa" no home."""
     if slot == "employer":
-        is_side_job = worth.HABITUAL.search(value)
-        return not is_side_job and bool(
-            names or (not is_change and re.match(r"(?:an?|the) ", value))
-        )
+        is_named = names or (not is_change and re.match(r"(?:an?|the) ", value))
+        return bool(is_named) and not worth.HABITUAL.search(value)  # Else it is a side job.
     if slot == "home":
         # Typed in lower case, a place is still no word of the dictionary's.
         return bool(names) or not lex.is_known(bare(value.split()[0]))
@@ -260,7 +254,7 @@ def is_safety_fact(content: str) -> bool:
 
 
 def is_standing(claim: Claim, meaning: Meaning) -> bool:
-    """Who the owner is, close family, home, job, and what keeps them safe."""
+    """Tell whether it is about identity, close family, home, job or safety."""
     clause = claim.clause
     if is_safety_fact(claim.text) or _ORIGIN.match(claim.text):
         return True
@@ -284,15 +278,12 @@ def is_standing(claim: Claim, meaning: Meaning) -> bool:
     return not claim.when and meaning.is_standing(described)
 
 
-def _is_whereabouts(clause: Clause) -> bool:
-    """ "I am in Oslo" is over within the week, unlike "I am Norwegian"."""
-    return clause.tail.partition(" ")[0] in lex.PREPOSITIONS | {"back"}
-
-
 def _says_who(claim: Claim, clause: Clause) -> bool:
+    # "I am in Oslo" is over within the week, unlike "I am Norwegian".
+    is_whereabouts = clause.tail.partition(" ")[0] in lex.PREPOSITIONS | {"back"}
     is_a = clause.lemma == "be" and (
         re.match(r"(?:an? (?!bit|little)|from )", clause.tail)
-        or (claim.names == frozenset(claim.value) and not _is_whereabouts(clause))
+        or (claim.names == frozenset(claim.value) and not is_whereabouts)
     )
     had = [*clause.tail.split()[:3], *occupations.phrase(clause.tail)[-1:]]
     has_family = claim.verb == "have" and not lex.FAMILY.isdisjoint(had)

@@ -112,7 +112,7 @@ class Clause:
 
 
 def spell_out(sentence: str) -> str:
-    """Contractions written in full, and shouting lowered."""
+    """Write contractions in full, and lower shouting."""
     if sentence.isupper():
         sentence = sentence.lower()
     for pattern, expansion in _CONTRACTIONS:
@@ -127,7 +127,7 @@ def trim(text: str) -> str:
 
 
 def split(sentence: str) -> list[str]:
-    """What is said in passing comes first, as clauses of its own."""
+    """Split a sentence into clauses, with what is said in passing first."""
     asides = []
     if role := _ROLE.match(sentence):
         asides, sentence = [f"I am {role[1]}"], sentence[role.end() :]
@@ -142,17 +142,14 @@ def split(sentence: str) -> list[str]:
 
 
 def _coordinated(text: str) -> list[str]:
-    """ "I live in Porto and work as a nurse" is two clauses with one subject."""
+    """Split clauses that have one subject: "I live in Porto and work as a nurse"."""
     for joint in _AND.finditer(text):
         before, after = text[: joint.start()], text[joint.end() :]
         first = parse(trim(before))
         if not first or not first.rest:
             continue
-        if (
-            re.match(r"(?i:my|our|the|his|her) ", after)
-            and (second := parse(after))
-            and second.rest
-        ):
+        second = parse(after) if re.match(r"(?i:my|our|the|his|her) ", after) else None
+        if second and second.rest:
             return [before, *_coordinated(after)]
         if joint[0].strip() == "," and first.head in ("i", "we") and _is_comment(after.split()):
             return [before]
@@ -162,7 +159,7 @@ def _coordinated(text: str) -> list[str]:
 
 
 def _is_comment(tokens: list[str]) -> bool:
-    """One whose "it" was dropped: "I play the banjo, annoys my neighbours"."""
+    """Detect a remark whose "it" was dropped: "I play the banjo, annoys my neighbours"."""
     verb, following = [*map(bare, tokens[:2]), "", ""][:2]
     is_third_person = (lex.verb(verb) or ("", ""))[1] == "third"
     return is_third_person and following in ("me", "us", "my", "our", "everyone")
@@ -190,7 +187,7 @@ def _continues(first: Clause, tokens: list[str]) -> bool:
 
 
 def parse(text: str) -> Clause | None:
-    """If nothing else is a verb, an "'s" is: "our allotment's behind the station"."""
+    """Parse a clause. With no other verb, "'s" is one: "our plot's behind the station"."""
     before, apostrophe, after = text.rpartition("'s ")
     return _parse(text) or (
         _parse(f"{before} is {after}") if apostrophe and _is_predicate(after) else None
@@ -214,7 +211,7 @@ def _parse(text: str) -> Clause | None:
         word = said[position]
         if word in lex.AUXILIARIES and _is_auxiliary(said, position):
             auxiliaries.append(word)
-        elif not (word in lex.NEGATIONS or lex.is_adverb(word)):
+        elif not _modifies_verb(said, position):
             break
         position += 1
     if position == len(said):
@@ -243,7 +240,7 @@ def _modifies_verb(said: list[str], position: int) -> bool:
 
 
 def _is_auxiliary(said: list[str], position: int) -> bool:
-    """ "Is" in "is moving" and "have" in "have moved", but not in "is ill" or "have a cat"."""
+    """Detect an auxiliary: "is" in "is moving", but not in "is ill"."""
     word, following = said[position], position + 1
     while following < len(said) and _modifies_verb(said, following):
         following += 1
@@ -252,9 +249,8 @@ def _is_auxiliary(said: list[str], position: int) -> bool:
         return True
     if word in lex.DO:
         is_verb = found and (found[0] in _STRESSED or not lex.can_be(found[0], "NOUN"))
-        return "not" in said[position + 1 : following] or bool(
-            found and found[1] == "base" and is_verb
-        )
+        is_stressed = found and found[1] == "base" and is_verb
+        return "not" in said[position + 1 : following] or bool(is_stressed)
     if word in lex.HAVE:
         return bool(found and (found[1] == "past" or said[following] in ("run", "become", "quit")))
     return bool(found and found[1] == "gerund" and following + 1 < len(said))
@@ -306,7 +302,7 @@ def _subject_end(tokens: list[str], said: list[str]) -> int | None:
 
 
 def _verb_certainty(tokens: list[str], said: list[str], position: int) -> int:
-    """0 for no verb, 1 for a word that may as well be a noun, 2 for a verb."""
+    """Return 0 for no verb, 1 for a word that may as well be a noun, 2 for a verb."""
     word = said[position]
     found = lex.verb(word)
     if not tokens[position][0].islower():

@@ -43,7 +43,7 @@ class Parting(NamedTuple):
 
 
 def tells_of_parting(said: str) -> bool:
-    """In the speaker's own words, unlike the others here, which take a memory's."""
+    """Detect a break-up in the speaker's own words. The other functions take a memory's."""
     return bool(_AS_TOLD.match(said))
 
 
@@ -63,7 +63,7 @@ def has_partner(text: str) -> bool:
 
 
 def ends(parted: Parting, earlier: str) -> bool:
-    """Whether the earlier statement takes the partner who has left to be the owner's."""
+    """Tell whether the earlier statement takes the partner who has left to be the owner's."""
     partner = _PARTNER.match(earlier)
     if not partner or parting(earlier):
         return False

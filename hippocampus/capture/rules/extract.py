@@ -50,6 +50,7 @@ _MUTUAL = lazy(
     r"(?:have |just |first )*(?:met (?:through|at|in|on|online)|got (?:married|engaged|divorced)"
     r"|(?:broke|broken|split) up|been (?:together|married))\b"
 )
+_OPENS_A_TIME = lex.word_set("every on when whenever now nowadays these for since")
 _INCEPTIVE = lex.word_set("be have start begin leave fly move turn arrive go get need want meet")
 
 
@@ -68,10 +69,9 @@ class Message:
 def facts(text: str, message: Message, *, question: str = "", earlier: str = "") -> list[Fact]:
     own = speech.own_sentences(text)
     found: list[Fact] = []
-    if own and (
-        answer := answers.corrected(earlier, own[0]) or answers.statement(question, own[0])
-    ):
-        found += _in_sentence(answer, own[0], message, explicit=False)
+    first = own[0] if own else ""
+    if own and (answer := answers.corrected(earlier, first) or answers.statement(question, first)):
+        found += _in_sentence(answer, first, message, explicit=False)
     for position, sentence in enumerate(own):
         after, before = own[position + 1 : position + 2], own[max(position - 1, 0) : position]
         pointed_at = any(map(speech.asks_to_remember_neighbour, before)) or (
@@ -83,20 +83,16 @@ def facts(text: str, message: Message, *, question: str = "", earlier: str = "")
             found += explicit_facts(wanted.rstrip("?"), sentence, message)
         elif lex.is_english(sentence):
             found += _in_sentence(sentence[:_MAX_SENTENCE_CHARS], sentence, message, explicit=False)
-    corrects = bool(own and _CORRECTS.search(own[0]))
+    corrects = bool(_CORRECTS.search(first))
     return [replace(fact, corrects=corrects) for fact in found if REDACTED not in fact.content]
 
 
 def explicit_facts(text: str, quote: str, message: Message) -> list[Fact]:
-    """What the owner asked to have remembered is kept whole, even where grammar fails."""
+    """Return what the owner asked to have remembered, kept whole where grammar fails."""
     if not terms(text.replace(REDACTED, "")):
         return []
     if lex.is_english(text):
-        parts = [
-            part
-            for piece in clauses.split(clauses.spell_out(text))
-            if (part := clauses.trim(piece))
-        ]
+        parts = list(filter(clauses.trim, clauses.split(clauses.spell_out(text))))
         found = list(_in_sentence(text, quote, message, explicit=True))
         if found and len(found) >= len(parts):
             return found
@@ -113,10 +109,9 @@ def explicit_facts(text: str, quote: str, message: Message) -> list[Fact]:
 def _in_sentence(sentence: str, quote: str, message: Message, *, explicit: bool) -> Iterator[Fact]:
     spelled = clauses.spell_out(sentence)
     if order := instructions.lasting(clauses.trim(spelled.rstrip("?")), explicit=explicit):
-        fact = _fact(order, "explicit" if explicit else "preference", "user", quote, message, None)
-        yield replace(fact, standing=True)
+        yield _instruction(order, quote, message, explicit=explicit)
         return
-    pieces = clauses.split(reordering.sentence(spelled))
+    pieces = clauses.split(reordering.rewrite(spelled, reordering.IN_SENTENCES))
     if is_question(spelled) and not re.match(r"(?i)did I (?:mention|tell you)", spelled):
         pieces.pop()
     for piece in pieces:
@@ -127,12 +122,15 @@ def _in_sentence(sentence: str, quote: str, message: Message, *, explicit: bool)
             yield stated
 
 
+def _instruction(order: str, quote: str, message: Message, *, explicit: bool) -> Fact:
+    fact = _fact(order, "explicit" if explicit else "preference", "user", quote, message, None)
+    return replace(fact, standing=True)
+
+
 def _in_clause(text: str, quote: str, message: Message, *, explicit: bool) -> Fact | None:
-    if order := instructions.lasting(text, explicit=explicit) or (
-        text if _MANNER.match(text) else None
-    ):
-        fact = _fact(order, "explicit" if explicit else "preference", "user", quote, message, None)
-        return replace(fact, standing=True)
+    order = instructions.lasting(text, explicit=explicit)
+    if order or _MANNER.match(text):
+        return _instruction(order or text, quote, message, explicit=explicit)
     if _BOND.match(text) and len(terms(text)) > 1:
         return _fact(text, "emotion", "relationship", quote, message, clauses.parse(text))
     clause = _statement(_RECALLING.sub("", text), message)
@@ -149,45 +147,30 @@ def _in_clause(text: str, quote: str, message: Message, *, explicit: bool) -> Fa
 
 
 def _statement(text: str, message: Message) -> Clause | None:
-    """The clause, with what led up to it dropped and what it points to filled in."""
-    text = _with_referents(reordering.clause(_with_subject(text)), message)
+    """Parse a clause, with its lead-in dropped and its pronouns filled in."""
+    text = _with_referents(reordering.rewrite(_with_subject(text), reordering.IN_CLAUSES), message)
     fronted = _FRONTED.match(text)
-    if (
-        fronted
-        and not re.match(r"(?i)(?:I|we|my|our|the)\b", text)
-        and not fronted[1].endswith(" and")
-    ):
-        lead, rest = fronted[1], clauses.trim(text[fronted.end() :])
-        if re.search(
-            r"(?i)\b(?:if|whether|unless)\b|^(?:wh(?!en I\b|ile)|how|maybe|perhaps)", lead
-        ):
-            return None
-        said = [bare(token) for token in lead.split()]
-        is_time = said[0] in (
-            "every",
-            "on",
-            "when",
-            "whenever",
-            "now",
-            "nowadays",
-            "these",
-            "for",
-            "since",
-        ) or any(m.start <= 6 for m in dates.mentions(lead, message.today))
-        has_comma = text[len(lead)] != " "
-        if not has_comma and not rest.startswith(("I ", "we ")) and len(said) > 2:
-            return clauses.parse(text)
-        if not (has_comma or is_time or all(map(lex.is_adverb, said))):
-            return clauses.parse(text)
-        clause = _statement(rest, message)
-        if clause and is_time:
-            return replace(clause, rest=(*clause.rest, *(lead[0].lower() + lead[1:]).split()))
-        return clause
-    return clauses.parse(text)
+    if not fronted or re.match(r"(?i)(?:I|we|my|our|the)\b", text) or fronted[1].endswith(" and"):
+        return clauses.parse(text)
+    lead, rest = fronted[1], clauses.trim(text[fronted.end() :])
+    if re.search(r"(?i)\b(?:if|whether|unless)\b|^(?:wh(?!en I\b|ile)|how|maybe|perhaps)", lead):
+        return None
+    said = [bare(token) for token in lead.split()]
+    opens_with_date = any(mention.start <= 6 for mention in dates.mentions(lead, message.today))
+    is_time = said[0] in _OPENS_A_TIME or opens_with_date
+    has_comma = text[len(lead)] != " "
+    if not has_comma and not rest.startswith(("I ", "we ")) and len(said) > 2:
+        return clauses.parse(text)
+    if not (has_comma or is_time or all(map(lex.is_adverb, said))):
+        return clauses.parse(text)
+    clause = _statement(rest, message)
+    if clause and is_time:
+        return replace(clause, rest=(*clause.rest, *(lead[0].lower() + lead[1:]).split()))
+    return clause
 
 
 def _with_subject(text: str) -> str:
-    """Chat drops "I": "just adopted a puppy", "allergic to nuts"."""
+    """Restore the "I" that chat drops: "just adopted a puppy", "allergic to nuts"."""
     said = [bare(token) for token in text.split()]
     if said[:2] == ["allergic", "to"]:
         return f"I am {text[0].lower()}{text[1:]}"
@@ -197,18 +180,11 @@ def _with_subject(text: str) -> str:
         return f"I have {text[0].lower()}{text[1:]}"
     first = 1 if said[:1] and said[0] in ("just", "recently", "finally") else 0
     found = lex.verb(said[first]) if len(said) > first + 2 else None
-    opens_object = found and said[first + 1] in ("a", "an", "my", "our", "to", "married", "engaged")
-    is_placed = (
-        found and said[first + 1] in lex.PREPOSITIONS and worth.names_in(tuple(text.split()[1:]))
-    )
-    if (
-        found
-        and found[1] == "past"
-        and (opens_object or is_placed)
-        and said[first] not in lex.AUXILIARIES
-    ):
-        return f"I {text[0].lower()}{text[1:]}"
-    return text
+    if not found or found[1] != "past" or said[first] in lex.AUXILIARIES:
+        return text
+    opens_object = said[first + 1] in ("a", "an", "my", "our", "to", "married", "engaged")
+    is_placed = said[first + 1] in lex.PREPOSITIONS and worth.names_in(tuple(text.split()[1:]))
+    return f"I {text[0].lower()}{text[1:]}" if opens_object or is_placed else text
 
 
 def _with_referents(text: str, message: Message) -> str:
@@ -254,7 +230,7 @@ def _fact(
 
 
 def _tense(text: str, clause: Clause | None) -> dates.Tense | None:
-    """Which way a date without a year points; None if it comes round again and again."""
+    """Return which way a date without a year points; None if it recurs."""
     if worth.HABITUAL.search(text):
         return None
     if not clause:

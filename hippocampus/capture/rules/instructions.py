@@ -20,7 +20,7 @@ _REQUEST = lazy(
 
 
 def lasting(text: str, *, explicit: bool) -> str | None:
-    """A lasting order to the agent, as "I want you to ..."; None for an errand."""
+    """Return a lasting order to the agent, as "I want you to ..."; None for an errand."""
     order = _FROM_NOW_ON.sub(" ", text).strip()
     if release := re.match(r"(?i)you (?:do not|no longer) (?:need|have) to ", order):
         order = f"never {order[release.end() :]}" if order != text or "longer" in order else ""
@@ -45,20 +45,13 @@ def lasting(text: str, *, explicit: bool) -> str | None:
         return None
     if not terms(rest) and adverb != "stop ":
         return None
-    if (
-        verb in ("mind", "worry", "give", "say")
-        and not is_lasting
-        and rest.split()[0] in ("up", "about", "never", "the", "that")
-    ):
+    may_be_idiom = verb in ("mind", "worry", "give", "say") and not is_lasting
+    if may_be_idiom and rest.split()[0] in ("up", "about", "never", "the", "that"):
         return None
     # "Ticket 12 is closed" only starts like an order.
     statement = clauses.parse(order) if lex.can_be(verb, "NOUN") and not adverb else None
-    if (
-        statement
-        and not request
-        and " me " not in order
-        and (order == text or statement.lemma == "be")
-    ):
+    is_addressed = request or " me " in order
+    if statement and not is_addressed and (order == text or statement.lemma == "be"):
         return None
     about_manner = re.match(
         r"(?:call|address|refer to)(?:ing)? me (?!at|on|in|when|back|later|if)", f"{verb} {rest}"
@@ -67,9 +60,8 @@ def lasting(text: str, *, explicit: bool) -> str | None:
         r"|without asking)\b|\bwith me$",
         rest,
     )
-    about_style = adverb in ("do not ", "stop ") and form[0].startswith(
-        ("use", "apologi", "ask", "call")
-    )
+    is_style_verb = form[0].startswith(("use", "apologi", "ask", "call"))
+    about_style = is_style_verb and adverb in ("do not ", "stop ")
     is_local = re.search(r"\b(?:this|that|it|here|today|for now)\b", rest)
     general = (about_manner or about_style or condition) and not is_local
     if not (is_lasting or general or adverb in ("always ", "never ", "do not ever ")):

@@ -16,7 +16,7 @@ def changes_job(earlier: Claim, later: Claim, meaning: Meaning) -> bool:
 
 
 def changes_employment(earlier: Claim, later: Claim, meaning: Meaning) -> bool:
-    """Out of work, or back into it."""
+    """Tell whether the speaker went out of work, or back into it."""
 
     def is_work(claim: Claim) -> bool:
         is_employed = claim.slot is not None and claim.slot[0] == "employer"
@@ -46,7 +46,7 @@ def _is_job(claim: Claim, meaning: Meaning) -> bool:
 
 
 def _is_news(claim: Claim) -> bool:
-    """ "Got a job as a clerk" is, unless that was years ago or is on the side."""
+    """Detect a new job, as "got a job as a clerk", unless it is long past or on the side."""
     clause = claim.clause if claim.slot else None
     is_done = clause and clause.aspect in ("past", "perfect")
     is_taken_up = clause and is_done and clause.lemma not in ("work", "have")

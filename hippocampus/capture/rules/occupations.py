@@ -34,7 +34,7 @@ _ENDS_PHRASE = lex.PREPOSITIONS | lex.word_set("now nowadays these again and who
 
 
 def phrase(tail: str) -> list[str]:
-    """The words of "a court clerk in Leeds" up to its noun, without the article."""
+    """Return the words of "a court clerk in Leeds" up to its noun, without the article."""
     said = tail.removeprefix("such ").split()
     said = said[1:] if said and said[0] in lex.ARTICLES else said
     return said[: next((n for n, word in enumerate(said) if word in _ENDS_PHRASE), len(said))]

@@ -45,11 +45,8 @@ def relation(earlier: Claim, later: Claim, meaning: Meaning, *, corrects: bool) 
         # "I switched from Vivaldi" is about "my browser is Vivaldi".
         is_theirs = earlier.text.startswith("User's") and not earlier.subject & _SEVERAL
         is_left = later.marks_change and later.replaces == frozenset(earlier.value)
-        return (
-            "may_replace"
-            if is_theirs and is_left and later.replaces and not later.subject
-            else None
-        )
+        is_replaced = is_theirs and is_left and later.replaces and not later.subject
+        return "may_replace" if is_replaced else None
     if life_changes.changes_employment(earlier, later, meaning):
         return "replaces"
     if earlier.positive != later.positive:
@@ -71,7 +68,7 @@ def relation(earlier: Claim, later: Claim, meaning: Meaning, *, corrects: bool) 
 
 
 def _could_be_the_same_kind(earlier: Claim, later: Claim, meaning: Meaning) -> bool:
-    """ "My name is misspelled" gives no new name, and "moved to Postgres" no new home."""
+    """Tell whether the new value fits: "moved to Postgres" gives no new home."""
     if later.slot and later.slot[0] == "home" and later.clause and later.clause.lemma == "move":
         return not meaning.is_a_tool(" ".join(sorted(later.slot[1])))
     if later.slot or later.verb != "be" or not later.clause or later.names or later.figures:
@@ -91,14 +88,15 @@ def _restatement(earlier: Claim, later: Claim, meaning: Meaning) -> Relation | N
         return None
     same_frame = earlier.subject == later.subject and earlier.verb == later.verb
     if old == new and (earlier.verb or earlier.value == later.value or earlier.ceases):
-        swapped = (
-            earlier.subject and later.subject and earlier.names != later.names and not same_frame
-        )
+        has_other_names = earlier.names != later.names and not same_frame
+        swapped = earlier.subject and later.subject and has_other_names
         return None if swapped and earlier.verb != "be" else "same"
-    if earlier.subject == later.subject and earlier.slot and earlier.slot == later.slot:
+    if earlier.subject != later.subject:
+        return None
+    if earlier.slot and earlier.slot == later.slot:
         return "same" if set(later.value) <= set(earlier.value) else "refines"
     # "Is a nurse" and "works as a nurse".
-    if earlier.subject == later.subject and earlier.value == later.value and earlier.value:
+    if earlier.value and earlier.value == later.value:
         slots = {claim.slot[0] if claim.slot else claim.verb for claim in (earlier, later)}
         if slots == {"be", "occupation"}:
             return "same"
@@ -107,10 +105,7 @@ def _restatement(earlier: Claim, later: Claim, meaning: Meaning) -> Relation | N
             return "same"
         if old < new and earlier.value:
             return "refines"
-    if earlier.subject != later.subject or (earlier.names, earlier.figures) != (
-        later.names,
-        later.figures,
-    ):
+    if (earlier.names, earlier.figures) != (later.names, later.figures):
         return None
     shared = len(old & new) * 2 >= max(len(old), len(new))
     is_reworded = set(earlier.value) == set(later.value)
@@ -120,7 +115,7 @@ def _restatement(earlier: Claim, later: Claim, meaning: Meaning) -> Relation | N
 
 
 def _same_subject(earlier: Claim, later: Claim) -> bool:
-    """ "Wanda" and "my sister" can both mean "my sister Wanda"; "my sister Edda" cannot."""
+    """Match subjects: "Wanda" and "my sister" fit "my sister Wanda"; "my sister Edda" not."""
     old, new = earlier.subject, later.subject - {"new"}
     if old - {"new"} == new:
         return True
@@ -163,11 +158,8 @@ def _contradicts(earlier: Claim, later: Claim) -> bool:
 def _is_new_value(earlier: Claim, later: Claim, *, corrects: bool) -> bool:
     if earlier.slot and later.slot and earlier.slot[0] == later.slot[0]:
         return not (earlier.slot[1] <= later.slot[1] or later.slot[1] <= earlier.slot[1])
-    if (
-        earlier.verb != later.verb
-        or not earlier.verb
-        or (later.is_event and not corrects and later.verb != "be")
-    ):
+    is_new_event = later.is_event and not corrects and later.verb != "be"
+    if earlier.verb != later.verb or not earlier.verb or is_new_event:
         return False
     old, new = frozenset(earlier.value), frozenset(later.value)
     gone, came = old - new, new - old
@@ -177,86 +169,59 @@ def _is_new_value(earlier: Claim, later: Claim, *, corrects: bool) -> bool:
     def swaps(old_kind: Terms, new_kind: Terms) -> bool:
         return gone <= old_kind and came <= new_kind
 
+    swaps_name, swaps_colour = swaps(earlier.names, later.names), swaps(_COLOURS, _COLOURS)
     if swaps(earlier.figures, later.figures):
         # Two appointments or two evenings at the gym are both true; a count or a setting is one.
         is_dated = earlier.when or earlier.figures & _MONTHS
         is_timed = is_dated or any(not term[0].isdigit() for term in gone)
-        return (
-            bool(later.subject)
-            or corrects
-            or not (
-                is_timed
-                or earlier.verb == "like"
-                or is_safety_fact(earlier.text)
-                or (earlier.verb == "have" and earlier.names)
-            )
-        )
+        is_named = earlier.verb == "have" and earlier.names
+        both_hold = is_timed or is_named or earlier.verb == "like" or is_safety_fact(earlier.text)
+        return bool(later.subject) or corrects or not both_hold
     if later.subject and later.verb == "be":
         if later.subject & _SEVERAL and not later.subject & (_ATTRIBUTES - {"name"}):
-            return corrects and swaps(earlier.names, later.names)
+            return corrects and swaps_name
         is_attribute = bool(later.subject & _ATTRIBUTES) and "favorit" not in old
         is_plural = later.clause is not None and "are" in later.clause.verb_words
         return (
-            (is_attribute and not is_plural)
-            or swaps(_COLOURS, _COLOURS)
-            or _same_kind_of_value(earlier, later)
+            (is_attribute and not is_plural) or swaps_colour or _same_kind_of_value(earlier, later)
         )
     if later.verb == "decide" or "prefers" in later.text or "wants the agent" in later.text:
         # The same choice made anew: only one word differs, and what it is for stays.
         frame = old & new
         is_other_purpose = not gone.isdisjoint(terms(earlier.text.partition(" for ")[2]))
-        is_choice = later.verb != "decide" or bool(frame & _CHOOSING) or swaps(_COLOURS, _COLOURS)
+        is_choice = later.verb != "decide" or bool(frame & _CHOOSING) or swaps_colour
         if is_other_purpose or not is_choice:
             return False
-        is_rule = "wants the agent" in later.text and not swaps(earlier.names, later.names)
-        same_place = (
-            earlier.value[-1] == later.value[-1]
-            or swaps(earlier.names, later.names)
-            or swaps(_COLOURS, _COLOURS)
-        )
+        is_rule = "wants the agent" in later.text and not swaps_name
+        same_place = earlier.value[-1] == later.value[-1] or swaps_name or swaps_colour
         return bool(frame) and len(gone) <= 2 and len(came) <= 2 and same_place and not is_rule
     return False
 
 
 def _same_kind_of_value(earlier: Claim, later: Claim) -> bool:
-    """Both name someone, or both say where or when, with the same preposition."""
+    """Tell whether both name someone, or both say where or when in the same way."""
     assert earlier.clause and later.clause
-    first, second = (
-        claim.clause.tail.partition(" ")[0] for claim in (earlier, later) if claim.clause
-    )
+    first, second = earlier.clause.tail.partition(" ")[0], later.clause.tail.partition(" ")[0]
     if earlier.figures and later.figures:
         return later.marks_change or first == second
     places = ("in", "under", "on", "behind", "inside", "with", "at")
     if first in places or second in places:
-        return first == second or (
-            first in places
-            and second in places
-            and not earlier.figures
-            and not later.figures
-            and later.marks_change
-        )
-    return (
-        frozenset(earlier.value) - {"name"} == earlier.names
-        and bool(later.names)
-        and frozenset(later.value) - {"name"} == later.names
-    )
+        has_moved = first in places and second in places and later.marks_change
+        return first == second or (has_moved and not earlier.figures and not later.figures)
+    only_name = all(frozenset(claim.value) - {"name"} == claim.names for claim in (earlier, later))
+    return only_name and bool(later.names)
 
 
 def _same_topic(earlier: Claim, later: Claim, meaning: Meaning) -> bool:
     if not earlier.clause or not later.clause or not earlier.value or not later.value:
         return False
-    if earlier.verb == "be" and not later.subject:
-        is_role = (
-            claim.clause.tail.startswith(("a ", "an "))
-            for claim in (earlier, later)
-            if claim.clause
-        )
-        if not all(is_role) and not set(earlier.value) & set(later.value):
-            return False
     if set(earlier.value) & set(later.value) or (later.subject and earlier.names and later.names):
         return True
+    are_roles = all(one.tail.startswith(("a ", "an ")) for one in (earlier.clause, later.clause))
+    if earlier.verb == "be" and not later.subject and not are_roles:
+        return False
     specific_verb = earlier.verb not in _OPEN_ENDED_VERBS or "prefers" in later.text
     closeness = meaning.closeness(" ".join(earlier.value), " ".join(later.value))
-    return closeness >= (_SAME_TOPIC - 0.15 if specific_verb else _SAME_TOPIC) and (
-        specific_verb or earlier.verb == "be"
-    )
+    if specific_verb:
+        return closeness >= _SAME_TOPIC - 0.15
+    return closeness >= _SAME_TOPIC and earlier.verb == "be"

@@ -5,7 +5,7 @@ import re
 _NAME = r"[A-Z][\w-]+(?: [A-Z][\w-]+)?"
 _MINE = r"(?i:my|our)(?: [a-z][\w'-]*){1,2}"
 _MOVED = r"\b[Mm]oved(?= house| last| yesterday| here|[,.!]|$)"
-_IN_SENTENCES = {
+IN_SENTENCES = {
     # "Marit, my wife, runs a bakery"
     rf"^(?!(?:Well|So|Also|Sorry|Yes|No|Oh|Anyway|Actually)\b)({_NAME}), ({_MINE}), ": r"\2 \1 ",
     rf"\b({_MINE}), ({_NAME}), ": r"\1 \2 ",
@@ -15,7 +15,7 @@ _IN_SENTENCES = {
     rf"\b(I|[Ww]e) (?:am|are) (in {_NAME} now\b.*{_MOVED})": r"\1 live \2",
     r"^(?i:both|all)(?: of)? (?=my |our )": "",
 }
-_IN_CLAUSES = {
+IN_CLAUSES = {
     # "Odile is my manager"
     rf"^(?!(?:It|That|This|He|She|Here|There|Wh\w+)\b)({_NAME}) is ({_MINE})$": r"\2 is \1",
     # "Wasps are something I am allergic to"
@@ -27,15 +27,7 @@ _IN_CLAUSES = {
 }
 
 
-def sentence(text: str) -> str:
-    return _rewritten(text, _IN_SENTENCES)
-
-
-def clause(text: str) -> str:
-    return _rewritten(text, _IN_CLAUSES)
-
-
-def _rewritten(text: str, rewrites: dict[str, str]) -> str:
+def rewrite(text: str, rewrites: dict[str, str]) -> str:
     for pattern, plain in rewrites.items():
         text = re.sub(pattern, plain, text)
     return text

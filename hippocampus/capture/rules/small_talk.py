@@ -7,7 +7,7 @@ from hippocampus.capture.rules.clauses import Clause
 from hippocampus.language import lexicon as lex
 from hippocampus.language.patterns import lazy
 
-_PASSING_STATES = lex.word_set(
+PASSING_STATES = lex.word_set(
     "sure sorry glad happy fine good great ok okay well back here there ready done tired hungry "
     "busy curious confused lost stuck late grateful thankful able about all alright right wrong "
     "bored off out open excited amazed impressed surprised intrigued unsure certain aware kidding "
@@ -32,15 +32,11 @@ _IDIOMS = {
 }
 
 
-def is_passing_state(words: str) -> bool:
-    return words in _PASSING_STATES
-
-
 def is_a_mood(tail: str) -> bool:
-    """Of what the speaker says they are: "a bit tired today", but not "a good teacher"."""
+    """Detect a mood in what the speaker is: "a bit tired today", but not "a good teacher"."""
     state = next((word for word in tail.split() if word not in _DEGREES), "")
     is_reproach = not _SELF_REPROACH.isdisjoint(occupations.phrase(tail)[-1:])
-    return is_reproach or (state in _PASSING_STATES and not occupations.is_one(tail))
+    return is_reproach or (state in PASSING_STATES and not occupations.is_one(tail))
 
 
 def is_figure_of_speech(clause: Clause) -> bool:

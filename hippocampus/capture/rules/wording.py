@@ -10,11 +10,12 @@ _LATER_MENTIONS = {
     "i": "they", "we": "they", "me": "them", "us": "them", "my": "their", "our": "their",
     "mine": "theirs", "ours": "theirs", "myself": "themselves", "ourselves": "themselves",
 }  # fmt: skip
+_LOOKS_BACK = lex.word_set("just recently finally ago yesterday last")
 _OPENS_CLAUSE = lex.word_set("when if that how way because whenever unless before after and but")
 
 
 def in_third_person(text: str, name: str, *, listener: str = "the agent") -> str:
-    """ "I think my cat likes you" becomes "User thinks their cat likes the agent"."""
+    """Rewrite "I think my cat likes you" as "User thinks their cat likes the agent"."""
     tokens = text.split()
     said = [bare(token) for token in tokens]
     written = list(tokens)
@@ -31,10 +32,8 @@ def in_third_person(text: str, name: str, *, listener: str = "the agent") -> str
             if word == "i":
                 _agree(written, said, position, plural=True)
         elif word in ("i", "we"):
-            is_group = word == "we" and said[position + 1 : position + 3] in (
-                ["are", "a"],
-                ["are", "the"],
-            )
+            following = said[position + 1 : position + 3]
+            is_group = word == "we" and following in (["are", "a"], ["are", "the"])
             replacement, is_subject = f"{name} and others" if is_group else name, True
             _agree(written, said, position, plural=is_group)
         elif word in _LATER_MENTIONS:
@@ -67,19 +66,18 @@ def _agree(written: list[str], said: list[str], subject: int, *, plural: bool) -
     word = said[position]
     if plural:
         agreed = {"am": "are", "was": "were"}.get(word, word)
-    elif _is_past_in_disguise(said, position) or (lex.is_known(word) and not lex.verb(word)):
+    elif _is_unmarked_past(said, position) or (lex.is_known(word) and not lex.verb(word)):
         agreed = word
     else:
         agreed = lex.third_person(word)
     written[position] = _swap(written[position], word, agreed)
 
 
-def _is_past_in_disguise(said: list[str], position: int) -> bool:
+def _is_unmarked_past(said: list[str], position: int) -> bool:
     if said[position] in ("quit", "hurt", "found", "fell", "saw"):
         return True
-    is_dated = not {"just", "recently", "finally", "ago", "yesterday", "last"}.isdisjoint(
-        said
-    ) or any(re.fullmatch(r"\d{4}(-\d\d-\d\d)?", word) for word in said)
+    has_year = any(re.fullmatch(r"\d{4}(-\d\d-\d\d)?", word) for word in said)
+    is_dated = has_year or not _LOOKS_BACK.isdisjoint(said)
     return is_dated and said[position] in ("read", "put", "set", "cut", "hit", "let", "beat")
 
 

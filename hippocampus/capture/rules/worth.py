@@ -26,6 +26,9 @@ _CONVERSATIONAL = word_set(
 )
 _WANTING = word_set("want need try")
 _ABILITIES = word_set("stand eat drink tolerate digest speak swim drive walk hear bear play cook")
+_NEED_NO_OBJECT = word_set("smoke drink drive vape retire graduate")
+_REMARKS = word_set("idea sound point way suggestion")
+_BARE_POINTERS = word_set("it that them this those")
 _FONDNESS = lazy(
     r"(?:an? )?(?:\w+ ){0,2}?(?:fan\b|(?:into|fond of|keen on|obsessed|partial to"
     r"|passionate|interested in|drawn to) )"
@@ -94,9 +97,8 @@ def names_in(tokens: tuple[str, ...]) -> list[str]:
 
 
 def _has_number(clause: Clause) -> bool:
-    return any(map(str.isdigit, str(clause))) or not lex.NUMBER_WORDS.isdisjoint(
-        set(clause.tail.split()) - {"one"}
-    )
+    spelled = lex.NUMBER_WORDS.intersection(clause.tail.split()) - {"one"}
+    return bool(spelled) or any(map(str.isdigit, str(clause)))
 
 
 def _is_dated(clause: Clause, today: date) -> bool:
@@ -112,27 +114,18 @@ def _is_specific(clause: Clause) -> bool:
 
 
 def _points_elsewhere(clause: Clause) -> bool:
-    """ "I love that" means nothing without the conversation."""
+    """Tell whether it means nothing without the conversation, as "I love that"."""
     said = clause.tail.split()
     while said and said[0] in lex.PREPOSITIONS:
         said.pop(0)
-    if said[:2] in (["it", "when"], ["it", "if"]) or re.match(
-        r"this \w*(day|week|month|year|ing)", " ".join(said)
-    ):
+    is_a_time = re.match(r"this \w*(day|week|month|year|ing)", " ".join(said))
+    if is_a_time or said[:2] in (["it", "when"], ["it", "if"]):
         return False
     if said[:1] == ["how"] and terms(" ".join(said[1:2])):
         return False  # "I love how jazz swings" names what it is about.
     opens_vaguely = bool(said) and said[0] in (lex.POINTERS - {"one"}) | lex.WH_WORDS - {"when"}
-    about_talk = said[:1] == ["the"] and not {
-        "idea",
-        "sound",
-        "point",
-        "way",
-        "suggestion",
-    }.isdisjoint(said[1:3])
-    ends_vaguely = len(said) < 5 and not {"it", "that", "them", "this", "those"}.isdisjoint(
-        said[-1:]
-    )
+    about_talk = said[:1] == ["the"] and not _REMARKS.isdisjoint(said[1:3])
+    ends_vaguely = len(said) < 5 and not _BARE_POINTERS.isdisjoint(said[-1:])
     return opens_vaguely or about_talk or ends_vaguely
 
 
@@ -143,27 +136,16 @@ def _about_speaker(clause: Clause, today: date, meaning: Meaning) -> Kind | None
     if clause.lemma in ("quit", "stop") and re.fullmatch(r"(?:in|on|last|\w+ \w+ ago) ?\w*", tail):
         return None  # What was given up was said in another clause.
     if not terms(tail):
-        habit = not tail and clause.lemma in (
-            "smoke",
-            "drink",
-            "drive",
-            "vape",
-            "retire",
-            "graduate",
-        )
+        habit = not tail and clause.lemma in _NEED_NO_OBJECT
         return "fact" if habit or (tail in ("anymore", "any more") and clause.negated) else None
     if is_liking(clause):
         wish = clause.aspect == "modal" and not clause.verb_words & {"can", "rather", "prefer"}
         if wish and tail.startswith("to ") and HABITUAL.search(tail):
             return "decision"
         return None if wish or _TODAY.search(tail) else "preference"
-    if (
-        clause.lemma in _DECIDING
-        and clause.aspect != "modal"
-        and (clause.lemma != "agree" or clause.aspect == "past")
-    ):
-        return "decision"
-    if clause.lemma == "go" and tail.startswith("with "):
+    only_agrees = clause.lemma == "agree" and clause.aspect != "past"
+    decides = clause.lemma in _DECIDING and clause.aspect != "modal" and not only_agrees
+    if decides or (clause.lemma == "go" and tail.startswith("with ")):
         return "decision"
     if clause.lemma in _WANTING or (clause.lemma == "have" and tail.startswith("to ")):
         lasting = _is_ahead(clause, today) or _HORIZON.search(tail) or HABITUAL.search(str(clause))
@@ -171,10 +153,8 @@ def _about_speaker(clause: Clause, today: date, meaning: Meaning) -> Kind | None
     if clause.aspect == "modal":
         return "fact" if "can" in clause.verb_words and clause.lemma in _ABILITIES else None
     if clause.lemma in _CONVERSATIONAL:
-        meets = clause.lemma in ("see", "look") and (
-            HABITUAL.search(tail) or _is_dated(clause, today)
-        )
-        return "fact" if meets else None
+        is_timed = HABITUAL.search(tail) or _is_dated(clause, today)
+        return "fact" if is_timed and clause.lemma in ("see", "look") else None
     if clause.aspect == "future":
         team_choice = clause.head == "we" and _is_specific(clause)
         return "decision" if _is_ahead(clause, today) or team_choice else None
@@ -202,18 +182,15 @@ def _lasts(clause: Clause, today: date, meaning: Meaning) -> bool:
     if _TODAY.search(tail) and not _is_specific(clause) and clause.aspect != "past":
         return False
     # A step in the task at hand works on things that both sides can see: "I ran the tests".
-    is_step = tail.startswith("the ") or (clause.negated and clause.aspect != "perfect")
-    if (
-        is_step
-        and clause.aspect != "present"
-        and not (_is_specific(clause) or _is_dated(clause, today))
-    ):
+    is_at_hand = tail.startswith("the ") or (clause.negated and clause.aspect != "perfect")
+    is_step = is_at_hand and clause.aspect != "present"
+    if is_step and not (_is_specific(clause) or _is_dated(clause, today)):
         return False
     return not _is_passing(clause, meaning)
 
 
 def _is_passing(clause: Clause, meaning: Meaning) -> bool:
-    """Judged without what it is about: "have a question about taxes" is no fact about taxes."""
+    """Judge how long it lasts without its topic: "have a question about taxes" passes."""
     said = clause.tail.split()
     is_a_setting = any(word[:1].isdigit() or word in lex.CALENDAR for word in said)
     if is_a_setting and clause.lemma == "be" and clause.head != "i":
@@ -237,13 +214,13 @@ def _about_theirs(clause: Clause, today: date, meaning: Meaning) -> Kind | None:
     if clause.lemma in _CONVERSATIONAL | _WANTING and not _is_ahead(clause, today):
         return None
     is_sure = _is_specific(clause) or _is_ahead(clause, today) or _FEELING.search(str(clause))
-    if not is_sure and (_TODAY.search(clause.tail) or small_talk.is_passing_state(clause.tail)):
+    if not is_sure and (_TODAY.search(clause.tail) or clause.tail in small_talk.PASSING_STATES):
         return None
     return "fact" if is_sure or not _is_passing(clause, meaning) else None
 
 
 def _about_the_world(clause: Clause, today: date, meaning: Meaning) -> Kind | None:
-    """Without "I" or "my", only something particular counts: a name, a number or a date."""
+    """Judge a clause with no "I" or "my", where only a name, a number or a date counts."""
     subject = [bare(token) for token in clause.subject]
     closed = lex.POINTERS | lex.POSSESSIVES | {"you", "he", "she", "they", "a", "an"}
     if clause.head in closed or not terms(" ".join(subject)) or subject[-1] in _TALK - {"code"}:
@@ -254,15 +231,11 @@ def _about_the_world(clause: Clause, today: date, meaning: Meaning) -> Kind | No
         return None
     if re.match(r"(?:one of )?my (?:\w+ )?favou?rite", clause.tail):
         return "preference"
-    if clause.head != "the" and re.match(
-        r"(?:my|our) " if clause.lemma == "be" else "me ", clause.tail
-    ):
+    about_speaker = re.match(r"(?:my|our) " if clause.lemma == "be" else "me ", clause.tail)
+    if about_speaker and clause.head != "the":
         return "fact" if clause.aspect == "present" and len(subject) < 4 else None
-    return (
-        "fact"
-        if _is_particular(clause, today, meaning) and not _is_passing(clause, meaning)
-        else None
-    )
+    lasts = _is_particular(clause, today, meaning) and not _is_passing(clause, meaning)
+    return "fact" if lasts else None
 
 
 def _is_particular(clause: Clause, today: date, meaning: Meaning) -> bool:
