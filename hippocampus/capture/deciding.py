@@ -8,7 +8,6 @@ from hippocampus.capture.decision import Decision, Signal
 from hippocampus.capture.reconcile import Changes, Reconciler
 from hippocampus.capture.rules import decider as rules
 from hippocampus.capture.rules.meaning import Meaning
-from hippocampus.models.encoders import Embedder
 from hippocampus.storage.search_index import documents
 from hippocampus.storage.store import Transaction
 from hippocampus.workspace import Context
@@ -65,10 +64,9 @@ def settle(
 
 
 def by_rules(context: Context, signals: Sequence[Signal], outcome: Outcome) -> None:
-    embedder = context.embedder()
-    meaning = Meaning(embedder)
+    meaning = Meaning(context.embedder())
     with (
-        _embed_ahead(embedder, signals),
+        _embed_ahead(context, signals),
         context.console.progress("Encoding", len(signals)) as advance,
     ):
         for start in range(0, len(signals), _SIGNALS_PER_COMMIT):
@@ -85,12 +83,12 @@ def by_rules(context: Context, signals: Sequence[Signal], outcome: Outcome) -> N
             outcome.unreadable += unreadable
 
 
-def _embed_ahead(model: Embedder | None, signals: Sequence[Signal]) -> AbstractContextManager[None]:
+def _embed_ahead(context: Context, signals: Sequence[Signal]) -> AbstractContextManager[None]:
     """Embed the newest turns for the search index while the rules keep one core busy."""
-    if not model:
+    if not (embedder := context.embedder()):
         return nullcontext()
     newest = (documents.of_turn(signal.turn) for signal in signals[:-_EMBEDDED_AHEAD:-1])
-    return model.ahead([passage for document in newest for passage in document.passages()])
+    return embedder.ahead([passage for document in newest for passage in document.passages()])
 
 
 def keep_from_model(context: Context, signals: Sequence[Signal], outcome: Outcome) -> list[Signal]:

@@ -4,8 +4,6 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-import json_repair
-
 from hippocampus.records.errors import ModelError
 from hippocampus.storage.parsing import without_half_emoji
 
@@ -34,6 +32,8 @@ class Parsed:
 
 def parse(reply: str) -> Parsed:
     """Return the reply's decisions, or raise `ModelError` if it has no readable list of them."""
+    import json_repair  # Here, so that `load-core` and `recall` do not load it.
+
     text = reply[:MAX_REPLY_CHARS].removeprefix("\ufeff").strip()
     if not text.startswith(("{", "[", "```")) and (thinking := _THINKING.match(text)):
         text = text[thinking.end() :].strip()
