@@ -1,4 +1,4 @@
-"""What every use case works with: the store, the host, the clock, and a way to reach the owner."""
+"""Opens a store and hands out its parts: settings, consent, the host, models and the clock."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -24,11 +24,11 @@ from hippocampus.storage.freshness import stamp
 from hippocampus.storage.store import Store
 
 if TYPE_CHECKING:
-    from hippocampus.models.encoders import Embedder, EntailmentModel
+    from hippocampus.models.encoders import CrossEncoder, Embedder, EntailmentModel
 
 
 class Console:
-    """Silent and unattended. The command line has one that talks."""
+    """A console that only logs, and has nobody to ask. The command line uses `Terminal`."""
 
     def notify(self, message: str) -> None:
         import logging
@@ -36,7 +36,7 @@ class Console:
         logging.getLogger("hippocampus").info(message)
 
     def confirm(self, question: str) -> bool | None:
-        """None when there is nobody to ask."""
+        """Ask a yes-or-no question; return None when there is nobody to ask."""
         return None
 
     def ask(self, question: str) -> str | None:
@@ -84,7 +84,7 @@ class Context:
         visiting: bool = False,
         hooks: Hooks | None = None,
     ) -> None:
-        """`visiting` is for the ways in that have their own grant or key, so any agent may."""
+        """Locate the store. With `visiting`, any agent may: its own grant or key is checked."""
         self._agent = agent_id(agent) if agent is not None else None
         if not workspace and not self._agent:
             self._agent = store_owner.named_by("AGENT_ID")
@@ -113,11 +113,11 @@ class Context:
         return datetime.now(UTC)
 
     def today(self) -> date:
-        """The day that ages count to, which stands still during a rest."""
+        """Return the day that ages count to, which stands still during a rest."""
         return day_of(self.consent().resting_since or self.now())
 
     def settings(self) -> Settings:
-        """A recall asks many times, so it is parsed again only when the file has changed."""
+        """Return the settings, which are parsed again only when the file has changed."""
         current = stamp(self.layout.config)
         if not self._settings or self._settings[0] != current:
             self._settings = current, self.store.settings()
@@ -145,14 +145,14 @@ class Context:
         return self.consent().policy
 
     def limited(self) -> str:
-        """Why the store is in limited mode, as the owner is told; empty if it is not."""
+        """Return why the store is in limited mode, or an empty string if it is not."""
         if self.is_locked():
             return str(locked_store.refusal())
         held_because = vault_holds.read(self.layout).causes(self.now())
         return limited_mode.explanation(self.consent(), self.audit.problem(), held_because)
 
     def is_locked(self) -> bool:
-        """Asking also removes any plaintext that an interrupted lock left."""
+        """Say whether the vault is locked, first finishing an interrupted lock or commit."""
         if self.layout.vault_moving.exists():
             with self.store.locked(dormant_too=True):
                 pass
@@ -161,7 +161,7 @@ class Context:
         return locked_store.is_locked(self.layout)
 
     def _finish_commit(self) -> None:
-        """Or a reader would see half of what a crash cut short, until the next writer came."""
+        """Finish a commit that a crash cut short, so that a reader never sees half of it."""
         try:
             with self.store.locked(wait=False, dormant_too=True):
                 pass
@@ -177,7 +177,7 @@ class Context:
         return HostConfig(state_dir(settings.state_dir), agent)
 
     def has_host(self) -> bool:
-        """A standalone store looks at a host only when it is pointed at one."""
+        """Say whether there is a host. A standalone store has one only if pointed at it."""
         wanted = not self.settings().standalone or bool(os.environ.get("OPENCLAW_STATE_DIR"))
         return wanted and self.host().exists()
 
@@ -207,7 +207,7 @@ class Context:
         return agreed.allows("capture") and not agreed.resting_since and not self.limited()
 
     def require(self, scope: Scope) -> None:
-        """In limited mode no grant can be relied on."""
+        """Raise unless the scope is granted. In limited mode no grant can be relied on."""
         self.require_store()
         if explanation := self.limited():
             raise RefusedError(explanation)
@@ -227,23 +227,26 @@ class Context:
 
     def embedder(self, *, multilingual: bool = False) -> "Embedder | None":
         """Return an embedding model, if it has been fetched."""
-        from hippocampus.models import model_files
         from hippocampus.models.encoders import CentredEmbedder, Embedder
 
         settings = self.settings()
-        root = model_files.models_dir(settings.models_dir)
         name = settings.multilingual_model if multilingual else settings.embedding_model
-        if not (found := model_files.locate(name, root)):
-            return None
-        return self._embedders.setdefault(
-            found, (CentredEmbedder if multilingual else Embedder)(*found)
-        )
+        kind, found = CentredEmbedder if multilingual else Embedder, self._model_files(name)
+        return self._embedders.setdefault(found, kind(*found)) if found else None
 
     def entailment_model(self) -> "EntailmentModel | None":
-        from hippocampus.models import model_files
         from hippocampus.models.encoders import EntailmentModel
 
-        settings = self.settings()
-        root = model_files.models_dir(settings.models_dir)
-        found = model_files.locate(settings.entailment_model, root)
+        found = self._model_files(self.settings().entailment_model)
         return EntailmentModel(*found) if found else None
+
+    def reranker(self) -> "CrossEncoder | None":
+        from hippocampus.models.encoders import CrossEncoder
+
+        found = self._model_files(self.settings().rerank_model)
+        return CrossEncoder(*found) if found else None
+
+    def _model_files(self, name: str) -> tuple[Path, Path] | None:
+        from hippocampus.models import model_files
+
+        return model_files.locate(name, model_files.models_dir(self.settings().models_dir))

@@ -30,7 +30,7 @@ def changing(context: Context, *, wait: bool = True) -> Iterator[Transaction]:
 
 
 def _finish_erasure(context: Context) -> None:
-    """Ours, or one that a crash cut short."""
+    """Rewrite the views and scrub the caches after an erasure, even one that a crash cut short."""
     # No other commit needs these.
     from hippocampus.search import indexing
     from hippocampus.views.dashboard import writing
@@ -57,7 +57,9 @@ def _finish_erasure(context: Context) -> None:
 
 def _report_repairs(layout: Layout, console: Console, repairs: list[str]) -> None:
     if repairs:
-        more = [f"and {len(repairs) - _REPAIRS_SHOWN:,} more"] * (len(repairs) > _REPAIRS_SHOWN)
         made = count(len(repairs), "repair")
-        heading = f"Made {made} to the index; the original is in {layout.backups}:"
-        console.notify("\n  ".join([heading, *repairs[:_REPAIRS_SHOWN], *more]))
+        lines = [f"Made {made} to the index; the original is in {layout.backups}:"]
+        lines += repairs[:_REPAIRS_SHOWN]
+        if len(repairs) > _REPAIRS_SHOWN:
+            lines.append(f"and {len(repairs) - _REPAIRS_SHOWN:,} more")
+        console.notify("\n  ".join(lines))

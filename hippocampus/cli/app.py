@@ -61,7 +61,7 @@ GROUPS: dict[str, dict[str, str]] = {
         "restore": "vault.restore",
         "vault": "vault.vault",
         "guardians": "guardians.guardians",
-        "conformance": "conformance.conformance",
+        "conformance": "health.conformance",
     },
     "Set up": {
         "install": "setup.install",

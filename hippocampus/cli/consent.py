@@ -5,11 +5,9 @@ from typing import Annotated, Literal
 from msgspec.structs import asdict
 from typer import Argument, Option, Typer
 
-from hippocampus.cli.forget import approval
 from hippocampus.cli.options import Json, Yes
 from hippocampus.cli.terminal import context, is_attended, report
-from hippocampus.erasure import selections
-from hippocampus.memories import consent_changes, forget
+from hippocampus.memories import consent_changes
 from hippocampus.privacy.consent import Direction, Scope
 from hippocampus.records.errors import BadInputError
 from hippocampus.records.memory import DOMAINS, Domain
@@ -81,6 +79,11 @@ def revoke(
     as_json: Json = False,
 ) -> None:
     """Withdraw a scope at once, and offer to erase what it admitted."""
+    # Slow to import, and no other consent command erases.
+    from hippocampus.cli.forget import approval
+    from hippocampus.erasure import selections
+    from hippocampus.memories import forget
+
     current = context()
     _check_client(scope, client)
     if client is not None:
@@ -156,7 +159,7 @@ def _check_client(scope: Scope, client: str | None) -> None:
 
 
 def _domains(typed: list[str]) -> list[Domain]:
-    """An empty value is refused: taken as no limit, it would share everything."""
+    """Parse --domain. An empty value is refused: taken as no limit, it would share everything."""
     names = {name.strip().lower() for value in typed for name in value.split(",")}
     if not names.issubset(DOMAINS):
         raise BadInputError(f"--domain takes one of {', '.join(DOMAINS)}.")

@@ -1,4 +1,4 @@
-"""`about`."""
+"""The `about` command."""
 
 from typing import Annotated
 
@@ -8,7 +8,7 @@ from hippocampus.cli.options import Json
 from hippocampus.cli.recall import record_line
 from hippocampus.cli.terminal import context, report
 from hippocampus.memories import entities
-from hippocampus.memories.entities import Dossier
+from hippocampus.search.dossier import Dossier
 
 
 def about(

@@ -47,7 +47,7 @@ def export(
 
 
 class _Text(io.RawIOBase):
-    """For a stdout that takes only text. Each piece of an export is whole characters."""
+    """Adapts a stdout that takes only text. Each piece of an export is whole characters."""
 
     def write(self, data: "ReadableBuffer") -> int:
         sys.stdout.write(bytes(data).decode())
@@ -55,5 +55,5 @@ class _Text(io.RawIOBase):
 
 
 def _stdout() -> BinaryIO:
-    """Bytes where it can be, since Windows would turn CSV's CRLF into CR CR LF."""
+    """Return stdout as bytes, since Windows would turn CSV's CRLF into CR CR LF."""
     return cast(BinaryIO, getattr(sys.stdout, "buffer", None) or _Text())

@@ -154,5 +154,5 @@ def print_paper(paper: Paper) -> None:
 
 
 def _print_for_mail(paper: Paper | Answer) -> None:
-    """In ASCII: PowerShell's `>` reads what a program prints in the console's own code page."""
+    """Print JSON in ASCII, since PowerShell's `>` reads output in the console's code page."""
     print(json.dumps(msgspec.to_builtins(paper), indent=2))

@@ -6,7 +6,7 @@ from typer import Argument, Option
 
 from hippocampus.admin import doctor as checkup
 from hippocampus.cli.options import Json
-from hippocampus.cli.terminal import context, report
+from hippocampus.cli.terminal import Terminal, context, report
 from hippocampus.language.text import count, one_line
 from hippocampus.memories import explaining, injection
 from hippocampus.memories import stats as counting
@@ -41,8 +41,8 @@ def why(
         score = explaining.score(context(), memory_id)
         report(score, score.summary(), as_json=as_json)
     elif message is not None:
-        fates = explaining.fates(context(), message)
-        report(fates, "\n".join(fate.summary() for fate in fates), as_json=as_json)
+        traces = explaining.trace_message(context(), message)
+        report(traces, "\n".join(trace.summary() for trace in traces), as_json=as_json)
     else:
         _why_last(as_json=as_json)
 
@@ -74,3 +74,29 @@ def _why_last(*, as_json: bool) -> None:
         text = "\n".join([f"The last block was added at {record.at:%Y-%m-%d %H:%M} UTC:", *lines])
         text = text if lines else "No turn has had a block yet."
     report(record, text, as_json=as_json)
+
+
+def conformance(
+    only: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Run only this check. May be repeated.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Run ten checks of the guards, in standard and strict mode. Your own store is not touched."""
+    from hippocampus.admin import conformance as checks  # It needs the vault's extra.
+
+    rows, failed = [], 0
+    for outcome in checks.run(checks.named(only or [])):
+        name, mode, passed = outcome.name, outcome.mode, not outcome.failure
+        rows.append({"name": name, "mode": mode, "passed": passed})
+        if not as_json:
+            print(f"{'passed' if passed else 'FAILED'}  {name} ({mode})", flush=True)
+        if not passed:
+            failed += 1
+            Terminal().notify(f"{name} ({mode}) failed: {outcome.failure}")
+    report(rows, "", as_json=as_json)
+    if failed:
+        raise HippocampusError(
+            f"{failed} of {len(rows)} failed. Do not rely on those guards; reinstall hippocampus, "
+            "and report it if they still fail."
+        )

@@ -79,14 +79,11 @@ def summarize_pending(
 ) -> None:
     """Print the next batch for the agent to decide."""
     batch = pending.next_for_agent(context(), batch_size)
-    footer = (
-        f"\n{batch.signals} of {batch.waiting} waiting. Give the reply to `hippocampus "
-        "encode "
-        "--apply -`."
+    text = (
+        f"{batch.text}\n{batch.signals} of {batch.waiting} waiting. "
+        "Give the reply to `hippocampus encode --apply -`."
     )
-    report(
-        batch, batch.text + footer if batch.signals else "No signals are waiting.", as_json=as_json
-    )
+    report(batch, text if batch.signals else "No signals are waiting.", as_json=as_json)
 
 
 def decay(as_json: Json = False) -> None:
@@ -121,11 +118,8 @@ def sync_core(threshold: Threshold = CORE, as_json: Json = False) -> None:
         "memories": len(written.memories),
         "left_out": written.left_out,
     }
-    report(
-        data,
-        f"Wrote {count(len(written.memories), 'memory', 'memories')} to {data['path']}.",
-        as_json=as_json,
-    )
+    text = f"Wrote {count(len(written.memories), 'memory', 'memories')} to {data['path']}."
+    report(data, text, as_json=as_json)
 
 
 def log_event(

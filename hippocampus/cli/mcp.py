@@ -6,12 +6,11 @@ from typing import Annotated
 from typer import Argument, Option
 
 from hippocampus.cli.options import Json
-from hippocampus.cli.terminal import Terminal, context, is_attended, report
+from hippocampus.cli.terminal import context, is_attended, report
 from hippocampus.mcp import snippets
 from hippocampus.mcp.snippets import PROGRAMS, Program
 from hippocampus.privacy.client_grants import client_name
 from hippocampus.records.errors import BadInputError, HippocampusError
-from hippocampus.wiring import open_workspace
 
 _NEEDS_SDK = (
     "The MCP server needs version 2 of the `mcp` package. In your clone of hippocampus, with the "
@@ -54,14 +53,14 @@ def mcp(
     from hippocampus.mcp.server import serve
 
     # Another agent of the same host may be the client: its grant decides.
-    current = open_workspace(console=Terminal(), visiting=True)
+    current = context(visiting=True)
     if is_attended():
         current.console.notify("Waiting for an MCP client; see --print-config. Ctrl-D ends it.")
     serve(current, name, relayed=relayed)
 
 
 def _print_config(program: Program | None, name: str | None, *, as_json: bool) -> None:
-    """For one program, stdout is the snippet alone, ready to redirect."""
+    """Print the snippets. For one program, stdout holds the snippet alone, ready to redirect."""
     current = context()
     wanted = [program] if program else PROGRAMS
     found = [snippets.snippet(one, current.layout.workspace, name) for one in wanted]

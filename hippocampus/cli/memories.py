@@ -92,10 +92,8 @@ def line(memory: Memory) -> str:
 
 
 def report_memories(found: list[Memory], *, as_json: bool) -> None:
-    if as_json:
-        report([memory.as_json() for memory in found], "", as_json=True)
-    else:
-        report(None, "\n".join(map(line, found)) or "No memories.", as_json=False)
+    text = "" if as_json else "\n".join(map(line, found)) or "No memories."
+    report([memory.as_json() for memory in found if as_json], text, as_json=as_json)
 
 
 def _report_one(memory: Memory, *, as_json: bool) -> None:

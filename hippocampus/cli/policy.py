@@ -21,7 +21,7 @@ def show(as_json: Json = False) -> None:
     rows = policies.listing(context())
     lines = [f"{'':27}{'now':>7}{'standard':>10}{'strict':>8}"] + [
         f"{row.name:27}{row.value:7g}{row.standard:10g}{row.strict:8g}  {row.meaning}"
-        + " (A looser value in consent.json is ignored.)" * row.edit_ignored
+        + (" (A looser value in consent.json is ignored.)" if row.edit_ignored else "")
         for row in rows
     ]
     report(rows, "\n".join(lines).replace(" " * 4, "name", 1), as_json=as_json)

@@ -37,11 +37,8 @@ def renew(
         text = "\n".join(
             f"{count(max(left, 0), 'day')} left: {memories.line(m)}" for m, left in due
         )
-        report(
-            [m.as_json() | {"daysLeft": left} for m, left in due],
-            text or "Nothing expires soon.",
-            as_json=as_json,
-        )
+        data = [m.as_json() | {"daysLeft": left} for m, left in due]
+        report(data, text or "Nothing expires soon.", as_json=as_json)
         return
     sealed = {note.name for note in commands.listing(current)}.intersection(names or ())
     for name in sealed:

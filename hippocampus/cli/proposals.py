@@ -9,7 +9,7 @@ from typer import Argument, Option, Typer
 
 from hippocampus.cli.memories import line, report_memories
 from hippocampus.cli.options import Json
-from hippocampus.cli.terminal import Terminal, context, report
+from hippocampus.cli.terminal import context, report
 from hippocampus.records.errors import BadInputError
 from hippocampus.records.proposals import ProposalType
 from hippocampus.sharing.proposals import answers as proposal_api
@@ -17,7 +17,6 @@ from hippocampus.sharing.proposals import inbox as inbox_job
 from hippocampus.sharing.proposals import senders as sender_api
 from hippocampus.storage import bounded
 from hippocampus.storage.senders import key_in
-from hippocampus.wiring import open_workspace
 
 _KEY_FILE_BYTES = 8192
 
@@ -80,7 +79,7 @@ def rotate(name: Name, key_file: KeyFile = None, as_json: Json = False) -> None:
 def revoke(name: Name, as_json: Json = False) -> None:
     """Delete a sender's key, and stop counting its support."""
     revoked = sender_api.revoke(context(), name)
-    demoted = f" Only proposed again: {', '.join(revoked.demoted)}." * bool(revoked.demoted)
+    demoted = f" Only proposed again: {', '.join(revoked.demoted)}." if revoked.demoted else ""
     report(revoked, f"Revoked {revoked.name}.{demoted}", as_json=as_json)
 
 
@@ -100,7 +99,7 @@ def propose(
     """Sign a proposal and drop it in the inbox. Prints the event's id."""
     key = _key_from(key_file) or os.environ.get("HIPPOCAMPUS_SENDER_KEY", "").strip()
     # With its own key, any of the host's agents may propose to another's store.
-    current = open_workspace(console=Terminal(), visiting=bool(key))
+    current = context(visiting=bool(key))
     path = proposal_api.send(
         current, sender, kind, " ".join(text), confidence, key=key, folder=folder
     )

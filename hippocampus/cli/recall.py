@@ -42,39 +42,22 @@ def parser() -> argparse.ArgumentParser:
     )
     add = parser.add_argument
     add("query", nargs="*", help="what to look for; with none, what was said in a period")
-    add("--top", type=int, default=Options.top, metavar="N", help="at most this many results (5)")
-    add(
-        "--chars",
-        type=int,
-        default=Options.chars,
-        metavar="N",
-        help="at most this much text (12000)",
-    )
-    add(
-        "--min-score",
-        type=float,
-        default=0.0,
-        metavar="X",
-        help="leave out results of lower confidence",
-    )
+    add("--top", type=int, metavar="N", help="at most this many results (5)")
+    add("--chars", type=int, metavar="N", help="at most this much text (12000)")
+    add("--min-score", type=float, metavar="X", help="leave out results of lower confidence")
     add("--domain", type=str.lower, help="only memories of user, self, relationship or world")
     add("--since", type=_day, metavar="DATE", help="only what was said on or after this day")
     add("--until", type=_day, metavar="DATE", help="only what was said on or before this day")
     add("--as-of", type=_day, metavar="DATE", help="answer as things stood on this day")
     add("--intent", type=str.lower, choices=INTENTS, help="choose lessons for this kind of work")
-    add("--lessons", type=int, default=Options.lessons, metavar="N", help="at most this many (3)")
-    add(
-        "--link-depth",
-        type=int,
-        default=Options.link_depth,
-        metavar="N",
-        help="follow lessons' links this far (1)",
-    )
+    add("--lessons", type=int, metavar="N", help="at most this many (3)")
+    add("--link-depth", type=int, metavar="N", help="follow lessons' links this far (1)")
     add("--deep", action="store_true", help="rerank with the cross-encoder: slower, better")
     add("--peek", action="store_true", help="do not reset the decay clock of what is found")
     add("--batch", action="store_true", help="answer one query for each line of stdin")
     add("--hook", action="store_true", help="with --batch: the plugin's requests and answers")
     add("--json", action="store_true", help="print JSON")
+    parser.set_defaults(**vars(Options()))
     return parser
 
 
@@ -99,7 +82,7 @@ def recall(argv: list[str]) -> None:
 
 
 def _serve_plugin(context: Context) -> None:
-    """Every request gets one line, even a failed one, or later answers would go astray."""
+    """Answer each request with one line, even a failed one, or later answers would go astray."""
     from hippocampus.memories import injection
     from hippocampus.storage.parsing import parse_record
 
@@ -135,7 +118,7 @@ def _line(result: Result) -> str:
 
 
 def record_line(result: Record, *remarks: str) -> str:
-    """The text, and under it where it came from."""
+    """Format a record's text, and under it where it came from."""
     who = result.speaker or _VOICES.get(result.voice, "the owner")
     source = f"message {result.sources[0].message}" if result.kind == "turn" else result.id
     origin = second_hand(result.sources)

@@ -21,7 +21,7 @@ _REMEDIES = {
 
 
 def default_workspace() -> str | None:
-    """None if the host's config is unreadable; the command itself will say so."""
+    """Return the agent's workspace, or None if the host's config is unreadable."""
     from hippocampus.openclaw.store_owner import agent_workspace
 
     try:
@@ -32,50 +32,41 @@ def default_workspace() -> str | None:
 
 def run(args: list[str]) -> int:
     # Text is UTF-8 whatever the locale says, in and out.
-    for stream, encoding in (
-        (sys.stdin, "utf-8-sig"),
-        (sys.stdout, "utf-8"),
-        (sys.stderr, "utf-8"),
-    ):
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
+            encoding = "utf-8-sig" if stream is sys.stdin else "utf-8"
             stream.reconfigure(encoding=encoding, errors="replace")
     if os.name != "nt":
-        args = [
-            os.fsencode(arg).decode(errors="replace") if _is_text(args, n) else arg
-            for n, arg in enumerate(args)
-        ]
+        args = [_decoded(arg) for arg in args]
     try:
         _dispatch(args)
     except HippocampusError as error:
-        print(f"hippocampus: {error}", file=sys.stderr)
-        return error.exit_code
+        return _fail(str(error), error.exit_code)
     except BrokenPipeError:  # The reader has had enough, as `head` does.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:
-        remedy = _REMEDIES.get(error.errno or 0, "Nothing was lost.")
-        print(f"hippocampus: {error}. {remedy}", file=sys.stderr)
-        return 1
+        return _fail(f"{error}. {_REMEDIES.get(error.errno or 0, 'Nothing was lost.')}")
     except sqlite3.OperationalError as error:
-        print(
-            f"hippocampus: the search cache failed ({error}). Check the disk's space and "
-            "permissions; memory/hippocampus/cache is safe to delete.",
-            file=sys.stderr,
+        return _fail(
+            f"the search cache failed ({error}). Check the disk's space and permissions; "
+            "memory/hippocampus/cache is safe to delete."
         )
-        return 1
     except MemoryError:
-        print(
-            "hippocampus: out of memory. Nothing was lost; see docs/reference/configuration.md.",
-            file=sys.stderr,
-        )
-        return 1
+        return _fail("out of memory. Nothing was lost; see docs/reference/configuration.md.")
     except KeyboardInterrupt:
         return 130
     return 0
 
 
-def _is_text(args: list[str], position: int) -> bool:
-    """A path keeps the bytes that the system gave it."""
-    return not args[position].isascii() and not os.path.exists(args[position])
+def _fail(message: str, exit_code: int = 1) -> int:
+    print(f"hippocampus: {message}", file=sys.stderr)
+    return exit_code
+
+
+def _decoded(arg: str) -> str:
+    """Read an argument as UTF-8. A path keeps the bytes that the system gave it."""
+    is_text = not arg.isascii() and not os.path.exists(arg)
+    return os.fsencode(arg).decode(errors="replace") if is_text else arg
 
 
 def _dispatch(args: list[str]) -> None:

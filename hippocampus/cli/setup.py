@@ -11,7 +11,7 @@ from typer import Argument, Option
 from hippocampus.admin import install as installing
 from hippocampus.admin import install_summary, upkeep
 from hippocampus.cli.options import DryRun, Json
-from hippocampus.cli.terminal import Terminal, context, report
+from hippocampus.cli.terminal import context, report
 from hippocampus.language.text import count
 from hippocampus.memories.repair import repair as repair_store
 from hippocampus.openclaw import skill
@@ -19,7 +19,6 @@ from hippocampus.openclaw.steps import Applied
 from hippocampus.records import shell
 from hippocampus.records.errors import BadInputError, HippocampusError
 from hippocampus.storage.config import setting_name
-from hippocampus.wiring import open_workspace
 
 Agent = Annotated[
     str | None, Option(metavar="ID", help="The host's agent that it is for, as AGENT_ID does.")
@@ -90,7 +89,7 @@ def install(
         catch_up=catch_up,
         settings={name: value for name, value in given.items() if value is not None},
     )
-    current = open_workspace(console=Terminal(), agent=agent)
+    current = context(agent=agent)
     installed = installing.install(current, options)
     text = install_summary.summary(installed, dry_run=dry_run, command=_own_command())
     if with_agent:
@@ -104,14 +103,11 @@ def install(
 
 def uninstall(agent: Agent = None, dry_run: DryRun = False, as_json: Json = False) -> None:
     """Remove the jobs, plugin and skill from the host. The memories stay."""
-    current = open_workspace(console=Terminal(), agent=agent)
+    current = context(agent=agent)
     applied = installing.uninstall(current, dry_run=dry_run)
     lines = [f"Would {step}" for step in applied.done] if dry_run else []
-    report(
-        applied,
-        "\n".join([*lines, f"Your memories stay in {current.layout.memory}."]),
-        as_json=as_json,
-    )
+    lines.append(f"Your memories stay in {current.layout.memory}.")
+    report(applied, "\n".join(lines), as_json=as_json)
     _raise_failures(applied)
 
 
@@ -141,11 +137,8 @@ def repair(
 ) -> None:
     """Mend the index, keeping a backup of it."""
     total = repair_store(context(), restore=restore)
-    report(
-        {"memories": total},
-        f"The index is whole: {count(total, 'memory', 'memories')}.",
-        as_json=as_json,
-    )
+    text = f"The index is whole: {count(total, 'memory', 'memories')}."
+    report({"memories": total}, text, as_json=as_json)
 
 
 def _own_command() -> str:

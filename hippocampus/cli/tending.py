@@ -10,9 +10,8 @@ from hippocampus.cli.memories import report_memories
 from hippocampus.cli.options import DryRun, Json, Yes
 from hippocampus.cli.terminal import context, is_attended, report
 from hippocampus.language.text import clean, one_line
-from hippocampus.memories import consolidation
-from hippocampus.memories import editing as memory_api
-from hippocampus.memories.consolidation import Pass
+from hippocampus.memories import consolidation, editing
+from hippocampus.memories.consolidation import Consolidation
 from hippocampus.memories.lessons import teaching as lessons
 from hippocampus.privacy import visibility
 from hippocampus.records.errors import BadInputError
@@ -35,11 +34,8 @@ def review(as_json: Json = False) -> None:
     for item in items:
         labels = {label[0]: label for label in [*item.answers, "skip", "quit"]}
         keys = "  ".join(f"[{key}]{label[1:]}" for key, label in labels.items())
-        print(
-            f"\n{item.kind.upper()} {' '.join(item.ids)}\n{clean(item.text)}\n{keys} ",
-            end="",
-            flush=True,
-        )
+        heading = f"{item.kind.upper()} {' '.join(item.ids)}"
+        print(f"\n{heading}\n{clean(item.text)}\n{keys} ", end="", flush=True)
         while (key := typer.getchar().lower()) not in labels:
             pass
         print(labels[key])
@@ -54,7 +50,7 @@ def consolidate(yes: Yes = False, dry_run: DryRun = False, as_json: Json = False
     """The weekly pass: merge duplicates, find lessons, read the daily notes. Previews first."""
     current = context()
 
-    def approve(found: Pass) -> bool:
+    def approve(found: Consolidation) -> bool:
         if not as_json:
             report(None, _preview(found), as_json=False)
         if dry_run or not found.changes_anything:
@@ -73,19 +69,16 @@ def consolidate(yes: Yes = False, dry_run: DryRun = False, as_json: Json = False
         ],
         "from_daily_notes": [fact.content for fact in found.from_daily_notes],
     }
-    report(data, outcome * found.changes_anything, as_json=as_json)
+    report(data, outcome if found.changes_anything else "", as_json=as_json)
 
 
 def reflect(as_json: Json = False) -> None:
     """Print questions drawn from what changed this week."""
     current = context()
-    shown = visibility.shown(current.consent(), memory_api.listing(current, every_status=True))
+    shown = visibility.shown(current.consent(), editing.listing(current, every_status=True))
     asked = reflection.questions(shown, current.today())
-    report(
-        asked,
-        "\n".join(f"- {question}" for question in asked) or "Nothing changed this week.",
-        as_json=as_json,
-    )
+    text = "\n".join(f"- {question}" for question in asked)
+    report(asked, text or "Nothing changed this week.", as_json=as_json)
 
 
 def learn(
@@ -118,7 +111,7 @@ def _intent(typed: str) -> Intent:
     raise BadInputError(f"--intent takes one of {', '.join(INTENTS)}.")
 
 
-def _preview(found: Pass) -> str:
+def _preview(found: Consolidation) -> str:
     sections = {
         "To merge, keeping every source": [
             f"{a.id} {a.content}  =  {b.id} {b.content}" for a, b in found.merges
@@ -134,6 +127,7 @@ def _preview(found: Pass) -> str:
     }
     lines = []
     for heading, entries in sections.items():
-        lines += [f"{heading} ({len(entries):,}):"] * bool(entries)
+        if entries:
+            lines.append(f"{heading} ({len(entries):,}):")
         lines += [f"  {one_line(entry)}" for entry in entries[:_SHOWN]]
     return "\n".join(lines) or "Nothing to consolidate."

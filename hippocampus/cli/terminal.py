@@ -60,12 +60,12 @@ def is_attended() -> bool:
     return sys.stdin is not None and sys.stdin.isatty()
 
 
-def context() -> Context:
-    return open_workspace(console=Terminal())
+def context(*, agent: str | None = None, visiting: bool = False) -> Context:
+    return open_workspace(console=Terminal(), agent=agent, visiting=visiting)
 
 
 def report(data: object, text: str, *, as_json: bool) -> None:
-    """A hand-edited memory may hold escape codes, which `clean` keeps from the terminal."""
+    """Print the data as JSON, or the text without the escape codes that a memory may hold."""
     if as_json:
         print(msgspec.json.encode(data).decode(), flush=True)
     elif text:

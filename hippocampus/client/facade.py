@@ -1,7 +1,4 @@
-"""`Hippocampus`: the command line's operations, for Python.
-
-docs/reference/python.md is its contract.
-"""
+"""The command line's operations, for Python. docs/reference/python.md is the contract."""
 
 import builtins
 from collections.abc import Collection, Sequence
@@ -38,7 +35,7 @@ class Hippocampus(Sharing):
         owners: Sequence[str] = (),
         strict: bool = False,
     ) -> public.Installed:
-        """`agree` is the owner's `--yes`. A new store is standalone unless told otherwise."""
+        """Set up the store, standalone by default if it is new. `agree` is the owner's `--yes`."""
         with self._using() as context:
             if standalone is None:
                 standalone = context.settings().standalone or not context.settings().state_dir
@@ -49,7 +46,7 @@ class Hippocampus(Sharing):
             return copied(done, public.Installed, steps=done.steps.done)
 
     def remember(self, text: str, *, domain: Domain | None = None) -> builtins.list[public.Memory]:
-        """The memories that now hold the text: new ones, or those that it restated."""
+        """Store a fact, and return the memories that hold it, new or restated."""
         with self._using() as context:
             filed = None if domain is None else one_of(DOMAINS, domain, "domain")
             return copied(editing.remember(context, text, filed), list[public.Memory])
@@ -66,7 +63,7 @@ class Hippocampus(Sharing):
         deep: bool = False,
         peek: bool = False,
     ) -> public.Answer:
-        """Results are listed under every status, so look at `status` before you believe one."""
+        """Search memory. Results are listed under every `status`, so check that first."""
         if not query.strip():
             raise BadInputError("The query is empty. Ask in plain words.")
         options = Options(
@@ -82,7 +79,7 @@ class Hippocampus(Sharing):
             return copied(recaller.recall(query, options, peek=peek), public.Answer)
 
     def about(self, name: str) -> public.About:
-        """What is known of a person or project."""
+        """Return what is known of a person or project."""
         with self._using() as context:
             found = entities.about(context, name)
             return copied(found, public.About, linked=[other.name for other in found.linked])
@@ -92,12 +89,12 @@ class Hippocampus(Sharing):
             return copied(editing.get(context, id), public.Memory)
 
     def list(self, *, all: bool = False) -> builtins.list[public.Memory]:
-        """The active memories, or with `all` those of every status."""
+        """Return the active memories, or with `all` those of every status."""
         with self._using() as context:
             return copied(editing.listing(context, every_status=all), list[public.Memory])
 
     def edit(self, id: str, text: str) -> public.Memory:
-        """The corrected memory, which has a new id. The old wording stays as its history."""
+        """Return the corrected memory, under a new id. The old wording stays as its history."""
         with self._using() as context:
             return copied(editing.edit(context, id, text), public.Memory)
 
@@ -110,12 +107,12 @@ class Hippocampus(Sharing):
             return copied(editing.set_pinned(context, id, pinned=False), public.Memory)
 
     def history(self, id: str) -> builtins.list[public.Memory]:
-        """Every version of the fact, oldest first."""
+        """Return every version of a fact, oldest first."""
         with self._using() as context:
             return copied(editing.history(context, id), list[public.Memory])
 
     def core(self) -> str:
-        """The block for the start of a session, as `load-core` prints it."""
+        """Return the block for the start of a session, as `load-core` prints it."""
         with self._using() as context:
             return core_memories.text(context)
 
@@ -128,7 +125,7 @@ class Hippocampus(Sharing):
         session: str | None = None,
         before: date | None = None,
     ) -> public.Preview:
-        """What `forget` would erase."""
+        """Return what `forget` would erase."""
         with self._using() as context:
             chosen = support.selection(context, id, match, about, session, before)
             shown = forgetting.preview(context, chosen)
@@ -152,7 +149,7 @@ class Hippocampus(Sharing):
         before: date | None = None,
         keep: Collection[str] = (),
     ) -> public.Forgotten:
-        """Erases it from every file of ours, at once and for good.
+        """Erase it from every file of ours, at once and for good.
 
         `keep` takes the ids of probable matches, from the preview, that are to stay.
         """
@@ -164,7 +161,7 @@ class Hippocampus(Sharing):
     def seal(
         self, text: str, *, type: NoteType | None = None, in_core: bool = False
     ) -> public.Note:
-        """Keeps a statement word for word, free of decay and retention."""
+        """Keep a statement word for word, free of decay and retention."""
         with self._using() as context:
             kind = None if type is None else one_of(get_args(NoteType), type, "type")
             return support.note(commands.seal(context, text, note_type=kind, now=in_core))
@@ -178,7 +175,7 @@ class Hippocampus(Sharing):
             return [support.note(note) for note in commands.listing(context)]
 
     def import_path(self, path: StrPath, *, dry_run: bool = False) -> public.Imported:
-        """A file, zip or folder, recognised by its content. `encode` makes memories of turns."""
+        """Import a file, zip or folder. `encode` then makes memories of its turns."""
         with self._using() as context:
             done = importing.import_path(context, support.path_of(path), dry_run=dry_run)
             return support.imported(done)
@@ -190,21 +187,21 @@ class Hippocampus(Sharing):
         format: Literal["json", "markdown", "csv"] | None = None,
         redact: bool = False,
     ) -> public.Exported:
-        """Without `format`, the name decides: .json, .csv, or a folder for markdown."""
+        """Export everything. By default the name decides: .json, .csv, or a markdown folder."""
         with self._using() as context:
             target = support.path_of(path)
             done = exporting.export(context, target, format=format, redact=redact)
             return copied(done, public.Exported, path=target)
 
     def encode(self, *, whole: bool = False, no_llm: bool = False) -> public.Encoded:
-        """Turns new conversation into memories."""
+        """Turn new conversation into memories."""
         with self._using() as context:
             done = encoding.encode(context, whole=whole, no_llm=no_llm)
             support.raise_any(done.errors)
             return copied(done, public.Encoded)
 
     def decay(self) -> public.Decayed:
-        """The daily job, which also enforces retention."""
+        """Run the daily job, which also enforces retention."""
         with self._using() as context:
             done = decay.decay(context)
             return copied(
@@ -220,7 +217,7 @@ class Hippocampus(Sharing):
             return copied(upkeep.status(context), public.Status, workspace=self._workspace)
 
     def verify(self) -> public.Verified:
-        """Checks the audit log. `problem` is empty if it is whole."""
+        """Check the audit log. `problem` is empty if it is whole."""
         with self._using() as context:
             context.require_store()
             with context.store.locked():

@@ -14,7 +14,7 @@ from hippocampus.workspace import Context
 
 class Handle:
     def __init__(self, workspace: StrPath | None = None, *, agent: str | None = None) -> None:
-        """With no workspace, the one that the command line would use. Nothing is written."""
+        """Open a store, by default the command line's. Nothing is written."""
         folder = None if workspace is None else path_of(workspace)
         context = open_workspace(folder, agent=agent)
         self._workspace = context.layout.workspace
@@ -25,7 +25,7 @@ class Handle:
         return self._workspace
 
     def close(self) -> None:
-        """Lets go of the local model. Every change is already on disk."""
+        """Release the local model. Every change is already on disk."""
         self._context = None
 
     def __enter__(self) -> Self:

@@ -6,17 +6,10 @@ Every name and field here is a promise: add, but never rename or remove.
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from pathlib import Path
-from typing import Literal, TypeVar, dataclass_transform
-
-_T = TypeVar("_T")
+from typing import Literal
 
 
-@dataclass_transform(frozen_default=True, kw_only_default=True)
-def _result(fields: type[_T]) -> type[_T]:
-    return dataclass(frozen=True, kw_only=True)(fields)
-
-
-@_result
+@dataclass(frozen=True, kw_only=True)
 class Source:
     """The words that something rests on."""
 
@@ -26,7 +19,7 @@ class Source:
     quote: str
 
 
-@_result
+@dataclass(frozen=True, kw_only=True)
 class Memory:
     id: str
     content: str
@@ -44,7 +37,7 @@ class Memory:
     sources: list[Source]
 
 
-@_result
+@dataclass(frozen=True, kw_only=True)
 class Record:
     """A memory, turn or note, as a search shows it."""
 
@@ -59,13 +52,13 @@ class Record:
     sources: list[Source]
 
 
-@_result
+@dataclass(frozen=True, kw_only=True)
 class Result(Record):
     confidence: float
     step: str
 
 
-@_result
+@dataclass(frozen=True, kw_only=True)
 class Lesson:
     id: str
     kind: str
@@ -75,7 +68,7 @@ class Lesson:
     flagged: bool
 
 
-@_result
+@dataclass(frozen=True, kw_only=True)
 class Answer:
     status: Literal["found", "uncertain", "no_record"]
     confidence: float
@@ -83,7 +76,7 @@ class Answer:
     lessons: list[Lesson]
 
 
-@_result
+@dataclass(frozen=True, kw_only=True)
 class About:
     name: str
     known: bool
@@ -96,7 +89,7 @@ class About:
     suggestions: list[str]
 
 
-@_result
+@dataclass(frozen=True, kw_only=True)
 class Note:
     name: str
     text: str
@@ -106,7 +99,7 @@ class Note:
     stale: str
 
 
-@_result
+@dataclass(frozen=True, kw_only=True)
 class Preview:
     memories: list[Memory]
     turns: list[str]
@@ -116,9 +109,9 @@ class Preview:
     doubtful: dict[str, str] = field(default_factory=dict)
 
 
-@_result
+@dataclass(frozen=True, kw_only=True)
 class Forgotten:
-    """It holds ids and counts, and none of what was erased."""
+    """The receipt of an erasure: ids and counts, and none of what was erased."""
 
     memories: list[str]
     turns: int
@@ -129,14 +122,14 @@ class Forgotten:
     left: list[str] = field(default_factory=list)
 
 
-@_result
+@dataclass(frozen=True, kw_only=True)
 class Installed:
     standalone: bool
     capturing: bool
     steps: list[str]
 
 
-@_result
+@dataclass(frozen=True, kw_only=True)
 class Imported:
     turns: int
     already_known: int
@@ -146,7 +139,7 @@ class Imported:
     failures: list[str]
 
 
-@_result
+@dataclass(frozen=True, kw_only=True)
 class Exported:
     path: Path
     format: str
@@ -156,7 +149,7 @@ class Exported:
     withheld: int
 
 
-@_result
+@dataclass(frozen=True, kw_only=True)
 class Encoded:
     turns_read: int
     new_ids: list[str]
@@ -167,7 +160,7 @@ class Encoded:
     set_aside: int
 
 
-@_result
+@dataclass(frozen=True, kw_only=True)
 class Decayed:
     decayed: int
     total: int
@@ -177,7 +170,7 @@ class Decayed:
     expiring_soon: list[str]
 
 
-@_result
+@dataclass(frozen=True, kw_only=True)
 class Client:
     """What one program may do over MCP, at this moment."""
 
@@ -186,7 +179,7 @@ class Client:
     sensitive_until: datetime | None
 
 
-@_result
+@dataclass(frozen=True, kw_only=True)
 class Consent:
     scopes: list[str]
     clients: dict[str, Client]
@@ -195,7 +188,7 @@ class Consent:
     resting: bool
 
 
-@_result
+@dataclass(frozen=True, kw_only=True)
 class Receipt:
     event_id: str
     status: Literal["accepted", "refused"]
@@ -203,14 +196,14 @@ class Receipt:
     detail: str
 
 
-@_result
+@dataclass(frozen=True, kw_only=True)
 class Proposal:
     memory: Memory
     proposers: list[str]
     conflicts: list[str]
 
 
-@_result
+@dataclass(frozen=True, kw_only=True)
 class Status:
     workspace: Path
     memories: dict[str, int]
@@ -218,7 +211,7 @@ class Status:
     limited: str
 
 
-@_result
+@dataclass(frozen=True, kw_only=True)
 class Verified:
     entries: int
     problem: str

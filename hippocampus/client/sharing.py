@@ -24,7 +24,7 @@ class Sharing(Handle):
             consent_changes.grant(context, one_of(get_args(Scope), scope, "scope"))
 
     def revoke(self, scope: Scope) -> None:
-        """What the scope admitted stays until it is forgotten."""
+        """Withdraw a scope. What it admitted stays until it is forgotten."""
         with self._using() as context:
             consent_changes.revoke(context, one_of(get_args(Scope), scope, "scope"))
 
@@ -36,7 +36,7 @@ class Sharing(Handle):
         sensitive: bool = False,
         trusted: bool = False,
     ) -> None:
-        """Lets one program read the store over MCP: every domain, unless some are named."""
+        """Let one program read the store over MCP: every domain, unless some are named."""
         chosen = [one_of(DOMAINS, one, "domains") for one in support.several(domains or ())]
         if domains is not None and not chosen:
             raise BadInputError("`domains` is empty. Name some, or pass None to share them all.")
@@ -50,12 +50,12 @@ class Sharing(Handle):
             consent_changes.revoke_client(context, name)
 
     def add_sender(self, name: str) -> str:
-        """Its key, which is given only this once."""
+        """Add a sender and return its key, which is given only this once."""
         with self._using() as context:
             return senders.add(context, name).key
 
     def rotate_sender(self, name: str) -> str:
-        """Its new key. The old one stops working at once."""
+        """Return a sender's new key. The old one stops working at once."""
         with self._using() as context:
             return senders.rotate(context, name).key
 
@@ -72,17 +72,17 @@ class Sharing(Handle):
         confidence: float = 0.8,
         key: str | None = None,
     ) -> str:
-        """Signs an event, leaves it for `inbox`, and returns its id."""
+        """Sign an event, leave it for `inbox`, and return its id."""
         with self._using() as context:
             return answers.send(context, sender, type, text, confidence, key=key or "").stem
 
     def inbox(self) -> list[public.Receipt]:
-        """Verifies the signed proposals that wait."""
+        """Verify the signed proposals that wait."""
         with self._using() as context:
             return copied(inbox.run(context).receipts, list[public.Receipt])
 
     def proposals(self) -> list[public.Proposal]:
-        """What waits for the owner's word."""
+        """Return the proposals that wait for the owner's answer."""
         with self._using() as context:
             return [
                 copied(one, public.Proposal, proposers=one.memory.proposers)
@@ -94,6 +94,6 @@ class Sharing(Handle):
             return copied(answers.accept(context, [id])[0], public.Memory)
 
     def reject(self, id: str) -> None:
-        """Erases the proposal, and refuses the same statement from now on."""
+        """Erase a proposal, and refuse the same statement from now on."""
         with self._using() as context:
             answers.reject(context, [id])

@@ -34,7 +34,7 @@ def one_of(choices: tuple[_Name, ...], given: str, what: str) -> _Name:
 
 
 def several(given: Sequence[str]) -> list[str]:
-    """A lone string is a sequence too, but not meant as one of letters."""
+    """Return a list, treating a lone string as one item."""
     return [given] if isinstance(given, str) else list(given)
 
 
@@ -44,14 +44,14 @@ def raise_any(failures: list[str]) -> None:
 
 
 def path_of(given: StrPath) -> Path:
-    """An empty one would be the working directory, which nobody meant."""
+    """Return an absolute path. An empty one is refused: it would be the working directory."""
     if not os.fspath(given).strip() or "\0" in os.fspath(given):
         raise BadInputError("That is not a path. Name a file or a folder.")
     return Path(given).expanduser().absolute()
 
 
 def day(given: date | None) -> date | None:
-    """To a type checker a datetime is a date, but the two cannot be compared."""
+    """Reduce a datetime to its day, since it cannot be compared with a date."""
     if isinstance(given, datetime):
         return day_of(given) if given.tzinfo else given.date()
     return given
@@ -82,7 +82,7 @@ def selection(
 
 
 def copied(internal: object, kind: type[_T], **fields: object) -> _T:
-    """The public type, from the attributes of the same names and any `fields` that differ."""
+    """Build a public type from the attributes of the same names, and any `fields` that differ."""
     if fields:
         names = kind.__annotations__.keys() - fields.keys()
         internal = {name: getattr(internal, name) for name in names} | fields

@@ -1,4 +1,4 @@
-"""Serves the tools on stdio, through the official SDK. `api.clients` decides everything."""
+"""Serves the tools on stdio, through the official SDK. `sharing.clients` decides everything."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -41,7 +41,7 @@ class _Burst:
 
 
 def serve(context: Context, name: str | None, *, relayed: bool) -> None:
-    """Until the client closes stdin. Meanwhile the SDK turns any stray output to stderr."""
+    """Serve until the client closes stdin. Meanwhile the SDK turns stray output to stderr."""
 
     async def run() -> None:
         server = build(context, name, relayed=relayed)
@@ -52,7 +52,7 @@ def serve(context: Context, name: str | None, *, relayed: bool) -> None:
 
 
 def build(context: Context, name: str | None = None, *, relayed: bool = False) -> Server[Any]:
-    """Without a `name`, a client is known by the one in its handshake."""
+    """Build the server. Without a `name`, a client is known by the one in its handshake."""
     # One reader and one writer at a time: a write may wait for a job, and reads must not.
     lanes = {read_only: anyio.CapacityLimiter(1) for read_only in (True, False)}
 
@@ -124,7 +124,7 @@ def _declared(tool: Tool) -> types.Tool:
 
 
 def _result(text: str, reply: msgspec.Struct | None = None) -> types.CallToolResult:
-    """Without a reply it is an error, which the model reads and can pass on to the owner."""
+    """Wrap a reply. Without one the text is an error, which the model can pass on to the owner."""
     content: list[types.ContentBlock] = [types.TextContent(type="text", text=text)]
     if reply is None:
         return types.CallToolResult(content=content, is_error=True)

@@ -39,7 +39,8 @@ def snippet(program: Program, workspace: Path, name: str | None = None) -> Snipp
     name = client_grants.client_name(name or program)
     # -P: the working directory may hold a folder of our name.
     args = ["-P", "-m", "hippocampus", "mcp", "--client", name]
-    args += ["--relayed"] * (program == "openclaw")
+    if program == "openclaw":
+        args.append("--relayed")
     server = {"command": sys.executable, "args": args, "env": _environment(workspace)}
     instruction, text = _addressed_to(program, server)
     warning = _OPENCLAW_WARNING if program == "openclaw" else ""
@@ -56,9 +57,8 @@ def _environment(workspace: Path) -> dict[str, str]:
 def _addressed_to(program: Program, server: dict[str, Any]) -> tuple[str, str]:
     if program == "codex":
         table = server | {"startup_timeout_sec": _CODEX_STARTUP_SECONDS}
-        return "add to ~/.codex/config.toml", tomlkit.dumps(
-            {"mcp_servers": {SERVER: table}}
-        ).strip()
+        toml = tomlkit.dumps({"mcp_servers": {SERVER: table}})
+        return "add to ~/.codex/config.toml", toml.strip()
     stdio = {"type": "stdio"} | server
     if program == "cursor":
         document = {"mcpServers": {SERVER: stdio}}

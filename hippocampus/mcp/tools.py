@@ -168,7 +168,7 @@ TOOLS = {tool.name: tool for tool in _TOOLS}
 
 
 def schema_of(shape: type[Struct]) -> dict[str, Any]:
-    """Written out in full: the root must be an object, and not every client follows `$ref`."""
+    """Return a JSON schema with its references expanded, as not every client follows `$ref`."""
     (root,), named = msgspec.json.schema_components([shape], ref_template="{name}")
 
     def expand(node: Any) -> Any:

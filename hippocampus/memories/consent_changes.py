@@ -4,8 +4,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 
-from hippocampus.capture import deciders
-from hippocampus.erasure import erase
 from hippocampus.language.timestamps import day_of
 from hippocampus.privacy import client_grants, vault_holds
 from hippocampus.privacy import consent as consents
@@ -33,6 +31,8 @@ from hippocampus.writer import changing
 def changing_consent(
     context: Context, *, is_ratified: bool = False
 ) -> Iterator[tuple[Transaction, Consent]]:
+    from hippocampus.erasure import erase  # Slow to import, and `consent show` needs none of it.
+
     context.require_store()
     with changing(context) as transaction:
         consent = context.editable_consent()
@@ -50,20 +50,19 @@ def changing_consent(
         context.console.notify(f"Consent was changed, but the views were not rewritten: {error}")
 
 
-def grant(context: Context, scope: Scope) -> str:
-    """For `model`, the provider that text may now be sent to."""
-    provider = (
-        deciders.choose(context.settings(), context.host()).recipient.provider
-        if scope == "model"
-        else ""
-    )
+def grant(context: Context, scope: Scope) -> None:
+    """Grant a scope. `model` is granted for the provider that is set now."""
+    provider = ""
+    if scope == "model":
+        from hippocampus.capture import deciders  # It brings the whole rule grammar.
+
+        provider = deciders.choose(context.settings(), context.host()).recipient.provider
     with changing_consent(context) as (transaction, consent):
         consent.grant(scope, transaction.now, provider)
-    return provider
 
 
 def revoke(context: Context, scope: Scope) -> object | None:
-    """For `share` in a store with a vault, the signed receipt."""
+    """Revoke a scope. For `share` in a store with a vault, return the signed receipt."""
     with changing_consent(context) as (transaction, consent):
         consent.revoke(scope, transaction.now)
         # Or the next grant to one client would let all the others back in.
@@ -80,7 +79,7 @@ def grant_client(
     sensitive: bool = False,
     trusted: bool = False,
 ) -> None:
-    """States the whole grant, except that `sensitive` on its own never widens a standing one."""
+    """Replace a client's grant. `sensitive` alone only adds to a grant that it already has."""
     name = client_grants.client_name(name)
     with changing_consent(context) as (transaction, consent):
         now = transaction.now
@@ -105,7 +104,7 @@ def grant_client_sensitive(context: Context, name: str) -> None:
 
 
 def revoke_client(context: Context, name: str, *, only_sensitive: bool = False) -> object | None:
-    """In a store with a vault, the signed receipt."""
+    """Revoke a client's grant. In a store with a vault, return the signed receipt."""
     name = client_grants.client_name(name)
     with changing_consent(context) as (transaction, consent):
         if name not in consent.clients:
@@ -122,7 +121,7 @@ def revoke_client(context: Context, name: str, *, only_sensitive: bool = False) 
 
 
 def _receipt(context: Context, scope: Scope, client: str | None) -> object | None:
-    """The revocation already stands, and nothing that goes wrong here may say otherwise."""
+    """Sign a receipt if there is a vault. A failure is only reported: the revocation stands."""
     try:
         if not vault_holds.has_vault(context.layout):
             return None
@@ -183,7 +182,7 @@ def rest(context: Context) -> None:
 
 
 def wake(context: Context) -> int:
-    """The days rested. It is also the owner's word that the clock is right."""
+    """End a rest, accept the clock as right, and return the days rested."""
     days = 0
     with changing_consent(context) as (transaction, consent):
         transaction.state.clock = Clock(transaction.now)
@@ -202,11 +201,12 @@ def describe(consent: Consent, now: datetime | None = None) -> str:
         state = "revoked" if consent.is_revoked(scope) else "not given"
         state = "granted" if consent.allows(scope) else state
         providers = consent.scopes[scope].providers if consent.allows(scope) else []
-        lines.append(f"{scope:10}{state:10}{meaning}{': ' * bool(providers)}{', '.join(providers)}")
+        sent_to = f": {', '.join(providers)}" if providers else ""
+        lines.append(f"{scope:10}{state:10}{meaning}{sent_to}")
     lines += [_client_line(consent, name, now or datetime.now(UTC)) for name in consent.clients]
     retention = consent.retention
     then = "erased (strict)" if consent.strict else "archived"
-    kept = "; standing and pinned facts stay" * retention.keep_standing
+    kept = "; standing and pinned facts stay" if retention.keep_standing else ""
     lines.append(f"Kept for {retention.days} days, then {then}{kept}.")
     lines += [
         f"Excluded from {e.direction}: {e.place}" for e in consent.exclusions if not e.during.end
@@ -225,7 +225,8 @@ def _client_line(consent: Consent, name: str, now: datetime) -> str:
     if not (access := client_grants.access_of(consent, name, now)):
         return f"  client {name}: revoked"
     terms = ["every domain" if access.is_whole else ", ".join(access.domains)]
-    terms += ["trusted to remember"] * access.trusted
+    if access.trusted:
+        terms.append("trusted to remember")
     if until := access.sensitive_until:
         terms.append(f"sensitive memories until {until.astimezone():%H:%M %Z}")
     return f"  client {name}: {'; '.join(terms)}"

@@ -1,5 +1,6 @@
 """The weekly pass. It is worked out in full and shown before any of it is applied."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -29,7 +30,7 @@ _JOURNAL_DAYS = 90
 
 
 @dataclass
-class Pass:
+class Consolidation:
     merges: list[pairs.Pair]
     contradictions: list[pairs.Pair]
     archive_candidates: list[Memory]
@@ -42,10 +43,10 @@ class Pass:
         return bool(self.merges or self.lessons or self.from_daily_notes)
 
 
-def consolidate(context: Context, approve: Callable[[Pass], bool]) -> Pass:
+def consolidate(context: Context, approve: Callable[[Consolidation], bool]) -> Consolidation:
     context.require_store()
     withdrawals = context.store.state().withdrawals
-    found = _work_out(context)
+    found = _plan(context)
     if not approve(found) or not found.changes_anything:
         return found
     with changing(context) as transaction:
@@ -67,13 +68,13 @@ def consolidate(context: Context, approve: Callable[[Pass], bool]) -> Pass:
     return found
 
 
-def _work_out(context: Context) -> Pass:
+def _plan(context: Context) -> Consolidation:
     index, meaning = context.store.index(context.today()), Meaning(context.embedder())
     related = pairs.find(index, meaning)
     faded = [
         m for m in index.active() if m.importance < BACKGROUND and not (m.standing or m.pinned)
     ]
-    found = Pass(related.duplicates, related.contradictions, faded, [], [])
+    found = Consolidation(related.duplicates, related.contradictions, faded, [], [])
     if context.is_capturing():
         found.from_daily_notes = daily_notes.unknown_facts(context, index, meaning)
         found.lessons = _new_lessons(context.layout, context.consent(), index.memories)
@@ -104,17 +105,13 @@ def _new_lessons(layout: Layout, consent: Consent, memories: list[Memory]) -> li
 
 
 def _promote(transaction: Transaction, reconciler: Reconciler, draft: Draft) -> None:
-    """A correction also becomes a memory, so that the owner taking it back is noticed."""
+    """Store a draft as a lesson. A correction becomes a memory too, so a retraction is noticed."""
     bases: dict[str, Memory] = {}
     sources: list[Source] = []
     for remark in draft.remarks:
         basis = transaction.index.get(remark.memory.id) if remark.memory else None
         if turn := remark.turn:
-            order = (
-                remark.order.replace("do not ", "never ", 1)
-                if remark.order.startswith("do not ")
-                else remark.order
-            )
+            order = re.sub("^do not ", "never ", remark.order)
             content = in_third_person(f"I want you to {order}", OWNER)
             basis = reconciler.apply(
                 Decision(turn, Fact(content, remark.quote, "preference", "user"))

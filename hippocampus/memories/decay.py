@@ -1,4 +1,4 @@
-"""The daily job."""
+"""The daily job: enforce retention, check the sealed notes and fade the memories."""
 
 from dataclasses import dataclass, field
 
@@ -24,9 +24,8 @@ class Decayed:
     def summary(self) -> str:
         text = f"{self.decayed:,} of {count(self.total, 'memory', 'memories')} faded."
         if low := self.low_importance:
-            text += (
-                f" {len(low):,} under {BACKGROUND}: {', '.join(low[:10])}{'…' * (len(low) > 10)}"
-            )
+            more = "…" if len(low) > 10 else ""
+            text += f" {len(low):,} under {BACKGROUND}: {', '.join(low[:10])}{more}"
         return text + self.retention.summary()
 
 

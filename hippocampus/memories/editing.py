@@ -1,11 +1,11 @@
-"""The owner's own hand on the memories: remember, list, edit, pin, history."""
+"""The owner's commands on single memories: remember, list, edit, pin and history."""
 
 from dataclasses import replace
 
 import msgspec
 
 from hippocampus.capture import ingest
-from hippocampus.capture.decision import MAX_FACT_CHARS, Decision, Fact
+from hippocampus.capture.decision import MAX_FACT_CHARS, Decision
 from hippocampus.capture.ingest import COMMAND_SESSION
 from hippocampus.capture.reconcile import Changes, Reconciler, keywords_of, supersede
 from hippocampus.capture.rules import extract
@@ -28,15 +28,17 @@ EMBEDDED_AFTER_A_CHANGE = 64
 
 
 def remember(context: Context, text: str, domain: Domain | None = None) -> list[Memory]:
-    """The memories that now hold the text: new ones, or those that it restated."""
+    """Store the facts in a text, and return the memories that hold them, new or restated."""
     context.require_capture()
-    text = _usable(text, MAX_REMEMBER_CHARS)
+    text = _checked_text(text, MAX_REMEMBER_CHARS)
     meaning = Meaning(context.embedder())
     message = extract.Message(OWNER, context.today(), meaning)
     facts = [
         replace(fact, domain=domain or fact.domain)
         for sentence in sentences(text)
-        for fact in _whole_facts(sentence, message)
+        for fact in extract.explicit_facts(
+            speech.remembered(sentence) or sentence, sentence, message
+        )
     ]
     if not facts:
         raise BadInputError('There is no fact in that. Try `hippocampus remember "I keep bees"`.')
@@ -66,9 +68,9 @@ def get(context: Context, memory_id: str) -> Memory:
 
 
 def edit(context: Context, memory_id: str, text: str) -> Memory:
-    """The corrected memory. The old wording stays as its history."""
+    """Return the corrected memory. The old wording stays as its history."""
     context.require_store()
-    text = one_line(_usable(text, MAX_FACT_CHARS))
+    text = one_line(_checked_text(text, MAX_FACT_CHARS))
     with changing(context) as transaction:
         old = transaction.index.get(memory_id)
         if old.status == "superseded":
@@ -98,7 +100,7 @@ def edit(context: Context, memory_id: str, text: str) -> Memory:
 
 
 def set_pinned(context: Context, memory_id: str, *, pinned: bool) -> Memory:
-    """Unpinning also lets a standing fact fade, which takes it out of the core in time."""
+    """Pin or unpin a memory. Unpinning also lets a standing fact fade out of the core."""
     context.require_store()
     with changing(context) as transaction:
         memory = transaction.index.get(memory_id)
@@ -112,7 +114,7 @@ def set_pinned(context: Context, memory_id: str, *, pinned: bool) -> Memory:
 
 
 def history(context: Context, memory_id: str) -> list[Memory]:
-    """Every version of the fact, oldest first."""
+    """Return every version of a fact, oldest first."""
     context.require_store()
     index = context.store.index(context.today())
     linked = {index.get(memory_id).id}
@@ -122,7 +124,7 @@ def history(context: Context, memory_id: str) -> list[Memory]:
     return sorted((m for m in index.memories if m.id in linked), key=lambda m: m.last_said)
 
 
-def _usable(text: str, limit: int) -> str:
+def _checked_text(text: str, limit: int) -> str:
     if len(text) > limit:
         raise BadInputError(f"That is over {limit:,} characters. Say it in shorter facts.")
     whole = clean(text)
@@ -138,10 +140,6 @@ def _usable(text: str, limit: int) -> str:
             "That holds a secret, so it was not stored. Keep it in a password manager."
         )
     return text
-
-
-def _whole_facts(sentence: str, message: extract.Message) -> list[Fact]:
-    return extract.explicit_facts(speech.remembered(sentence) or sentence, sentence, message)
 
 
 def _after_change(context: Context) -> None:

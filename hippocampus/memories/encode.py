@@ -62,7 +62,7 @@ def encode(
 ) -> Encoded:
     report, outcome = Encoded(), Outcome()
     with jobs.recorded(context, "encode") as run:
-        if not may_capture(context):
+        if not _may_capture(context):
             return report
         expiry.check_clock(context)
         _adopt_changes(context)
@@ -94,7 +94,7 @@ def apply_answer(context: Context, answer: str) -> Encoded:
     return report
 
 
-def may_capture(context: Context) -> bool:
+def _may_capture(context: Context) -> bool:
     if context.limited():  # `jobs.recorded` has said so.
         return False
     consent = context.consent()
@@ -111,10 +111,7 @@ def may_capture(context: Context) -> bool:
 
 
 def _adopt_changes(context: Context) -> None:
-    """Opens the index, which renders the views, if it or their audience changed behind our back.
-
-    The index may need repair, or not be ours at all.
-    """
+    """Repair the index and render the views if it, or who can reach the agent, has changed."""
     reachable = bool(context.others_can_reach())
     if not context.store.is_index_as_written() or reachable != context.store.state().reachable:
         with changing(context) as transaction:
@@ -123,7 +120,7 @@ def _adopt_changes(context: Context) -> None:
 
 
 def _decide_all(context: Context, outcome: Outcome, *, no_llm: bool, limit: int | None) -> str:
-    """Goes on through an import's backlog for as long as the decider keeps up."""
+    """Decide the waiting signals, and an import's backlog for as long as the decider keeps up."""
     while True:
         before = context.store.state()
         for _ in range(_FRESH_STARTS):
@@ -142,10 +139,8 @@ def _decide(context: Context, outcome: Outcome, *, no_llm: bool, limit: int | No
     with changing(context) as transaction:
         if not context.is_capturing():
             return "none"
-        signals, outcome.withdrawals = (
-            pending.waiting_signals(context),
-            transaction.state.withdrawals,
-        )
+        signals = pending.waiting_signals(context)
+        outcome.withdrawals = transaction.state.withdrawals
         # A turn that was deleted from the journal by hand no longer waits.
         for ref in set(transaction.state.due()) - {signal.turn.ref for signal in signals}:
             del transaction.state.waiting[ref]
@@ -165,7 +160,7 @@ def _decide(context: Context, outcome: Outcome, *, no_llm: bool, limit: int | No
 
 
 def _reindex_host_if_due(context: Context) -> list[str]:
-    """Once, however many notes were sealed into the core since the last run."""
+    """Have the host index the core again, once for all the notes sealed since the last run."""
     if not context.store.state().reindex_due:
         return []
     with changing(context) as transaction:

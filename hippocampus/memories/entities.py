@@ -3,15 +3,16 @@
 from collections.abc import Callable
 from contextlib import closing
 
+from hippocampus.language import lexicon
 from hippocampus.language.entities import key_of
 from hippocampus.language.text import clean, one_line
 from hippocampus.memories.recall import Recaller
 from hippocampus.records.errors import BadInputError
 from hippocampus.search.dossier import Dossier, assemble
+from hippocampus.search.results import Options
+from hippocampus.search.search import Scope, Search
 from hippocampus.storage.search_index.documents import Document
 from hippocampus.workspace import Context
-
-__all__ = ["Dossier", "about"]
 
 MAX_NAME_CHARS = 200
 
@@ -19,7 +20,7 @@ MAX_NAME_CHARS = 200
 def about(
     context: Context, name: str, *, only: Callable[[Document], bool] = lambda document: True
 ) -> Dossier:
-    """`only` narrows what may be shown, beyond what consent allows."""
+    """Gather what is known of a name. `only` narrows what is shown, beyond what consent allows."""
     if len(name) > MAX_NAME_CHARS:
         raise BadInputError(
             f"A name has at most {MAX_NAME_CHARS} characters. Put a question to "
@@ -27,12 +28,11 @@ def about(
         )
     if not key_of(name := one_line(clean(name))):
         raise BadInputError("Give the name of a person or project, as in `hippocampus about Runa`.")
+
+    def look_up(scope: Scope) -> Dossier:
+        with scope.cache.reading():
+            return assemble(Search(scope, ""), name, lexicon.is_known)
+
     with closing(Recaller(context, only=only)) as recaller:
-        recaller.catch_up(recaller.searcher.permitted())
-        return recaller.searcher.browse(lambda search: assemble(search, name, _is_in_dictionary))
-
-
-def _is_in_dictionary(word: str) -> bool:
-    from hippocampus.language import lexicon
-
-    return lexicon.is_known(word)
+        recaller.catch_up(recaller.permitted())
+        return recaller.read(look_up, Options(), by_meaning=False)

@@ -15,7 +15,7 @@ from hippocampus.records.selection import Selection
 from hippocampus.records.turn import Turn
 from hippocampus.storage import audit, events, journal
 from hippocampus.storage.state import Clock
-from hippocampus.storage.store import DAMAGED, Transaction
+from hippocampus.storage.store import Transaction
 from hippocampus.workspace import Context
 from hippocampus.writer import changing
 
@@ -41,7 +41,7 @@ class Expired:
 
 
 def check_clock(context: Context) -> bool:
-    """Whether it can be trusted. Each job asks first, before it writes a time of its own."""
+    """Say whether the clock can be trusted. Each job asks before it writes a time of its own."""
     with changing(context) as transaction:
         now, before = transaction.now, transaction.state.clock
         # Until a job has run, the last time known to be right is when consent was given.
@@ -51,7 +51,7 @@ def check_clock(context: Context) -> bool:
         days = journal.days(context.layout) if now - checked > steady else []
         active = [start_of(date.fromisoformat(day)) for day in days]
         fault = clock.fault(
-            now, checked, written=_written(context), active=active, longest_silence=steady
+            now, checked, written=_last_writes(context), active=active, longest_silence=steady
         )
         if fault:
             transaction.state.clock = Clock(now, fault, now)
@@ -75,7 +75,9 @@ def enforce(context: Context) -> Expired:
     with changing(context) as transaction:
         due = _due(transaction, consent)
         # Archived, a peer's proposal could be renewed into use without ever being accepted.
-        erased = due if consent.strict else due & _never_in_use(transaction)
+        memories = transaction.index.memories
+        proposed = {m.id for m in memories if m.voice == "peer" and m.status == "proposed"}
+        erased = due if consent.strict else due & proposed
         report.archived = _archive(transaction, due - erased)
         selection = _expired(transaction, consent, erased)
         if found := erase.plan(transaction, selection):
@@ -90,7 +92,7 @@ def enforce(context: Context) -> Expired:
 
 
 def _due(transaction: Transaction, consent: Consent) -> set[str]:
-    """A standard store waits until the owner has had a day to act on the warning."""
+    """Return the expired ids. A standard store first gives the owner a day after the warning."""
     today, warned, due = transaction.today, transaction.state.warned, set()
     for memory in transaction.index.memories:
         left = retention.memory_days_left(memory, consent, today)
@@ -98,11 +100,6 @@ def _due(transaction: Transaction, consent: Consent) -> set[str]:
         if left is not None and left <= 0 and (consent.strict or was_warned):
             due.add(memory.id)
     return due
-
-
-def _never_in_use(transaction: Transaction) -> set[str]:
-    memories = transaction.index.memories
-    return {m.id for m in memories if m.voice == "peer" and m.status == "proposed"}
 
 
 def _archive(transaction: Transaction, due: set[str]) -> int:
@@ -126,8 +123,7 @@ def _expired(transaction: Transaction, consent: Consent, memory_ids: set[str]) -
 
 
 def _drop_old_backups(transaction: Transaction, consent: Consent) -> None:
-    folder = transaction.layout.backups
-    for backup in [*folder.glob("index.before-*"), *folder.glob(f"{DAMAGED}*")]:
+    for backup in transaction.layout.expiring_backups():
         if retention.days_left(day_of(_modified(backup)), consent, transaction.today) <= 0:
             transaction.write(backup, None)
 
@@ -146,7 +142,7 @@ def expiring(context: Context) -> list[tuple[Memory, int]]:
 
 
 def renew(context: Context, memory_ids: list[str]) -> list[Memory]:
-    """Starts their retention afresh, and brings archived ones back."""
+    """Start the memories' retention afresh, and bring archived ones back."""
     context.require_store()
     with changing(context) as transaction:
         renewed = [transaction.index.get(memory_id) for memory_id in memory_ids]
@@ -159,8 +155,8 @@ def renew(context: Context, memory_ids: list[str]) -> list[Memory]:
     return renewed
 
 
-def _written(context: Context) -> list[datetime]:
-    """The log's last entry, the index's file time, and the newest transcript's."""
+def _last_writes(context: Context) -> list[datetime]:
+    """Return when the event log, the index and the transcripts were last written."""
     paths = [context.layout.index, *(context.transcript_files() if context.has_host() else ())]
     logged = events.last_time(context.layout)
     return [*(_modified(path) for path in paths if path.exists()), *([logged] if logged else [])]

@@ -62,7 +62,7 @@ class Score:
             "Strength": f"{self.strength:g}, after {count(self.reinforcements, 'restatement')}",
             "Importance": f"{self.importance:g} = {self.strength:g} × {scores.DAILY_DECAY} ^ "
             f"{count(self.days, 'day')} since it was last said or recalled",
-            "Band": self.band + f": {_BANDS[self.band]}" * (self.status == "active"),
+            "Band": f"{self.band}: {_BANDS[self.band]}" if self.status == "active" else self.band,
             "In the core": f"{'yes' if self.in_core else 'no'}: {self.core_reason}",
             "Retention": self.retention,
         }
@@ -71,8 +71,8 @@ class Score:
 
 
 @dataclass
-class Fate:
-    """It never quotes the message, which may be one that had to stay out."""
+class MessageTrace:
+    """What became of a message. It never quotes it, as it may have had to stay out."""
 
     outcome: Outcome
     reason: str
@@ -165,22 +165,22 @@ def _retention(context: Context, memory: Memory) -> tuple[int | None, str]:
     )
 
 
-def fates(context: Context, message: str) -> list[Fate]:
-    """One for each message with that id: ids in imported files repeat between sessions."""
+def trace_message(context: Context, message: str) -> list[MessageTrace]:
+    """Trace each message with this id. Ids in imported files can repeat between sessions."""
     context.require_store()
     if not (message := message.strip()):
         raise BadInputError("--message needs a message's id, as the transcript gives it.")
     found = list(_in_store(context, message)) or list(_on_host(context, message))
-    if not found and _is_buried(context.layout, message):
-        return [Fate("erased", _ERASED)]
+    if not found and _has_tombstone(context.layout, message):
+        return [MessageTrace("erased", _ERASED)]
     unknown = (
         "No message with that id is in the store or the host's transcripts. A turn that an "
         "import left out leaves no trace; importing the file again counts the reasons."
     )
-    return found or [Fate("unknown", unknown)]
+    return found or [MessageTrace("unknown", unknown)]
 
 
-def _in_store(context: Context, message: str) -> Iterator[Fate]:
+def _in_store(context: Context, message: str) -> Iterator[MessageTrace]:
     layout = context.layout
     citing: dict[str, list[str]] = {}
     held = [(s, m.id) for m in context.store.index(context.today()).memories for s in m.sources]
@@ -190,26 +190,26 @@ def _in_store(context: Context, message: str) -> Iterator[Fate]:
             citing.setdefault(source.session, []).append(name)
     for session, names in citing.items():
         unique = list(dict.fromkeys(names))
-        yield Fate("kept", f"It gave {', '.join(unique)}.", session, unique)
+        yield MessageTrace("kept", f"It gave {', '.join(unique)}.", session, unique)
     for day in journal.days(layout):
         for turn in journal.read_day(layout, day):
             if message in (turn.id, turn.ref) and turn.session not in citing:
-                yield _journalled(context.layout, context.store, turn)
+                yield _journalled(context.store, turn)
 
 
-def _journalled(layout: Layout, store: Store, turn: Turn) -> Fate:
+def _journalled(store: Store, turn: Turn) -> MessageTrace:
     waiting = store.state().everything_waiting().get(turn.ref)
     if waiting and waiting.set_aside:
         reason = f"It was set aside, as {waiting.set_aside}. `hippocampus encode --replay` retries."
-        return Fate("set_aside", reason, turn.session)
+        return MessageTrace("set_aside", reason, turn.session)
     if waiting:
         reason = "It is in the journal, waiting for `hippocampus encode` to decide on it."
-        return Fate("waiting", reason, turn.session)
+        return MessageTrace("waiting", reason, turn.session)
     reason = (
-        f"No memory rests on it, because {_why_no_fact(layout, turn)}. Recall can still find it "
-        "in the journal, and `hippocampus remember` stores a fact from it."
+        f"No memory rests on it, because {_why_no_fact(store.layout, turn)}. Recall can still "
+        "find it in the journal, and `hippocampus remember` stores a fact from it."
     )
-    return Fate("no_fact", reason, turn.session)
+    return MessageTrace("no_fact", reason, turn.session)
 
 
 def _why_no_fact(layout: Layout, turn: Turn) -> str:
@@ -230,8 +230,8 @@ def _why_no_fact(layout: Layout, turn: Turn) -> str:
     return "the decider found nothing new and lasting in it, or what it gave was erased since"
 
 
-def _on_host(context: Context, message: str) -> Iterator[Fate]:
-    """Nothing is kept about a refused turn, so its conversation is put to the guards again."""
+def _on_host(context: Context, message: str) -> Iterator[MessageTrace]:
+    """Trace a message in the host by running the guards again: a refused turn leaves no record."""
     for _, grouped in groupby(sources.host_turns(context), key=lambda turn: turn.session):
         turns = list(grouped)
         if all(turn.id != message for turn in turns):
@@ -246,23 +246,23 @@ def _on_host(context: Context, message: str) -> Iterator[Fate]:
                 break
 
 
-def _not_journalled(context: Context, turn: Turn, verdict: Turn | LeftOut) -> Fate:
-    is_buried = turn.key in tombstones.keys(context.layout, str(turn.day))
-    if is_buried and not (isinstance(verdict, LeftOut) and verdict.for_good):
-        return Fate("erased", _ERASED, turn.session)
-    if not is_buried and (limited := context.limited()):
-        return Fate("unread", f"It is not in the journal. {limited}", turn.session)
+def _not_journalled(context: Context, turn: Turn, verdict: Turn | LeftOut) -> MessageTrace:
+    is_erased = turn.key in tombstones.keys(context.layout, str(turn.day))
+    if is_erased and not (isinstance(verdict, LeftOut) and verdict.for_good):
+        return MessageTrace("erased", _ERASED, turn.session)
+    if not is_erased and (limited := context.limited()):
+        return MessageTrace("unread", f"It is not in the journal. {limited}", turn.session)
     if isinstance(verdict, LeftOut):
         reason = f"It was not admitted: {verdict.reason}."
-        return Fate("not_admitted", reason, turn.session, guard=verdict.reason)
+        return MessageTrace("not_admitted", reason, turn.session, guard=verdict.reason)
     reason = (
         "It has not been read yet, or was read under narrower consent. `hippocampus encode` "
         "reads what is new, and with --whole the rest again."
     )
-    return Fate("unread", reason, turn.session)
+    return MessageTrace("unread", reason, turn.session)
 
 
-def _is_buried(layout: Layout, message: str) -> bool:
+def _has_tombstone(layout: Layout, message: str) -> bool:
     needle = f'"message":{dump_json(message).decode().strip()}'
-    paths = layout.tombstones.glob("*.jsonl")
+    paths = layout.tombstone_files()
     return any(needle in decode_loosely(files.read_bytes(path) or b"") for path in paths)

@@ -85,7 +85,7 @@ class Receipt:
 
 
 def prepare(context: Context) -> None:
-    """Nothing can veto erasure, so whatever would stop it is mended first."""
+    """Repair whatever would stop an erasure, and read the host's latest turns."""
     context.require_store()
     with context.store.locked():
         _set_damage_aside(context)
@@ -103,7 +103,7 @@ def prepare(context: Context) -> None:
 
 @contextmanager
 def _despite_damage(context: Context) -> Iterator[None]:
-    """For a step that needs our settings or the host's, which the erasure itself does not."""
+    """Report unreadable settings, ours or the host's, and go on: the erasure needs neither."""
     try:
         yield
     except BadInputError as error:
@@ -132,15 +132,15 @@ def _set_damage_aside(context: Context) -> None:
 
 
 def _restore_index(transaction: Transaction) -> None:
-    """Without a good copy, it starts afresh."""
+    """Restore the last good index, or start afresh if there is none."""
     layout = transaction.layout
     if damaged := files.read_bytes(layout.index):
-        transaction.set_aside(transaction.layout.index.name, damaged)
+        transaction.set_aside(layout.index.name, damaged)
     copy = files.read_bytes(layout.last_good)
     try:
         index_file.parse(copy, layout.last_good, transaction.today)
     except CorruptIndexError:
-        transaction.set_aside(transaction.layout.index.name, copy or b"")
+        transaction.set_aside(layout.index.name, copy or b"")
         transaction.write(layout.last_good, None)
         copy = None
     transaction.write(layout.index, copy)
@@ -181,12 +181,12 @@ def forget(
     if (shown.certain or shown.probable or selection.kind == "all") and not approve(shown):
         return Receipt()
     # First: after a crash, nobody knows what to look for.
-    _clean_our_events(layout, context.store, selection)
+    _clean_our_events(context.store, selection)
     with changing(context) as transaction:
         if _stamps(layout) != as_previewed:
             shown = erasure_preview.make(Records.read(transaction), selection, finder)
         found, left = shown.plan(keep), shown.left(keep)
-        unstored = _bury_in_sources(context, transaction, shown, finder)
+        unstored = _tombstone_host_turns(context, transaction, shown, finder)
         targets, only_requests = shown.targets, shown.is_only_requests
         del shown  # It holds the whole store.
         erase.carry_out(transaction, selection, found)
@@ -210,12 +210,12 @@ def forget(
 
 
 def _stamps(layout: Layout) -> list[tuple[Path, str]]:
-    """Of everything that a plan is made from."""
-    paths = [layout.index, *layout.journal.glob("*"), *layout.notes.glob("*")]
+    """Return the stamps of every file that a plan is made from."""
+    paths = [layout.index, *layout.journal_files(), layout.notes_ledger, *layout.note_files()]
     return [(path, stamp(path)) for path in sorted(paths)]
 
 
-def _bury_in_sources(
+def _tombstone_host_turns(
     context: Context, transaction: Transaction, shown: Preview, finder: Finder
 ) -> list[Turn]:
     """Write tombstones for matching turns that are only in the host.
@@ -240,8 +240,8 @@ def _bury_in_sources(
     return found
 
 
-def _clean_our_events(layout: Layout, store: Store, selection: Selection) -> None:
-    """`log-event` takes any text. Other skills' lines are theirs."""
+def _clean_our_events(store: Store, selection: Selection) -> None:
+    """Remove our matching events, since `log-event` takes any text. Other skills' lines stay."""
     if selection.kind not in ("match", "about", "all"):
         return
 
@@ -252,9 +252,9 @@ def _clean_our_events(layout: Layout, store: Store, selection: Selection) -> Non
         )
 
     with store.locked():
-        lines = (files.read_bytes(layout.events) or b"").splitlines(keepends=True)
+        lines = (files.read_bytes(store.layout.events) or b"").splitlines(keepends=True)
         if any(map(is_trace, lines)):
-            files.save(layout.events, b"".join(line for line in lines if not is_trace(line)))
+            files.save(store.layout.events, b"".join(line for line in lines if not is_trace(line)))
 
 
 def _in_the_owners_files(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from datetime import date, datetime, timedelta
 
 import msgspec
@@ -9,13 +10,16 @@ from msgspec import Struct
 
 from hippocampus.language import private_tags
 from hippocampus.language.text import shorten
+from hippocampus.memories.lessons import choosing
 from hippocampus.memories.recall import Recaller
 from hippocampus.openclaw.transcripts.envelope import bare_text
 from hippocampus.records.errors import BusyError
 from hippocampus.records.turn import day_in
-from hippocampus.search.block.choose import Turn
-from hippocampus.search.block.filling import Budget
+from hippocampus.search.block.choose import Turn, choose
+from hippocampus.search.block.filling import Block, Budget
 from hippocampus.search.read_only import if_writable
+from hippocampus.search.results import Advice, Options
+from hippocampus.search.search import Scope
 from hippocampus.storage import files, journal
 from hippocampus.storage.parsing import parse_record
 from hippocampus.views import core_memories, turn_block
@@ -24,6 +28,7 @@ from hippocampus.writer import changing
 
 # A turn must not wait for indexing: what is left is found by its words meanwhile.
 EMBEDDED_PER_TURN = 48
+_LESSONS_PER_TURN = 2
 # The turns that a follow-up may lean on, and how much of each.
 _TURNS_BEFORE, _CHARS_OF_EACH = 2, 300
 _UNDECIDED, _UNDECIDED_DAYS = 12, 2
@@ -58,7 +63,7 @@ class Injection(Struct):
 
 
 def block_for(context: Context, recaller: Recaller, request: Request) -> str:
-    recaller.searcher.require_store()
+    recaller.require_store()
     settings, consent = context.settings(), context.consent()
     prompt = _own_words(request.prompt)
     if consent.excludes("reading", [context.host().agent, *request.place]):
@@ -75,7 +80,7 @@ def block_for(context: Context, recaller: Recaller, request: Request) -> str:
             undecided=_undecided(state.waiting, context.today()),
         )
         budget = Budget(settings.inject_results, settings.inject_chars, turn_block.size_of)
-        block, advice = recaller.searcher.block(turn, budget)
+        block, advice = recaller.read(lambda scope: _choose(scope, turn, budget), Options())
         text = turn_block.render(block.quotes.values(), advice)
         # Ids only: the text is looked up when it is asked for, so erasure has nothing to find here.
         added = [Added(entry.quotes[-1].id, round(entry.confidence, 3)) for entry in block.entries]
@@ -83,6 +88,17 @@ def block_for(context: Context, recaller: Recaller, request: Request) -> str:
     record_turn(context, added)
     notices = _confirmations(context) if state.confirmations else []
     return "\n".join(filter(None, [text, turn_block.render_confirmations(notices)]))
+
+
+def _choose(scope: Scope, turn: Turn, budget: Budget) -> tuple[Block, list[Advice]]:
+    """Choose the lessons first, and then the records that fit in the room that is left."""
+    options = Options(lessons=_LESSONS_PER_TURN, chars=budget.chars)
+    _, advice = choosing.choose(replace(scope, options=options), turn.prompt)
+    known = f"{turn.conversation}\n{turn.core}"
+    advice = turn_block.choose_lessons(advice, known=known, chars=budget.chars // 2)
+    room = budget.chars - sum(len(turn_block.lesson_line(one)) for one in advice)
+    with scope.cache.reading():
+        return choose(scope, turn, replace(budget, chars=room)), advice
 
 
 def _own_words(text: str) -> str:
@@ -116,7 +132,7 @@ def _last_record(context: Context) -> Injection:
 
 
 def _confirmations(context: Context) -> list[str]:
-    """Each is given once."""
+    """Take the waiting confirmations, so that each is given once."""
     with suppress(BusyError), if_writable(context, "confirmations wait"):
         with changing(context, wait=False) as transaction:
             due, transaction.state.confirmations = transaction.state.confirmations, []

@@ -21,7 +21,7 @@ class Run:
 
 @contextmanager
 def recorded(context: Context, name: str) -> Iterator[Run]:
-    """In a store that is locked or limited the job is to do nothing: it has been told why."""
+    """Record how a job ends. If the store is locked or limited, tell the owner why first."""
     _keep_vault(context)
     if not context.is_locked():
         context.require_store()
@@ -40,7 +40,7 @@ def recorded(context: Context, name: str) -> Iterator[Run]:
 
 
 def described(error: Exception) -> str:
-    """Only our own errors and the system's are known to quote no memory."""
+    """Describe an error safely: only ours and the system's are known to quote no memory."""
     if isinstance(error, HippocampusError | OSError):
         return str(error)
     return f"an unexpected {type(error).__name__}"

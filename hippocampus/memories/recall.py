@@ -1,35 +1,22 @@
 """The owner's recall: catch up with the host, search, and note what was found."""
 
-from collections.abc import Callable
-
-from hippocampus.memories.searcher import EMBEDDED_PER_RECALL, Searcher, check_options
+from hippocampus.memories.searcher import Searcher, check_options
 from hippocampus.privacy.consent import Consent
 from hippocampus.records.errors import BusyError, HippocampusError
 from hippocampus.search.read_only import if_writable
 from hippocampus.search.results import Answer, Options
 from hippocampus.storage import events, touches
 from hippocampus.storage.freshness import stamp
-from hippocampus.storage.search_index.documents import Document
-from hippocampus.workspace import Context
 
 
-class Recaller:
-    def __init__(
-        self,
-        context: Context,
-        *,
-        embed_at_most: int = EMBEDDED_PER_RECALL,
-        only: Callable[[Document], bool] = lambda document: True,
-    ) -> None:
-        self.searcher = Searcher(context, embed_at_most=embed_at_most, only=only)
-        self._context = context
-        self._host_seen: list[str] = []
+class Recaller(Searcher):
+    _host_seen: tuple[str, ...] = ()
 
     def recall(self, query: str, options: Options, *, peek: bool = False) -> Answer:
         """Search, and reset the decay clock of what is found unless `peek` is set."""
         check_options(options)
-        self.catch_up(self.searcher.permitted())
-        context, answer = self._context, self.searcher.search(query, options)
+        self.catch_up(self.permitted())
+        context, answer = self._context, self.search(query, options)
         if not peek:
             best = answer.results[:1] if answer.status == "found" and query.strip() else []
             found = [r.id for r in best if r.kind == "memory" and r.status == "active"]
@@ -45,7 +32,7 @@ class Recaller:
         context = self._context
         if consent.resting_since or not consent.allows("capture") or not context.has_host():
             return
-        seen = [stamp(path) for path in context.transcript_files()]
+        seen = tuple(map(stamp, context.transcript_files()))
         if seen == self._host_seen or not context.is_capturing():
             return
         from hippocampus.capture import sources
@@ -60,7 +47,4 @@ class Recaller:
         except HippocampusError as error:
             failures = [str(error)]
         for failure in failures:
-            self.searcher.notify_once(failure, failure)
-
-    def close(self) -> None:
-        self.searcher.close()
+            self.notify_once(failure, failure)

@@ -12,7 +12,7 @@ from hippocampus.writer import changing
 
 
 def repair(context: Context, *, restore: bool = False) -> int:
-    """How many memories the index holds afterwards. Whatever is replaced is backed up first."""
+    """Repair the store, backing up what is replaced, and return the number of memories."""
     context.require_store()
     layout = context.layout
     with context.store.locked():
@@ -32,25 +32,23 @@ def repair(context: Context, *, restore: bool = False) -> int:
 
 
 def mend_index(context: Context) -> int:
-    """A writer that opens the index backs it up, and saves it as mended."""
+    """Back up and repair the index, as any writer that opens it does, and count its memories."""
     with changing(context) as transaction:
         return len(transaction.index.memories)
 
 
 def _rebuild_state_if_unreadable(context: Context) -> None:
-    """Transcripts are read again, and turns that gave no memory are decided again."""
+    """Rebuild the state, so that transcripts are read again and uncited turns decided again."""
     try:
         context.store.state()
     except BadInputError:
-        memories = context.store.index(context.today()).memories
+        layout, memories = context.layout, context.store.index(context.today()).memories
         cited = {source.turn for memory in memories for source in memory.sources}
-        turns = (
-            turn
-            for day in journal.days(context.layout)
-            for turn in journal.read_day(context.layout, day)
-        )
         waiting = {
-            turn.ref: Waiting() for turn in turns if is_signal(turn) and turn.ref not in cited
+            turn.ref: Waiting()
+            for day in journal.days(layout)
+            for turn in journal.read_day(layout, day)
+            if is_signal(turn) and turn.ref not in cited
         }
-        files.save(context.layout.state, msgspec.json.encode(State(waiting=waiting)))
-        context.console.notify(f"{context.layout.state} could not be read, and was rebuilt.")
+        files.save(layout.state, msgspec.json.encode(State(waiting=waiting)))
+        context.console.notify(f"{layout.state} could not be read, and was rebuilt.")

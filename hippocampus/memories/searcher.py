@@ -3,36 +3,31 @@
 import sqlite3
 from collections.abc import Callable
 from dataclasses import replace
-from datetime import date
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
-from hippocampus.language.text import count
+from hippocampus.language.text import clean, count, one_line
 from hippocampus.language.timestamps import day_of
-from hippocampus.models import model_files
+from hippocampus.memories.lessons import choosing
 from hippocampus.models.encoders import CrossEncoder, Embedder, EntailmentModel
 from hippocampus.openclaw.transcripts.envelope import bare_text
 from hippocampus.privacy.consent import Consent
 from hippocampus.privacy.visibility import may_show
 from hippocampus.records.errors import BadInputError, HippocampusError, RefusedError
 from hippocampus.records.memory import DOMAINS
-from hippocampus.search import indexing, lessons
-from hippocampus.search.engine import Engine
-from hippocampus.search.results import MAX_TOP, Advice, Answer, Options
-from hippocampus.search.search import Search
+from hippocampus.search import engine, indexing
+from hippocampus.search.query import MAX_QUERY_CHARS
+from hippocampus.search.results import MAX_TOP, Answer, Options
+from hippocampus.search.search import Scope
 from hippocampus.storage.search_index import sync
 from hippocampus.storage.search_index.cache import Cache, CacheInMemory, is_unwritable
 from hippocampus.storage.search_index.documents import Document
 from hippocampus.storage.search_index.journal_watch import JournalWatch
+from hippocampus.storage.search_index.vectors import VectorSearch
 from hippocampus.workspace import Context
-
-if TYPE_CHECKING:
-    from hippocampus.search.block.choose import Turn
-    from hippocampus.search.block.filling import Block, Budget
 
 T = TypeVar("T")
 
 EMBEDDED_PER_RECALL = 2_000
-_LESSONS_PER_TURN = 2
 
 
 class Searcher:
@@ -43,54 +38,59 @@ class Searcher:
         embed_at_most: int = EMBEDDED_PER_RECALL,
         only: Callable[[Document], bool] = lambda document: True,
     ) -> None:
-        """`only` narrows what may be shown, beyond what consent allows."""
+        """Open a store for searching. `only` narrows what is shown, beyond what consent allows."""
         context.require_store()
         self._only = only
         self._context = context
         self._embed_at_most = embed_at_most
-        self._open: tuple[Cache, Engine] | None = None
+        self._open: tuple[Cache, VectorSearch] | None = None
         self._watch = JournalWatch(context.layout.journal)
         self._reranker: CrossEncoder | None = None
-        self._entailment: EntailmentModel | None = None
+        self._entailment_model: EntailmentModel | None = None
         self._said: set[str] = set()
 
     def search(self, query: str, options: Options) -> Answer:
         check_options(options)
-        consent = self.permitted()
-        today = self._today(consent)
-        return self._reading(
-            today, lambda cache, engine: self._search(cache, engine, query, options, consent)
-        )
+        text = bare_text(query[:200_000])
 
-    def block(self, turn: "Turn", budget: "Budget") -> tuple["Block", list[Advice]]:
-        """Choose the records and lessons for one of the owner's turns. It changes no memory."""
-        consent = self.permitted()
-        today, is_visible = self._today(consent), self._visibility(consent)
+        def with_lessons(scope: Scope) -> Answer:
+            intent, advice = choosing.choose(scope, one_line(clean(text))[:MAX_QUERY_CHARS])
+            left = replace(options, chars=options.chars - sum(one.chars for one in advice))
+            reranker = self._cross_encoder() if options.deep else None
+            answer = engine.answer(replace(scope, options=left), text, reranker, self._entailment)
+            answer.intent, answer.lessons = intent, advice
+            return answer
 
-        def choose(cache: Cache, engine: Engine) -> tuple["Block", list[Advice]]:
-            embedder = self._embedder(cache)
-            options = Options(lessons=_LESSONS_PER_TURN, chars=budget.chars // 2)
-            _, advice = lessons.choose(
-                cache, turn.prompt, options, today, embedder=embedder, is_visible=is_visible
+        return self.read(with_lessons, options)
+
+    def read(self, work: Callable[[Scope], T], options: Options, *, by_meaning: bool = True) -> T:
+        """Run `work` on the up-to-date search index, showing it only what consent allows."""
+        context, consent = self._context, self.permitted()
+        today = day_of(consent.resting_since or context.now())
+
+        def is_visible(d: Document) -> bool:
+            return self._only(d) and may_show(
+                consent, d.content, d.voice, marked_sensitive=d.sensitive
             )
-            known = f"{turn.conversation}\n{turn.core}"
-            advice = turn_block.choose_lessons(advice, known=known, chars=budget.chars // 2)
-            room = budget.chars - sum(len(turn_block.lesson_line(one)) for one in advice)
-            left = replace(budget, chars=room)
-            return engine.block(turn, left, today, embedder=embedder, is_visible=is_visible), advice
 
-        from hippocampus.views import turn_block
+        def run(cache: Cache, vectors: VectorSearch) -> T:
+            sync.sync_text(cache, context.store, today, wait=False, watch=self._watch)
+            embedder = self._embedder(cache) if by_meaning else None
+            return work(Scope(cache, vectors, options, today, embedder, is_visible))
 
-        return self._reading(today, choose)
-
-    def browse(self, work: Callable[[Search], T]) -> T:
-        """Lets `work` look things up by their words, under the same guards as a recall."""
-        consent = self.permitted()
-        today, is_visible = self._today(consent), self._visibility(consent)
-        return self._reading(today, lambda _, engine: engine.browse(work, today, is_visible))
+        try:
+            return self._with_cache(Cache, run)
+        except (OSError, sqlite3.OperationalError) as error:
+            if not is_unwritable(error):
+                raise
+        self.notify_once(
+            "unwritable", "The search cache cannot be written to, so a copy in memory is searched."
+        )
+        self.close()
+        return self._with_cache(CacheInMemory, run)
 
     def require_store(self) -> None:
-        """Lets go of the cache of a store that is locked or gone, so that its bytes are freed."""
+        """Raise if the store is locked or gone, closing its cache so that the bytes are freed."""
         try:
             self._context.require_store()
         except HippocampusError:
@@ -98,13 +98,13 @@ class Searcher:
             raise
 
     def close(self) -> None:
-        """The next question opens the cache again."""
+        """Close the cache. The next question opens it again."""
         if self._open:
             self._open[0].close()
         self._open = None
 
     def permitted(self) -> Consent:
-        """The consent that this question is answered under."""
+        """Return the consent in force, or raise if this agent may not read memory."""
         self.require_store()
         context = self._context
         consent = context.consent()
@@ -114,41 +114,13 @@ class Searcher:
             )
         return consent
 
-    def _today(self, consent: Consent) -> date:
-        return day_of(consent.resting_since or self._context.now())
-
-    def _visibility(self, consent: Consent) -> Callable[[Document], bool]:
-        return lambda d: (
-            self._only(d) and may_show(consent, d.content, d.voice, marked_sensitive=d.sensitive)
-        )
-
-    def _reading(self, today: date, work: Callable[[Cache, Engine], T]) -> T:
-        try:
-            return self._reading_from(Cache, today, work)
-        except (OSError, sqlite3.OperationalError) as error:
-            if not is_unwritable(error):
-                raise
-        self.notify_once(
-            "unwritable", "The search cache cannot be written to, so a copy in memory is searched."
-        )
-        self.close()
-        return self._reading_from(CacheInMemory, today, work)
-
-    def _reading_from(
-        self, kind: type[Cache], today: date, work: Callable[[Cache, Engine], T]
-    ) -> T:
-        context = self._context
+    def _with_cache(self, kind: type[Cache], run: Callable[[Cache, VectorSearch], T]) -> T:
         if not self._open:
-            cache = kind(context.layout.search)
-            self._open = cache, Engine(cache)
-        cache, engine = self._open
+            cache = kind(self._context.layout.search)
+            self._open = cache, VectorSearch(cache)
+        cache, vectors = self._open
         cache.reopen_if_replaced()
-
-        def when_current() -> T:
-            sync.sync_text(cache, context.store, today, wait=False, watch=self._watch)
-            return work(cache, engine)
-
-        return indexing.repairing(context, cache, when_current)
+        return indexing.repairing(self._context, cache, lambda: run(cache, vectors))
 
     def _embedder(self, cache: Cache) -> Embedder | None:
         """Index what is new, and return the model that the cache's vectors are from."""
@@ -170,28 +142,12 @@ class Searcher:
             )
         return embedder if embedder and sync.has_vectors_of(cache, embedder) else None
 
-    def _search(
-        self, cache: Cache, engine: Engine, query: str, options: Options, consent: Consent
-    ) -> Answer:
-        return engine.search(
-            bare_text(query[:200_000]),
-            options,
-            self._today(consent),
-            embedder=self._embedder(cache),
-            reranker=self._cross_encoder() if options.deep else None,
-            entailment=self._entailment_model,
-            is_visible=self._visibility(consent),
-        )
-
-    def _entailment_model(self) -> EntailmentModel | None:
-        self._entailment = self._entailment or self._context.entailment_model()
-        return self._entailment
+    def _entailment(self) -> EntailmentModel | None:
+        self._entailment_model = self._entailment_model or self._context.entailment_model()
+        return self._entailment_model
 
     def _cross_encoder(self) -> CrossEncoder | None:
-        settings = self._context.settings()
-        root = model_files.models_dir(settings.models_dir)
-        if not self._reranker and (found := model_files.locate(settings.rerank_model, root)):
-            self._reranker = CrossEncoder(*found)
+        self._reranker = self._reranker or self._context.reranker()
         if not self._reranker:
             self.notify_once(
                 "shallow",

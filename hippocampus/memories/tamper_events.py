@@ -5,23 +5,23 @@ from typing import Literal
 from hippocampus.privacy import vault_holds
 from hippocampus.workspace import Context
 
-Harm = Literal["bulk read", "revoked client"]
+TamperEvent = Literal["bulk read", "revoked client"]
 
 
-def note(context: Context, harm: Harm) -> None:
-    """May lock the store. Never call it for something that a stranger in a chat could cause."""
+def note(context: Context, event: TamperEvent) -> None:
+    """Count an event, which may lock the store. Never count one that a stranger could cause."""
     if vault_holds.has_vault(context.layout):
-        context.hooks.vault().note_harm(context, harm)
+        context.hooks.vault().note_harm(context, event)
 
 
 def check_audit(context: Context) -> None:
-    """Counts a new break in the chain, which may lock the store."""
+    """Count a new break in the audit chain, which may lock the store."""
     if vault_holds.has_vault(context.layout):
         context.hooks.vault().check_audit(context)
 
 
 def slowed(context: Context) -> str:
-    """Why sharing and promotion are paused; empty if they are not."""
+    """Return why sharing and promotion are paused, or an empty string if they are not."""
     if not vault_holds.has_vault(context.layout):
         return ""
     return context.hooks.vault().slowed(context)

@@ -2,92 +2,35 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from datetime import date
-from typing import TYPE_CHECKING, TypeVar
 
-from hippocampus.models.encoders import CrossEncoder, Embedder, EntailmentModel
-from hippocampus.search import answering, exact, lessons, links
+from hippocampus.models.encoders import CrossEncoder, EntailmentModel
+from hippocampus.search import answering, exact, links
 from hippocampus.search.candidates import Candidate
 from hippocampus.search.confidence import FOUND, LIKELY, status_of
 from hippocampus.search.leads import by_shared_name
 from hippocampus.search.presenting import within_budget
-from hippocampus.search.results import Answer, Options
+from hippocampus.search.results import Answer
 from hippocampus.search.search import Scope, Search
-from hippocampus.storage.search_index.cache import Cache
-from hippocampus.storage.search_index.documents import Document
-from hippocampus.storage.search_index.vectors import VectorSearch
-
-if TYPE_CHECKING:
-    from hippocampus.search.block.choose import Turn
-    from hippocampus.search.block.filling import Block, Budget
-
-T = TypeVar("T")
 
 _PER_GUESS, _DOUBTED, _BY_DATE = 0.6, 0.4, 0.8
 
 
-class Engine:
-    def __init__(self, cache: Cache) -> None:
-        self._cache = cache
-        self._vectors = VectorSearch(cache)
-
-    def search(
-        self,
-        text: str,
-        options: Options,
-        today: date,
-        *,
-        embedder: Embedder | None,
-        reranker: CrossEncoder | None,
-        entailment: Callable[[], EntailmentModel | None],
-        is_visible: Callable[[Document], bool],
-    ) -> Answer:
-        scope = Scope(self._cache, self._vectors, options, today, embedder, is_visible)
-        with self._cache.reading():
-            search = Search(scope, text)
-            if search.query.asks_only_when and (
-                search.query.span or options.since or options.until
-            ):
-                ordered = _records_of_period(search)
-            else:
-                ordered = answering.checked(
-                    _chain(search, reranker)[: options.top], search, entailment
-                )
-        intent, advice = lessons.choose(
-            self._cache,
-            search.query.text,
-            replace(options, chars=options.chars // 2),
-            today,
-            embedder=embedder,
-            is_visible=is_visible,
-        )
-        room = options.chars - sum(one.chars for one in advice)
-        results = within_budget(ordered, search.pool, replace(options, chars=room), today)
-        best = results[0].confidence if results else 0.0
-        return Answer(status_of(best), best, results, intent, advice)
-
-    def block(
-        self,
-        turn: "Turn",
-        budget: "Budget",
-        today: date,
-        *,
-        embedder: Embedder | None,
-        is_visible: Callable[[Document], bool],
-    ) -> "Block":
-        # Imported late: it needs the dictionary, which a recall does not.
-        from hippocampus.search.block import choose
-
-        scope = Scope(self._cache, self._vectors, Options(), today, embedder, is_visible)
-        with self._cache.reading():
-            return choose.choose(scope, turn, budget)
-
-    def browse(
-        self, work: Callable[[Search], T], today: date, is_visible: Callable[[Document], bool]
-    ) -> T:
-        scope = Scope(self._cache, self._vectors, Options(), today, None, is_visible)
-        with self._cache.reading():
-            return work(Search(scope, ""))
+def answer(
+    scope: Scope,
+    text: str,
+    reranker: CrossEncoder | None,
+    entailment: Callable[[], EntailmentModel | None],
+) -> Answer:
+    options = scope.options
+    with scope.cache.reading():
+        search = Search(scope, text)
+        if search.query.asks_only_when and (search.query.span or options.since or options.until):
+            ordered = _records_of_period(search)
+        else:
+            ordered = answering.checked(_chain(search, reranker)[: options.top], search, entailment)
+    results = within_budget(ordered, search.pool, options, scope.today)
+    best = results[0].confidence if results else 0.0
+    return Answer(status_of(best), best, results)
 
 
 def _records_of_period(search: Search) -> list[Candidate]:

@@ -7,9 +7,9 @@ from types import SimpleNamespace
 import pytest
 
 from hippocampus.capture import reconcile
+from hippocampus.memories.lessons.intent import classify
 from hippocampus.records import variety
 from hippocampus.records.lessons import generalised
-from hippocampus.search.intent import classify
 from tests.support.clock import stopped_at
 
 

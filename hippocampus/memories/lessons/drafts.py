@@ -51,14 +51,14 @@ class Draft:
 
 
 def general(text: str) -> str:
-    """A first word is capitalised anyway, so it counts as a name only if no dictionary has it."""
+    """Replace names and identifiers. A first word is a name only if no dictionary has it."""
     first = re.match(r"[A-Z][^\W\d]+\b(?![-'])", text)
     is_name = first and not lex.is_known(first[0].lower())
     return generalised(f"[name]{text[first.end() :]}" if first and is_name else text)
 
 
 def spine_of(text: str) -> str | None:
-    """One general line; None if nothing is left of it once the particulars are gone."""
+    """Return the text as one general line, or None if only particulars were in it."""
     spine = general(" ".join(text.split())).rstrip(".!")
     if len(set(_terms(spine))) < 2 or len(spine) > MAX_SPINE_CHARS or REDACTED in spine:
         return None

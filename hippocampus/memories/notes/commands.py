@@ -41,7 +41,7 @@ def seal(
 
 
 def amend(context: Context, name: str, text: str | None, *, why: str, author: str) -> Note:
-    """With no text, accepts the amendment that a later contradiction proposed."""
+    """Amend a note. With no text, accept the amendment that a later contradiction proposed."""
     context.require_capture()
     if not why.strip():
         raise BadInputError("An amendment needs its reason: --why 'what changed'.")

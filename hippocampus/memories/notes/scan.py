@@ -11,8 +11,7 @@ from hippocampus.capture.rules.meaning import Meaning
 from hippocampus.capture.rules.relations import relation
 from hippocampus.capture.rules.wording import OWNER
 from hippocampus.language.text import sentences
-from hippocampus.memories.notes import copies
-from hippocampus.storage import audit, notes
+from hippocampus.storage import audit, files, notes
 from hippocampus.storage.freshness import stamp
 from hippocampus.storage.layout import Layout
 from hippocampus.storage.notes import Ledger, Note
@@ -31,10 +30,10 @@ def scan(context: Context) -> None:
     with changing(context) as transaction:
         ledger = notes.read_ledger(context.layout)
         saved = transaction.read(context.layout.notes_ledger)
-        _quarantine(context.layout, context.console, transaction, ledger)
-        copies.write_due(context.layout, context.console, ledger)
+        _quarantine(context.console, transaction, ledger)
+        _write_copies(context.layout, context.console, ledger)
         sealed = notes.intact(context.layout, ledger)
-        rivals = _rivals(context, transaction, sealed)
+        rivals = _contradictions(context, transaction, sealed)
         for note in sealed:
             rival = rivals[note.name]
             reason = "contradicted" if rival else _staleness(note, transaction)
@@ -52,11 +51,11 @@ def scan(context: Context) -> None:
             transaction.state.total = len(transaction.index.active())  # Renders the views.
 
 
-def _rivals(
+def _contradictions(
     context: Context, transaction: Transaction, sealed: list[Note]
 ) -> dict[str, str | None]:
-    """The memory that contradicts each note. Looked for again only when either has changed."""
-    record = context.layout.cache / "notes-compared"
+    """Map each note to the memory that contradicts it, searching only if either has changed."""
+    record = context.layout.notes_compared
     compared = [f"{note.name}@{note.entry.confirmed}@{note.entry.sha256}" for note in sealed]
 
     def digest(rivals: dict[str, str | None]) -> bytes:
@@ -73,13 +72,28 @@ def _rivals(
     return rivals
 
 
-def _quarantine(layout: Layout, console: Console, transaction: Transaction, ledger: Ledger) -> None:
+def _write_copies(layout: Layout, console: Console, ledger: Ledger) -> None:
+    """Write the standalone copies that a commit has recorded, so that an erasure knows of each."""
+    due = {name: entry for name, entry in ledger.items() if entry.copy_due}
+    for note in notes.intact(layout, due):
+        copy = Path(note.entry.canonical)
+        try:
+            files.save(copy, notes.path_of(layout, note.name).read_bytes())
+            note.entry.copy_due = False
+        except OSError as error:
+            console.notify(
+                f"{copy} could not be written ({error.strerror}). The next job tries again."
+            )
+
+
+def _quarantine(console: Console, transaction: Transaction, ledger: Ledger) -> None:
+    layout = transaction.layout
     # The latest hash of each note: an older one would let an amendment be undone unseen.
     logged = {
         entry.get("note"): entry.get("sha256")
         for entry in audit.entries(transaction.read(layout.audit))
     }
-    for path in sorted(layout.notes.glob("*.md")):
+    for path in layout.note_files():
         data, entry = path.read_bytes(), ledger.get(path.stem)
         if path.name == notes.INDEX_NAME:
             continue
@@ -91,7 +105,7 @@ def _quarantine(layout: Layout, console: Console, transaction: Transaction, ledg
             problem = "edited without `amend`"
         else:
             continue
-        target = layout.notes / "quarantine" / f"{path.stem}.{notes.digest(data)[:8]}.md"
+        target = layout.quarantined(path.stem, notes.digest(data))
         transaction.write(target, data)
         transaction.write(path, None)
         ledger.pop(path.stem, None)
@@ -119,7 +133,7 @@ def _contradiction(note: Note, later: Neighbours, meaning: Meaning) -> str | Non
 
 
 def _staleness(note: Note, transaction: Transaction) -> str:
-    """Renewing a note is the owner's word that it holds in spite of all this."""
+    """Return why a note is stale, or an empty string. Renewing it clears each of these reasons."""
     entry = note.entry
     if entry.until and entry.confirmed.date() <= entry.until < transaction.today:
         return "its date has passed"

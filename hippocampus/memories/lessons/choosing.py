@@ -1,36 +1,28 @@
 """Chooses the lessons for a question: by intent, then relevance, then along their links."""
 
-from collections.abc import Callable
 from datetime import date
 
 from hippocampus.language.terms import terms
-from hippocampus.models.encoders import Embedder
+from hippocampus.memories.lessons.intent import classify
 from hippocampus.records.lessons import KINDS_BY_WEIGHT, Intent, temperature
-from hippocampus.search import intent as intents
 from hippocampus.search.results import Advice, Options
-from hippocampus.storage.search_index.cache import Cache
+from hippocampus.search.search import Scope
 from hippocampus.storage.search_index.documents import Document
 from hippocampus.storage.search_index.vectors import VectorSearch
 
 _RELEVANT_COSINE = 0.3
 
 
-def choose(
-    cache: Cache,
-    question: str,
-    options: Options,
-    today: date,
-    *,
-    embedder: Embedder | None,
-    is_visible: Callable[[Document], bool],
-) -> tuple[Intent | None, list[Advice]]:
+def choose(scope: Scope, question: str) -> tuple[Intent | None, list[Advice]]:
+    """Return the question's intent and its lessons, which take at most half of the characters."""
+    cache, options, embedder = scope.cache, scope.options, scope.embedder
     stored = {
         row: d
         for row, d in cache.lessons().items()
-        if d.status in ("active", "flagged") and is_visible(d)
+        if d.status in ("active", "flagged") and scope.is_visible(d)
     }
     # Without lessons the model is not worth its start-up here.
-    intent = options.intent or intents.classify(question, embedder if stored else None)
+    intent = options.intent or classify(question, embedder if stored else None)
     if not intent or not stored:
         return intent, []
     cosines = VectorSearch(cache).similarities(embedder([question])[0], stored) if embedder else {}
@@ -49,7 +41,7 @@ def choose(
     reached = _along_links(
         sorted(relevance, key=lambda key: -relevance[key]), by_id, options.link_depth
     )
-    advice = [_advice(by_id[key], via, today) for key, via in reached.items()]
+    advice = [_advice(by_id[key], via, scope.today) for key, via in reached.items()]
     return intent, _within_budget(advice, options)
 
 
@@ -85,6 +77,6 @@ def _advice(document: Document, via: str | None, today: date) -> Advice:
 def _within_budget(advice: list[Advice], options: Options) -> list[Advice]:
     """Trim to the budget: moves go first and invariants last, the least relevant of each first."""
     kept = sorted(advice, key=lambda one: KINDS_BY_WEIGHT.index(one.kind))[: options.lessons]
-    while sum(one.chars for one in kept) > options.chars:
+    while sum(one.chars for one in kept) > options.chars // 2:
         kept.pop()
     return kept
