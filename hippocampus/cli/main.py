@@ -1,13 +1,7 @@
-"""The entry point. `load-core` and `recall` are answered before the CLI library is imported,
-which would cost more than their work."""
+"""The entry point. `load-core` and `recall` run before the slow CLI library is imported."""
 
 import os
 import sys
-
-# CPython keeps frames in 16 kB chunks, and maps and unmaps one at every call that crosses a chunk's
-# end, as imports do thousands of times. A frame just over 256 kB gets a chunk of twice that, in
-# which all later frames fit.
-_ROOMY_FRAME = 2**15
 
 
 def main() -> None:
@@ -25,25 +19,11 @@ def main() -> None:
     gc.set_threshold(100_000)
     # Starting a pool of BLAS threads takes longer than the arithmetic that it would share.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    _run.__code__ = _run.__code__.replace(co_stacksize=_ROOMY_FRAME)
-    status = _run(args)
-    if args[:1] == ["recall"]:
-        _leave_at_once(status)
-    gc.freeze()
-    sys.exit(status)
-
-
-def _run(args: list[str]) -> int:
     from hippocampus.cli.running import run
 
-    return run(args)
-
-
-def _leave_at_once(status: int) -> None:
-    """Taking numpy and the model apart would be a tenth of a cold recall. Its files are closed."""
-    sys.stdout.flush()
-    sys.stderr.flush()
-    os._exit(status)
+    status = run(args)
+    gc.freeze()
+    sys.exit(status)
 
 
 def _print_cached_core(flags: list[str]) -> bool:

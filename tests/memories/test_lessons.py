@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from hippocampus.capture import reconcile
-from hippocampus.memories.lessons.intent import classify
+from hippocampus.memories.lessons.choosing import classify
 from hippocampus.records import variety
 from hippocampus.records.lessons import generalised
 from tests.support.clock import stopped_at

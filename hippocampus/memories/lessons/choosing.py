@@ -1,9 +1,12 @@
 """Chooses the lessons for a question: by intent, then relevance, then along their links."""
 
+import re
 from datetime import date
+from functools import lru_cache
+from typing import cast
 
+from hippocampus.language.prototypes import Embed, Prototypes
 from hippocampus.language.terms import terms
-from hippocampus.memories.lessons.intent import classify
 from hippocampus.records.lessons import KINDS_BY_WEIGHT, Intent, temperature
 from hippocampus.search.results import Advice, Options
 from hippocampus.search.search import Scope
@@ -11,6 +14,35 @@ from hippocampus.storage.search_index.documents import Document
 from hippocampus.storage.search_index.vectors import VectorSearch
 
 _RELEVANT_COSINE = 0.3
+# The first that matches wins: "is it safe to deploy" is about risk before it is about deploying.
+_CUES: dict[Intent, str] = {
+    "repair": r"fix\w*|broke\w*|fail\w*|errors?|crash\w*|debug\w*|bugs?|recover\w*|not working",
+    "risk": r"risk\w*|(?:un)?safe\w*|danger\w*|go wrong|careful|worr\w+|downsides?|watch out",
+    "planning": r"plan\w*|roadmap|schedul\w+|prioriti\w+|strateg\w+|should (?:we|i)|next steps",
+    "synthesis": r"summar\w+|recap|overview|compare|retrospective|takeaways?|learn(?:ed|t)",
+    "execution": r"run|deploy|ship|send|commit|push|merge|publish|release|implement|delete|write",
+}
+_EXAMPLES = {
+    "repair": "it stopped working; why does this keep happening; get it back the way it was",
+    "risk": "could this backfire; are we sure about this; what might we lose",
+    "planning": "how do we approach this project; what comes first; lay out the coming month",
+    "synthesis": "what is the big picture; pull these together; what do these have in common",
+    "execution": "go ahead and do it; set that up now; make the change and apply it",
+    "": "where do I live; what is my sister's name; when is the appointment; hello there",
+}
+
+
+def classify(text: str, embed: Embed | None) -> Intent | None:
+    """Return the intent, or None for a message that asks for no work, such as a plain question."""
+    for intent, cues in _CUES.items():
+        if re.search(rf"\b(?:{cues})\b", text, re.IGNORECASE):
+            return intent
+    return cast("Intent | None", _prototypes(embed).label(text) or None)
+
+
+@lru_cache(maxsize=1)
+def _prototypes(embed: Embed | None) -> Prototypes:
+    return Prototypes(embed, _EXAMPLES, floor=0.35)
 
 
 def choose(scope: Scope, question: str) -> tuple[Intent | None, list[Advice]]:
