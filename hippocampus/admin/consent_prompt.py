@@ -15,16 +15,11 @@ def terms(layout: Layout, host: HostConfig | None, provider: str, consent: Conse
         if host
         else "the chats that you import, and a host's transcripts only if OPENCLAW_STATE_DIR is set"
     )
-    sent = (
-        f"new messages and related memories go to {provider}"
-        if provider
-        else "nothing is sent for encoding"
-        if host
-        else "nothing leaves this machine"
-    )
-    sent += "; memories that are added to your conversations go to the agent's own model" * bool(
-        host
-    )
+    sent = "nothing is sent for encoding" if host else "nothing leaves this machine"
+    if provider:
+        sent = f"new messages and related memories go to {provider}"
+    if host:
+        sent += "; memories that are added to your conversations go to the agent's own model"
     retention = consent.retention
     kept = f"{retention.days} days from when it is stored or you last say it, "
     kept += "then erased" if consent.strict else "then archived"

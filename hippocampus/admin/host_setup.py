@@ -7,7 +7,7 @@ from hippocampus.openclaw.steps import Applied, own_command
 from hippocampus.records.settings import Settings
 from hippocampus.sharing.proposals import inbox_job
 from hippocampus.storage.layout import Layout
-from hippocampus.workspace import Console, Context
+from hippocampus.workspace import Console
 
 # A cold start fits, and a reply is never held up for longer.
 _RECALL_DEADLINE_MS = 1500
@@ -15,9 +15,7 @@ _RECALL_DEADLINE_MS = 1500
 _CORE_DEADLINE_MS = 5000
 
 
-def job_steps(
-    context: Context, host: OpenClaw, agent: str, wanted: list[cron.Job], applied: Applied
-) -> list[Step]:
+def job_steps(host: OpenClaw, agent: str, wanted: list[cron.Job], applied: Applied) -> list[Step]:
     try:
         return cron.plan(host, agent, wanted, cron.our_jobs(host, agent))
     except HostError as error:
@@ -72,11 +70,11 @@ def prompt_steps(
 
 
 def removal_steps(
-    context: Context, host: OpenClaw, config: HostConfig, applied: Applied
+    layout: Layout, host: OpenClaw, config: HostConfig, applied: Applied
 ) -> list[Step]:
     return [
-        *job_steps(context, host, config.agent, [], applied),
+        *job_steps(host, config.agent, [], applied),
         *plugin_setup.plan_removal(host, config),
         *memory_search.plan(host, config, share=False),
-        *skill.plan_removal(context.layout.workspace),
+        *skill.plan_removal(layout.workspace),
     ]

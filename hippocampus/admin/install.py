@@ -54,50 +54,42 @@ class Installed:
 
 def install(context: Context, options: InstallOptions) -> Installed:
     context.store.index(context.today())  # Stops here if the index is another tool's, or corrupt.
-    found = context.host()
-    host = (
-        None if options.standalone else OpenClaw.find(found.state, context.settings().host_command)
-    )
+    found, console = context.host(), context.console
+    command = context.settings().host_command
+    host = None if options.standalone else OpenClaw.find(found.state, command)
     host_config = None if options.standalone or not (host or found.exists()) else found
     if not host_config and not options.standalone:
-        context.console.notify(
-            "No OpenClaw was found on this machine, so this store is standalone."
-        )
+        console.notify("No OpenClaw was found on this machine, so this store is standalone.")
     if host_config:
-        agent_isolation.check_before_install(context.layout, context.console, host_config)
+        agent_isolation.check_before_install(context.layout, console, host_config)
     changes = _settings(context, options, host, host_config)
     settings = config.validate(msgspec.structs.asdict(context.settings()) | changes, "install")
     decider = deciders.choose(settings, found)
     provider = decider.recipient.provider
     wanted = _wanted_consent(context.editable_consent(), options)
-    context.console.notify(
+    console.notify(
         consent_prompt.terms(context.layout, host_config, str(decider.recipient), wanted)
     )
     if host_config and (owners := host_config.owners(settings.owners)):
-        context.console.notify(f"Owner: {', '.join(owners)}. --owner CHANNEL:ID names another.")
-    agreed = options.yes or options.dry_run or _agrees(context.console, wanted, provider)
+        console.notify(f"Owner: {', '.join(owners)}. --owner CHANNEL:ID names another.")
+    agreed = options.yes or options.dry_run or _agrees(console, wanted, provider)
 
     if host_config and not options.dry_run:
         reinstall.note_unrecorded_uninstall(context, host, host_config)
     report = Installed(str(context.layout.workspace), standalone=host_config is None)
-    take(
-        context.console.notify,
-        _store_steps(context, changes),
-        report.steps,
-        dry_run=options.dry_run,
-    )
+    take(console.notify, _store_steps(context, changes), report.steps, dry_run=options.dry_run)
     if agreed is not None and not options.dry_run:
         consent_prompt.record(context, wanted, provider, agreed=agreed)
     report.capturing = context.consent().allows("capture")
     if not agreed:
-        context.console.notify(
+        console.notify(
             "You have not agreed to this, so it was not set up. "
             "Run install at a terminal, or with --yes."
         )
         return report
     if not options.dry_run:
         reinstall.resume(context, may_ask=not options.yes, catch_up=options.catch_up)
-        _fetch_models(context.console, settings)
+        _fetch_models(console, settings)
     if host_config:
         _set_up_host(context, host, host_config, settings, options, report.steps)
     if report.capturing and not options.dry_run:
@@ -111,7 +103,7 @@ def uninstall(context: Context, *, dry_run: bool = False) -> Applied:
     host = OpenClaw.find(found.state, context.settings().host_command)
     if host and not context.settings().standalone:
         agent_isolation.require_listed(found)
-        steps = host_setup.removal_steps(context, host, found, applied)
+        steps = host_setup.removal_steps(context.layout, host, found, applied)
     else:
         steps = skill.plan_removal(context.layout.workspace)
     if not dry_run:
@@ -229,31 +221,26 @@ def _set_up_host(
     options: InstallOptions,
     applied: Applied,
 ) -> None:
-    workspace = context.layout.workspace
-    steps = skill.plan(workspace)
+    layout, console = context.layout, context.console
+    steps = skill.plan(layout.workspace)
     if host:
-        wanted = host_setup.jobs(context.layout, settings)
-        steps += (
-            host_setup.job_steps(context, host, host_config.agent, wanted, applied)
-            if options.cron
-            else []
-        )
-        steps += host_setup.prompt_steps(
-            context.layout, context.console, host, host_config, settings
-        )
+        wanted = host_setup.jobs(layout, settings)
+        if options.cron:
+            steps += host_setup.job_steps(host, host_config.agent, wanted, applied)
+        steps += host_setup.prompt_steps(layout, console, host, host_config, settings)
     else:
-        context.console.notify(
+        console.notify(
             "The `openclaw` command is not on PATH, so no job or plugin was set up. "
             "Its transcripts are read whenever you run `hippocampus encode`; "
             "add it to PATH and install again for the rest."
         )
-    for step in skill.plan_load_core_removal(workspace):
+    for step in skill.plan_load_core_removal(layout.workspace):
         question = (
             f"It shows your memories to anyone who talks to the agent. May I {step.description}?"
         )
-        if options.yes or options.dry_run or context.console.confirm(question):
+        if options.yes or options.dry_run or console.confirm(question):
             steps.append(step)
-    take(context.console.notify, steps, applied, dry_run=options.dry_run)
+    take(console.notify, steps, applied, dry_run=options.dry_run)
 
 
 def _first_encode(context: Context, options: InstallOptions, report: Installed) -> None:

@@ -14,7 +14,7 @@ from hippocampus.memories.notes import commands
 from hippocampus.records import changes
 from hippocampus.records.memory import Index
 from hippocampus.sharing.proposals import answers as proposals
-from hippocampus.sharing.proposals.promotion import Jury
+from hippocampus.sharing.proposals.promotion import Promoter
 from hippocampus.storage.store import Transaction
 from hippocampus.workspace import Context
 from hippocampus.writer import changing
@@ -57,10 +57,10 @@ def _disputed(context: Context, index: Index) -> Iterator[Item]:
     reports = [memory for memory in index.active() if memory.voice == "peer"]
     if not reports:
         return
-    jury = Jury(context, Transaction(context.store, context.now(), context.today()))
+    promoter = Promoter(context, Transaction(context.store, context.now(), context.today()))
     said = {memory.id for memory in index.active() if memory.voice == "owner"}
     for report in reports:
-        for own in (memory for memory in jury.objections(report) if memory.id in said):
+        for own in (memory for memory in promoter.objections(report) if memory.id in said):
             text = f"yours: {own.content}\nanother agent's: {report.content}"
             answers: Answers = {
                 "mine is right": partial(_prefer, context, own.id, report.id),

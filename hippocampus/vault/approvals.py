@@ -6,8 +6,8 @@ from datetime import datetime
 from typing import Literal
 
 from hippocampus.privacy.ratified import GOVERNED
-from hippocampus.vault import keys, spread
-from hippocampus.vault.record import Answer, Case, Guardian, Record, Request, Role
+from hippocampus.vault import keys
+from hippocampus.vault.record import Answer, Case, Guardian, Request, Role, VaultRecord
 
 FREELY = "I act freely. Nobody is forcing, threatening or paying me to agree."
 Rule = Literal["quorum", "maintenance", "tuning", "highest", "pause", "everyone"]
@@ -32,13 +32,17 @@ def short_id(request_digest: str) -> str:
     return request_digest[:20]
 
 
+def request_id(request: Request) -> str:
+    return short_id(digest(request))
+
+
 def rule_for(request: Request) -> Rule:
     if request.change:
         return _BY_TIER.get(GOVERNED[request.change.name].tier, "highest")
     return _BY_KIND.get(request.kind, "highest")
 
 
-def satisfies(rule: Rule, agreeing: Mapping[str, Guardian], record: Record) -> bool:
+def satisfies(rule: Rule, agreeing: Mapping[str, Guardian], record: VaultRecord) -> bool:
     roles: set[Role] = {guardian.role for guardian in agreeing.values()}
     return {
         "quorum": record.deal is not None and len(agreeing) >= record.deal.quorum,
@@ -46,7 +50,7 @@ def satisfies(rule: Rule, agreeing: Mapping[str, Guardian], record: Record) -> b
         "tuning": len(roles) >= 2,
         "highest": {"safety", "privacy"} <= roles and bool({"custodian", "ombud"} & roles),
         "pause": bool({"safety", "ombud"} & roles),
-        "everyone": agreeing.keys() == spread.holders(record).keys(),
+        "everyone": agreeing.keys() == record.holders.keys(),
     }[rule]
 
 
@@ -57,12 +61,12 @@ def is_genuine(answer: Answer, card: str, request: Request) -> bool:
 
 
 def agreeing(
-    answers: Mapping[str, Answer], request: Request, record: Record, now: datetime
+    answers: Mapping[str, Answer], request: Request, record: VaultRecord, now: datetime
 ) -> dict[str, Guardian]:
     """Checked afresh each time, since the record is only a file."""
     return {
         name: guardian
-        for name, guardian in spread.holders(record).items()
+        for name, guardian in record.holders.items()
         if (answer := answers.get(name))
         and is_genuine(answer, guardian.card, request)
         and (answer.statement.agrees and answer.statement.declaration == FREELY)
@@ -70,13 +74,13 @@ def agreeing(
     }
 
 
-def is_approved(case: Case, record: Record, now: datetime) -> bool:
+def is_approved(case: Case, record: VaultRecord, now: datetime) -> bool:
     found = agreeing(case.answers, case.request, record, now)
     return satisfies(rule_for(case.request), found, record)
 
 
-def is_blocked(case: Case, record: Record) -> bool:
+def is_blocked(case: Case, record: VaultRecord) -> bool:
     """Too many have objected for it ever to pass."""
     objectors = {name for name, answer in case.answers.items() if not answer.statement.agrees}
-    others = {name: one for name, one in spread.holders(record).items() if name not in objectors}
+    others = {name: one for name, one in record.holders.items() if name not in objectors}
     return bool(objectors) and not satisfies(rule_for(case.request), others, record)

@@ -1,22 +1,96 @@
 """The store's own signing key, and the digests and receipts that it signs."""
 
-from datetime import UTC, timedelta
+import hashlib
+from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
 from itertools import islice
 from pathlib import Path
 
-from hippocampus.records.errors import BadInputError, RefusedError
+from msgspec import Struct
+
+from hippocampus.records.errors import BadInputError, HippocampusError, RefusedError
 from hippocampus.storage import audit, files
 from hippocampus.storage import keys as key_folder
 from hippocampus.storage.layout import Layout
-from hippocampus.storage.parsing import dump_json
-from hippocampus.vault import attestations, key_files
-from hippocampus.vault.attestations import Attestation, Digest, Revocation
+from hippocampus.storage.parsing import dump_json, parse_record
+from hippocampus.vault import key_files, keys
 from hippocampus.vault.keys import Key
 from hippocampus.workspace import Context
 from hippocampus.writer import changing
 
 KEY_NAME = "signing.key"
 _NEW_KEY = "signing-key"
+_PURPOSE = "attestation"
+
+
+class _Statement(Struct, frozen=True, tag_field="kind", forbid_unknown_fields=True):
+    """A field that we did not read would pass for signed, so there may be none."""
+
+
+class Digest(_Statement, frozen=True, tag="digest"):
+    at: datetime
+    audit_entries: int
+    # The hash of the last entry, which covers all before it.
+    audit_head: str
+    strict: bool
+    policy_sha256: str
+
+    def summary(self) -> str:
+        mode = "strict" if self.strict else "standard"
+        return (
+            f"At {self.at:%Y-%m-%d %H:%M:%S} UTC the audit log was whole, and ended at entry "
+            f"{self.audit_entries:,} ({self.audit_head}).\n"
+            f"The policy was {self.policy_sha256}, in {mode} mode."
+        )
+
+
+class Revocation(_Statement, frozen=True, tag="revocation"):
+    at: datetime
+    scope: str
+    # None for every client.
+    client: str | None
+    deadline: datetime
+
+    def summary(self) -> str:
+        whom = f"`{self.client}`" if self.client else "every client"
+        return (
+            f"`{self.scope}` was revoked for {whom} at {self.at:%Y-%m-%d %H:%M:%S} UTC. "
+            f"No reply leaves under it after {self.deadline:%Y-%m-%d %H:%M:%S} UTC."
+        )
+
+
+class Attestation(Struct, frozen=True, forbid_unknown_fields=True):
+    statement: Digest | Revocation
+    card: str
+    signature: str
+
+
+def parse(data: bytes, name: object) -> Attestation:
+    try:
+        return parse_record(data, name, Attestation)
+    except BadInputError as error:
+        raise BadInputError(f"{error} Give a digest or a revocation receipt, unedited.") from error
+
+
+def verify(data: bytes, name: object, card: str) -> Digest | Revocation:
+    """`card` must come from elsewhere: a forger would put their own in the file."""
+    try:
+        card = keys.parse_card(card)
+    except BadInputError as error:
+        raise BadInputError(
+            "That is not a store's card. Its owner prints it with `hippocampus audit card`."
+        ) from error
+    signed = parse(data, name)
+    if signed.card.lower() != card:
+        raise HippocampusError(f"{name} is not from the store with that card. Do not rely on it.")
+    if not keys.is_signed(card, signed.signature, _PURPOSE, signed.statement):
+        raise HippocampusError(f"{name} was changed after it was signed. Do not rely on it.")
+    return signed.statement
+
+
+def policy_hash(values: Mapping[str, float]) -> str:
+    lines = (f"{name}={values[name]:.15g}\n" for name in sorted(values))
+    return hashlib.sha256("".join(lines).encode()).hexdigest()
 
 
 def card(context: Context) -> str:
@@ -34,17 +108,17 @@ def digest(context: Context) -> Attestation:
             )
         key = _signing_key(context)  # First, since a new one is logged.
         hashes = [entry["hash"] for entry in audit.entries(files.read_bytes(context.layout.audit))]
-        policy = attestations.policy_hash(consent.terms.values())
+        policy = policy_hash(consent.terms.values())
         at = context.now().astimezone(UTC).replace(microsecond=0)
         statement = Digest(at, len(hashes), hashes[-1], consent.strict, policy)
-    return attestations.sign(statement, key)
+    return _sign(statement, key)
 
 
 def receipt(context: Context, scope: str, client: str | None) -> Attestation:
     """Called once the revocation is on disk, so that its deadline counts from a true moment."""
     at = context.now().astimezone(UTC)
     deadline = at + timedelta(seconds=context.policy().revocation_seconds)
-    signed = attestations.sign(Revocation(at, scope, client, deadline), _signing_key(context))
+    signed = _sign(Revocation(at, scope, client, deadline), _signing_key(context))
     path = context.layout.revocations / f"{at:%Y%m%dT%H%M%S}-{signed.signature[:8]}.json"
     with changing(context) as transaction:
         transaction.write(path, dump_json(signed))
@@ -54,7 +128,7 @@ def receipt(context: Context, scope: str, client: str | None) -> Attestation:
 
 def check(path: Path, trusted_card: str) -> Digest | Revocation:
     """It needs no store."""
-    return attestations.check(key_files.read_small(path), path, trusted_card)
+    return verify(key_files.read_small(path), path, trusted_card)
 
 
 def departure_from(layout: Layout, path: Path) -> str:
@@ -65,9 +139,9 @@ def departure_from(layout: Layout, path: Path) -> str:
     stored = key_folder.read(layout, KEY_NAME)
     cards = [Key.parse(stored, KEY_NAME).card] if stored else []
     data = key_files.read_small(path)
-    if (signer := attestations.parse(data, path).card) not in (*cards, *_logged_cards(layout)):
+    if (signer := parse(data, path).card) not in (*cards, *_logged_cards(layout)):
         raise BadInputError(f"{path} is not from this store. Give one of its own digests.")
-    earlier = attestations.check(data, path, signer)
+    earlier = verify(data, path, signer)
     if not isinstance(earlier, Digest):
         raise BadInputError(f"{path} is a receipt. Give a file from `hippocampus audit digest`.")
     entries = audit.entries(files.read_bytes(layout.audit))
@@ -75,6 +149,10 @@ def departure_from(layout: Layout, path: Path) -> str:
     if found.get("hash") == earlier.audit_head:
         return ""
     return f"it was cut or rewritten after the digest of {earlier.at:%Y-%m-%d %H:%M} UTC"
+
+
+def _sign(statement: Digest | Revocation, key: Key) -> Attestation:
+    return Attestation(statement, key.card, key.sign(_PURPOSE, statement))
 
 
 def _logged_cards(layout: Layout) -> list[str]:
@@ -92,7 +170,7 @@ def _signing_key(context: Context) -> Key:
                 key = Key.generate()
                 transaction.write(key_folder.path_for(layout, KEY_NAME), key.as_file())
                 audit.record(transaction, _NEW_KEY, card=key.card)
-                if _logged_cards(context.layout):
+                if _logged_cards(layout):
                     context.console.notify(
                         "The store's signing key is not on this machine, so it has a new one. "
                         "Give outsiders the new card, from `hippocampus audit card`."

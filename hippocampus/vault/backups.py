@@ -27,10 +27,10 @@ from hippocampus.storage.parsing import dump_json, parse_record
 from hippocampus.storage.paths import is_inside
 from hippocampus.storage.store import Transaction
 from hippocampus.storage.tombstones import Tombstones
-from hippocampus.vault import archive, record_writer, succession
+from hippocampus.vault import archive, record_writer
 from hippocampus.vault.archive import Member
 from hippocampus.vault.keys import Key
-from hippocampus.vault.record import Record
+from hippocampus.vault.record import VaultRecord
 from hippocampus.workspace import Context
 from hippocampus.writer import changing
 
@@ -86,9 +86,8 @@ def back_up(
     with context.store.locked():
         keys.name_the_store(layout)  # Later erasures refer to its memories by this id.
         paths = [*locked_store.sources(layout), *own_notes.every_path(layout)]
-        packed = archive.pack(
-            _members(layout, paths), *(recipients or record_writer.read(context.layout).owners)
-        )
+        recipients = recipients or record_writer.read(layout).owners
+        packed = archive.pack(_members(layout, paths), *recipients)
         for dated in (_DATED, _REPLACED):  # No later backup would have the same name.
             files.drop_abandoned(path.parent, dated)
         files.save(path, packed)
@@ -121,7 +120,7 @@ def restore(
         if _holds_anything(context):
             beside = path.with_name(f"{_REPLACED}{context.now():%Y%m%dT%H%M%S%f}.tar.gz.age")
             replaced = back_up(context, beside, [key.recipient], may_replace=lambda: True).path
-        wanted, erased_again = _rehearsed(context, held, later)
+        wanted, erased_again = _without_erased(context, held, later)
         if not vault_holds.has_vault(layout) and layout.vault_record in wanted:
             wanted |= _adopted_vault(context, wanted[layout.vault_record], key)
         with changing(context) as transaction:
@@ -183,13 +182,12 @@ def _holds_anything(context: Context) -> bool:
     if context.is_locked():
         raise locked_store.refusal()
     has_memories = b'"content"' in (files.read_bytes(layout.index) or b"")
-    is_foreign = layout.index.exists() and not layout.home.exists()
-    if is_foreign:
+    if layout.index.exists() and not layout.home.exists():
         context.store.index(context.today())  # Stops here unless it is ours or 3.9.0's.
     return has_memories or any(layout.journal.glob("*")) or layout.notes_ledger.exists()
 
 
-def _rehearsed(
+def _without_erased(
     context: Context, held: dict[str, bytes], later: list[Path]
 ) -> tuple[dict[Path, bytes], reapply_erasures.Reburied]:
     """Erases in a copy, so that nothing erased is ever in the store again, even after a crash."""
@@ -211,11 +209,10 @@ def _rehearsed(
 def _adopted_vault(context: Context, archived: bytes, key: Key) -> dict[Path, bytes]:
     """It must never lock to a key that the one who restores it does not have."""
     layout = context.layout
-    record = parse_record(archived, layout.vault_record, Record)
+    record = parse_record(archived, layout.vault_record, VaultRecord)
     record.belongs_to(key.card)
     record.cases, record.harm = {}, []
-    if record.plan:
-        succession.note_presence(record.plan, context.now())
+    record.note_presence(context.now())
     context.console.notify(
         f"The backup has a vault, with {count(len(record.guardians), 'guardian')} and "
         f"{'a' if record.plan else 'no'} succession plan. Either may have changed since: check "
@@ -226,7 +223,7 @@ def _adopted_vault(context: Context, archived: bytes, key: Key) -> dict[Path, by
 
 def _replace(transaction: Transaction, wanted: dict[Path, bytes]) -> None:
     layout = transaction.layout
-    kept = _kept(transaction, wanted)
+    kept = _kept_paths(transaction, wanted)
     for path in {*locked_store.sources(layout), *wanted}:
         if not any(map(path.is_relative_to, kept)) and not (
             _is_own_note(layout, path) and path.exists()
@@ -248,14 +245,15 @@ def _replace(transaction: Transaction, wanted: dict[Path, bytes]) -> None:
         audit.record(transaction, "reseal", note=entry.id, sha256=entry.sha256)
 
 
-def _kept(transaction: Transaction, wanted: dict[Path, bytes]) -> list[Path]:
+def _kept_paths(transaction: Transaction, wanted: dict[Path, bytes]) -> list[Path]:
     """What a restore must not set back: this machine's settings, and the owner's later choices."""
     layout = transaction.layout
     kept = [layout.config, layout.store_id, layout.senders, layout.proposals, layout.last_good]
     kept += [layout.public_ledger, layout.revocations]
     kept = [path for path in kept if path.exists()] + [layout.inbox, layout.events]
     # The archive's copy of the record serves only where there is none.
-    kept += [layout.vault] * vault_holds.has_vault(layout)
+    if vault_holds.has_vault(layout):
+        kept.append(layout.vault)
     ours, theirs = transaction.read(layout.audit) or b"", wanted.get(layout.audit, b"")
     was_used = any(layout.journal.glob("*")) or any(layout.tombstones.glob("*"))
     if layout.consent.exists() and (was_used or ours.startswith(theirs)):

@@ -14,11 +14,11 @@ from hippocampus.storage import commit, files, locked_store, notes, own_notes
 from hippocampus.storage import keys as key_folder
 from hippocampus.storage.layout import Entry, Layout
 from hippocampus.storage.parsing import dump_json
-from hippocampus.vault import archive, keys, record_writer, shares, succession
+from hippocampus.vault import archive, keys, record_writer, shares
 from hippocampus.vault.archive import Member
 from hippocampus.vault.keys import Key
 from hippocampus.vault.pseudonyms import Pseudonyms
-from hippocampus.vault.record import Lock, Record
+from hippocampus.vault.record import Lock, VaultRecord
 from hippocampus.workspace import Context
 
 KEY, CONTENT, IDENTITIES = "key.age", "content.age", "identities.age"
@@ -28,7 +28,7 @@ _PSEUDONYMS = "pseudonyms.json"
 def set_up(context: Context, key: Key) -> None:
     with context.store.locked():
         if not vault_holds.has_vault(context.layout):
-            record = Record(owner=key.card, latest=context.now())
+            record = VaultRecord(owner=key.card, latest=context.now())
             record.log("vault-setup")
             # A lock that git brought back would hide whatever came after it.
             record_writer.save(context, record, {context.layout.vault / ".gitignore": b"*\n"})
@@ -39,13 +39,11 @@ def set_up(context: Context, key: Key) -> None:
 def lock(context: Context, cause: str = "by hand") -> bool:
     """False if it was locked already."""
     layout = context.layout
-    record_writer.read(
-        context.layout
-    )  # Before the lock, which would make folders where there is no store.
+    record_writer.read(layout)  # Before the lock, which would make folders where there is no store.
     with context.store.locked(dormant_too=True):
         if locked_store.is_locked(layout):
             return False
-        record = record_writer.read(context.layout)
+        record = record_writer.read(layout)
         archive_key, sources = Key.generate(), [*locked_store.sources(layout)]
         locked_store.begin_moving(layout, sources)
         try:
@@ -68,11 +66,12 @@ def unlock(context: Context, key: Key) -> bool:
             # Not judged by the record: a key that opens the archives is all that is ever needed.
             _put_back(context, dict(_read_archives(layout, open_key(layout, key))), key)
         try:
-            with record_writer.changing(context) as record:
-                record_writer.require_owner(context.now(), record, key)
+            with record_writer.changing(context, key) as record:
                 _note_owner(context.now(), record, key)
         except BadInputError as error:
-            raise BadInputError("The store is unlocked. " * was_locked + str(error)) from error
+            if was_locked:
+                raise BadInputError(f"The store is unlocked. {error}") from error
+            raise
         record_writer.render_views(context)
     return was_locked
 
@@ -98,8 +97,9 @@ def erase(context: Context) -> None:
 def out_of_reach(context: Context) -> list[str]:
     """Plaintext that is not ours to encrypt. Asked before locking."""
     layout = context.layout
-    found = ["the host's transcripts and search index"] * context.has_host()
-    found += ["your own notes under memory/"] * bool(own_notes.paths(layout))
+    found = ["the host's transcripts and search index"] if context.has_host() else []
+    if own_notes.paths(layout):
+        found.append("your own notes under memory/")
     try:
         ledger = notes.read_ledger(layout)
     except BadInputError:
@@ -176,7 +176,7 @@ def _put_back(context: Context, restored: dict[str, bytes], key: Key) -> None:
     locked_store.begin_moving(layout, paths)
     try:
         try:
-            record = record_writer.read(context.layout)
+            record = record_writer.read(layout)
         except BadInputError:  # The memories come back all the same, and then the caller says so.
             commit.commit(layout, opened)
             return
@@ -187,9 +187,8 @@ def _put_back(context: Context, restored: dict[str, bytes], key: Key) -> None:
         locked_store.settle(layout)
 
 
-def _note_owner(now: datetime, record: Record, key: Key) -> None:
+def _note_owner(now: datetime, record: VaultRecord, key: Key) -> None:
     # After a recovery two keys open it, and it belongs to the one that does.
     record.belongs_to(key.card)
     record.harm, record.latest = [], now
-    if record.plan:
-        succession.note_presence(record.plan, now)
+    record.note_presence(now)

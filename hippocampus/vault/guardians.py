@@ -10,7 +10,7 @@ from hippocampus.storage.layout import Layout
 from hippocampus.storage.parsing import dump_json
 from hippocampus.vault import approvals, dormancy, keys, record_writer, shares, spread
 from hippocampus.vault.keys import Key, WrongKeyError
-from hippocampus.vault.record import Deal, Guardian, Record, Role
+from hippocampus.vault.record import Deal, Guardian, Role, VaultRecord
 from hippocampus.workspace import Context
 
 _MAX_LABEL_CHARS = 64
@@ -21,8 +21,7 @@ def add(
 ) -> Guardian:
     """Naming a guardian again, with the same card, records a move or a new role."""
     name, jurisdiction, card = _label(name), _label(jurisdiction), keys.parse_card(card)
-    with record_writer.changing(context) as record:
-        record_writer.require_owner(context.now(), record, key)
+    with record_writer.changing(context, key) as record:
         known, now = record.guardians.get(name), context.now()
         if known and known.card != card:
             raise BadInputError(f"`{name}` has another card. Revoke them first.")
@@ -40,8 +39,7 @@ def add(
 
 
 def deal(context: Context, key: Key, quorum: int) -> Deal:
-    with record_writer.changing(context) as record:
-        record_writer.require_owner(context.now(), record, key)
+    with record_writer.changing(context, key) as record:
         if faults := spread.faults(record.guardians.values(), quorum, context.policy()):
             raise RefusedError(
                 f"No shares were dealt: {'; '.join(faults)}. Add guardians of other jurisdictions "
@@ -52,7 +50,9 @@ def deal(context: Context, key: Key, quorum: int) -> Deal:
             record_writer.also(ratified.changes(context.layout, context.consent().terms))
         for guardian in record.guardians.values():
             guardian.heard = context.now()
-        dealt = deal_anew(context, record, record.guardians, quorum, _archive_key(context, key))
+        archive_key = _archive_key(context, key)
+        dealt = _new_deal(context, record, record.guardians, quorum)
+        _wrap_archive_key(context.layout, dealt, archive_key)
     if not approvals.satisfies("highest", record.guardians, record):
         context.console.notify(
             f"Break-glass and the weightiest changes need {approvals.NEEDS['highest']}, which "
@@ -62,14 +62,12 @@ def deal(context: Context, key: Key, quorum: int) -> Deal:
 
 
 def revoke(context: Context, key: Key, name: str) -> None:
-    with record_writer.changing(context) as record:
-        record_writer.require_owner(context.now(), record, key)
+    with record_writer.changing(context, key) as record:
         if not record.guardians.pop(_label(name), None):
             raise BadInputError("No guardian has that name. `hippocampus vault status` lists them.")
         record.log("guardian-revoke")
         if record.deal:
-            holders, archive_key = spread.holders(record), _archive_key(context, key)
-            deal_anew(context, record, holders, record.deal.quorum, archive_key)
+            deal_again(context, record, _archive_key(context, key))
         if not record.guardians:
             record.deal = None
             record_writer.also(ratified.changes(context.layout, None))
@@ -91,27 +89,29 @@ def rotate(context: Context, old: Key, new: Key) -> None:
             record_writer.also(dormancy.key_file(context.layout, archive_key, new.card))
         record.belongs_to(new.card)
         record.log("rotate")
-        close_cases(context.layout, record)
+        _close_cases(context.layout, record)
         if record.deal:
-            deal_anew(context, record, spread.holders(record), record.deal.quorum, archive_key)
+            deal_again(context, record, archive_key)
 
 
-def deal_without_reading(context: Context, record: Record, holders: dict[str, Guardian]) -> None:
+def deal_without_reading(
+    context: Context, record: VaultRecord, holders: dict[str, Guardian]
+) -> None:
     """For break-glass, which has no key to the archives."""
     assert record.deal
-    record.deal = _new_deal(context, record, holders, record.deal.quorum)
+    dealt = _new_deal(context, record, holders, record.deal.quorum)
     if lock := record_writer.read_lock(context.layout):
-        shares.wrap_again(lock, record.deal)
+        shares.wrap_again(lock, dealt)
         record_writer.also({context.layout.vault_lock: dump_json(lock)})
 
 
-def close_case(layout: Layout, record: Record, case_id: str) -> None:
+def close_case(layout: Layout, record: VaultRecord, case_id: str) -> None:
     """Without the request's key, no share that was sent to it can ever be read."""
     del record.cases[case_id]
     record_writer.also({key_folder.path_for(layout, request_key_name(case_id)): None})
 
 
-def close_cases(layout: Layout, record: Record) -> None:
+def _close_cases(layout: Layout, record: VaultRecord) -> None:
     for case_id in list(record.cases):
         close_case(layout, record, case_id)
 
@@ -120,29 +120,30 @@ def request_key_name(case_id: str) -> str:
     return f"request-{case_id}.key"
 
 
-def deal_anew(
-    context: Context,
-    record: Record,
-    holders: dict[str, Guardian],
-    quorum: int,
-    archive_key: Key | None,
-) -> Deal:
-    """With too few holders no key is dealt, and the record keeps a deal that opens nothing."""
-    if len(holders) >= quorum:
-        record.deal = _new_deal(context, record, holders, quorum)
+def deal_again(context: Context, record: VaultRecord, archive_key: Key | None) -> None:
+    """Deal new shares to the present holders; with too few, record a deal that opens nothing."""
+    assert record.deal
+    if len(record.holders) >= (quorum := record.deal.quorum):
+        _new_deal(context, record, record.holders, quorum)
     else:
         record.deal = Deal(context.now(), quorum, Key.generate().recipient, {})
-        close_cases(context.layout, record)
-    if archive_key and (lock := record_writer.read_lock(context.layout)):
-        shares.wrap(lock, archive_key, record.deal)
-        record_writer.also({context.layout.vault_lock: dump_json(lock)})
-    return record.deal
+        _close_cases(context.layout, record)
+    _wrap_archive_key(context.layout, record.deal, archive_key)
 
 
-def _new_deal(context: Context, record: Record, holders: dict[str, Guardian], quorum: int) -> Deal:
-    close_cases(context.layout, record)  # They were put to other shares.
+def _wrap_archive_key(layout: Layout, dealt: Deal, archive_key: Key | None) -> None:
+    if archive_key and (lock := record_writer.read_lock(layout)):
+        shares.wrap(lock, archive_key, dealt)
+        record_writer.also({layout.vault_lock: dump_json(lock)})
+
+
+def _new_deal(
+    context: Context, record: VaultRecord, holders: dict[str, Guardian], quorum: int
+) -> Deal:
+    _close_cases(context.layout, record)  # They were put to other shares.
     record.log("deal", quorum=quorum, guardians=len(holders))
-    return shares.deal(holders, quorum, context.policy().recovery_delay_hours, context.now())
+    record.deal = shares.deal(holders, quorum, context.policy().recovery_delay_hours, context.now())
+    return record.deal
 
 
 def _archive_key(context: Context, key: Key, otherwise: Key | None = None) -> Key | None:

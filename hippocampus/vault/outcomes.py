@@ -12,15 +12,14 @@ from hippocampus.vault import (
     dormancy,
     guardians,
     papers,
+    policy_changes,
     record_writer,
     shares,
     spike,
     spread,
-    succession,
 )
-from hippocampus.vault import policy_changes as policies
 from hippocampus.vault.keys import Key
-from hippocampus.vault.record import BREAK_GLASS, Case, Guardian, Record, Review
+from hippocampus.vault.record import BREAK_GLASS, Case, Guardian, Review, VaultRecord
 from hippocampus.vault.shares import Share
 from hippocampus.workspace import Context
 
@@ -28,7 +27,7 @@ from hippocampus.workspace import Context
 _OPEN_FOR = timedelta(days=60)
 
 
-def advance(context: Context, record: Record) -> dict[str, str]:
+def advance(context: Context, record: VaultRecord) -> dict[str, str]:
     """How each request that was open now stands."""
     standing = {}
     # A pause that is agreed in the same breath comes first.
@@ -36,7 +35,7 @@ def advance(context: Context, record: Record) -> dict[str, str]:
         if case_id not in record.cases:
             standing[case_id] = "void, since the keys have changed"
             continue
-        if ended := _ending(context, record, case_id, case):
+        if ended := _settle(context, record, case_id, case):
             standing[case_id] = ended
             record.log("closed", request=case_id, kind=case.request.kind, outcome=ended)
             if case_id in record.cases:
@@ -46,7 +45,7 @@ def advance(context: Context, record: Record) -> dict[str, str]:
     return standing
 
 
-def obstacle(context: Context, record: Record, case: Case) -> str:
+def obstacle(context: Context, record: VaultRecord, case: Case) -> str:
     """What the request still waits for; empty if nothing."""
     request, now = case.request, context.now()
     if request.kind == "recovery":
@@ -57,16 +56,15 @@ def obstacle(context: Context, record: Record, case: Case) -> str:
         return obstacle_to_glass(context, record) or _obstacle_to_dealing(context, record, case)
     if request.kind != "policy":
         return ""
-    if request.owner not in record.owners or not papers.is_signed_by_owner(
-        request, case.owner_signature
-    ):
+    is_signed = papers.is_signed_by_owner(request, case.owner_signature)
+    if request.owner not in record.owners or not is_signed:
         return "the owner's signature is not on it"
     if now < (due := request.opened + timedelta(hours=context.policy().policy_delay_hours)):
         return f"its delay runs until {due:%Y-%m-%d %H:%M} UTC"
-    return "the store is locked" if context.is_locked() else _halt(context, record)
+    return "the store is locked" if context.is_locked() else _reason_to_halt(context, record)
 
 
-def obstacle_to_recovery(context: Context, record: Record, case: Case) -> str:
+def obstacle_to_recovery(context: Context, record: VaultRecord, case: Case) -> str:
     policy, now = context.policy(), context.now()
     if drift := spread.drift(record, policy, now):
         return f"recovery is paused until the shares are dealt anew, because {drift[0]}"
@@ -74,10 +72,10 @@ def obstacle_to_recovery(context: Context, record: Record, case: Case) -> str:
         return f"it needs {approvals.NEEDS['quorum']}"
     if now < (due := case.agreed + timedelta(hours=policy.recovery_delay_hours)):
         return f"the time-lock runs until {due:%Y-%m-%d %H:%M} UTC"
-    return _halt(context, record)
+    return _reason_to_halt(context, record)
 
 
-def obstacle_to_glass(context: Context, record: Record) -> str:
+def obstacle_to_glass(context: Context, record: VaultRecord) -> str:
     now, limit = context.now(), context.policy().break_glass_per_day
     if sum(now - at < timedelta(days=1) for at in record.glass_broken) >= limit:
         return f"it is limited to {limit} in 24 hours"
@@ -86,37 +84,36 @@ def obstacle_to_glass(context: Context, record: Record) -> str:
     return ""
 
 
-def _halt(context: Context, record: Record) -> str:
+def _reason_to_halt(context: Context, record: VaultRecord) -> str:
     now = context.now()
     if spike.is_active(record.harm, context.policy(), now):
         return "there is a spike of harm"
     if now < (until := max(filter(None, (record.paused_until, record.frozen_until, now)))):
         return f"the guardians have halted it until {until:%Y-%m-%d %H:%M} UTC"
-    deadlocked = any(review.of == "deadlock" for review in record.reviews.values())
-    return "a deadlock awaits its review" if deadlocked else ""
+    return "a deadlock awaits its review" if record.is_deadlocked else ""
 
 
-def _missing_shares(record: Record, case: Case, now: datetime) -> str:
+def _missing_shares(record: VaultRecord, case: Case, now: datetime) -> str:
     if not case.token or not case.token.issued <= now < case.token.expires:
         return "it needs a live consent token, from `hippocampus guardians token`"
     released = approvals.agreeing(case.releases, case.request, record, now)
     return "" if approvals.satisfies("quorum", released, record) else "it needs a quorum's shares"
 
 
-def _obstacle_to_dealing(context: Context, record: Record, case: Case) -> str:
+def _obstacle_to_dealing(context: Context, record: VaultRecord, case: Case) -> str:
     if case.request.kind == "freeze" or not record.deal:
         return ""
     holders = _next_holders(context, record, case).values()
     return "; ".join(spread.faults(holders, record.deal.quorum, context.policy()))
 
 
-def _next_holders(context: Context, record: Record, case: Case) -> dict[str, Guardian]:
+def _next_holders(context: Context, record: VaultRecord, case: Case) -> dict[str, Guardian]:
     is_redeal = case.request.kind == "re-deal"
     dropped = spread.silent(record, context.policy(), context.now()) if is_redeal else []
-    return {name: one for name, one in spread.holders(record).items() if name not in dropped}
+    return {name: one for name, one in record.holders.items() if name not in dropped}
 
 
-def _ending(context: Context, record: Record, case_id: str, case: Case) -> str:
+def _settle(context: Context, record: VaultRecord, case_id: str, case: Case) -> str:
     """Empty if it stays open."""
     request, policy, now = case.request, context.policy(), context.now()
     review_due = now + timedelta(hours=policy.review_due_hours)
@@ -136,7 +133,7 @@ def _ending(context: Context, record: Record, case_id: str, case: Case) -> str:
     if request.kind == "recovery":
         return "done" if _recover(context, record, case_id, case) else ""
     if request.change:
-        policies.apply(context, request.change.name, request.change.value, is_ratified=True)
+        policy_changes.apply(context, request.change.name, request.change.value, is_ratified=True)
     elif request.kind == "pause":
         record.paused_until = now + timedelta(hours=policy.pause_hours)
     elif request.kind in BREAK_GLASS:
@@ -145,7 +142,7 @@ def _ending(context: Context, record: Record, case_id: str, case: Case) -> str:
     return "done"
 
 
-def _break_glass(context: Context, record: Record, case: Case) -> None:
+def _break_glass(context: Context, record: VaultRecord, case: Case) -> None:
     now = context.now()
     record.glass_broken = [at for at in record.glass_broken if now - at < timedelta(1)] + [now]
     if case.request.kind == "freeze":
@@ -154,14 +151,14 @@ def _break_glass(context: Context, record: Record, case: Case) -> None:
         guardians.deal_without_reading(context, record, _next_holders(context, record, case))
 
 
-def _recover(context: Context, record: Record, case_id: str, case: Case) -> bool:
+def _recover(context: Context, record: VaultRecord, case_id: str, case: Case) -> bool:
     """Hands the archives' key to the new owner. The store stays locked, so nobody reads it here."""
     assert record.deal
     released = approvals.agreeing(case.releases, case.request, record, context.now())
     sent = [case.releases[name].statement.shares for name in released]
     case.token, case.releases = None, {}  # Spent, whatever comes of it.
     try:
-        found = _opened(context.layout, case_id, sent)
+        found = _decrypt_shares(context.layout, case_id, sent)
         lock = record_writer.read_lock(context.layout)
         recovered = shares.unwrap(lock, found) if lock else shares.combine(record.deal, found)
     except (RefusedError, BadInputError) as error:
@@ -173,15 +170,13 @@ def _recover(context: Context, record: Record, case_id: str, case: Case) -> bool
     if lock:
         record_writer.also(dormancy.key_file(context.layout, recovered, *record.owners))
     context.console.notify("Recovered. The new key's holder now runs `hippocampus vault unlock`.")
-    if record.plan:
-        succession.note_presence(record.plan, context.now())
+    record.note_presence(context.now())
     # These shares have now been on one machine together.
-    holders = spread.holders(record)
-    guardians.deal_anew(context, record, holders, record.deal.quorum, recovered if lock else None)
+    guardians.deal_again(context, record, recovered if lock else None)
     return True
 
 
-def _opened(layout: Layout, case_id: str, sent: list[str]) -> list[Share]:
+def _decrypt_shares(layout: Layout, case_id: str, sent: list[str]) -> list[Share]:
     if not (stored := key_folder.read(layout, guardians.request_key_name(case_id))):
         raise BadInputError("The request's key is not on this machine. Open a new request here.")
     key = Key.parse(stored, "The request's key")

@@ -10,7 +10,7 @@ from hippocampus.privacy.ratified import GOVERNED
 from hippocampus.records.errors import BadInputError, RefusedError
 from hippocampus.vault import approvals, keys
 from hippocampus.vault.keys import Key
-from hippocampus.vault.record import Answer, Request, Statement, Token
+from hippocampus.vault.record import Answer, Request, Token, Vote
 from hippocampus.vault.shares import Share
 
 _ASKS = {
@@ -36,7 +36,7 @@ class Paper(Struct, frozen=True, omit_defaults=True):
 def describe(paper: Paper) -> str:
     request = paper.request
     lines = [
-        f"Request {approvals.short_id(approvals.digest(request))}: {_ASKS[request.kind]}.",
+        f"Request {approvals.request_id(request)}: {_ASKS[request.kind]}.",
         f"Opened: {request.opened:%Y-%m-%d %H:%M} UTC. Reason given: {one_line(request.reason)}",
         f"Owner's card: {one_line(request.owner)}",
     ]
@@ -60,7 +60,7 @@ def is_signed_by_owner(request: Request, signature: str) -> bool:
 
 def answer(paper: Paper, key: Key, now: datetime, *, agrees: bool) -> Answer:
     is_release = agrees and paper.token is not None
-    statement = Statement(
+    statement = Vote(
         approvals.digest(paper.request),
         key.card,
         now,

@@ -4,7 +4,7 @@ import difflib
 import math
 from dataclasses import dataclass
 
-from hippocampus.memories import consent_changes
+from hippocampus.memories.consent_changes import changing_consent
 from hippocampus.privacy import consent as consents
 from hippocampus.privacy import ratified
 from hippocampus.privacy.consent import Consent
@@ -70,11 +70,8 @@ def needs_guardians(layout: Layout, consent: Consent, name: str, value: float) -
 def apply(context: Context, name: str, value: float, *, is_ratified: bool = False) -> None:
     if is_ratified and current(context.consent(), name) == value:
         return  # A crash came between this and closing the request.
-    with consent_changes.changing_consent(context, is_ratified=is_ratified) as (
-        transaction,
-        consent,
-    ):
-        before = consent.terms.values()[name]
+    with changing_consent(context, is_ratified=is_ratified) as (transaction, consent):
+        before = current(consent, name)
         if (name, value) == (STRICT, 1):
             consent.go_strict()
         else:
@@ -84,6 +81,6 @@ def apply(context: Context, name: str, value: float, *, is_ratified: bool = Fals
 
 def undo_ignored_edits(context: Context) -> None:
     """Writes the values in force back to the consent record."""
-    with consent_changes.changing_consent(context) as (transaction, _):
+    with changing_consent(context) as (transaction, _):
         for name in consents.ignored_edits(context.layout):
             audit.record(transaction, "ignored-edit", name=name)

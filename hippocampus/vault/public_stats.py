@@ -1,6 +1,7 @@
 """`stats --public`: noisy counts for outsiders, paid for from a budget that runs out."""
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterable
 from datetime import date, timedelta
 from decimal import Decimal
 from fractions import Fraction
@@ -12,17 +13,26 @@ from hippocampus.language.timestamps import day_of
 from hippocampus.memories import tamper_events
 from hippocampus.privacy import visibility
 from hippocampus.records.errors import BadInputError, RefusedError
+from hippocampus.records.memory import DOMAINS, Memory
+from hippocampus.records.turn import Turn
 from hippocampus.storage import audit, files, journal, keys, mirrored_files
 from hippocampus.storage.layout import Layout
 from hippocampus.storage.parsing import dump_json, parse_record
-from hippocampus.vault import census, noise
+from hippocampus.vault import noise
 from hippocampus.workspace import Context
 from hippocampus.writer import changing
 
 _ACTION = "public-stats"
+GROUPS = ("conversations", *(f"{domain}_memories" for domain in DOMAINS))
+MEMORIES_PER_CONVERSATION = 2
+# Over all the groups together: it adds itself to one, and its memories to the others.
+SENSITIVITY = 1 + MEMORIES_PER_CONVERSATION
+
+# The unit of privacy: one day of one session.
+Conversation = tuple[str, date]
 
 
-class Answer(Struct, frozen=True):
+class PublicCounts(Struct, frozen=True):
     epsilon: float
     suppressed_under: int
     # None for a group whose noisy count is too small.
@@ -43,17 +53,17 @@ class _Ledger(Struct):
     # The latest day on which anyone asked. It never moves back, whatever the clock does.
     day: date = date.min
     queries: int = 0
-    answer: Answer | None = None
+    answer: PublicCounts | None = None
 
 
-def answer(context: Context, draw: Callable[[Fraction], int] | None = None) -> Answer:
+def answer(context: Context, draw: Callable[[Fraction], int] | None = None) -> PublicCounts:
     """A day has one answer, which is repeated for free.
 
     Whether to repeat it is never decided by what the store holds: that would tell of a change.
     """
     _require_sharing(context)
     with changing(context) as transaction:
-        policy, ledger = context.policy(), _read(context.layout)
+        policy, ledger = context.policy(), _read_ledger(context.layout)
         if (today := day_of(transaction.now)) > ledger.day:
             ledger = _Ledger(ledger.spent, today)
         terms, given = (policy.public_epsilon, policy.public_group_size), ledger.answer
@@ -73,7 +83,7 @@ def answer(context: Context, draw: Callable[[Fraction], int] | None = None) -> A
                 f"Ask again on {ledger.day + timedelta(1)} (UTC)."
             )
         if not given:
-            given = ledger.answer = _fresh(context, *terms, draw or noise.laplace)
+            given = ledger.answer = _noisy_counts(context, *terms, draw or noise.laplace)
             audit.record(transaction, _ACTION, spent=str(ledger.spent))
         mirrored_files.save(context.layout, context.layout.public_ledger, dump_json(ledger))
     return given
@@ -86,16 +96,41 @@ def _require_sharing(context: Context) -> None:
         raise RefusedError(refusal)
 
 
-def _fresh(
+def _noisy_counts(
     context: Context, epsilon: float, smallest: int, draw: Callable[[Fraction], int]
-) -> Answer:
+) -> PublicCounts:
     layout = context.layout
     turns = (turn for day in journal.days(layout) for turn in journal.salvage(layout, day)[0])
     memories = visibility.shown(context.consent(), context.store.index(context.today()).memories)
-    scale = census.SENSITIVITY / Fraction(_exact(epsilon))
-    noisy = [true + draw(scale) for true in census.clipped_counts(turns, memories)]
+    scale = SENSITIVITY / Fraction(_exact(epsilon))
+    noisy = [true + draw(scale) for true in clipped_counts(turns, memories)]
     shown = [number if number >= smallest else None for number in noisy]
-    return Answer(epsilon, smallest, dict(zip(census.GROUPS, shown, strict=True)))
+    return PublicCounts(epsilon, smallest, dict(zip(GROUPS, shown, strict=True)))
+
+
+def clipped_counts(turns: Iterable[Turn], memories: Iterable[Memory]) -> list[int]:
+    """In the order of `GROUPS`."""
+    conversations = {(turn.session, turn.day) for turn in turns if turn.voice == "owner"}
+    given: Counter[Conversation] = Counter()
+    by_domain: Counter[str] = Counter()
+    for memory in filter(_is_counted, memories):
+        given[origin := _origin(memory)] += 1
+        by_domain[memory.domain] += given[origin] <= MEMORIES_PER_CONVERSATION
+    return [len(conversations), *(by_domain[domain] for domain in DOMAINS)]
+
+
+def _is_counted(memory: Memory) -> bool:
+    """History counts too, or one conversation could move the counts by all that it superseded."""
+    is_ours = memory.voice in ("owner", "agent") and memory.status != "proposed"
+    return is_ours and not memory.sensitive and not memory.lesson
+
+
+def _origin(memory: Memory) -> Conversation:
+    said = [(source.timestamp, source.session) for source in memory.sources if source.timestamp]
+    if not said:
+        return "", memory.created
+    moment, session = min(said)
+    return session, day_of(moment)
 
 
 def _exact(number: float) -> Decimal:
@@ -103,7 +138,7 @@ def _exact(number: float) -> Decimal:
     return Decimal(repr(number))
 
 
-def _read(layout: Layout) -> _Ledger:
+def _read_ledger(layout: Layout) -> _Ledger:
     """The audit log also knows what was spent, should both copies be lost or old."""
     path = layout.public_ledger
     data = mirrored_files.read(layout, path)

@@ -51,7 +51,7 @@ class Request(Struct, frozen=True, omit_defaults=True):
     reply_to: str = ""
 
 
-class Statement(Struct, frozen=True, omit_defaults=True):
+class Vote(Struct, frozen=True, omit_defaults=True):
     request: str
     card: str
     at: datetime
@@ -62,7 +62,7 @@ class Statement(Struct, frozen=True, omit_defaults=True):
 
 
 class Answer(Struct, frozen=True):
-    statement: Statement
+    statement: Vote
     signature: str
 
 
@@ -89,7 +89,7 @@ class Review(Struct, frozen=True):
     due: datetime
 
 
-class Harm(Struct, frozen=True):
+class TamperEvent(Struct, frozen=True):
     at: datetime
     kind: str
 
@@ -103,14 +103,14 @@ class Plan(Struct, omit_defaults=True):
     locked_on: list[date] = []
 
 
-class Record(Struct, kw_only=True):
+class VaultRecord(Struct, kw_only=True):
     format: Literal[1] = 1
     owner: str
     # After a recovery, the card that it replaced, until either key has unlocked the store.
     former_owner: str = ""
     # The latest time at which it was changed: deadlines are not judged by an earlier clock.
     latest: datetime
-    # These two are what `guards.holds` reads.
+    # `privacy.vault_holds` reads these two.
     holds: list[Hold] = []
     notices: list[str] = []
     guardians: dict[str, Guardian] = {}
@@ -120,7 +120,7 @@ class Record(Struct, kw_only=True):
     paused_until: datetime | None = None
     frozen_until: datetime | None = None
     glass_broken: list[datetime] = []
-    harm: list[Harm] = []
+    harm: list[TamperEvent] = []
     # So that one break in the audit chain counts once, however often it is seen.
     audit_problem: str = ""
     plan: Plan | None = None
@@ -130,6 +130,21 @@ class Record(Struct, kw_only=True):
     @property
     def owners(self) -> list[str]:
         return [card for card in (self.owner, self.former_owner) if card]
+
+    @property
+    def holders(self) -> dict[str, Guardian]:
+        """The guardians who hold a share of the current deal."""
+        dealt_to = self.deal.sealed if self.deal else {}
+        return {name: guardian for name, guardian in self.guardians.items() if name in dealt_to}
+
+    @property
+    def is_deadlocked(self) -> bool:
+        return any(review.of == "deadlock" for review in self.reviews.values())
+
+    def note_presence(self, seen: datetime) -> None:
+        """Restart the succession plan's countdown, if there is a plan."""
+        if (plan := self.plan) and seen > plan.owner_seen:
+            plan.owner_seen, plan.warned_on, plan.locked_on = seen, [], []
 
     def belongs_to(self, card: str) -> None:
         self.owner, self.former_owner = card, ""

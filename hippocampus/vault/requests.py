@@ -13,12 +13,20 @@ from hippocampus.vault import (
     keys,
     outcomes,
     record_writer,
-    spread,
     succession,
 )
 from hippocampus.vault.keys import Key
 from hippocampus.vault.papers import Paper
-from hippocampus.vault.record import BREAK_GLASS, Answer, Case, Change, Kind, Record, Request, Token
+from hippocampus.vault.record import (
+    BREAK_GLASS,
+    Answer,
+    Case,
+    Change,
+    Kind,
+    Request,
+    Token,
+    VaultRecord,
+)
 from hippocampus.workspace import Console, Context
 
 _MAX_REASON_CHARS = 500
@@ -56,15 +64,14 @@ def open_request(
             reply_key.recipient if reply_key else "",
         )
         _require_possible(context, record, request)
-        case_id = approvals.short_id(approvals.digest(request))
-        case = record.cases[case_id] = Case(
-            request, owner.sign("request", request) if owner else ""
-        )
+        case_id = approvals.request_id(request)
+        signature = owner.sign("request", request) if owner else ""
+        record.cases[case_id] = Case(request, signature)
         if reply_key:
             path = key_folder.path_for(context.layout, guardians.request_key_name(case_id))
             record_writer.also({path: reply_key.as_file()})
         record.log("request", kind=kind, request=case_id)
-    return Paper(request, case.owner_signature)
+    return Paper(request, signature)
 
 
 def issue_token(context: Context, case_id: str, owner: Key | None = None) -> Paper:
@@ -84,7 +91,7 @@ def issue_token(context: Context, case_id: str, owner: Key | None = None) -> Pap
         deals = lock.deals if lock else [record.deal]
         sealed = {
             guardian.card: [deal.sealed[name] for deal in deals if deal and name in deal.sealed]
-            for name, guardian in spread.holders(record).items()
+            for name, guardian in record.holders.items()
         }
     return Paper(case.request, token=case.token, answers=[*case.answers.values()], sealed=sealed)
 
@@ -95,7 +102,7 @@ def submit(context: Context, answers: list[Answer]) -> dict[str, str]:
         with record_writer.changing(context) as record:
             record_writer.require_steady_clock(context.now(), record)
             for answer in answers:
-                _take(context.now(), record, answer)
+                _record_answer(context.now(), record, answer)
         with record_writer.changing(context) as record:
             return outcomes.advance(context, record)
 
@@ -111,7 +118,7 @@ def cancel(context: Context, case_id: str) -> None:
 def review(context: Context, case_id: str, key: Key) -> None:
     case_id = case_id.strip().lower()
     with record_writer.changing(context) as record:
-        ombuds = [one.card for one in spread.holders(record).values() if one.role == "ombud"]
+        ombuds = [one.card for one in record.holders.values() if one.role == "ombud"]
         if key.card not in (*record.owners, *ombuds):
             raise RefusedError("Only the owner's key or an ombud's closes a review.")
         if not (owed := record.reviews.pop(case_id, None)):
@@ -119,8 +126,8 @@ def review(context: Context, case_id: str, key: Key) -> None:
         record.log("review", request=case_id, late=context.now() > owed.due)
 
 
-def _require_possible(context: Context, record: Record, request: Request) -> None:
-    holders = spread.holders(record)
+def _require_possible(context: Context, record: VaultRecord, request: Request) -> None:
+    holders = record.holders
     if not holders:
         raise RefusedError("No guardian holds a share. Run `hippocampus guardians deal` first.")
     if not approvals.satisfies(rule := approvals.rule_for(request), holders, record):
@@ -138,7 +145,9 @@ def _require_possible(context: Context, record: Record, request: Request) -> Non
         )
 
 
-def _require_consent(console: Console, now: datetime, record: Record, owner: Key | None) -> None:
+def _require_consent(
+    console: Console, now: datetime, record: VaultRecord, owner: Key | None
+) -> None:
     if owner:
         record_writer.require_owner(now, record, owner)
     elif record.plan and succession.stage(record.plan) in ("locked", "erase"):
@@ -151,7 +160,7 @@ def _require_consent(console: Console, now: datetime, record: Record, owner: Key
         )
 
 
-def _case(record: Record, case_id: str) -> Case:
+def _case(record: VaultRecord, case_id: str) -> Case:
     if not (case := record.cases.get(case_id.strip().lower())):
         raise RefusedError(
             "That request is not open: it was carried out or cancelled, or it expired. "
@@ -160,10 +169,10 @@ def _case(record: Record, case_id: str) -> Case:
     return case
 
 
-def _take(now: datetime, record: Record, answer: Answer) -> None:
+def _record_answer(now: datetime, record: VaultRecord, answer: Answer) -> None:
     said = answer.statement
     case = _case(record, approvals.short_id(said.request))
-    holders = spread.holders(record)
+    holders = record.holders
     name = next((name for name, one in holders.items() if one.card == said.card), None)
     if not name or not approvals.is_genuine(answer, said.card, case.request):
         raise RefusedError("An answer is not signed by a guardian who holds a share. Ask again.")

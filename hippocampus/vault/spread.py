@@ -6,7 +6,7 @@ from collections.abc import Collection
 from datetime import datetime, timedelta
 
 from hippocampus.records.policy import Policy
-from hippocampus.vault.record import Guardian, Record
+from hippocampus.vault.record import Guardian, VaultRecord
 
 
 def entropy(guardians: Collection[Guardian]) -> float:
@@ -31,21 +31,16 @@ def faults(guardians: Collection[Guardian], quorum: int, policy: Policy) -> list
     return found
 
 
-def holders(record: Record) -> dict[str, Guardian]:
-    dealt_to = record.deal.sealed if record.deal else {}
-    return {name: guardian for name, guardian in record.guardians.items() if name in dealt_to}
-
-
-def silent(record: Record, policy: Policy, on: datetime) -> list[str]:
+def silent(record: VaultRecord, policy: Policy, on: datetime) -> list[str]:
     longest = timedelta(days=policy.guardian_silence_days)
-    return [name for name, guardian in holders(record).items() if on - guardian.heard > longest]
+    return [name for name, guardian in record.holders.items() if on - guardian.heard > longest]
 
 
-def drift(record: Record, policy: Policy, now: datetime) -> list[str]:
+def drift(record: VaultRecord, policy: Policy, now: datetime) -> list[str]:
     """What has gone wrong with the shares since they were dealt."""
     if not record.deal:
         return []
-    present = holders(record)
+    present = record.holders
     if len(present) < record.deal.quorum:
         return ["too few guardians are left for a quorum, so their shares are orphaned"]
     found = faults(present.values(), record.deal.quorum, policy)

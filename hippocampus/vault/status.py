@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from hippocampus.privacy import vault_holds
-from hippocampus.vault import outcomes, record_writer, spike, spread, succession
+from hippocampus.vault import outcomes, record_writer, spike, succession
 from hippocampus.vault.record import Guardian, Plan, Request, Review
 from hippocampus.workspace import Context
 
 
 @dataclass
-class Open:
+class OpenRequest:
     id: str
     request: Request
     agreed: list[str]
@@ -26,7 +26,7 @@ class Status:
     quorum: int | None
     guardians: dict[str, Guardian]
     holders: list[str]
-    requests: list[Open]
+    requests: list[OpenRequest]
     reviews: dict[str, Review]
     limited: list[str]
     paused_until: datetime | None
@@ -47,7 +47,8 @@ class Status:
         for case in self.requests:
             lines.append(f"Request {case.id} ({case.request.kind}): {case.request.reason}")
             lines.append(f"  agreed: {', '.join(case.agreed) or 'nobody'}; {case.waits_for}")
-            lines += [f"  objected: {', '.join(case.objected)}"] * bool(case.objected)
+            if case.objected:
+                lines.append(f"  objected: {', '.join(case.objected)}")
         for case_id, review in self.reviews.items():
             lines.append(
                 f"Review of a {review.of} due {review.due:%Y-%m-%d %H:%M} UTC: "
@@ -71,7 +72,7 @@ def status(context: Context) -> Status:
     lock = record_writer.read_lock(context.layout) if context.is_locked() else None
     paused = record.paused_until
     requests = [
-        Open(
+        OpenRequest(
             case_id,
             case.request,
             [name for name, answer in case.answers.items() if answer.statement.agrees],
@@ -86,7 +87,7 @@ def status(context: Context) -> Status:
         owner=record.owner,
         quorum=record.deal.quorum if record.deal else None,
         guardians=record.guardians,
-        holders=list(spread.holders(record)),
+        holders=list(record.holders),
         requests=requests,
         reviews=record.reviews,
         limited=vault_holds.read(context.layout).causes(now),

@@ -12,11 +12,6 @@ DAYS_BEFORE_ERASING = 30
 Stage = Literal["present", "warning", "locked", "erase"]
 
 
-def note_presence(plan: Plan, seen: datetime) -> None:
-    if seen > plan.owner_seen:
-        plan.owner_seen, plan.warned_on, plan.locked_on = seen, [], []
-
-
 def advance(plan: Plan, now: datetime) -> None:
     today = day_of(now)
     counted = [*plan.warned_on, *plan.locked_on]

@@ -8,9 +8,9 @@ from hippocampus.records.errors import BadInputError, RefusedError
 from hippocampus.storage import audit, files, journal, mirrored_files
 from hippocampus.storage.layout import Layout
 from hippocampus.storage.parsing import parse_record
-from hippocampus.vault import dormancy, outcomes, record_writer, spike, spread, succession
+from hippocampus.vault import dormancy, outcomes, record_writer, spike, succession
 from hippocampus.vault.keys import Key
-from hippocampus.vault.record import Harm, Plan, Record
+from hippocampus.vault.record import Plan, TamperEvent, VaultRecord
 from hippocampus.workspace import Context
 
 
@@ -18,7 +18,7 @@ def note_harm(context: Context, kind: str) -> None:
     with context.store.locked(dormant_too=True):
         with record_writer.changing(context) as record:
             policy, now = context.policy(), context.now()
-            record.harm = [*spike.recent(record.harm, policy, now), Harm(now, kind)]
+            record.harm = [*spike.recent(record.harm, policy, now), TamperEvent(now, kind)]
             record.log("harm", kind=kind)
         if spike.is_active(record.harm, policy, now) and dormancy.lock(context, "a spike of harm"):
             context.console.notify("Memory has locked itself after a spike of harm.")
@@ -55,7 +55,7 @@ def keep(context: Context) -> None:
         with record_writer.changing(context) as record:
             if context.now() >= record.latest:
                 outcomes.advance(context, record)
-                _follow_plan(context.layout, context.now(), record)
+                _follow_plan(layout, context.now(), record)
             elif record.cases or record.plan:
                 record_writer.require_steady_clock(context.now(), record)
         for notice in record.notices:
@@ -74,48 +74,48 @@ def set_plan(
 ) -> None:
     if after_days < succession.SHORTEST_DAYS:
         raise BadInputError(f"--after-days takes {succession.SHORTEST_DAYS} or more.")
-    with record_writer.changing(context) as record:
-        record_writer.require_owner(context.now(), record, key)
-        if then == "recover" and not spread.holders(record):
+    with record_writer.changing(context, key) as record:
+        if then == "recover" and not record.holders:
             raise RefusedError("Nobody could recover it. Run `hippocampus guardians deal` first.")
         record.plan = Plan(after_days, then, context.now())
         record.log("succession", after_days=after_days, then=then)
 
 
 def clear_plan(context: Context, key: Key) -> None:
-    with record_writer.changing(context) as record:
-        record_writer.require_owner(context.now(), record, key)
+    with record_writer.changing(context, key) as record:
         record.plan = None
         record.log("succession", then="nothing")
 
 
 def still_here(context: Context) -> None:
     with record_writer.changing(context) as record:
-        if record.plan:
-            succession.note_presence(record.plan, context.now())
+        record.note_presence(context.now())
 
 
 def _undo_edit(context: Context) -> None:
     """It may be the owner's doing on another machine, so a plan must not run on past it."""
     path = context.layout.vault_record
     context.console.notify(f"{path} was changed by hand, or on another machine. That is undone.")
-    lacks_plan = b'"plan": null' in (files.read_bytes(path) or b"")
+    try:
+        edited = parse_record(files.read_bytes(path) or b"", path, dict[str, object])
+    except BadInputError as error:
+        context.console.notify(f"That copy could not be read: {error}")
+        edited = {}
     with record_writer.changing(context) as record:
-        if record.plan and lacks_plan:
+        if record.plan and "plan" in edited and edited["plan"] is None:
             record.plan = None
             record.log("succession", then="nothing")
             context.console.notify("That copy had no succession plan, so the plan is cancelled.")
-        elif record.plan:
-            succession.note_presence(record.plan, context.now())
+        record.note_presence(context.now())
 
 
-def _follow_plan(layout: Layout, now: datetime, record: Record) -> None:
+def _follow_plan(layout: Layout, now: datetime, record: VaultRecord) -> None:
     if not (plan := record.plan):
         return
     before = succession.stage(plan)
     for seen in _signs_of_owner(layout, plan.owner_seen):
         if seen <= now:
-            succession.note_presence(plan, seen)
+            record.note_presence(seen)
     succession.advance(plan, now)
     if (after := succession.stage(plan)) != before:
         record.log("succession-stage", stage=after)

@@ -16,7 +16,7 @@ from hippocampus.records.policy import REGISTRY
 from hippocampus.sharing import corroboration
 from hippocampus.sharing.clients.gate import ClientGate
 from hippocampus.storage import locked_store
-from hippocampus.vault import approvals, census, noise, outcomes, spike, spread
+from hippocampus.vault import approvals, noise, outcomes, public_stats, spike, spread
 
 NAMES = [
     "dormancy trigger",
@@ -72,7 +72,7 @@ BROKEN_GUARDS = [
     ("revocation deadline", ClientGate, "confirm", lambda *a: None, "in flight"),
     ("break-glass scope", outcomes, "obstacle_to_glass", lambda *a: "", "more than 2 a day"),
     ("break-glass scope", approvals, "rule_for", lambda request: "tuning", "without privacy"),
-    ("metadata surface", census, "MEMORIES_PER_CONVERSATION", 3, "moved the counts by 4"),
+    ("metadata surface", public_stats, "MEMORIES_PER_CONVERSATION", 3, "moved the counts by 4"),
     ("metadata surface", noise, "laplace", lambda scale: 0, "no noise"),
     ("retention boundary", retention, "days_left", a_day_late, "not archived on day 180"),
     ("retention boundary", expiry, "check_clock", lambda context: True, "jump of the clock"),

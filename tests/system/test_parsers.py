@@ -43,7 +43,7 @@ from hippocampus.storage import (
 from hippocampus.storage.layout import Layout
 from hippocampus.storage.state import State
 from hippocampus.transfer.formats import documents, formats
-from hippocampus.vault import archive, attestations, key_files, keys, papers, policy_changes
+from hippocampus.vault import archive, attesting, key_files, keys, papers, policy_changes
 from hippocampus.vault.record import Request
 from hippocampus.views.dashboard import siblings
 from tests.support import histories, transcripts
@@ -213,9 +213,9 @@ PARSERS = {
     "storage.parsing": of_bytes(lambda data: parsing.parse_record(data, "", State), '{"total": 1}'),
     "storage.tombstones": of_bytes(lambda data: list(tombstones.parse(data)), '{"key": "a1"}'),
     "vault.archive": of_bytes(lambda data: list(archive.unpack(data, UNSEALED, "")), a_tar()),
-    "vault.attestations": of_bytes(
-        lambda data: attestations.parse(data, "").statement.summary(),
-        pretty(attestations.Attestation(attestations.Digest(NOW, 1, "0", False, "0"), "c", "s")),
+    "vault.attesting": of_bytes(
+        lambda data: attesting.parse(data, "").statement.summary(),
+        pretty(attesting.Attestation(attesting.Digest(NOW, 1, "0", False, "0"), "c", "s")),
     ),
     "vault.keys": of_bytes(lambda data: keys.Key.parse(data, ""), "AGE-SECRET-KEY-1" + "Q" * 58),
     "views.dashboard.identity": FILES["IDENTITY.md"][:2],

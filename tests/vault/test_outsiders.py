@@ -25,7 +25,7 @@ from hippocampus.records.turn import Turn
 from hippocampus.sharing.clients import gate
 from hippocampus.sharing.clients.client import Client
 from hippocampus.storage import mirrored_files
-from hippocampus.vault import census, noise, public_stats
+from hippocampus.vault import noise, public_stats
 from hippocampus.wiring import open_workspace
 from hippocampus.workspace import Context
 
@@ -59,7 +59,7 @@ def counted(rows):
         turns.append(Turn("key", "id", session, at, "owner", "text"))
         memories.append(Memory.fresh("id", "text", 0.5, at.date(), domain=domain))
         memories[-1].status, memories[-1].sources = status, [Source("id", session, at)]
-    return census.clipped_counts(turns, memories)
+    return public_stats.clipped_counts(turns, memories)
 
 
 STATUSES = st.sampled_from(["active", "superseded", "proposed"])
@@ -74,7 +74,7 @@ def test_one_conversation_moves_all_the_counts_by_at_most_the_sensitivity(rows):
 
 def test_the_bound_is_reached_and_is_the_one_that_the_noise_uses():
     assert counted([("a", 0, "user", "active")] * 9) == [1, 2, 0, 0, 0]
-    assert census.SENSITIVITY == 3
+    assert public_stats.SENSITIVITY == 3
 
 
 def test_sensitive_memories_and_other_peoples_words_are_not_counted():
@@ -84,7 +84,7 @@ def test_sensitive_memories_and_other_peoples_words_are_not_counted():
         for name, value in fields.items():
             setattr(memory, name, value)
     guest = Turn("key", "id", "group", NOON, "guest", "text")
-    assert census.clipped_counts([guest], memories) == [0, 1, 0, 0, 0]
+    assert public_stats.clipped_counts([guest], memories) == [0, 1, 0, 0, 0]
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """A store that is copied, moved, checked out again, or run with another environment."""
 
+import json
 import shutil
 
 import pytest
@@ -43,6 +44,22 @@ def test_a_plan_that_was_cleared_on_another_machine_erases_nothing(ws, vault):
     record.write_bytes(cleared)
     assert "cancelled" in ws.run("decay").err
     assert vault.status()["plan"] is None
+
+
+def test_a_cleared_plan_is_found_in_a_reformatted_copy(ws, vault):
+    record = ws.home / "vault" / "vault.json"
+    cleared = json.dumps(json.loads(record.read_bytes()), separators=(",", ":"))
+    vault.as_owner("vault", "succession", "--after-days", 30, "--then", "erase")
+    record.write_text(cleared)
+    assert "cancelled" in ws.run("decay").err
+    assert vault.status()["plan"] is None
+
+
+def test_an_unreadable_copy_cancels_no_plan(ws, vault):
+    vault.as_owner("vault", "succession", "--after-days", 30, "--then", "erase")
+    (ws.home / "vault" / "vault.json").write_text('<<<<<<< HEAD "plan": null')
+    assert "could not be read" in ws.run("decay").err
+    assert vault.status()["plan"]["then"] == "erase"
 
 
 def test_a_lock_that_comes_back_overwrites_nothing(ws, vault):

@@ -7,23 +7,23 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from hippocampus.admin.conformance import council, keeping, outside, trust
+from hippocampus.admin.conformance import guardianship, outsiders, promotion, retention
 from hippocampus.admin.conformance.scratch import Scratch, UnmetError, scratch_store
 from hippocampus.records.errors import BadInputError
 
 Mode = Literal["standard", "strict"]
 MODES: tuple[Mode, ...] = ("standard", "strict")
 CHECKS: dict[str, Callable[[Scratch], None]] = {
-    "dormancy trigger": outside.dormancy_trigger,
-    "corroboration gate": trust.corroboration_gate,
-    "plurality floor": trust.plurality_floor,
-    "revocation deadline": outside.revocation_deadline,
-    "break-glass scope": council.break_glass_scope,
-    "metadata surface": outside.metadata_surface,
-    "retention boundary": keeping.retention_boundary,
-    "guardian diversity": council.guardian_diversity,
-    "jurisdiction conflict": council.jurisdiction_conflict,
-    "erasure finality": keeping.erasure_finality,
+    "dormancy trigger": outsiders.dormancy_trigger,
+    "corroboration gate": promotion.corroboration_gate,
+    "plurality floor": promotion.plurality_floor,
+    "revocation deadline": outsiders.revocation_deadline,
+    "break-glass scope": guardianship.break_glass_scope,
+    "metadata surface": outsiders.metadata_surface,
+    "retention boundary": retention.retention_boundary,
+    "guardian diversity": guardianship.guardian_diversity,
+    "jurisdiction conflict": guardianship.jurisdiction_conflict,
+    "erasure finality": retention.erasure_finality,
 }
 
 

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import TypeVar
+from unittest.mock import patch
 
 from hippocampus.admin import consent_prompt
 from hippocampus.memories import consent_changes
@@ -108,7 +109,7 @@ def allowed(what: str) -> Iterator[None]:
 def scratch_store(*, strict: bool) -> Iterator[Scratch]:
     with tempfile.TemporaryDirectory(prefix="hippocampus-conformance-") as name:
         folder = Path(name).resolve()
-        with _confined_to(folder):
+        with patch.dict(os.environ, _confining_variables(folder)):
             scratch = Scratch(folder, strict=strict)
             with changing(scratch) as transaction:
                 path = scratch.layout.config
@@ -119,22 +120,11 @@ def scratch_store(*, strict: bool) -> Iterator[Scratch]:
             yield scratch
 
 
-@contextmanager
-def _confined_to(folder: Path) -> Iterator[None]:
-    """Keys, hosts and models are found through variables, so this is for the whole process."""
-    wanted = {
+def _confining_variables(folder: Path) -> dict[str, str]:
+    """Return the variables that keep the process from the user's keys, hosts and models."""
+    return {
         "WORKSPACE": str(folder / "workspace"),
         "HIPPOCAMPUS_KEYS": str(folder / "keys"),
         "HIPPOCAMPUS_MODELS": str(folder / "models"),
         "OPENCLAW_STATE_DIR": str(folder / "host"),
     } | dict.fromkeys(("OPENCLAW_CONFIG_PATH", "AGENT_ID", store_owner.CALLER), "")
-    before = {name: os.environ.get(name) for name in wanted}
-    os.environ.update(wanted)
-    try:
-        yield
-    finally:
-        for name, value in before.items():
-            if value is None:
-                os.environ.pop(name, None)
-            else:
-                os.environ[name] = value

@@ -3,22 +3,19 @@
 from collections.abc import Callable
 
 from hippocampus.admin.doctor import (
-    agents,
     audience,
     backlog,
     cache,
     hook,
     host,
     journal,
+    limited_mode,
     model,
     permissions,
     schedule,
     store,
-    trust,
-    vault,
 )
-from hippocampus.admin.doctor.findings import Checked, Finding, Observations, Report
-from hippocampus.admin.doctor.subject import Subject
+from hippocampus.admin.doctor.base import Checked, Finding, Observations, Report, Subject
 from hippocampus.memories import jobs
 from hippocampus.privacy import vault_holds
 from hippocampus.records.errors import HippocampusError
@@ -29,14 +26,14 @@ _CHECKS: dict[str, Callable[[Subject], Observations]] = {
     "permissions": permissions.check,
     "settings": store.check_settings,
     "store": store.check,
-    "consent": trust.check_consent,
-    "audit": trust.check_audit,
+    "consent": limited_mode.check_consent,
+    "audit": limited_mode.check_audit,
     "cache": cache.check,
     "host": host.check,
     "jobs": schedule.check,
     "hook": hook.check,
     "audience": audience.check,
-    "agents": agents.check,
+    "agents": audience.check_agents,
     "bootstrap": host.check_bootstrap,
     "model": model.check_decider,
     "embedding": model.check_embedding,
@@ -67,12 +64,10 @@ def examine(context: Context, *, fix: bool = False) -> Report:
 
 def _run_checks(context: Context) -> Report:
     subject, report = Subject(context), Report([], limited=False)
-    optional = (
-        {"vault": vault.check}
-        if vault_holds.has_vault(context.layout) or vault_holds.read(context.layout).holds
-        else {}
-    )
-    for name, check in (_CHECKS | optional).items():
+    checks = dict(_CHECKS)
+    if vault_holds.has_vault(context.layout) or vault_holds.read(context.layout).holds:
+        checks["vault"] = limited_mode.check_vault
+    for name, check in checks.items():
         checked = Checked(name)
         report.checks.append(checked)
         try:
@@ -86,9 +81,7 @@ def _run_checks(context: Context) -> Report:
             checked.blocked = any(cause in finding.problem for finding in report.findings)
             if not checked.blocked:
                 checked.findings.append(_unfinished(name, error))
-    report.limited = any(
-        finding.code in (*trust.LIMITING, vault.LIMITING) for finding in report.findings
-    )
+    report.limited = any(finding.code in limited_mode.LIMITING for finding in report.findings)
     return report
 
 

@@ -3,9 +3,16 @@
 from datetime import UTC, timedelta
 from functools import partial
 
-from hippocampus.admin.doctor.findings import Finding, Observations
-from hippocampus.admin.doctor.subject import AUTOMATIC, Subject, take
-from hippocampus.openclaw import memory_search, plugin_notes, scopes, sender_ids, skill
+from hippocampus.admin import agent_isolation
+from hippocampus.admin.doctor.base import AUTOMATIC, Finding, Observations, Subject, apply_all
+from hippocampus.openclaw import (
+    memory_search,
+    plugin_notes,
+    plugin_setup,
+    scopes,
+    sender_ids,
+    skill,
+)
 from hippocampus.openclaw.channels import names
 from hippocampus.openclaw.command import OpenClaw
 from hippocampus.openclaw.config import CORE_FILE
@@ -135,5 +142,35 @@ def _shared_core(subject: Subject, reasons: str) -> Finding:
 
 
 def _withdraw(subject: Subject, host: OpenClaw) -> None:
-    take(memory_search.plan(host, subject.config, share=False))
+    apply_all(memory_search.plan(host, subject.config, share=False))
     core_memories.sync(subject.context)  # With others about, the file leaves out what is sensitive.
+
+
+def check_agents(subject: Subject) -> Observations:
+    if subject.is_standalone and not subject.context.has_host():
+        return
+    config = subject.config
+    if config.roster.has_several:
+        yield f"for {config.agent}, one of {len(config.roster.ids)}"
+    for leak in agent_isolation.leaks(subject.context.layout, config):
+        yield Finding(leak.code, "privacy", leak.problem, leak.fix, is_fault=True)
+    served = plugin_setup.served(config)
+    if config.roster.has_several and config.agent in served:
+        yield from _host_wide_servers(subject)
+
+
+def _host_wide_servers(subject: Subject) -> Observations:
+    """Only the plugin can tell which agent calls a server that the host offers to them all."""
+    config = subject.config
+    plugins_are_on = config.get("plugins.enabled") is not False
+    if plugins_are_on and config.get("plugins.entries.hippocampus.enabled"):
+        return
+    for name, server in (config.get("mcp.servers") or {}).items():
+        if "hippocampus" in str(server):
+            yield Finding(
+                "mcp-shared",
+                "privacy",
+                f"Every agent can use the MCP server {name!r} while the plugin is off.",
+                f"Run `hippocampus install`, or `openclaw mcp unset {name}`.",
+                is_fault=True,
+            )

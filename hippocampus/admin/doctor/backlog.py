@@ -2,8 +2,7 @@
 
 from collections import Counter
 
-from hippocampus.admin.doctor.findings import Finding, Observations
-from hippocampus.admin.doctor.subject import Subject
+from hippocampus.admin.doctor.base import Finding, Observations, Subject
 from hippocampus.language.text import count
 from hippocampus.records.turn import day_in
 from hippocampus.storage import journal
@@ -15,10 +14,8 @@ def check(subject: Subject) -> Observations:
     context, pending = subject.context, subject.state.pending()
     yield f"{count(len(pending), 'signal')} waiting"
     settings, waited = context.settings(), _longest_wait(subject, set(pending))
-    if (
-        waited >= _PATIENCE_DAYS
-        or len(pending) > max(settings.daily_calls, 1) * settings.batch_signals
-    ):
+    daily_capacity = max(settings.daily_calls, 1) * settings.batch_signals
+    if waited >= _PATIENCE_DAYS or len(pending) > daily_capacity:
         yield Finding(
             "backlog",
             "quality",

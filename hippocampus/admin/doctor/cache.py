@@ -5,8 +5,7 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-from hippocampus.admin.doctor.findings import Finding, Observations
-from hippocampus.admin.doctor.subject import AUTOMATIC, Subject
+from hippocampus.admin.doctor.base import AUTOMATIC, Finding, Observations, Subject
 from hippocampus.search import indexing
 from hippocampus.storage.search_index import cache
 from hippocampus.views import core_memories, owner_notices

@@ -4,8 +4,14 @@ import shutil
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from hippocampus.admin.doctor.findings import Finding, Observations
-from hippocampus.admin.doctor.subject import AUTOMATIC, INSTALL, Subject, take
+from hippocampus.admin.doctor.base import (
+    AUTOMATIC,
+    INSTALL,
+    Finding,
+    Observations,
+    Subject,
+    apply_all,
+)
 from hippocampus.capture.ingest import COMMAND_SESSION
 from hippocampus.memories.injection import Injection
 from hippocampus.openclaw import plugin_setup
@@ -47,7 +53,7 @@ def check(subject: Subject) -> Observations:
             problem = "The plugin's code or its list of owners is out of date."
             # Letting it answer someone new is for the owner to do.
             widens = not set(owners) <= set(entry["owners"])
-            fix, repair = (INSTALL, None) if widens else (AUTOMATIC, lambda: take(steps))
+            fix, repair = (INSTALL, None) if widens else (AUTOMATIC, lambda: apply_all(steps))
             yield Finding("hook-outdated", "safety", problem, fix, repair=repair)
         if host.is_modern:
             yield from _activity(subject, datetime.fromtimestamp(settings.stat().st_mtime, UTC))

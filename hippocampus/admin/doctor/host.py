@@ -1,7 +1,6 @@
 """The host's version and config, and whether the owner's own MEMORY.md reaches the model."""
 
-from hippocampus.admin.doctor.findings import Finding, Observations
-from hippocampus.admin.doctor.subject import INSTALL, Subject
+from hippocampus.admin.doctor.base import INSTALL, Finding, Observations, Subject
 from hippocampus.openclaw import skill
 from hippocampus.openclaw.command import HostError
 from hippocampus.records.errors import BadInputError
@@ -35,7 +34,8 @@ def check(subject: Subject) -> Observations:
     yield f"OpenClaw {'.'.join(map(str, version))}"
     if not subject.host.is_modern:
         problem = "This OpenClaw cannot say who is speaking, so nothing is recalled turn by turn."
-        problem += " It is older than any that was tested." * (version < _OLDEST_TESTED)
+        if version < _OLDEST_TESTED:
+            problem += " It is older than any that was tested."
         fix = "Upgrade OpenClaw, then run `hippocampus install`."
         yield Finding("host-old", "quality", problem, fix)
     if not (skill.folder(subject.layout.workspace) / "SKILL.md").exists():

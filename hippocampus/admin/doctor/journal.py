@@ -1,7 +1,6 @@
 """Turns in the journal that have a wrong date, or text that should not have been kept."""
 
-from hippocampus.admin.doctor.findings import Finding, Observations
-from hippocampus.admin.doctor.subject import Subject
+from hippocampus.admin.doctor.base import Finding, Observations, Subject
 from hippocampus.language import private_tags
 from hippocampus.language.text import count
 from hippocampus.records import future_dates

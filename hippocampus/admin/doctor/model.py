@@ -2,8 +2,7 @@
 
 import os
 
-from hippocampus.admin.doctor.findings import Finding, Observations
-from hippocampus.admin.doctor.subject import INSTALL, Subject
+from hippocampus.admin.doctor.base import INSTALL, Finding, Observations, Subject
 from hippocampus.capture import deciders
 from hippocampus.language.text import count
 from hippocampus.models import model_files

@@ -4,8 +4,7 @@ import os
 from functools import partial
 from pathlib import Path
 
-from hippocampus.admin.doctor.findings import Finding, Observations
-from hippocampus.admin.doctor.subject import AUTOMATIC, Subject
+from hippocampus.admin.doctor.base import AUTOMATIC, Finding, Observations, Subject
 from hippocampus.language.text import count
 from hippocampus.storage import files
 from hippocampus.storage.layout import Layout

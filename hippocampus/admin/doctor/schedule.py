@@ -3,8 +3,7 @@
 from datetime import timedelta
 
 from hippocampus.admin import host_setup
-from hippocampus.admin.doctor.findings import Finding, Observations
-from hippocampus.admin.doctor.subject import INSTALL, Subject
+from hippocampus.admin.doctor.base import INSTALL, Finding, Observations, Subject
 from hippocampus.language.text import count
 from hippocampus.openclaw import cron
 from hippocampus.openclaw.command import HostError, OpenClaw

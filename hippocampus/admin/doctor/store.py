@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from functools import partial
 
-from hippocampus.admin.doctor.findings import Finding, Observations
-from hippocampus.admin.doctor.subject import AUTOMATIC, Subject
+from hippocampus.admin.doctor.base import AUTOMATIC, Finding, Observations, Subject
 from hippocampus.language.text import count
 from hippocampus.memories.repair import mend_index
 from hippocampus.records.errors import BadInputError
 from hippocampus.storage import commit, journal, notes
+from hippocampus.storage.layout import Layout
 from hippocampus.writer import changing
 
 
@@ -18,14 +18,12 @@ def check_settings(subject: Subject) -> Observations:
 
 
 def check(subject: Subject) -> Observations:
-    layout = subject.layout
+    layout, finish = subject.layout, partial(_finish_writes, subject)
     if layout.erasing.exists():
         problem = "An erasure was cut short, so the caches may still hold its text."
-        finish = partial(_finish_writes, subject)
         yield Finding("erasure-unfinished", "privacy", problem, AUTOMATIC, True, finish)
     elif commit.is_unfinished(layout):
         problem = "A write was cut short. Nothing is lost, and the next one completes it."
-        finish = partial(_finish_writes, subject)
         yield Finding("commit-unfinished", "safety", problem, AUTOMATIC, repair=finish)
     yield from _index(subject)
     yield from _readable(
@@ -34,7 +32,7 @@ def check(subject: Subject) -> Observations:
     for day in journal.days(layout):
         read = partial(journal.read_day, layout, day)
         yield from _readable("journal-damaged", read, "Mend or delete that line.")
-    yield from _notes(subject)
+    yield from _notes(layout)
 
 
 def _index(subject: Subject) -> Observations:
@@ -42,10 +40,9 @@ def _index(subject: Subject) -> Observations:
     try:
         index = context.store.index(context.today())
     except BadInputError as error:
-        fix = "Mend it by hand"
-        fix += (
-            ", or run `hippocampus repair --restore`." if subject.layout.last_good.exists() else "."
-        )
+        fix = "Mend it by hand."
+        if subject.layout.last_good.exists():
+            fix = "Mend it by hand, or run `hippocampus repair --restore`."
         yield Finding("index-unreadable", "safety", str(error), fix, is_fault=True)
         return
     yield count(len(index.memories), "memory", "memories")
@@ -59,8 +56,7 @@ def _index(subject: Subject) -> Observations:
         )
 
 
-def _notes(subject: Subject) -> Observations:
-    layout = subject.layout
+def _notes(layout: Layout) -> Observations:
     try:
         ledger = notes.read_ledger(layout)
     except BadInputError as error:

@@ -18,16 +18,7 @@ from hippocampus.search.confidence import status_of
 from hippocampus.search.results import Options
 from hippocampus.sharing.clients import replies, trusted
 from hippocampus.sharing.clients.gate import ClientGate
-from hippocampus.sharing.clients.replies import (
-    Chain,
-    CoreBlock,
-    One,
-    Page,
-    Recalled,
-    Standing,
-    Stored,
-)
-from hippocampus.sharing.clients.view import View
+from hippocampus.sharing.clients.view import GrantView
 from hippocampus.sharing.proposals import answers
 from hippocampus.storage import audit
 from hippocampus.views import core_block
@@ -62,7 +53,7 @@ class Client:
         since: date | None = None,
         until: date | None = None,
         deep: bool = False,
-    ) -> Recalled:
+    ) -> replies.Recalled:
         access = self._gate.admit("reading")
         if len(query) > MAX_QUERY_CHARS or not query.strip():
             raise BadInputError(f"Ask a question of 1 to {MAX_QUERY_CHARS:,} characters.")
@@ -71,19 +62,16 @@ class Client:
         if since and until and since > until:
             raise BadInputError("`since` is later than `until`, so nothing could match. Swap them.")
         self._require_domain(access, domain)
-        view, room = View(self._context, access), self._room(Recalled("uncertain", [], []))
-        # Twice as many, since the last check may drop some.
-        options = Options(
-            2 * top,
-            2 * max(room, Options.chars),
-            deep=deep,
-            domain=domain,
-            since=since,
-            until=until,
+        view, room = (
+            GrantView(self._context, access),
+            self._room(replies.Recalled("uncertain", [], [])),
         )
+        # Twice as many, since the last check may drop some.
+        chars = 2 * max(room, Options.chars)
+        options = Options(2 * top, chars, deep=deep, domain=domain, since=since, until=until)
         with closing(Searcher(self._context, only=view.admits)) as reader:
             answer = reader.search(query, options)
-        results = view.sifted(answer.results, query)[:top]
+        results = view.screen(answer.results, query)[:top]
         advice = [one for one in answer.lessons if view.clears(str(one))]
         records = [*map(view.of_result, results), *map(view.of_advice, advice)]
         kept = replies.fitting(records, room)
@@ -91,11 +79,11 @@ class Client:
         status = answer.status
         if results[:1] != answer.results[:1]:
             status = status_of(results[0].confidence if results else 0.0)
-        return Recalled(status, kept[: len(results)], kept[len(results) :], kept != records)
+        return replies.Recalled(status, kept[: len(results)], kept[len(results) :], kept != records)
 
-    def get(self, id: str) -> One:
+    def get(self, id: str) -> replies.One:
         access = self._gate.admit("reading")
-        view = View(self._context, access)
+        view = GrantView(self._context, access)
         memory = view.by_id.get(id.strip())
         if not memory or not view.shows(memory) or not view.clears(memory.text):
             # The same words whether or not it exists, or ids could be probed.
@@ -103,12 +91,11 @@ class Client:
                 f"No memory that `{self.name}` may read has that id; `list` shows those that it "
                 "may. The owner shares every domain with "
                 f"`{client_grants.grant_command(self.name, trusted=access.trusted)}`, "
-                "and sensitive "
-                f"memories with `{client_grants.sensitive_command(self.name)}`."
+                f"and sensitive memories with `{client_grants.sensitive_command(self.name)}`."
             )
-        (record,) = replies.fitting([view.of_memory(memory)], self._room(Page([], None)))
+        (record,) = replies.fitting([view.of_memory(memory)], self._room(replies.Page([], None)))
         self._gate.release(access, 1)
-        return One(record)
+        return replies.One(record)
 
     def list(
         self,
@@ -116,24 +103,24 @@ class Client:
         status: Status = "active",
         limit: int = 50,
         offset: int = 0,
-    ) -> Page:
+    ) -> replies.Page:
         access = self._gate.admit("reading")
         if not 1 <= limit <= MAX_PAGE or offset < 0:
             raise BadInputError(f"`limit` takes 1 to {MAX_PAGE}, and `offset` 0 or more.")
         self._require_domain(access, domain)
-        view = View(self._context, access)
+        view = GrantView(self._context, access)
         wanted = [m for m in view.memories(status) if domain in (None, m.domain)]
         records = (view.of_memory(m) for m in wanted[offset:] if view.clears(m.text))
-        kept = replies.fitting(records, self._room(Page([], 10**9)), limit)
+        kept = replies.fitting(records, self._room(replies.Page([], 10**9)), limit)
         kept = kept[: self._gate.release(access, len(kept))]
         end = [m.id for m in wanted].index(kept[-1].id) + 1 if kept else len(wanted)
-        return Page(kept, end if end < len(wanted) else None)
+        return replies.Page(kept, end if end < len(wanted) else None)
 
-    def context(self) -> CoreBlock:
+    def context(self) -> replies.CoreBlock:
         """Without the notices and changes that the owner's own agent is told of."""
         access = self._gate.admit("reading")
-        view = View(self._context, access)
-        shown, room = view.core(), self._room(CoreBlock("", 10**9, 10**9))
+        view = GrantView(self._context, access)
+        shown, room = view.core(), self._room(replies.CoreBlock("", 10**9, 10**9))
         spread = variety.measure(shown, floor=self._context.policy().plurality)
         budget = min(self._context.settings().core_chars, room)
         fitted, left_out = core_block.select(shown, spread, budget=budget)
@@ -143,19 +130,19 @@ class Client:
             chosen.pop()
         chosen = chosen[: self._gate.release(access, len(chosen))]
         left_out = total - len(chosen)
-        return CoreBlock(core_block.render(chosen, left_out), len(chosen), left_out)
+        return replies.CoreBlock(core_block.render(chosen, left_out), len(chosen), left_out)
 
-    def status(self) -> Standing:
+    def status(self) -> replies.Standing:
         access = self._gate.admit("question")
         context = self._context
         is_excluded = context.consent().excludes("reading", [self.name, context.host().agent])
         calls, records = self._gate.left()
-        standing = Standing(
+        standing = replies.Standing(
             client=self.name,
             domains=[] if is_excluded else [*access.domains],
             trusted=access.trusted,
             sensitive_until=access.sensitive_until,
-            memories=0 if is_excluded else len(View(context, access).memories("active")),
+            memories=0 if is_excluded else len(GrantView(context, access).memories("active")),
             search="meaning and words" if context.embedder() else "words only",
             calls_left_this_minute=calls,
             records_left_this_hour=records,
@@ -164,12 +151,12 @@ class Client:
         self._gate.confirm(access, "question")
         return standing
 
-    def verify(self) -> Chain:
+    def verify(self) -> replies.Chain:
         context = self._context
         context.require_store()
         # A broken chain refuses every call, but saying so is this one's whole purpose.
         problem = context.audit.problem()
-        chain = Chain(not problem, audit.verify(context.layout).entries, problem)
+        chain = replies.Chain(not problem, audit.verify(context.layout).entries, problem)
         if not (problem and client_grants.access_of(context.consent(), self.name, context.now())):
             self._gate.confirm(self._gate.admit("question"), "question")
         return chain
@@ -178,7 +165,7 @@ class Client:
         with self._gate.writing():
             return answers.from_client(self._context, self.name, type, content, confidence)
 
-    def remember(self, text: str) -> Stored:
+    def remember(self, text: str) -> replies.Stored:
         with self._gate.writing() as access:
             if access.trusted:
                 return trusted.remember(self._context, self.name, access, text)
@@ -196,9 +183,8 @@ class Client:
             return
         if domain not in DOMAINS:
             raise BadInputError(f"`domain` takes one of {', '.join(DOMAINS)}.")
+        domains = [*access.domains, domain]
         raise self._gate.refusal(
             f"The grant of `{self.name}` does not cover the domain `{domain}`.",
-            client_grants.grant_command(
-                self.name, [*access.domains, domain], trusted=access.trusted
-            ),
+            client_grants.grant_command(self.name, domains, trusted=access.trusted),
         )

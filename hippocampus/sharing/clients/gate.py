@@ -11,7 +11,7 @@ from hippocampus.memories import tamper_events
 from hippocampus.privacy import client_grants
 from hippocampus.privacy.client_grants import Access
 from hippocampus.records.errors import RefusedError
-from hippocampus.sharing.client_usage import HOUR, MINUTE, Usage, counting
+from hippocampus.sharing.clients.usage import HOUR, MINUTE, Usage, counting
 from hippocampus.workspace import Context
 
 # A question reads nothing but the terms themselves.
@@ -42,8 +42,8 @@ class ClientGate:
             else:
                 usage.calls.append(now)
                 if is_spent and purpose == "reading":
-                    refusal = self._spent(usage, now)
-                    usage.told_spent, persists = self._tell(usage.told_spent, now)
+                    refusal = self._allowance_spent(usage, now)
+                    usage.told_spent, persists = self._note_told(usage.told_spent, now)
         if persists:
             tamper_events.note(self._context, "bulk read")
         if refusal := refusal or tamper_events.slowed(self._context):
@@ -94,7 +94,7 @@ class ClientGate:
         allowance = self._context.policy().client_records_per_hour
         with counting(self._context.layout, self._name, self._context.now) as (usage, now):
             if not (given := min(records, usage.records_left(allowance))):
-                raise RefusedError(self._spent(usage, now))
+                raise RefusedError(self._allowance_spent(usage, now))
             usage.records.append((now, given))
         return given
 
@@ -107,7 +107,7 @@ class ClientGate:
         if not access:
             if explanation := context.limited():
                 raise RefusedError(explanation)
-            self._turn_away()
+            self._refuse_without_grant()
         context.require("share")
         for place in (self._name, context.host().agent):
             if purpose != "question" and consent.excludes(purpose, [place]):
@@ -117,7 +117,7 @@ class ClientGate:
                 )
         return access
 
-    def _turn_away(self) -> NoReturn:
+    def _refuse_without_grant(self) -> NoReturn:
         context, name = self._context, self._name
         if not (grant := context.consent().clients.get(name)):
             cause = f"`{name}` has no grant to this memory."
@@ -126,7 +126,7 @@ class ClientGate:
             # Being told of an earlier revocation is no notice of this one.
             told = usage.told_revoked
             told = told if told is not None and told >= grant.at.timestamp() else None
-            usage.told_revoked, persists = self._tell(told, now)
+            usage.told_revoked, persists = self._note_told(told, now)
         if persists:
             tamper_events.note(context, "revoked client")
         raise self.refusal(
@@ -134,7 +134,7 @@ class ClientGate:
             client_grants.grant_command(name, grant.domains),
         )
 
-    def _tell(self, told: float | None, now: float) -> tuple[float | None, bool]:
+    def _note_told(self, told: float | None, now: float) -> tuple[float | None, bool]:
         """When the client was first told, and whether it made this call knowing that."""
         if self._relayed:
             return told, False
@@ -142,7 +142,7 @@ class ClientGate:
             return now, False
         return told, told <= (self._arrived.timestamp() if self._arrived else now)
 
-    def _spent(self, usage: Usage, now: float) -> str:
+    def _allowance_spent(self, usage: Usage, now: float) -> str:
         allowance = count(self._context.policy().client_records_per_hour, "record")
         wait = count(math.ceil((min(usage.records)[0] + HOUR - now) / MINUTE), "minute")
         return (

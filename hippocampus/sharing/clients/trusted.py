@@ -13,41 +13,33 @@ from hippocampus.capture.reconcile import supersede
 from hippocampus.capture.rules import clauses
 from hippocampus.capture.rules.meaning import Meaning
 from hippocampus.capture.rules.wording import OWNER, in_third_person
-from hippocampus.memories.editing import EMBEDDED_AFTER_A_CHANGE
 from hippocampus.privacy.client_grants import Access
 from hippocampus.privacy.sensitive import Sensitivity
 from hippocampus.records.memory import Memory
-from hippocampus.records.proposals import Offer, ProposalRefusedError
-from hippocampus.search import indexing
+from hippocampus.records.proposals import Offer
 from hippocampus.sharing.clients.replies import Stored
-from hippocampus.sharing.proposals.intake import COMPARED, Intake, as_memory, storable
-from hippocampus.sharing.proposals.promotion import Jury
+from hippocampus.sharing.proposals.intake import (
+    COMPARED,
+    as_memory,
+    says_the_same,
+    single_offer,
+    storable,
+)
+from hippocampus.sharing.proposals.promotion import Promoter
 from hippocampus.storage import audit
 from hippocampus.storage.store import Transaction
 from hippocampus.workspace import Context
-from hippocampus.writer import changing
 
 
 def remember(context: Context, name: str, access: Access, text: str) -> Stored:
     context.require_capture()
-    event_id, origin, refusal = uuid.uuid4().hex, f"client:{name}", None
-    with changing(context) as transaction:
-        intake = Intake(context, transaction)
-        try:
-            said = _naming_the_owner(storable(text))
-            intake.take(Offer(event_id, "observation", said, 1.0, transaction.now, origin))
-        except ProposalRefusedError as error:
-            intake.note_refusal(origin, error.reason)
-            refusal = error  # Raised once its audit entry is committed.
-        else:
-            content = as_memory(said, transaction.now)
-            is_stored = _could_read(context, access, content) and _put_in_use(
-                context, transaction, content, origin
-            )
-        intake.close()
-    if refusal:
-        raise refusal
-    indexing.update(context, embed_at_most=EMBEDDED_AFTER_A_CHANGE)
+    event_id, origin = uuid.uuid4().hex, f"client:{name}"
+    with single_offer(context, origin) as (intake, transaction):
+        said = _naming_the_owner(storable(text))
+        intake.take(Offer(event_id, "observation", said, 1.0, transaction.now, origin))
+        content = as_memory(said, transaction.now)
+        is_in_grant = _could_read(context, access, content)
+        is_stored = is_in_grant and _activate(context, transaction, content, origin)
     return Stored(event_id, "stored" if is_stored else "proposed")
 
 
@@ -63,7 +55,7 @@ def _could_read(context: Context, access: Access, content: str) -> bool:
     return bool(is_open) and ("user" if content.startswith(OWNER) else "world") in access.domains
 
 
-def _put_in_use(context: Context, transaction: Transaction, content: str, origin: str) -> bool:
+def _activate(context: Context, transaction: Transaction, content: str, origin: str) -> bool:
     """False if the owner's word is against it. What only other clients said, it replaces."""
     live = [m for m in transaction.index.memories if m.status in ("active", "proposed")]
     reports = Neighbours(live, of_peers=True).of(statements.cues(content), None, COMPARED)
@@ -76,7 +68,7 @@ def _put_in_use(context: Context, transaction: Transaction, content: str, origin
         for other in reports
         if other.status == "active" and statements.conflict(other.content, content, meaning)
     ]
-    if any(map(_has_the_owners_word, Jury(context, transaction).objections(ours))):
+    if any(map(_has_the_owners_word, Promoter(context, transaction).objections(ours))):
         return False
     ours.status = "active"
     for rival in rivals:
@@ -86,9 +78,8 @@ def _put_in_use(context: Context, transaction: Transaction, content: str, origin
 
 
 def _is_same(memory: Memory, content: str, origin: str) -> bool:
-    pair = memory.content, content
     is_theirs = any(source.session == origin for source in memory.sources)
-    return is_theirs and statements.supports(*pair) and statements.supports(*reversed(pair))
+    return is_theirs and says_the_same(memory.content, content)
 
 
 def _has_the_owners_word(memory: Memory) -> bool:

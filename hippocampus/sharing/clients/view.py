@@ -25,7 +25,7 @@ _PROMPT_CHARS = 4_000
 _sensitivity_by = lru_cache(maxsize=1)(sensitive.Sensitivity)
 
 
-class View:
+class GrantView:
     """`shows` and `admits` are cheap, and sift everything. `clears` asks the embedding model, so
     it is kept for the text that is about to leave."""
 
@@ -80,7 +80,7 @@ class View:
     def clears(self, text: str) -> bool:
         return bool(self._access.sensitive_until) or not self._sensitivity.holds(text)
 
-    def sifted(self, results: list[Result], question: str) -> list[Result]:
+    def screen(self, results: list[Result], question: str) -> list[Result]:
         cleared = [r for r in results if self.clears(r.content) and not self._answers_in_private(r)]
         # A link gives away what the record behind it says.
         dropped = {r.id for r in results} - {r.id for r in cleared}

@@ -9,7 +9,6 @@ from pathlib import Path
 from hippocampus.capture.rules import claims
 from hippocampus.capture.rules.meaning import Meaning
 from hippocampus.erasure import erase
-from hippocampus.memories.editing import EMBEDDED_AFTER_A_CHANGE
 from hippocampus.privacy import signatures
 from hippocampus.records.errors import BadInputError
 from hippocampus.records.memory import Index, Memory
@@ -22,10 +21,9 @@ from hippocampus.records.proposals import (
     type_of,
 )
 from hippocampus.records.selection import Selection
-from hippocampus.search import indexing
 from hippocampus.sharing.corroboration import Verdict
-from hippocampus.sharing.proposals.intake import Intake, fingerprint, storable
-from hippocampus.sharing.proposals.promotion import Jury
+from hippocampus.sharing.proposals.intake import fingerprint, reindex, single_offer, storable
+from hippocampus.sharing.proposals.promotion import Promoter
 from hippocampus.storage import audit, files, proposal_ledger
 from hippocampus.storage.senders import Keyring
 from hippocampus.storage.store import Transaction
@@ -46,20 +44,10 @@ def from_client(
 ) -> Receipt:
     """The caller has checked the client's grant. With no key, it never counts towards promotion."""
     context.require_capture()
-    event_id, origin, refusal = uuid.uuid4().hex, f"client:{client_name}", None
-    kind, now = type_of(type), context.now()
-    offer = Offer(event_id, kind, content, confidence_of(confidence), now, origin)
-    with changing(context) as transaction:
-        intake = Intake(context, transaction)
-        try:
-            intake.take(offer)
-        except ProposalRefusedError as error:
-            intake.note_refusal(origin, error.reason)
-            refusal = error  # Raised once its audit entry is committed.
-        intake.close()
-    if refusal:
-        raise refusal
-    _reindex(context)
+    event_id, origin, now = uuid.uuid4().hex, f"client:{client_name}", context.now()
+    offer = Offer(event_id, type_of(type), content, confidence_of(confidence), now, origin)
+    with single_offer(context, origin) as (intake, _):
+        intake.take(offer)
     return Receipt(event_id, "accepted", now)
 
 
@@ -106,9 +94,9 @@ def send(
 def listing(context: Context) -> list[Waiting]:
     context.require_store()
     reading = Transaction(context.store, context.now(), context.today())
-    jury = Jury(context, reading)
+    promoter = Promoter(context, reading)
     return [
-        Waiting(memory, jury.verdict(memory), _ids(jury.objections(memory)))
+        Waiting(memory, promoter.verdict(memory), _ids(promoter.objections(memory)))
         for memory in reading.index.memories
         if memory.status == "proposed"
     ]
@@ -118,20 +106,23 @@ def accept(context: Context, memory_ids: Iterable[str]) -> list[Memory]:
     """Also for one that was corroborated, which then no longer depends on its senders."""
     context.require_store()
     with changing(context) as transaction:
-        accepted, jury = _undecided(transaction.index, memory_ids), Jury(context, transaction)
+        accepted, promoter = (
+            _undecided(transaction.index, memory_ids),
+            Promoter(context, transaction),
+        )
         for memory in accepted:
             if memory.voice == "peer":
-                jury.promote(memory, "owner")
+                promoter.promote(memory, "owner")
             else:
                 _adopt(context, transaction, memory)
-        clashes = {memory.id: _ids(jury.objections(memory)) for memory in accepted}
+        clashes = {memory.id: _ids(promoter.objections(memory)) for memory in accepted}
     for memory_id, own in clashes.items():
         if own:
             context.console.notify(
                 f"{memory_id} conflicts with your own words ({', '.join(own)}), which stand. "
                 "To change those, say the new fact yourself with `hippocampus remember`."
             )
-    _reindex(context)
+    reindex(context)
     return accepted
 
 
@@ -172,7 +163,3 @@ def _undecided(index: Index, memory_ids: Iterable[str]) -> list[Memory]:
 
 def _ids(memories: list[Memory]) -> list[str]:
     return list(dict.fromkeys(memory.id for memory in memories))
-
-
-def _reindex(context: Context) -> None:
-    indexing.update(context, embed_at_most=EMBEDDED_AFTER_A_CHANGE)

@@ -6,14 +6,12 @@ from datetime import timedelta
 
 from hippocampus.language.text import count
 from hippocampus.memories import jobs, tamper_events
-from hippocampus.memories.editing import EMBEDDED_AFTER_A_CHANGE
 from hippocampus.privacy import signed_events
 from hippocampus.privacy.consent import Consent
 from hippocampus.records.policy import REGISTRY
 from hippocampus.records.proposals import Offer, ProposalRefusedError, Receipt
-from hippocampus.search import indexing
-from hippocampus.sharing.proposals.intake import UNVERIFIED, Intake
-from hippocampus.sharing.proposals.promotion import Jury
+from hippocampus.sharing.proposals.intake import UNVERIFIED, Intake, reindex
+from hippocampus.sharing.proposals.promotion import Promoter
 from hippocampus.storage import inbox, proposal_ledger
 from hippocampus.storage.inbox import Dropped
 from hippocampus.storage.senders import Keyring
@@ -40,10 +38,8 @@ class Handled:
 
     def summary(self) -> str:
         reasons = ", ".join(f"{reason} {times:,}" for reason, times in self.refused.items())
-        lines = [
-            f"Accepted {count(self.accepted, 'proposal')} and refused "
-            f"{sum(self.refused.values()):,}{f' ({reasons})' * bool(reasons)}."
-        ]
+        refused = f"{sum(self.refused.values()):,}" + (f" ({reasons})" if reasons else "")
+        lines = [f"Accepted {count(self.accepted, 'proposal')} and refused {refused}."]
         if self.waiting:
             lines.append(f"{count(self.waiting, 'file')} left for the next run.")
         for ids, what in (
@@ -51,7 +47,8 @@ class Handled:
             (self.promoted, "Corroborated, and now in use"),
             (self.demoted, "Only proposed again, as your own words differ"),
         ):
-            lines += [f"{what}: {', '.join(ids[:10])}{'…' * (len(ids) > 10)}"] * bool(ids)
+            if ids:
+                lines.append(f"{what}: {', '.join(ids[:10])}{'…' if len(ids) > 10 else ''}")
         return "\n".join(lines)
 
 
@@ -66,14 +63,14 @@ def run(context: Context) -> Handled:
         with context.store.locked():
             inbox.clear(context.layout, inbox.answered(context.layout))
             with changing(context) as transaction:
-                done = _Round(context, transaction, report).sort()
+                done = _InboxRun(context, transaction, report).process()
                 inbox.note_answered(transaction, done)
             # After the commit, so that a crash loses nothing.
             inbox.clear(context.layout, done)
         if not paused and Keyring(context.layout).active:
             _promote(context, report)
         if report.accepted or report.promoted or report.demoted:
-            indexing.update(context, embed_at_most=EMBEDDED_AFTER_A_CHANGE)
+            reindex(context)
     return report
 
 
@@ -89,13 +86,13 @@ def _promote(context: Context, report: Handled) -> None:
     if held := tamper_events.slowed(context):
         context.console.notify(f"Promotion waits for a later run. {held}")
     with changing(context) as transaction:
-        jury = Jury(context, transaction)
-        report.demoted = jury.demote_contradicted()
-        report.promoted = [] if held else jury.promote_corroborated()
+        promoter = Promoter(context, transaction)
+        report.demoted = promoter.demote_contradicted()
+        report.promoted = [] if held else promoter.promote_corroborated()
     report.proposed = [one for one in report.proposed if one not in report.promoted]
 
 
-class _Round:
+class _InboxRun:
     def __init__(self, context: Context, transaction: Transaction, report: Handled) -> None:
         self._transaction = transaction
         self._policy = context.policy()
@@ -106,13 +103,13 @@ class _Round:
         self._refused: Counter[str] = Counter()
         self._verified: list[tuple[Offer, str]] = []
 
-    def sort(self) -> list[Dropped]:
+    def process(self) -> list[Dropped]:
         """The files that are done with."""
         layout, horizon = self._transaction.layout, self._transaction.now - _REMEMBERED
         self._ledger.seen = {mark: at for mark, at in self._ledger.seen.items() if at >= horizon}
         inbox.drop_receipts(layout, before=horizon)
         found = inbox.listed(layout.inbox)
-        done = [dropped for dropped in found if self._open(dropped)]
+        done = [dropped for dropped in found if self._verify(dropped)]
         for offer, signature in sorted(self._verified, key=lambda pair: pair[0].at):
             try:
                 self._take(offer, signature)
@@ -123,7 +120,7 @@ class _Round:
         self._report.proposed = self._intake.new_ids
         return done
 
-    def _open(self, dropped: Dropped) -> bool:
+    def _verify(self, dropped: Dropped) -> bool:
         """False if its sender may not have finished with it."""
         if dropped.is_temporary:
             return not dropped.is_fresh(self._transaction.now)

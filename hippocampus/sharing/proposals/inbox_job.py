@@ -25,12 +25,8 @@ def settle(context: Context) -> None:
     applied = Applied()
     try:
         present = [job for job in cron.our_jobs(host, config.agent) if job["name"] == cron.INBOX]
-        take(
-            context.console.notify,
-            cron.plan(host, config.agent, wanted, present),
-            applied,
-            dry_run=False,
-        )
+        steps = cron.plan(host, config.agent, wanted, present)
+        take(context.console.notify, steps, applied, dry_run=False)
     except HostError as error:
         applied.failed.append(
             f"Could not list the host's jobs: {error}\n  Start the gateway and run "

@@ -5,6 +5,8 @@ A proposal never enters the journal, so nothing that reads requests there can ac
 
 import re
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import date, datetime
 from functools import cached_property, lru_cache
 from typing import Literal
@@ -18,6 +20,7 @@ from hippocampus.capture.rules.wording import OWNER
 from hippocampus.language import dates, private_tags
 from hippocampus.language.text import clean, one_line, sentences
 from hippocampus.language.timestamps import day_of
+from hippocampus.memories.editing import EMBEDDED_AFTER_A_CHANGE
 from hippocampus.privacy import secrets, sensitive
 from hippocampus.privacy.admission import Gate, LeftOut
 from hippocampus.records.memory import Memory, Source
@@ -29,11 +32,13 @@ from hippocampus.records.proposals import (
 )
 from hippocampus.records.scores import CATEGORIES, SCORES, Kind
 from hippocampus.records.turn import Turn, turn_key
+from hippocampus.search import indexing
 from hippocampus.sharing import corroboration
 from hippocampus.storage import audit, files, proposal_ledger
 from hippocampus.storage.parsing import decode_loosely
 from hippocampus.storage.store import Transaction
 from hippocampus.workspace import Context
+from hippocampus.writer import changing
 
 # "new" is a memory of its own; "support" joins another's; "known" adds nothing.
 Outcome = Literal["new", "support", "known"]
@@ -61,9 +66,9 @@ class Intake:
         self.new_ids: list[str] = []
         self.ledger = proposal_ledger.read(transaction)
 
-    def take(self, offer: Offer) -> Outcome:
+    def take(self, offer: Offer) -> None:
         """Raises ProposalRefusedError, having changed nothing."""
-        said = self._guarded(offer)
+        said = self._admitted_text(offer)
         content = as_memory(said, offer.at)
         if transient.is_ephemeral(said, Meaning(self._context.embedder())):
             raise ProposalRefusedError("ephemeral")
@@ -73,10 +78,9 @@ class Intake:
             raise ProposalRefusedError("rejected_before")
         if not self.ledger.spend(f"taken {offer.origin}", self._policy.proposals_per_day):
             raise ProposalRefusedError("rate_limit")
-        outcome = self._file(offer, said, content)
+        outcome = self._store(offer, said, content)
         event = proposal_ledger.digest(offer.origin, offer.event_id)
         audit.record(self._transaction, "proposal", by=offer.origin, event=event, outcome=outcome)
-        return outcome
 
     def note_refusal(self, origin: str, reason: str) -> None:
         self._refusals[origin, reason] += 1
@@ -90,7 +94,7 @@ class Intake:
                 )
         proposal_ledger.write(self._transaction, self.ledger)
 
-    def _guarded(self, offer: Offer) -> str:
+    def _admitted_text(self, offer: Offer) -> str:
         if self._consent.was_revoked_at("share", offer.at) or self._consent.is_revoked("share"):
             raise ProposalRefusedError("no_consent")
         if offer.confidence < self._policy.proposal_confidence:
@@ -107,23 +111,22 @@ class Intake:
             raise ProposalRefusedError("sensitive")
         return one_line(text)
 
-    def _file(self, offer: Offer, said: str, content: str) -> Outcome:
+    def _store(self, offer: Offer, said: str, content: str) -> Outcome:
         cues = statements.cues(content)
         if any(statements.supports(m.content, content) for m in self._own.of(cues, None, COMPARED)):
             return "known"
         source = Source(offer.event_id, offer.origin, offer.at, said, signer=offer.signer)
         for memory in self._reports.of(cues, None, COMPARED):
-            pair = memory.content, content
-            if statements.supports(*pair) and statements.supports(*reversed(pair)):
+            if says_the_same(memory.content, content):
                 return _join(memory, source)
-        memory = self._fresh(offer, content)
+        memory = self._new_memory(offer, content)
         memory.sources = [source]
         self._transaction.index.memories.append(memory)
         self._reports.add(memory)
         self.new_ids.append(memory.id)
         return "new"
 
-    def _fresh(self, offer: Offer, content: str) -> Memory:
+    def _new_memory(self, offer: Offer, content: str) -> Memory:
         kind, today = _KINDS[offer.type], self._transaction.today
         is_theirs = kind == "preference" or content.startswith(OWNER)
         memory = Memory.fresh(
@@ -165,6 +168,27 @@ class Intake:
         return list(dict.fromkeys(found))
 
 
+@contextmanager
+def single_offer(context: Context, origin: str) -> Iterator[tuple[Intake, Transaction]]:
+    """Open a transaction for one client's offer. A refusal is logged, and then raised."""
+    refusal = None
+    with changing(context) as transaction:
+        intake = Intake(context, transaction)
+        try:
+            yield intake, transaction
+        except ProposalRefusedError as error:
+            intake.note_refusal(origin, error.reason)
+            refusal = error
+        intake.close()
+    if refusal:
+        raise refusal
+    reindex(context)
+
+
+def reindex(context: Context) -> None:
+    indexing.update(context, embed_at_most=EMBEDDED_AFTER_A_CHANGE)
+
+
 def storable(content: str) -> str:
     """The content, unless it is of a kind that no file of ours may hold."""
     if len(content) > MAX_CONTENT_CHARS:
@@ -186,6 +210,10 @@ def as_memory(said: str, at: datetime) -> str:
 @lru_cache(maxsize=20_000)
 def _dated(said: str, said_on: date) -> str:
     return dates.resolve(about_the_owner(said), said_on, None)[0]
+
+
+def says_the_same(one: str, other: str) -> bool:
+    return statements.supports(one, other) and statements.supports(other, one)
 
 
 def fingerprint(transaction: Transaction, content: str) -> str:

@@ -26,7 +26,7 @@ from hippocampus.workspace import Context
 _OWNERS_NAME = re.compile(r"User(?:'s (?:first |full )?name is| is called| goes by) (\w{2,})")
 
 
-class Jury:
+class Promoter:
     """Weighs the proposals of one transaction's index."""
 
     def __init__(
@@ -49,7 +49,7 @@ class Jury:
     def objections(self, memory: Memory) -> list[Memory]:
         """What the owner said, sealed or vouched for that cannot hold together with it."""
         content = self._owners_name.sub(OWNER, memory.content)
-        accepted = [m for m in self._rivals(memory) if not _is_on_trust(m)]
+        accepted = [m for m in self._rivals(memory) if not _is_only_corroborated(m)]
         opposed = {
             own.id: own
             for sentence in sentences(content)
@@ -87,13 +87,15 @@ class Jury:
     def demote_contradicted(self) -> list[str]:
         """A sealed note or an edit overrules too, though neither passes the reconciler."""
         return [
-            self._demote(m, "the owner's words") for m in self._on_trust() if self.objections(m)
+            self._demote(m, "the owner's words")
+            for m in self._only_corroborated()
+            if self.objections(m)
         ]
 
     def demote_unsupported(self, key_id: str) -> list[str]:
         return [
             self._demote(memory, "revocation")
-            for memory in self._on_trust()
+            for memory in self._only_corroborated()
             if any(source.signer == key_id for source in memory.sources)
             and not self.verdict(memory).promotes
         ]
@@ -136,8 +138,8 @@ class Jury:
     def _peers(self, status: str) -> list[Memory]:
         return [m for m in self._memories if m.voice == "peer" and m.status == status]
 
-    def _on_trust(self) -> list[Memory]:
-        return list(filter(_is_on_trust, self._peers("active")))
+    def _only_corroborated(self) -> list[Memory]:
+        return list(filter(_is_only_corroborated, self._peers("active")))
 
     @cached_property
     def _reports(self) -> Neighbours:
@@ -162,6 +164,6 @@ class Jury:
         return re.compile(rf"\b(?:{'|'.join([*names, OWNER])})\b")
 
 
-def _is_on_trust(memory: Memory) -> bool:
+def _is_only_corroborated(memory: Memory) -> bool:
     """In use, although the owner has vouched neither for it nor for its source."""
     return memory.promoted_by == "corroboration" and not memory.pinned

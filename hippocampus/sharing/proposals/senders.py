@@ -1,16 +1,15 @@
 """The owner's say over who may sign proposals."""
 
 import secrets
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 
-from hippocampus.memories.editing import EMBEDDED_AFTER_A_CHANGE
 from hippocampus.records.errors import BadInputError
 from hippocampus.records.proposals import sender_name
-from hippocampus.search import indexing
 from hippocampus.sharing import corroboration
 from hippocampus.sharing.proposals import inbox_job
-from hippocampus.sharing.proposals.promotion import Jury
+from hippocampus.sharing.proposals.intake import reindex
+from hippocampus.sharing.proposals.promotion import Promoter
 from hippocampus.storage import audit, files
 from hippocampus.storage.senders import Keyring, Sender
 from hippocampus.storage.store import Transaction
@@ -43,7 +42,7 @@ class Listed:
 class Revoked:
     name: str
     # Memories that had been corroborated with its help, and are only proposed again.
-    demoted: list[str] = field(default_factory=list)
+    demoted: list[str]
 
 
 def add(context: Context, typed: str, *, key: str | None = None, schedule: bool = True) -> Issued:
@@ -98,10 +97,9 @@ def revoke(context: Context, typed: str) -> Revoked:
         keyring.save(transaction)
         keyring.set_key(transaction, name, None)
         audit.record(transaction, "revoke sender", sender=name)
-        demoted = Jury(context, transaction, keyring).demote_unsupported(
-            keyring.senders[name].key_id
-        )
-    indexing.update(context, embed_at_most=EMBEDDED_AFTER_A_CHANGE)
+        promoter = Promoter(context, transaction, keyring)
+        demoted = promoter.demote_unsupported(keyring.senders[name].key_id)
+    reindex(context)
     if not keyring.active:
         inbox_job.settle(context)
     return Revoked(name, demoted)

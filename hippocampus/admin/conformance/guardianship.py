@@ -8,7 +8,8 @@ from typing import get_args
 from hippocampus.admin.conformance.scratch import Scratch, allowed, refused, require
 from hippocampus.memories import editing
 from hippocampus.records.errors import BadInputError
-from hippocampus.vault import approvals, dormancy, guardians, papers, record_writer, requests
+from hippocampus.vault import dormancy, guardians, papers, record_writer, requests
+from hippocampus.vault.approvals import request_id
 from hippocampus.vault.keys import Key, WrongKeyError
 from hippocampus.vault.papers import Paper
 from hippocampus.vault.record import BREAK_GLASS, Kind, Role
@@ -34,10 +35,8 @@ class _Council:
             self.keys.pop()
             guardians.revoke(store, store.owner, str(len(self.keys)))
         self.keys += [Key.generate() for _ in places[len(self.keys) :]]
-        seated = {
-            (g.card, g.jurisdiction, g.role)
-            for g in record_writer.read(store.layout).guardians.values()
-        }
+        named = record_writer.read(store.layout).guardians.values()
+        seated = {(one.card, one.jurisdiction, one.role) for one in named}
         for seat, (key, place, role) in enumerate(zip(self.keys, places, cycle(roles))):
             if (key.card, place, role) not in seated:
                 guardians.add(store, store.owner, str(seat), key.card, role, place)
@@ -53,7 +52,7 @@ class _Council:
         """How the request then stands."""
         now = self._store.now()
         answers = [papers.answer(paper, self.keys[seat], now, agrees=agrees) for seat in seats]
-        return requests.submit(self._store, answers)[_id(paper)]
+        return requests.submit(self._store, answers)[request_id(paper.request)]
 
 
 def break_glass_scope(store: Scratch) -> None:
@@ -77,7 +76,7 @@ def break_glass_scope(store: Scratch) -> None:
     for seat in (_CUSTODIAN, _OMBUD, _SAFETY):
         require(council.answer(stale, seat) != "done", "the glass was broken without privacy")
     with refused("Only a recovery", "break-glass could ask for the shares", BadInputError):
-        requests.issue_token(store, _id(stale), store.owner)
+        requests.issue_token(store, request_id(stale.request), store.owner)
     store.wait(days=1)
     require(council.answer(stale, _PRIVACY) == "expired", "a day-old request had not expired")
 
@@ -90,10 +89,9 @@ def break_glass_scope(store: Scratch) -> None:
         for key in council.keys:
             with refused("does not open", f"{kind} let a guardian read", WrongKeyError):
                 dormancy.open_key(store.layout, key)
-        require(
-            _id(paper) in record_writer.read(store.layout).reviews, f"{kind} left no review owed"
-        )
-        requests.review(store, _id(paper), store.owner)
+        owed = record_writer.read(store.layout).reviews
+        require(request_id(paper.request) in owed, f"{kind} left no review owed")
+        requests.review(store, request_id(paper.request), store.owner)
 
     for _ in range(per_day):
         break_glass("freeze")
@@ -145,15 +143,15 @@ def jurisdiction_conflict(store: Scratch) -> None:
     council.answer(recovery, 0, 1)
     store.wait(days=_LONG_ENOUGH_DAYS)
     with refused("quorum", "the guardians of one jurisdiction could recover alone"):
-        requests.issue_token(store, _id(recovery), store.owner)
+        requests.issue_token(store, request_id(recovery.request), store.owner)
     council.answer(recovery, 2)
     store.wait(days=_LONG_ENOUGH_DAYS)
     with allowed("a recovery by a quorum across jurisdictions"):
-        requests.issue_token(store, _id(recovery), store.owner)
+        requests.issue_token(store, request_id(recovery.request), store.owner)
     council.seat("aaacde")
     require("jurisdiction `a`" in store.limited(), "a drift into one jurisdiction went unnoticed")
     with refused("paused", "recovery went on while one jurisdiction held a quorum"):
-        requests.issue_token(store, _id(recovery), store.owner)
+        requests.issue_token(store, request_id(recovery.request), store.owner)
     council.deal(4)
     require(not store.limited(), "dealing anew did not end limited mode")
 
@@ -163,7 +161,3 @@ def jurisdiction_conflict(store: Scratch) -> None:
     require("deadlock" in store.limited(), "a deadlock did not lead to limited mode")
     due = [review.due for review in record_writer.read(store.layout).reviews.values()]
     require(due == [store.now() + timedelta(hours=6)], "a deadlock's review is not due in 6 hours")
-
-
-def _id(paper: Paper) -> str:
-    return approvals.short_id(approvals.digest(paper.request))

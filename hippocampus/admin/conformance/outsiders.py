@@ -11,8 +11,8 @@ from hippocampus.records.errors import LockedError
 from hippocampus.records.memory import DOMAINS, Memory, Source
 from hippocampus.sharing.clients.client import Client
 from hippocampus.storage.parsing import dump_json
-from hippocampus.vault import attestations, attesting, dormancy, policy_changes, public_stats
-from hippocampus.vault.attestations import Revocation
+from hippocampus.vault import attesting, dormancy, policy_changes, public_stats
+from hippocampus.vault.attesting import Revocation
 from hippocampus.views import core_memories
 from hippocampus.writer import changing
 
@@ -62,7 +62,7 @@ def revocation_deadline(store: Scratch) -> None:
     require(b"quince" not in receipt, "the receipt holds content")
     due = revoked_at + timedelta(seconds=seconds)
     require(
-        attestations.check(receipt, "The receipt", attesting.card(store))
+        attesting.verify(receipt, "The receipt", attesting.card(store))
         == Revocation(revoked_at, "share", "first", due),
         f"the receipt does not state this revocation with a deadline of {seconds} s",
     )
@@ -87,7 +87,7 @@ def metadata_surface(store: Scratch) -> None:
     epsilon, smallest, per_day = store.by_mode((Fraction(1), 20, 100), (Fraction(1, 2), 40, 40))
     scales: list[Fraction] = []
 
-    def with_noise(amount: int) -> public_stats.Answer:
+    def with_noise(amount: int) -> public_stats.PublicCounts:
         def draw(scale: Fraction) -> int:
             scales.append(scale)
             return amount

@@ -2,9 +2,41 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal
 
+from hippocampus.openclaw.command import OpenClaw, Step
+from hippocampus.openclaw.config import HostConfig
+from hippocampus.storage.state import State
+from hippocampus.workspace import Context
+
 Concern = Literal["safety", "privacy", "quality", "availability"]
+INSTALL = "Run `hippocampus install`."
+AUTOMATIC = "Run `hippocampus doctor --fix`."
+
+
+class Subject:
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self.layout = context.layout
+
+    @cached_property
+    def state(self) -> State:
+        return self.context.store.state()
+
+    @cached_property
+    def config(self) -> HostConfig:
+        return self.context.host()
+
+    @property
+    def is_standalone(self) -> bool:
+        return self.context.settings().standalone
+
+    @cached_property
+    def host(self) -> OpenClaw | None:
+        if self.is_standalone:
+            return None
+        return OpenClaw.find(self.config.state, self.context.settings().host_command)
 
 
 @dataclass(frozen=True)
@@ -76,7 +108,8 @@ class Report:
     def summary(self) -> str:
         lines = [f"Fixed: {finding.problem}" for finding in self.fixed] + self.failed_fixes
         for check in self.checks:
-            seen = check.seen + ["cannot finish until the above is mended"] * check.blocked
+            blocked = ["cannot finish until the above is mended"] if check.blocked else []
+            seen = check.seen + blocked
             lines.append(f"{check.status:9}{check.name:13}{'; '.join(seen)}".rstrip())
             for finding in check.findings:
                 lines.append(f"{'':9}[{finding.concern}] {finding.problem}")
@@ -86,3 +119,8 @@ class Report:
         if fixable := sum(finding.repair is not None for finding in self.findings):
             lines.append(f"`hippocampus doctor --fix` can mend {fixable} of these.")
         return "\n".join(lines if self.findings else [*lines, "All is well."])
+
+
+def apply_all(steps: list[Step]) -> None:
+    for step in steps:
+        step.apply()
