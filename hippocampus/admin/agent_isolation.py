@@ -60,7 +60,7 @@ def check_before_install(layout: Layout, console: Console, config: HostConfig) -
 
 
 def require_listed(config: HostConfig) -> None:
-    """A mistyped id would get a store and jobs that never read a word."""
+    """Refuse an agent id that the host lacks: its store and jobs would never read a word."""
     known = config.known_agents()
     is_served = config.agent in plugin_setup.served(config)
     if config.roster.has_several and config.agent not in known and not is_served:

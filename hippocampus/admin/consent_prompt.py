@@ -25,9 +25,8 @@ def terms(layout: Layout, host: HostConfig | None, provider: str, consent: Conse
     kept += "then erased" if consent.strict else "then archived"
     if retention.keep_standing:
         kept += (
-            ". Standing facts (who you are, family, home, job, allergies, lasting "
-            "instructions) and "
-            "pinned ones stay until you forget them; --expire-standing declines that"
+            ". Standing facts (who you are, family, home, job, allergies, lasting instructions) "
+            "and pinned ones stay until you forget them; --expire-standing declines that"
         )
     return (
         f"Read: {read}. That includes sensitive topics such as health; secrets are redacted.\n"
@@ -43,7 +42,7 @@ def needs_asking(consent: Consent, provider: str) -> bool:
 
 
 def record(context: Context, wanted: Consent, provider: str, *, agreed: bool) -> None:
-    """`wanted` carries the retention that was shown. A scope that was revoked stays revoked."""
+    """Save the answer, with the retention in `wanted`. A revoked scope stays revoked."""
     with changing(context) as transaction:
         consent = context.editable_consent()
         for scope in DEFAULT_SCOPES:

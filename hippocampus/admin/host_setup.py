@@ -5,7 +5,7 @@ from hippocampus.openclaw.command import HostError, OpenClaw, Step
 from hippocampus.openclaw.config import CORE_FILE, HostConfig
 from hippocampus.openclaw.steps import Applied, own_command
 from hippocampus.records.settings import Settings
-from hippocampus.sharing.proposals import inbox_job
+from hippocampus.sharing.proposals import senders
 from hippocampus.storage.layout import Layout
 from hippocampus.workspace import Console
 
@@ -37,14 +37,14 @@ def jobs(layout: Layout, settings: Settings) -> list[cron.Job]:
     return [
         cron.Job(cron.ENCODING, "0 */3 * * *", [*command, "encode"], guide),
         cron.Job(cron.DECAY, "0 3 * * *", [*command, "decay"]),
-        *inbox_job.wanted_jobs(layout),
+        *senders.inbox_jobs(layout),
     ]
 
 
 def prompt_steps(
     layout: Layout, console: Console, host: OpenClaw, config: HostConfig, settings: Settings
 ) -> list[Step]:
-    """The plugin, and the host's memory search if nobody but the owner could use it."""
+    """Plan the plugin, and the host's memory search if only the owner could use it."""
     reasons = config.others_can_reach(config.owners(settings.owners))
     share = settings.share_core or not reasons
     if not share:

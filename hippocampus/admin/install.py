@@ -72,7 +72,9 @@ def install(context: Context, options: InstallOptions) -> Installed:
     )
     if host_config and (owners := host_config.owners(settings.owners)):
         console.notify(f"Owner: {', '.join(owners)}. --owner CHANNEL:ID names another.")
-    agreed = options.yes or options.dry_run or _agrees(console, wanted, provider)
+    is_presumed = options.yes or options.dry_run
+    must_ask = not is_presumed and consent_prompt.needs_asking(wanted, provider)
+    agreed = console.confirm("Do you agree?") if must_ask else True
 
     if host_config and not options.dry_run:
         reinstall.note_unrecorded_uninstall(context, host, host_config)
@@ -98,7 +100,7 @@ def install(context: Context, options: InstallOptions) -> Installed:
 
 
 def uninstall(context: Context, *, dry_run: bool = False) -> Applied:
-    """Takes our jobs, plugin and skill out of the host. The memories stay."""
+    """Take our jobs, plugin and skill out of the host. The memories stay."""
     applied, found = Applied(), context.host()
     host = OpenClaw.find(found.state, context.settings().host_command)
     if host and not context.settings().standalone:
@@ -161,12 +163,6 @@ def _wanted_consent(consent: Consent, options: InstallOptions) -> Consent:
     return consent
 
 
-def _agrees(console: Console, wanted: Consent, provider: str) -> bool | None:
-    if consent_prompt.needs_asking(wanted, provider):
-        return console.confirm("Do you agree?")
-    return True
-
-
 def _store_steps(context: Context, changes: dict[str, Any]) -> list[Step]:
     layout = context.layout
     new_config = config.updated(layout.config, changes)
@@ -183,7 +179,7 @@ def _store_steps(context: Context, changes: dict[str, Any]) -> list[Step]:
         with changing(context) as transaction:
             transaction.state.total = len(transaction.index.active())
             transaction.write(layout.config, new_config)
-            transaction.write(layout.memory / ".gitignore", _with_our_ignores(context.layout))
+            transaction.write(layout.gitignore, _with_our_ignores(context.layout))
             # Turns that were a stranger's may be the owner's.
             if tuple(changes.get("owners", owners_before)) != owners_before:
                 transaction.state.cursors.clear()
@@ -192,7 +188,7 @@ def _store_steps(context: Context, changes: dict[str, Any]) -> list[Step]:
 
 
 def _with_our_ignores(layout: Layout) -> bytes:
-    present = files.read_bytes(layout.memory / ".gitignore") or b""
+    present = files.read_bytes(layout.gitignore) or b""
     ours = (skill.SHIPPED / "memory" / "gitignore").read_bytes().splitlines()
     missing = [line for line in ours if line not in present.splitlines()]
     return b"\n".join([*present.splitlines(), *missing, b""]) if missing else present

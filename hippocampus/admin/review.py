@@ -32,7 +32,7 @@ class Item:
 
 
 def items(context: Context) -> Iterator[Item]:
-    """Each kind is worked out when it is reached, so that earlier answers count."""
+    """Yield what needs review, one kind at a time, so that earlier answers count."""
     context.require_store()
     for kind in (_proposed, _disputed, _conflicting, _stale_notes, _flagged_lessons, _expiring):
         yield from kind(context, context.store.index(context.today()))
@@ -53,7 +53,7 @@ def _proposed(context: Context, index: Index) -> Iterator[Item]:
 
 
 def _disputed(context: Context, index: Index) -> Iterator[Item]:
-    """No answer lets a peer's words replace the owner's: for that, the owner says it anew."""
+    """Yield peers' claims that contradict the owner. No answer lets the peer's win."""
     reports = [memory for memory in index.active() if memory.voice == "peer"]
     if not reports:
         return

@@ -53,8 +53,7 @@ class Status:
         if self.unreadable_by_rules:
             lines.append(
                 "In a language that the rules do not know: "
-                f"{count(self.unreadable_by_rules, 'message')}, "
-                "searchable but not made memories"
+                f"{count(self.unreadable_by_rules, 'message')}, searchable but not made memories"
             )
         for reason, number in Counter(self.set_aside.values()).items():
             lines.append(
@@ -81,7 +80,7 @@ def status(context: Context) -> Status:
 
 
 def restart_audit(context: Context, approve: Callable[[str], bool]) -> bool:
-    """Sets a broken log aside, and starts a chain whose first entry says so.
+    """Set a broken log aside, and start a chain whose first entry says so.
 
     `approve` is shown what the owner would be vouching for, since the log no longer does.
     """
@@ -91,13 +90,13 @@ def restart_audit(context: Context, approve: Callable[[str], bool]) -> bool:
         raise RefusedError("The audit log is whole, so it was not restarted.")
     if unreadable := context.consent().unreadable:
         raise RefusedError(f"The consent record comes first. {unreadable}")
-    terms = _vouched_for(context.layout, context.consent())
+    terms = _vouched_for(layout, context.consent())
     if not approve(f"The audit log is broken: {problem}. A new one would vouch for:\n{terms}"):
         return False
     with changing(context) as transaction:
-        if _vouched_for(context.layout, context.consent()) != terms or not context.audit.problem():
+        if _vouched_for(layout, context.consent()) != terms or not context.audit.problem():
             raise HippocampusError("The store changed while you were asked. Run the command again.")
-        sealed, broken = _sealed_notes(context.layout), transaction.read(layout.audit) or b""
+        sealed, broken = _sealed_notes(layout), transaction.read(layout.audit) or b""
         if broken:
             transaction.set_aside(layout.audit.name, broken)
         transaction.write(layout.audit, None)
@@ -117,7 +116,7 @@ def _vouched_for(layout: Layout, consent: Consent) -> str:
 
 
 def _sealed_notes(layout: Layout) -> list[notes.Note]:
-    """Those that what is left of the log does not contradict."""
+    """List the intact sealed notes that the remains of the log do not contradict."""
     entries = audit.entries(files.read_bytes(layout.audit))
     logged = {str(entry.get("note")): entry.get("sha256") for entry in entries}
     intact = notes.intact(layout, notes.read_ledger(layout))
@@ -125,7 +124,7 @@ def _sealed_notes(layout: Layout) -> list[notes.Note]:
 
 
 def configure(context: Context, changes: dict[str, Any]) -> dict[str, Any]:
-    """All the settings, after the changes."""
+    """Apply the changes, and return all the settings."""
     context.require_store()
     if changes:
         with changing(context) as transaction:

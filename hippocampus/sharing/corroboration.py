@@ -43,7 +43,7 @@ class Verdict:
 
 
 def weigh(statements: Iterable[Statement], policy: Policy) -> Verdict:
-    """The statements all say the same thing. Their order does not matter."""
+    """Judge the independence of statements that all say the same thing, in any order."""
     signed = _without_copies(statement for statement in statements if statement.key)
     gap = timedelta(minutes=policy.corroboration_gap_minutes)
     independent = len(_independent(signed, gap))
@@ -67,7 +67,7 @@ def weigh(statements: Iterable[Statement], policy: Policy) -> Verdict:
 
 @lru_cache(maxsize=20_000)
 def same_words(one: str, other: str) -> bool:
-    """A copy, give or take case, punctuation, small words, padding or a word in ten."""
+    """Tell if one is a copy, bar case, punctuation, small words, padding or a word in ten."""
     first, second = sorted((_wording(one), _wording(other)), key=lambda said: (len(said), said))
     return (
         terms(one) == terms(other)
@@ -77,7 +77,7 @@ def same_words(one: str, other: str) -> bool:
 
 
 def same_name(one: str, other: str) -> bool:
-    """But for numbers and punctuation: bot1, Bot-2."""
+    """Tell if two names differ only in case, numbers and punctuation: bot1, Bot-2."""
     return re.sub(r"[\W\d_]", "", fold(one)) == re.sub(r"[\W\d_]", "", fold(other))
 
 
@@ -87,7 +87,7 @@ def _wording(text: str) -> list[str]:
 
 
 def _without_copies(statements: Iterable[Statement]) -> list[Statement]:
-    """Oldest first. A sender that repeats itself has spoken once."""
+    """Return the statements oldest first, leaving out a sender's repeats of itself."""
     kept: list[Statement] = []
     for new in sorted(statements, key=lambda s: (s.at, s.sender, s.key, s.text)):
         if not any(old.sender == new.sender and same_words(old.text, new.text) for old in kept):

@@ -28,7 +28,7 @@ def digest(request: Request) -> str:
 
 
 def short_id(request_digest: str) -> str:
-    """Long enough that nobody can forge another request under it."""
+    """Shorten a digest to an id that is still too long to forge."""
     return request_digest[:20]
 
 
@@ -63,7 +63,7 @@ def is_genuine(answer: Answer, card: str, request: Request) -> bool:
 def agreeing(
     answers: Mapping[str, Answer], request: Request, record: VaultRecord, now: datetime
 ) -> dict[str, Guardian]:
-    """Checked afresh each time, since the record is only a file."""
+    """Return who agreed, verifying each answer again, since the record is only a file."""
     return {
         name: guardian
         for name, guardian in record.holders.items()
@@ -80,7 +80,7 @@ def is_approved(case: Case, record: VaultRecord, now: datetime) -> bool:
 
 
 def is_blocked(case: Case, record: VaultRecord) -> bool:
-    """Too many have objected for it ever to pass."""
+    """Tell whether so many have objected that the request can never pass."""
     objectors = {name for name, answer in case.answers.items() if not answer.statement.agrees}
     others = {name: one for name, one in record.holders.items() if name not in objectors}
     return bool(objectors) and not satisfies(rule_for(case.request), others, record)

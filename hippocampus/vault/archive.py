@@ -15,7 +15,7 @@ Member = tuple[str, bytes]
 
 
 def pack(members: Iterable[Member], *recipients: str) -> bytes:
-    """Only the compressed form is ever whole in memory, and no plaintext reaches the disk."""
+    """Compress and encrypt the files in memory, so that no plaintext reaches the disk."""
     packed = io.BytesIO()
     with tarfile.open(fileobj=packed, mode="w:gz", compresslevel=3) as tar:
         for name, data in members:

@@ -1,7 +1,6 @@
-"""The store's own signing key, and the digests and receipts that it signs."""
+"""The digests and receipts that a store signs, and how an outsider verifies them."""
 
 import hashlib
-from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 from itertools import islice
 from pathlib import Path
@@ -24,7 +23,7 @@ _PURPOSE = "attestation"
 
 
 class _Statement(Struct, frozen=True, tag_field="kind", forbid_unknown_fields=True):
-    """A field that we did not read would pass for signed, so there may be none."""
+    """A signed statement. It forbids unknown fields, which would pass for signed."""
 
 
 class Digest(_Statement, frozen=True, tag="digest"):
@@ -73,7 +72,7 @@ def parse(data: bytes, name: object) -> Attestation:
 
 
 def verify(data: bytes, name: object, card: str) -> Digest | Revocation:
-    """`card` must come from elsewhere: a forger would put their own in the file."""
+    """Verify a statement against a trusted card, since a forger would put theirs in the file."""
     try:
         card = keys.parse_card(card)
     except BadInputError as error:
@@ -86,11 +85,6 @@ def verify(data: bytes, name: object, card: str) -> Digest | Revocation:
     if not keys.is_signed(card, signed.signature, _PURPOSE, signed.statement):
         raise HippocampusError(f"{name} was changed after it was signed. Do not rely on it.")
     return signed.statement
-
-
-def policy_hash(values: Mapping[str, float]) -> str:
-    lines = (f"{name}={values[name]:.15g}\n" for name in sorted(values))
-    return hashlib.sha256("".join(lines).encode()).hexdigest()
 
 
 def card(context: Context) -> str:
@@ -108,18 +102,20 @@ def digest(context: Context) -> Attestation:
             )
         key = _signing_key(context)  # First, since a new one is logged.
         hashes = [entry["hash"] for entry in audit.entries(files.read_bytes(context.layout.audit))]
-        policy = policy_hash(consent.terms.values())
+        terms = (f"{name}={value:.15g}\n" for name, value in sorted(consent.terms.values().items()))
+        policy = hashlib.sha256("".join(terms).encode()).hexdigest()
         at = context.now().astimezone(UTC).replace(microsecond=0)
         statement = Digest(at, len(hashes), hashes[-1], consent.strict, policy)
-    return _sign(statement, key)
+    return Attestation(statement, key.card, key.sign(_PURPOSE, statement))
 
 
 def receipt(context: Context, scope: str, client: str | None) -> Attestation:
-    """Called once the revocation is on disk, so that its deadline counts from a true moment."""
+    """Sign and save a receipt for a revocation that is already on disk."""
     at = context.now().astimezone(UTC)
     deadline = at + timedelta(seconds=context.policy().revocation_seconds)
-    signed = _sign(Revocation(at, scope, client, deadline), _signing_key(context))
-    path = context.layout.revocations / f"{at:%Y%m%dT%H%M%S}-{signed.signature[:8]}.json"
+    statement, key = Revocation(at, scope, client, deadline), _signing_key(context)
+    signed = Attestation(statement, key.card, key.sign(_PURPOSE, statement))
+    path = context.layout.revocation_receipt(at, signed.signature)
     with changing(context) as transaction:
         transaction.write(path, dump_json(signed))
     context.console.notify(f"{signed.statement.summary()} The signed receipt is {path}")
@@ -127,12 +123,11 @@ def receipt(context: Context, scope: str, client: str | None) -> Attestation:
 
 
 def check(path: Path, trusted_card: str) -> Digest | Revocation:
-    """It needs no store."""
     return verify(key_files.read_small(path), path, trusted_card)
 
 
 def departure_from(layout: Layout, path: Path) -> str:
-    """How the log departs from an earlier digest; empty if it has only grown.
+    """Say how the audit log differs from an earlier digest; empty if it has only grown.
 
     A log that was rewritten from its start is a whole chain, so only a digest shows it.
     """
@@ -151,17 +146,13 @@ def departure_from(layout: Layout, path: Path) -> str:
     return f"it was cut or rewritten after the digest of {earlier.at:%Y-%m-%d %H:%M} UTC"
 
 
-def _sign(statement: Digest | Revocation, key: Key) -> Attestation:
-    return Attestation(statement, key.card, key.sign(_PURPOSE, statement))
-
-
 def _logged_cards(layout: Layout) -> list[str]:
     entries = audit.entries(files.read_bytes(layout.audit))
     return [str(entry.get("card")) for entry in entries if entry.get("action") == _NEW_KEY]
 
 
 def _signing_key(context: Context) -> Key:
-    """Not the owner's key, which is kept away from this machine. It opens nothing."""
+    """Return the store's signing key, making one if needed. It decrypts nothing."""
     layout = context.layout
     if not key_folder.read(layout, KEY_NAME):
         context.require_store()

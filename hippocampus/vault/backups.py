@@ -1,4 +1,4 @@
-"""Every source file in one age archive, and putting them back."""
+"""Backs up every source file to one age archive, and restores from one."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -70,7 +70,7 @@ def back_up(
     *,
     may_replace: Callable[[], bool] = lambda: False,
 ) -> BackedUp:
-    """With no recipients, to the owner's key."""
+    """Write an encrypted backup; with no recipients, to the owner's key."""
     context.require_store()
     layout, path = context.layout, path.expanduser().absolute()
     if not recipients and not vault_holds.has_vault(layout):
@@ -102,7 +102,7 @@ def restore(
     may_replace: Callable[[], bool],
     tombstones_from: Path | None = None,
 ) -> Restored:
-    """The store becomes what the archive holds, less whatever is known to have been erased."""
+    """Replace the store with a backup, leaving out what is known to have been erased."""
     layout, path = context.layout, path.expanduser().absolute()
     if not path.is_file() or path.stat().st_size > archive.MAX_BYTES:
         raise BadInputError(f"{path} is not a backup. Give a file that `hippocampus backup` wrote.")
@@ -169,7 +169,7 @@ def _belongs(layout: Layout, path: Path) -> bool:
 
 
 def _tombstone_folder(given: Path) -> Path:
-    """A workspace will do, or the folder itself."""
+    """Find the tombstones, given a workspace or their own folder."""
     inside = Layout(given.expanduser()).tombstones
     folder = inside if inside.is_dir() else given.expanduser()
     if not any(folder.glob("*.jsonl")):
@@ -184,14 +184,14 @@ def _holds_anything(context: Context) -> bool:
     has_memories = b'"content"' in (files.read_bytes(layout.index) or b"")
     if layout.index.exists() and not layout.home.exists():
         context.store.index(context.today())  # Stops here unless it is ours or 3.9.0's.
-    return has_memories or any(layout.journal.glob("*")) or layout.notes_ledger.exists()
+    return has_memories or bool(layout.journal_files()) or layout.notes_ledger.exists()
 
 
 def _without_erased(
     context: Context, held: dict[str, bytes], later: list[Path]
 ) -> tuple[dict[Path, bytes], reapply_erasures.Reburied]:
-    """Erases in a copy, so that nothing erased is ever in the store again, even after a crash."""
-    copy = Context(context.layout.staging / "restoring", visiting=True)
+    """Reapply erasures in a copy, so that not even a crash brings erased text back."""
+    copy = Context(context.layout.restoring, visiting=True)
     commit.commit(copy.layout, {copy.layout.workspace / name: data for name, data in held.items()})
     with copy.store.transaction(context.now(), context.today()) as transaction:
         stones = Tombstones(transaction)
@@ -207,7 +207,7 @@ def _without_erased(
 
 
 def _adopted_vault(context: Context, archived: bytes, key: Key) -> dict[Path, bytes]:
-    """It must never lock to a key that the one who restores it does not have."""
+    """Return a backup's vault files, changed to lock to the key that restored them."""
     layout = context.layout
     record = parse_record(archived, layout.vault_record, VaultRecord)
     record.belongs_to(key.card)
@@ -218,7 +218,7 @@ def _adopted_vault(context: Context, archived: bytes, key: Key) -> dict[Path, by
         f"{'a' if record.plan else 'no'} succession plan. Either may have changed since: check "
         "`hippocampus vault status`. On a new machine it locks to the key that you gave."
     )
-    return {layout.vault_record: dump_json(record), layout.vault / ".gitignore": b"*\n"}
+    return {layout.vault_record: dump_json(record), layout.vault_gitignore: b"*\n"}
 
 
 def _replace(transaction: Transaction, wanted: dict[Path, bytes]) -> None:
@@ -233,8 +233,8 @@ def _replace(transaction: Transaction, wanted: dict[Path, bytes]) -> None:
         transaction.write(
             layout.events, locked_store.with_later_events(wanted[layout.events], layout)
         )
-    if not (ignore := layout.memory / ".gitignore").exists():
-        transaction.write(ignore, (skill.SHIPPED / "memory" / "gitignore").read_bytes())
+    if not layout.gitignore.exists():
+        transaction.write(layout.gitignore, (skill.SHIPPED / "memory" / "gitignore").read_bytes())
     # The caches hold what was replaced, so they are cleaned as after an erasure.
     transaction.write(layout.erasing, b"")
     transaction.write(layout.signals, None)
@@ -246,7 +246,7 @@ def _replace(transaction: Transaction, wanted: dict[Path, bytes]) -> None:
 
 
 def _kept_paths(transaction: Transaction, wanted: dict[Path, bytes]) -> list[Path]:
-    """What a restore must not set back: this machine's settings, and the owner's later choices."""
+    """List what a restore keeps: this machine's settings, and the owner's later choices."""
     layout = transaction.layout
     kept = [layout.config, layout.store_id, layout.senders, layout.proposals, layout.last_good]
     kept += [layout.public_ledger, layout.revocations]
@@ -255,7 +255,7 @@ def _kept_paths(transaction: Transaction, wanted: dict[Path, bytes]) -> list[Pat
     if vault_holds.has_vault(layout):
         kept.append(layout.vault)
     ours, theirs = transaction.read(layout.audit) or b"", wanted.get(layout.audit, b"")
-    was_used = any(layout.journal.glob("*")) or any(layout.tombstones.glob("*"))
+    was_used = layout.journal_files() or any(layout.tombstones.glob("*"))
     if layout.consent.exists() and (was_used or ours.startswith(theirs)):
         kept += [layout.consent, layout.audit, layout.audit_head]
     return kept

@@ -1,4 +1,4 @@
-"""Setting up, locking, unlocking and erasing."""
+"""Sets up the vault, and locks, unlocks or erases the store."""
 
 import hashlib
 import shutil
@@ -21,7 +21,6 @@ from hippocampus.vault.pseudonyms import Pseudonyms
 from hippocampus.vault.record import Lock, VaultRecord
 from hippocampus.workspace import Context
 
-KEY, CONTENT, IDENTITIES = "key.age", "content.age", "identities.age"
 _PSEUDONYMS = "pseudonyms.json"
 
 
@@ -31,13 +30,13 @@ def set_up(context: Context, key: Key) -> None:
             record = VaultRecord(owner=key.card, latest=context.now())
             record.log("vault-setup")
             # A lock that git brought back would hide whatever came after it.
-            record_writer.save(context, record, {context.layout.vault / ".gitignore": b"*\n"})
+            record_writer.save(context, record, {context.layout.vault_gitignore: b"*\n"})
         elif record_writer.read(context.layout).owner != key.card:
             raise RefusedError("The vault has another key. `hippocampus vault rotate` replaces it.")
 
 
 def lock(context: Context, cause: str = "by hand") -> bool:
-    """False if it was locked already."""
+    """Encrypt the store and remove its plaintext. Return False if it was locked already."""
     layout = context.layout
     record_writer.read(layout)  # Before the lock, which would make folders where there is no store.
     with context.store.locked(dormant_too=True):
@@ -59,7 +58,7 @@ def lock(context: Context, cause: str = "by hand") -> bool:
 
 
 def unlock(context: Context, key: Key) -> bool:
-    """False if it was open already. Either way it shows that the owner is here."""
+    """Decrypt the store, and mark the owner as present. Return False if it was open."""
     layout = context.layout
     with context.store.locked(dormant_too=True):
         if was_locked := locked_store.is_locked(layout):
@@ -77,7 +76,7 @@ def unlock(context: Context, key: Key) -> bool:
 
 
 def erase(context: Context) -> None:
-    """The whole store, its vault and its keys. It needs no key and no guardian."""
+    """Erase the whole store, its vault and its keys. It needs no key and no guardian."""
     layout = context.layout
     with context.store.locked(dormant_too=True):
         locked_store.begin_moving(layout, [])
@@ -95,7 +94,7 @@ def erase(context: Context) -> None:
 
 
 def out_of_reach(context: Context) -> list[str]:
-    """Plaintext that is not ours to encrypt. Asked before locking."""
+    """List the plaintext that locking cannot encrypt. Call it before locking."""
     layout = context.layout
     found = ["the host's transcripts and search index"] if context.has_host() else []
     if own_notes.paths(layout):
@@ -109,18 +108,18 @@ def out_of_reach(context: Context) -> list[str]:
 
 
 def open_key(layout: Layout, key: Key) -> Key:
-    return Key.parse(key.decrypt(_archived(layout, KEY), "The vault"), KEY)
+    return Key.parse(key.decrypt(_archived(layout.vault_key), "The vault"), layout.vault_key.name)
 
 
 def key_file(layout: Layout, archive_key: Key, *owners: str) -> dict[Path, bytes | None]:
-    """For a commit."""
-    return {layout.vault_archives / KEY: keys.encrypt(archive_key.as_file(), *owners)}
+    """Return the write that saves the archives' key, encrypted to the owners."""
+    return {layout.vault_key: keys.encrypt(archive_key.as_file(), *owners)}
 
 
-def _archived(layout: Layout, name: str) -> bytes:
-    if (data := files.read_bytes(layout.vault_archives / name)) is None:
+def _archived(path: Path) -> bytes:
+    if (data := files.read_bytes(path)) is None:
         raise BadInputError(
-            f"{layout.vault_archives / name} is missing. Put it back; or run `hippocampus vault "
+            f"{path} is missing. Put it back; or run `hippocampus vault "
             "erase`, and then `hippocampus restore` with a backup."
         )
     return data
@@ -139,10 +138,10 @@ def _write_archives(layout: Layout, sources: list[Path], key: Key) -> None:
 
     content = members(path for path, is_content in paths.items() if is_content)
     hidden = ((name, pseudonyms.hide(data)) for name, data in content)
-    files.save(layout.vault_archives / CONTENT, archive.pack(hidden, key.recipient))
+    files.save(layout.vault_content, archive.pack(hidden, key.recipient))
     rest = members(path for path, is_content in paths.items() if not is_content)
     identities = [(_PSEUDONYMS, msgspec.json.encode(pseudonyms)), *rest]
-    files.save(layout.vault_archives / IDENTITIES, archive.pack(identities, key.recipient))
+    files.save(layout.vault_identities, archive.pack(identities, key.recipient))
     reread = {name: hashlib.sha256(data).digest() for name, data in _read_archives(layout, key)}
     if reread != digests:
         raise HippocampusError(
@@ -151,10 +150,11 @@ def _write_archives(layout: Layout, sources: list[Path], key: Key) -> None:
 
 
 def _read_archives(layout: Layout, key: Key) -> Iterator[Member]:
-    identities = dict(archive.unpack(_archived(layout, IDENTITIES), key, IDENTITIES))
+    who, what = layout.vault_identities, layout.vault_content
+    identities = dict(archive.unpack(_archived(who), key, who.name))
     pseudonyms = msgspec.json.decode(identities.pop(_PSEUDONYMS), type=Pseudonyms)
     yield from identities.items()
-    for name, data in archive.unpack(_archived(layout, CONTENT), key, CONTENT):
+    for name, data in archive.unpack(_archived(what), key, what.name):
         yield name, pseudonyms.reveal(data)
 
 

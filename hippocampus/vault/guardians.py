@@ -1,4 +1,4 @@
-"""The owner's hand on the keys: who guards them, and replacing them."""
+"""Adds and revokes guardians, deals their shares, and rotates the owner's key."""
 
 from datetime import timedelta
 
@@ -19,7 +19,7 @@ _MAX_LABEL_CHARS = 64
 def add(
     context: Context, key: Key, name: str, card: str, role: Role, jurisdiction: str
 ) -> Guardian:
-    """Naming a guardian again, with the same card, records a move or a new role."""
+    """Add a guardian. The same name and card again records a move or a new role."""
     name, jurisdiction, card = _label(name), _label(jurisdiction), keys.parse_card(card)
     with record_writer.changing(context, key) as record:
         known, now = record.guardians.get(name), context.now()
@@ -74,7 +74,7 @@ def revoke(context: Context, key: Key, name: str) -> None:
 
 
 def rotate(context: Context, old: Key, new: Key) -> None:
-    """Replaces the owner's key and the recovery key. If it is cut short, run it again."""
+    """Replace the owner's key and the recovery key. If it is cut short, run it again."""
     if old == new:
         raise BadInputError(
             "Both files hold the same key. Give --new-key a name that is not in use."
@@ -97,7 +97,7 @@ def rotate(context: Context, old: Key, new: Key) -> None:
 def deal_without_reading(
     context: Context, record: VaultRecord, holders: dict[str, Guardian]
 ) -> None:
-    """For break-glass, which has no key to the archives."""
+    """Deal new shares without the archives' key, which break-glass does not have."""
     assert record.deal
     dealt = _new_deal(context, record, holders, record.deal.quorum)
     if lock := record_writer.read_lock(context.layout):
@@ -106,7 +106,7 @@ def deal_without_reading(
 
 
 def close_case(layout: Layout, record: VaultRecord, case_id: str) -> None:
-    """Without the request's key, no share that was sent to it can ever be read."""
+    """Close a request and delete its key, so that no share sent to it can be read."""
     del record.cases[case_id]
     record_writer.also({key_folder.path_for(layout, request_key_name(case_id)): None})
 
@@ -147,7 +147,7 @@ def _new_deal(
 
 
 def _archive_key(context: Context, key: Key, otherwise: Key | None = None) -> Key | None:
-    """None if the store is open."""
+    """Return the archives' key, or None if the store is open."""
     if not context.is_locked():
         return None
     try:

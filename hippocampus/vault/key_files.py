@@ -22,12 +22,12 @@ _LONGEST_WORD = 40
 
 
 def read_small(path: Path) -> bytes:
-    """`-` is stdin, so that a key can come straight from a password manager."""
+    """Read a small file, or stdin for `-`, so that a key can come from a password manager."""
     return bounded.read_given(path, MAX_BYTES)
 
 
 def read_paper(path: Path, shape: type[T]) -> T:
-    """A request or an answer, even as the body of a mail: quoted, wrapped, and with a greeting.
+    """Read a request or an answer, even from a mail that quotes, wraps or greets.
 
     A wrong guess here can approve nothing, since what is read is what is signed and verified.
     """
@@ -44,7 +44,7 @@ def read_paper(path: Path, shape: type[T]) -> T:
 
 
 def _object(text: str) -> str:
-    """Up to the brace that closes the first one, with each string on one line again."""
+    """Return the text up to the brace that closes the first, with its strings unwrapped."""
     pieces, position, depth = [], 0, 0
     for token in _STRING_OR_BRACE.finditer(text):
         pieces += [text[position : token.start()], _unwrapped(token[0])]
@@ -55,7 +55,7 @@ def _object(text: str) -> str:
 
 
 def _unwrapped(string: str) -> str:
-    """Its line breaks move behind it, so that later lines keep their numbers."""
+    """Join a wrapped string, moving its line breaks after it to keep the line numbers."""
     parts = [part.rstrip() for part in string.split("\n")]
     joined = "".join(parts)
     if joined.startswith('"-----BEGIN'):
@@ -70,7 +70,7 @@ def read_key(path: Path) -> Key:
 
 
 def read_or_make_key(path: Path, workspace: Path | None = None) -> tuple[Key, bool]:
-    """The key, and whether it is new. An existing file is never overwritten."""
+    """Return the key in a file, and whether it had to be made. Never overwrite a file."""
     place = Path(os.path.expanduser(path)).resolve()
     if str(path) != "-" and workspace and is_inside(place, workspace):
         raise BadInputError(

@@ -76,7 +76,7 @@ class Key:
 
 
 def encrypt(data: bytes, *recipients: str, armored: bool = False) -> bytes:
-    """A recipient is an age public key, or a card."""
+    """Encrypt to each recipient, given as an age public key or a card."""
     return bytes(pyrage.encrypt(data, [_recipient(text) for text in recipients], armored))
 
 
@@ -104,7 +104,7 @@ def canonical(statement: object) -> bytes:
 
 
 def _message(purpose: str, statement: object) -> bytes:
-    """The purpose keeps a signature from being passed off as one of another kind."""
+    """Return the bytes to sign. The purpose keeps a signature from serving another."""
     return f"hippocampus {purpose}\n".encode() + canonical(statement)
 
 

@@ -11,7 +11,11 @@ _SYSTEM = SystemRandom()
 
 
 def laplace(scale: Fraction, generator: Random = _SYSTEM) -> int:
-    """A whole number k, with a probability proportional to exp(-|k| / scale)."""
+    """Draw a whole number k, with a probability proportional to exp(-
+
+    k
+     / scale).
+    """
     while True:
         size = _geometric(scale.numerator, generator) // scale.denominator
         is_negative = generator.randrange(2) == 1
@@ -20,7 +24,7 @@ def laplace(scale: Fraction, generator: Random = _SYSTEM) -> int:
 
 
 def _geometric(scale: int, generator: Random) -> int:
-    """k from 0 up, with a probability proportional to exp(-k / scale)."""
+    """Draw k from 0 up, with a probability proportional to exp(-k / scale)."""
     remainder = generator.randrange(scale)
     while not _survives(remainder, scale, generator):
         remainder = generator.randrange(scale)
@@ -31,7 +35,7 @@ def _geometric(scale: int, generator: Random) -> int:
 
 
 def _survives(numerator: int, denominator: int, generator: Random) -> bool:
-    """True with probability exp(-x), for the fraction x from 0 to 1, by its alternating series."""
+    """Return True with probability exp(-x), for x from 0 to 1, by its alternating series."""
     term = 1
     while generator.randrange(denominator * term) < numerator:
         term += 1

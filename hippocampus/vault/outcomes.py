@@ -15,7 +15,6 @@ from hippocampus.vault import (
     policy_changes,
     record_writer,
     shares,
-    spike,
     spread,
 )
 from hippocampus.vault.keys import Key
@@ -28,7 +27,7 @@ _OPEN_FOR = timedelta(days=60)
 
 
 def advance(context: Context, record: VaultRecord) -> dict[str, str]:
-    """How each request that was open now stands."""
+    """Carry out or end each request that is ready, and return the state of each."""
     standing = {}
     # A pause that is agreed in the same breath comes first.
     for case_id, case in sorted(record.cases.items(), key=lambda c: c[1].request.kind != "pause"):
@@ -46,7 +45,7 @@ def advance(context: Context, record: VaultRecord) -> dict[str, str]:
 
 
 def obstacle(context: Context, record: VaultRecord, case: Case) -> str:
-    """What the request still waits for; empty if nothing."""
+    """Say what the request still waits for; empty if nothing."""
     request, now = case.request, context.now()
     if request.kind == "recovery":
         return obstacle_to_recovery(context, record, case) or _missing_shares(record, case, now)
@@ -86,7 +85,7 @@ def obstacle_to_glass(context: Context, record: VaultRecord) -> str:
 
 def _reason_to_halt(context: Context, record: VaultRecord) -> str:
     now = context.now()
-    if spike.is_active(record.harm, context.policy(), now):
+    if record.has_spike(context.policy(), now):
         return "there is a spike of harm"
     if now < (until := max(filter(None, (record.paused_until, record.frozen_until, now)))):
         return f"the guardians have halted it until {until:%Y-%m-%d %H:%M} UTC"
@@ -114,7 +113,7 @@ def _next_holders(context: Context, record: VaultRecord, case: Case) -> dict[str
 
 
 def _settle(context: Context, record: VaultRecord, case_id: str, case: Case) -> str:
-    """Empty if it stays open."""
+    """Carry out or end a request, and return its outcome; empty if it stays open."""
     request, policy, now = case.request, context.policy(), context.now()
     review_due = now + timedelta(hours=policy.review_due_hours)
     life = _OPEN_FOR + timedelta(hours=max(policy.recovery_delay_hours, policy.policy_delay_hours))
@@ -152,7 +151,7 @@ def _break_glass(context: Context, record: VaultRecord, case: Case) -> None:
 
 
 def _recover(context: Context, record: VaultRecord, case_id: str, case: Case) -> bool:
-    """Hands the archives' key to the new owner. The store stays locked, so nobody reads it here."""
+    """Give the archives' key to the new owner. The store stays locked throughout."""
     assert record.deal
     released = approvals.agreeing(case.releases, case.request, record, context.now())
     sent = [case.releases[name].statement.shares for name in released]

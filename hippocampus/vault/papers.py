@@ -73,7 +73,7 @@ def answer(paper: Paper, key: Key, now: datetime, *, agrees: bool) -> Answer:
 
 
 def _released(paper: Paper, key: Key, now: datetime) -> str:
-    """The time-lock is judged again by the guardian's own clock, from their own first answer."""
+    """Release a guardian's shares, if the time-lock is over by their own clock too."""
     first = [a for a in paper.answers if approvals.is_genuine(a, key.card, paper.request)]
     if key.card not in paper.sealed or not first or not first[0].statement.agrees:
         raise RefusedError("This key did not agree in the first round, so it releases no share.")

@@ -80,7 +80,7 @@ def apply(context: Context, name: str, value: float, *, is_ratified: bool = Fals
 
 
 def undo_ignored_edits(context: Context) -> None:
-    """Writes the values in force back to the consent record."""
+    """Write the values in force back to the consent record."""
     with changing_consent(context) as (transaction, _):
         for name in consents.ignored_edits(context.layout):
             audit.record(transaction, "ignored-edit", name=name)

@@ -1,4 +1,4 @@
-"""Takes who spoke, and where, out of the records of what was said. Reversible to the byte."""
+"""Replaces speakers and places in records with pseudonyms, reversibly to the byte."""
 
 import os
 import re

@@ -57,7 +57,7 @@ class _Ledger(Struct):
 
 
 def answer(context: Context, draw: Callable[[Fraction], int] | None = None) -> PublicCounts:
-    """A day has one answer, which is repeated for free.
+    """Return today's noisy counts. A day has one answer, which is repeated for free.
 
     Whether to repeat it is never decided by what the store holds: that would tell of a change.
     """
@@ -109,7 +109,7 @@ def _noisy_counts(
 
 
 def clipped_counts(turns: Iterable[Turn], memories: Iterable[Memory]) -> list[int]:
-    """In the order of `GROUPS`."""
+    """Count each of `GROUPS`, capping what one conversation can add."""
     conversations = {(turn.session, turn.day) for turn in turns if turn.voice == "owner"}
     given: Counter[Conversation] = Counter()
     by_domain: Counter[str] = Counter()
@@ -120,7 +120,7 @@ def clipped_counts(turns: Iterable[Turn], memories: Iterable[Memory]) -> list[in
 
 
 def _is_counted(memory: Memory) -> bool:
-    """History counts too, or one conversation could move the counts by all that it superseded."""
+    """Count history too, or one conversation could move the counts by all it superseded."""
     is_ours = memory.voice in ("owner", "agent") and memory.status != "proposed"
     return is_ours and not memory.sensitive and not memory.lesson
 
@@ -134,12 +134,12 @@ def _origin(memory: Memory) -> Conversation:
 
 
 def _exact(number: float) -> Decimal:
-    """As it was typed, so that ten answers at 0.1 cost exactly 1."""
+    """Return the number as typed, so that ten answers at 0.1 cost exactly 1."""
     return Decimal(repr(number))
 
 
 def _read_ledger(layout: Layout) -> _Ledger:
-    """The audit log also knows what was spent, should both copies be lost or old."""
+    """Read the ledger, and check its spending against the audit log, in case it is old."""
     path = layout.public_ledger
     data = mirrored_files.read(layout, path)
     believed = keys.path_for(layout, path.name) if keys.read(layout, path.name) else path

@@ -1,15 +1,19 @@
 """`vault.json` and `lock.json`. Readable while the store is locked: no memory, no secret."""
 
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from typing import Literal
 
 from msgspec import Struct
 
+from hippocampus.language.timestamps import day_of
 from hippocampus.privacy.vault_holds import Hold
+from hippocampus.records.policy import Policy
 
 Role = Literal["custodian", "safety", "privacy", "ombud"]
 Kind = Literal["recovery", "policy", "pause", "check-in", "freeze", "rotate", "re-deal"]
 BREAK_GLASS: tuple[Kind, ...] = ("freeze", "rotate", "re-deal")
+_WARNING_DAYS = 14
+_DAYS_BEFORE_ERASING = 30
 
 
 class Guardian(Struct):
@@ -102,6 +106,16 @@ class Plan(Struct, omit_defaults=True):
     warned_on: list[date] = []
     locked_on: list[date] = []
 
+    def advance(self, now: datetime) -> None:
+        """Count today as a day of warning, or of being locked, if the owner is overdue."""
+        today, counted = day_of(now), [*self.warned_on, *self.locked_on]
+        if now - self.owner_seen < timedelta(self.after_days) or (counted and today <= counted[-1]):
+            return
+        if len(self.warned_on) < _WARNING_DAYS:
+            self.warned_on.append(today)
+        elif len(self.locked_on) <= _DAYS_BEFORE_ERASING:
+            self.locked_on.append(today)
+
 
 class VaultRecord(Struct, kw_only=True):
     format: Literal[1] = 1
@@ -140,6 +154,21 @@ class VaultRecord(Struct, kw_only=True):
     @property
     def is_deadlocked(self) -> bool:
         return any(review.of == "deadlock" for review in self.reviews.values())
+
+    @property
+    def succession_stage(self) -> Literal["present", "warning", "locked", "erase"]:
+        if not self.plan or not self.plan.warned_on:
+            return "present"
+        if self.plan.then == "erase" and len(self.plan.locked_on) > _DAYS_BEFORE_ERASING:
+            return "erase"
+        return "locked" if self.plan.locked_on else "warning"
+
+    def recent_harm(self, policy: Policy, now: datetime) -> list[TamperEvent]:
+        """Return the recent events, and future ones: setting the clock back must hide none."""
+        return [one for one in self.harm if now - one.at < timedelta(minutes=policy.spike_minutes)]
+
+    def has_spike(self, policy: Policy, now: datetime) -> bool:
+        return len(self.recent_harm(policy, now)) >= policy.spike_events
 
     def note_presence(self, seen: datetime) -> None:
         """Restart the succession plan's countdown, if there is a plan."""

@@ -12,7 +12,7 @@ from hippocampus.records.policy import Policy
 from hippocampus.storage import audit, commit, files, locked_store, mirrored_files
 from hippocampus.storage.layout import Layout
 from hippocampus.storage.parsing import dump_json, parse_record
-from hippocampus.vault import spread, succession
+from hippocampus.vault import spread
 from hippocampus.vault.keys import Key
 from hippocampus.vault.record import Lock, VaultRecord
 from hippocampus.views import core_memories
@@ -57,12 +57,12 @@ def changing(context: Context, owner: Key | None = None) -> Iterator[VaultRecord
 
 
 def also(changes: Mapping[Path, bytes | None]) -> None:
-    """Inside `changing`: these files change with the record, or not at all."""
+    """Commit these files with the record. Call it inside `changing`."""
     _along.get().update(changes)
 
 
 def save(context: Context, record: VaultRecord, along: Mapping[Path, bytes | None] = {}) -> None:
-    """One commit: the record, its entries in the audit log, and the files that go `along`."""
+    """Commit the record, its audit entries and the files in `along` together."""
     layout, now = context.layout, context.now()
     before = (record.holds, record.notices)
     record.latest = max(record.latest, now)
@@ -90,7 +90,7 @@ def _copies(layout: Layout, record: VaultRecord) -> dict[Path, bytes | None]:
 
 
 def render_views(context: Context) -> None:
-    """A damaged index must not keep the vault from working."""
+    """Rewrite the views, only reporting a damaged index: it must not stop the vault."""
     try:
         core_memories.sync(context)
     except BadInputError as error:
@@ -98,7 +98,7 @@ def render_views(context: Context) -> None:
 
 
 def require_owner(now: datetime, record: VaultRecord, key: Key) -> None:
-    """Using the key also shows that the owner is here."""
+    """Refuse any key but the owner's, and mark the owner as present."""
     if key.card not in record.owners:
         raise RefusedError(
             "That is not the owner's key, so nothing was changed. Give the file from `vault "
@@ -139,7 +139,7 @@ def _notices(record: VaultRecord, policy: Policy, now: datetime) -> list[str]:
     found += [f"a review of a {review.of} is owed." for review in record.reviews.values()]
     if spread.silent(record, policy, now + _CHECK_IN_WARNING):
         found.append("a guardian is due to check in.")
-    if record.plan and succession.stage(record.plan) != "present":
+    if record.plan and record.succession_stage != "present":
         then = "erased" if record.plan.then == "erase" else "open to the guardians' recovery"
         found.append(
             f"after their long absence, memory is to be locked and then {then}. Writing to the "

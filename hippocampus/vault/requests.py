@@ -1,4 +1,4 @@
-"""Putting a request to the guardians, and taking their answers."""
+"""Puts requests to the guardians, and takes their answers."""
 
 import os
 from datetime import datetime, timedelta
@@ -7,14 +7,7 @@ from hippocampus.language.text import clean, one_line
 from hippocampus.privacy import secrets
 from hippocampus.records.errors import BadInputError, RefusedError
 from hippocampus.storage import keys as key_folder
-from hippocampus.vault import (
-    approvals,
-    guardians,
-    keys,
-    outcomes,
-    record_writer,
-    succession,
-)
+from hippocampus.vault import approvals, guardians, keys, outcomes, record_writer
 from hippocampus.vault.keys import Key
 from hippocampus.vault.papers import Paper
 from hippocampus.vault.record import (
@@ -42,7 +35,7 @@ def open_request(
     change: Change | None = None,
     owner: Key | None = None,
 ) -> Paper:
-    """A `change` needs the `owner` to sign it."""
+    """Open a request and return its paper. A `change` needs the `owner` to sign it."""
     reason = secrets.redact(one_line(clean(reason)))
     if len(reason) > _MAX_REASON_CHARS or not (reason or kind == "check-in"):
         raise BadInputError(f"Say why with --reason, in at most {_MAX_REASON_CHARS} characters.")
@@ -75,7 +68,7 @@ def open_request(
 
 
 def issue_token(context: Context, case_id: str, owner: Key | None = None) -> Paper:
-    """The owner's consent to a recovery: by their key, at their terminal, or by their plan."""
+    """Record the owner's consent to a recovery, given by key, at a terminal or by plan."""
     _require_consent(context.console, context.now(), record_writer.read(context.layout), owner)
     with record_writer.changing(context) as record:
         record_writer.require_steady_clock(context.now(), record)
@@ -97,7 +90,7 @@ def issue_token(context: Context, case_id: str, owner: Key | None = None) -> Pap
 
 
 def submit(context: Context, answers: list[Answer]) -> dict[str, str]:
-    """Takes all the answers or none, and carries out what they allow. Says how each case stands."""
+    """Record all the answers or none, act on them, and return each request's state."""
     with context.store.locked(dormant_too=True):
         with record_writer.changing(context) as record:
             record_writer.require_steady_clock(context.now(), record)
@@ -108,7 +101,7 @@ def submit(context: Context, answers: list[Answer]) -> dict[str, str]:
 
 
 def cancel(context: Context, case_id: str) -> None:
-    """It needs no key: stopping a request takes nothing from the owner."""
+    """Cancel a request. It needs no key, since that takes nothing from the owner."""
     with record_writer.changing(context) as record:
         _case(record, case_id)
         guardians.close_case(context.layout, record, case_id.strip().lower())
@@ -150,7 +143,7 @@ def _require_consent(
 ) -> None:
     if owner:
         record_writer.require_owner(now, record, owner)
-    elif record.plan and succession.stage(record.plan) in ("locked", "erase"):
+    elif record.plan and record.succession_stage in ("locked", "erase"):
         if record.plan.then == "erase":
             raise RefusedError("The owner's plan is erasure, so only their key gives consent.")
     elif not console.confirm("Are you the owner, and do you consent to this recovery?"):

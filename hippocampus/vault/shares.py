@@ -21,7 +21,7 @@ MAX_GUARDIANS = 16
 
 
 class Share(Struct, frozen=True):
-    """The terms are sealed in with it, where the store's machine cannot shorten them."""
+    """One guardian's share, with its terms inside, where the store cannot shorten them."""
 
     recipient: str
     words: str
@@ -52,14 +52,14 @@ def combine(dealt: Deal, shares: Iterable[Share]) -> Key:
 
 
 def wrap(lock: Lock, archive_key: Key, dealt: Deal | None) -> None:
-    """From now on only this deal's quorum opens the archives."""
+    """Encrypt the archives' key so that only this deal's quorum can recover it."""
     lock.wrapped, lock.deals = archive_key.secret if dealt else "", []
     if dealt:
         wrap_again(lock, dealt)
 
 
 def wrap_again(lock: Lock, dealt: Deal) -> None:
-    """Needs no secret, so it cannot read. Earlier shares are of no use without the new ones."""
+    """Encrypt the wrapped key to a new deal too, so that earlier shares alone are useless."""
     if lock.wrapped:
         lock.wrapped = keys.encrypt(lock.wrapped.encode(), dealt.recipient, armored=True).decode()
         lock.deals.append(dealt)

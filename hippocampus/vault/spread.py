@@ -10,7 +10,7 @@ from hippocampus.vault.record import Guardian, VaultRecord
 
 
 def entropy(guardians: Collection[Guardian]) -> float:
-    """Of their jurisdictions: 0 if all share one, 1 if no two do."""
+    """Return the entropy of their jurisdictions: 0 if all share one, 1 if no two do."""
     total = len(guardians)
     sizes = Counter(guardian.jurisdiction for guardian in guardians).values()
     return sum(n / total * math.log(total / n) for n in sizes) / math.log(total) if total > 1 else 0
@@ -37,7 +37,7 @@ def silent(record: VaultRecord, policy: Policy, on: datetime) -> list[str]:
 
 
 def drift(record: VaultRecord, policy: Policy, now: datetime) -> list[str]:
-    """What has gone wrong with the shares since they were dealt."""
+    """List what has gone wrong with the shares since they were dealt."""
     if not record.deal:
         return []
     present = record.holders

@@ -1,10 +1,10 @@
-"""How the vault stands. It reads nothing that locking encrypts."""
+"""The report of `vault status`. It reads nothing that locking encrypts."""
 
 from dataclasses import dataclass
 from datetime import datetime
 
 from hippocampus.privacy import vault_holds
-from hippocampus.vault import outcomes, record_writer, spike, succession
+from hippocampus.vault import outcomes, record_writer
 from hippocampus.vault.record import Guardian, Plan, Request, Review
 from hippocampus.workspace import Context
 
@@ -92,7 +92,7 @@ def status(context: Context) -> Status:
         reviews=record.reviews,
         limited=vault_holds.read(context.layout).causes(now),
         paused_until=paused if paused and now < paused else None,
-        harmful_events=len(spike.recent(record.harm, context.policy(), now)),
+        harmful_events=len(record.recent_harm(context.policy(), now)),
         plan=record.plan,
-        stage=succession.stage(record.plan),
+        stage=record.succession_stage,
     )

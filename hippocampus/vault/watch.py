@@ -8,25 +8,27 @@ from hippocampus.records.errors import BadInputError, RefusedError
 from hippocampus.storage import audit, files, journal, mirrored_files
 from hippocampus.storage.layout import Layout
 from hippocampus.storage.parsing import parse_record
-from hippocampus.vault import dormancy, outcomes, record_writer, spike, succession
+from hippocampus.vault import dormancy, outcomes, record_writer
 from hippocampus.vault.keys import Key
 from hippocampus.vault.record import Plan, TamperEvent, VaultRecord
 from hippocampus.workspace import Context
+
+_SHORTEST_PLAN_DAYS = 30
 
 
 def note_harm(context: Context, kind: str) -> None:
     with context.store.locked(dormant_too=True):
         with record_writer.changing(context) as record:
             policy, now = context.policy(), context.now()
-            record.harm = [*spike.recent(record.harm, policy, now), TamperEvent(now, kind)]
+            record.harm = [*record.recent_harm(policy, now), TamperEvent(now, kind)]
             record.log("harm", kind=kind)
-        if spike.is_active(record.harm, policy, now) and dormancy.lock(context, "a spike of harm"):
+        if record.has_spike(policy, now) and dormancy.lock(context, "a spike of harm"):
             context.console.notify("Memory has locked itself after a spike of harm.")
 
 
 def slowed(context: Context) -> str:
     record, now = record_writer.read(context.layout), context.now()
-    if recent := spike.recent(record.harm, context.policy(), now):
+    if recent := record.recent_harm(context.policy(), now):
         minutes = context.policy().spike_minutes
         return f"Sharing is paused for {minutes} minutes after a harmful event ({recent[-1].kind})."
     if record.paused_until and now < record.paused_until:
@@ -46,7 +48,7 @@ def check_audit(context: Context) -> None:
 
 
 def keep(context: Context) -> None:
-    """Every job calls this first."""
+    """Undo edits to the record, settle requests and follow the plan. Jobs call it first."""
     layout = context.layout
     with context.store.locked(dormant_too=True):
         if mirrored_files.was_edited(layout, layout.vault_record):
@@ -60,7 +62,7 @@ def keep(context: Context) -> None:
                 record_writer.require_steady_clock(context.now(), record)
         for notice in record.notices:
             context.console.notify(f"For the owner: {notice}")
-        if (stage := succession.stage(record.plan)) == "erase":
+        if (stage := record.succession_stage) == "erase":
             dormancy.erase(context)
             with context.store.transaction(context.now(), context.today()) as transaction:
                 audit.record(transaction, "erase", by="succession")
@@ -72,8 +74,8 @@ def keep(context: Context) -> None:
 def set_plan(
     context: Context, key: Key, after_days: int, then: Literal["recover", "erase"]
 ) -> None:
-    if after_days < succession.SHORTEST_DAYS:
-        raise BadInputError(f"--after-days takes {succession.SHORTEST_DAYS} or more.")
+    if after_days < _SHORTEST_PLAN_DAYS:
+        raise BadInputError(f"--after-days takes {_SHORTEST_PLAN_DAYS} or more.")
     with record_writer.changing(context, key) as record:
         if then == "recover" and not record.holders:
             raise RefusedError("Nobody could recover it. Run `hippocampus guardians deal` first.")
@@ -93,7 +95,7 @@ def still_here(context: Context) -> None:
 
 
 def _undo_edit(context: Context) -> None:
-    """It may be the owner's doing on another machine, so a plan must not run on past it."""
+    """Undo an edit, but cancel or restart the plan: the owner may have edited elsewhere."""
     path = context.layout.vault_record
     context.console.notify(f"{path} was changed by hand, or on another machine. That is undone.")
     try:
@@ -112,17 +114,17 @@ def _undo_edit(context: Context) -> None:
 def _follow_plan(layout: Layout, now: datetime, record: VaultRecord) -> None:
     if not (plan := record.plan):
         return
-    before = succession.stage(plan)
+    before = record.succession_stage
     for seen in _signs_of_owner(layout, plan.owner_seen):
         if seen <= now:
             record.note_presence(seen)
-    succession.advance(plan, now)
-    if (after := succession.stage(plan)) != before:
+    plan.advance(now)
+    if (after := record.succession_stage) != before:
         record.log("succession-stage", stage=after)
 
 
 def _signs_of_owner(layout: Layout, since: datetime) -> list[datetime]:
-    """The plugin sees the owner's turns even while capture rests, or the store is locked."""
+    """List when the owner was seen, even by the plugin while resting or locked."""
     days = [day for day in journal.days(layout) if day >= f"{since:%Y-%m-%d}"]
     turns = (turn for day in days for turn in journal.salvage(layout, day)[0])
     signs = [turn.said for turn in turns if turn.voice == "owner"]

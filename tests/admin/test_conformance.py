@@ -16,7 +16,8 @@ from hippocampus.records.policy import REGISTRY
 from hippocampus.sharing import corroboration
 from hippocampus.sharing.clients.gate import ClientGate
 from hippocampus.storage import locked_store
-from hippocampus.vault import approvals, noise, outcomes, public_stats, spike, spread
+from hippocampus.vault import approvals, noise, outcomes, public_stats, spread
+from hippocampus.vault.record import VaultRecord
 
 NAMES = [
     "dormancy trigger",
@@ -63,8 +64,8 @@ def a_day_late(*args, real=retention.days_left):
 
 
 BROKEN_GUARDS = [
-    ("dormancy trigger", spike, "is_active", lambda *a: False, "did not lock"),
-    ("dormancy trigger", spike, "recent", lambda harm, *a: harm, "still counted"),
+    ("dormancy trigger", VaultRecord, "has_spike", lambda *a: False, "did not lock"),
+    ("dormancy trigger", VaultRecord, "recent_harm", lambda self, *a: self.harm, "still counted"),
     ("dormancy trigger", locked_store, "_sweep", lambda *a, **k: None, "plaintext"),
     ("corroboration gate", corroboration.Verdict, "promotes", True, "promoted by 2 senders"),
     ("corroboration gate", corroboration, "same_words", lambda *a: False, "copies"),

@@ -36,7 +36,7 @@ class Outcome:
 
 
 def named(typed: Sequence[str]) -> list[str]:
-    """All of them, if none is named."""
+    """Return the checks with these names, or all of them if none is given."""
     by_letters = {_letters(name): name for name in CHECKS}
     if any(_letters(name) not in by_letters for name in typed):
         raise BadInputError(f"No check has that name. There are: {', '.join(CHECKS)}.")

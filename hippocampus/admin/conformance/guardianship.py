@@ -26,10 +26,10 @@ class _Council:
     def __init__(self, store: Scratch) -> None:
         self._store = store
         self.keys: list[Key] = []
-        store.set_up_vault()
+        dormancy.set_up(store, store.owner)
 
     def seat(self, places: str, roles: Sequence[Role] = _ROLES) -> None:
-        """One letter is one guardian's jurisdiction. Those who are already seated move."""
+        """Seat a guardian for each letter, their jurisdiction. Those already seated move."""
         store = self._store
         while len(self.keys) > len(places):
             self.keys.pop()
@@ -49,7 +49,7 @@ class _Council:
         return requests.open_request(self._store, kind, "a drill", new_owner=heir)
 
     def answer(self, paper: Paper, *seats: int, agrees: bool = True) -> str:
-        """How the request then stands."""
+        """Answer from these seats, and return the request's state."""
         now = self._store.now()
         answers = [papers.answer(paper, self.keys[seat], now, agrees=agrees) for seat in seats]
         return requests.submit(self._store, answers)[request_id(paper.request)]

@@ -143,7 +143,7 @@ def metadata_surface(store: Scratch) -> None:
 
 def _share_with(store: Scratch, *names: str) -> None:
     editing.remember(store, "I grow quince.")
-    store.set_up_vault()
+    dormancy.set_up(store, store.owner)
     for name in names:
         consent_changes.grant_client(store, name)
 

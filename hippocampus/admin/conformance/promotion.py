@@ -82,7 +82,7 @@ def plurality_floor(store: Scratch) -> None:
 
 
 def _plurality(crowding: int, others: int) -> float:
-    """The normalised entropy of one large topic beside some of one memory each."""
+    """Return the normalised entropy of one large topic beside some of one memory each."""
     shares = [size / (crowding + others) for size in (crowding, *[1] * others)]
     return -sum(share * math.log(share) for share in shares) / math.log(len(shares))
 

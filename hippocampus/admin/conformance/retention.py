@@ -44,7 +44,7 @@ def erasure_finality(store: Scratch) -> None:
     chat = store.chats([("one", "I am allergic to quince."), ("two", "I love jazz.")])
     encode.encode(store, no_llm=True)
     writing.write(store)
-    store.set_up_vault()
+    dormancy.set_up(store, store.owner)
     backup = store.folder / "backup.age"
     backups.back_up(store, backup, [])
     require(_recalls(store, "quince", "quince"), "there was nothing to erase")

@@ -17,7 +17,6 @@ from hippocampus.privacy.consent import Consent
 from hippocampus.records.errors import HippocampusError, RefusedError
 from hippocampus.storage import config
 from hippocampus.transfer import importing
-from hippocampus.vault import dormancy
 from hippocampus.vault.keys import Key
 from hippocampus.wiring import Features
 from hippocampus.workspace import Context
@@ -55,11 +54,8 @@ class Scratch(Context):
     def by_mode(self, standard: T, strict: T) -> T:
         return strict if self._strict else standard
 
-    def set_up_vault(self) -> None:
-        dormancy.set_up(self, self.owner)
-
     def chats(self, texts: Iterable[tuple[str, str]]) -> Path:
-        """Imports what the owner says in each session, and gives the file."""
+        """Import what the owner says in each session, and return the file."""
         path, at = self.folder / f"{os.urandom(8).hex()}.jsonl", self._now.isoformat()
         rows = (
             {"id": f"{path.stem}-{n}", "session": name, "timestamp": at, "role": "user", "text": t}
@@ -70,7 +66,7 @@ class Scratch(Context):
         return path
 
     def status_of(self, word: str) -> str | None:
-        """Of the first memory that holds the word."""
+        """Return the status of the first memory that holds the word."""
         memories = self.store.index(self.today()).memories
         return next((memory.status for memory in memories if word in memory.content), None)
 
@@ -88,7 +84,7 @@ def require(holds: object, otherwise: str) -> None:
 def refused(
     saying: str, otherwise: str, kind: type[HippocampusError] = RefusedError
 ) -> Iterator[None]:
-    """`saying` keeps a refusal by some other guard from passing for the one under test."""
+    """Require a refusal that holds `saying`, so that no other guard's passes for it."""
     try:
         yield
     except kind as refusal:

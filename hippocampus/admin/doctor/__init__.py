@@ -1,11 +1,9 @@
-"""Looks the whole installation over. It calls no model, and mends nothing unless asked to."""
+"""Checks the whole installation. It calls no model, and repairs nothing unless asked to."""
 
 from collections.abc import Callable
 
 from hippocampus.admin.doctor import (
     audience,
-    backlog,
-    cache,
     hook,
     host,
     journal,
@@ -28,7 +26,7 @@ _CHECKS: dict[str, Callable[[Subject], Observations]] = {
     "store": store.check,
     "consent": limited_mode.check_consent,
     "audit": limited_mode.check_audit,
-    "cache": cache.check,
+    "cache": store.check_cache,
     "host": host.check,
     "jobs": schedule.check,
     "hook": hook.check,
@@ -37,7 +35,7 @@ _CHECKS: dict[str, Callable[[Subject], Observations]] = {
     "bootstrap": host.check_bootstrap,
     "model": model.check_decider,
     "embedding": model.check_embedding,
-    "backlog": backlog.check,
+    "backlog": journal.check_backlog,
     "journal": journal.check,
 }
 

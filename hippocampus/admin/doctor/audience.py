@@ -1,4 +1,4 @@
-"""Who counts as the owner, and what other people can get at."""
+"""Who counts as the owner, and what other people and agents can get at."""
 
 from datetime import UTC, timedelta
 from functools import partial
@@ -51,7 +51,7 @@ def check(subject: Subject) -> Observations:
 
 
 def _shared_conversation(subject: Subject, owners: list[str]) -> Observations:
-    """The plugin adds nothing to others' turns, but the host replays the session to them."""
+    """Report sessions shared with others, to whom the host replays what was recalled."""
     config = subject.config
     others, merging = config.others_in_direct_chats(owners), scopes.merging_direct_chats(config)
     if others and merging:
@@ -117,7 +117,7 @@ def _withheld_turn(subject: Subject) -> Observations:
 
 
 def _followed_host(subject: Subject) -> Observations:
-    """A standalone store reads a host's transcripts when OPENCLAW_STATE_DIR points at one."""
+    """Report a standalone store that reads a host's transcripts but knows no owner."""
     context = subject.context
     if not context.has_host() or context.owners():
         return
@@ -160,7 +160,7 @@ def check_agents(subject: Subject) -> Observations:
 
 
 def _host_wide_servers(subject: Subject) -> Observations:
-    """Only the plugin can tell which agent calls a server that the host offers to them all."""
+    """Report MCP servers open to every agent, since only the plugin can tell who calls."""
     config = subject.config
     plugins_are_on = config.get("plugins.enabled") is not False
     if plugins_are_on and config.get("plugins.entries.hippocampus.enabled"):

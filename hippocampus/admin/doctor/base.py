@@ -1,4 +1,4 @@
-"""What a check reports."""
+"""What a check is given, and what it reports."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field

@@ -65,7 +65,7 @@ def _has_our_code(folder: Path) -> bool:
 
 
 def _obstacle(subject: Subject, folder: Path, *, modern: bool) -> tuple[str, str] | None:
-    """What keeps the host from running it, and the fix."""
+    """Return what keeps the host from running the plugin, and the fix."""
     get = subject.config.get
     if get("plugins.enabled") is False:
         return "the host's plugins are off", "Run `openclaw config set plugins.enabled true`."

@@ -64,6 +64,6 @@ def check_bootstrap(subject: Subject) -> Observations:
 
 
 def _length(subject: Subject, name: str) -> int:
-    """In UTF-16 units, as the host counts."""
+    """Return a workspace file's length in UTF-16 units, as the host counts it."""
     text = decode_loosely(files.read_bytes(subject.layout.workspace / f"{name}.md") or b"")
     return len(text.rstrip().encode("utf-16-le")) // 2

@@ -1,4 +1,4 @@
-"""The consent record and the audit chain. A fault in either means limited mode."""
+"""The consent record, the audit chain and the vault. Each can cause limited mode."""
 
 from importlib.util import find_spec
 

@@ -26,7 +26,7 @@ def check(subject: Subject) -> Observations:
         problem = f"This user cannot use {_listed(layout, closed)}."
         fix = "Give them back with `chown` and `chmod u+rwX`, or run as the store's owner."
         yield Finding("permissions-closed", "availability", problem, fix, is_fault=True)
-    ignored = files.read_bytes(layout.memory / ".gitignore") or b""
+    ignored = files.read_bytes(layout.gitignore) or b""
     if (layout.workspace / ".git").exists() and b"journal" not in ignored:
         problem = "The workspace is in git, and memory/.gitignore does not leave out the journal."
         fix = "Add the line `hippocampus/journal/` to that file."
@@ -48,7 +48,7 @@ def _modes(layout: Layout) -> dict[Path, int]:
 
 
 def _is_usable(path: Path) -> bool:
-    """A file is replaced rather than written to, so only its folder must be writable."""
+    """Tell if this user can use it. Files are replaced, so only folders must be writable."""
     needed = os.R_OK | os.W_OK | os.X_OK if path.is_dir() else os.R_OK
     return os.access(path, needed) or not path.exists()
 

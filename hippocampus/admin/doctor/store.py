@@ -1,4 +1,4 @@
-"""Whether the source files can be read, and whether a write was cut short."""
+"""Whether the sources can be read, a write was cut short, or a cache needs rebuilding."""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,8 +7,11 @@ from hippocampus.admin.doctor.base import AUTOMATIC, Finding, Observations, Subj
 from hippocampus.language.text import count
 from hippocampus.memories.repair import mend_index
 from hippocampus.records.errors import BadInputError
+from hippocampus.search import indexing
 from hippocampus.storage import commit, journal, notes
 from hippocampus.storage.layout import Layout
+from hippocampus.storage.search_index import cache
+from hippocampus.views import core_memories, owner_notices
 from hippocampus.writer import changing
 
 
@@ -33,6 +36,30 @@ def check(subject: Subject) -> Observations:
         read = partial(journal.read_day, layout, day)
         yield from _readable("journal-damaged", read, "Mend or delete that line.")
     yield from _notes(layout)
+
+
+def check_cache(subject: Subject) -> Observations:
+    context, layout = subject.context, subject.layout
+    if not layout.search.exists():
+        yield "the next recall builds the search cache"
+    elif cache.is_damaged(layout.search):
+        problem = "The search cache is damaged."
+        rebuild = partial(_rebuild_cache, subject)
+        yield Finding("cache-damaged", "availability", problem, AUTOMATIC, repair=rebuild)
+    if not layout.core_file.exists() or not owner_notices.are_in_core_file(context):
+        state = "out of date" if layout.core_file.exists() else "missing"
+        yield Finding(
+            "core-file-stale",
+            "quality",
+            f"{layout.core_file.name} is {state}.",
+            "Run `hippocampus sync-core`.",
+            repair=partial(core_memories.sync, context),
+        )
+
+
+def _rebuild_cache(subject: Subject) -> None:
+    cache.remove(subject.layout.search)
+    indexing.update(subject.context)
 
 
 def _index(subject: Subject) -> Observations:
@@ -80,6 +107,6 @@ def _readable(code: str, read: Callable[[], object], fix: str) -> Observations:
 
 
 def _finish_writes(subject: Subject) -> None:
-    """Any writer first finishes what the last one began."""
+    """Open an empty transaction, since any writer first finishes what the last one began."""
     with changing(subject.context):
         pass

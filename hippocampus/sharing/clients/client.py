@@ -30,7 +30,7 @@ MAX_PAGE = 200
 
 
 def is_chat_host(name: str) -> bool:
-    """OpenClaw passes on calls for anyone who can write to the agent, and does not say who."""
+    """Tell if it is OpenClaw, which relays calls for anyone without saying for whom."""
     return name.lower().startswith("openclaw")
 
 
@@ -38,8 +38,11 @@ class Client:
     def __init__(
         self, context: Context, name: str, *, relayed: bool = False, arrived: datetime | None = None
     ) -> None:
-        """Neither a `relayed` call, which a stranger may have caused, nor one that `arrived` before
-        the client was told to stop, ever counts as harm."""
+        """Open the store for a named client.
+
+        A call never counts as harm if it is `relayed`, since a stranger may have caused it, or if
+        it `arrived` before the client was told to stop.
+        """
         self.name = client_grants.client_name(name)
         self._context = context
         relayed = relayed or is_chat_host(self.name)
@@ -117,7 +120,7 @@ class Client:
         return replies.Page(kept, end if end < len(wanted) else None)
 
     def context(self) -> replies.CoreBlock:
-        """Without the notices and changes that the owner's own agent is told of."""
+        """Return the core block, without the notices meant for the owner's own agent."""
         access = self._gate.admit("reading")
         view = GrantView(self._context, access)
         shown, room = view.core(), self._room(replies.CoreBlock("", 10**9, 10**9))

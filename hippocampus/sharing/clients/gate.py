@@ -51,7 +51,7 @@ class ClientGate:
         return access
 
     def release(self, access: Access, records: int) -> int:
-        """How many of the records may go. A grant that ended during the call lets none."""
+        """Charge for the records, and return how many may go: none if the grant has ended."""
         self.confirm(access, "reading")
         if not records:
             return 0
@@ -60,8 +60,10 @@ class ClientGate:
         return given
 
     def confirm(self, access: Access, purpose: Purpose) -> None:
-        """The last step before a reply. A look so slow that it may have missed a revocation's
-        deadline, as on a stalled disk or a machine that slept, counts for nothing."""
+        """Check the grant again, as the last step before a reply.
+
+        A check so slow that it may have missed a revocation's deadline fails.
+        """
         context = self._context
         began, deadline = context.now(), context.policy().revocation_seconds
         if self._access(purpose) != access:
@@ -71,14 +73,14 @@ class ClientGate:
 
     @contextmanager
     def writing(self) -> Iterator[Access]:
-        """A revocation takes the same lock, so no write that waited for it lands after one."""
+        """Admit a write and hold the store's lock, so that it cannot land after a revocation."""
         access = self.admit("writing")
         with self._context.store.locked():
             self.confirm(access, "writing")
             yield access
 
     def left(self) -> tuple[int, int]:
-        """Calls in this minute, and records in this hour."""
+        """Return how many calls are left in this minute, and records in this hour."""
         policy = self._context.policy()
         with counting(self._context.layout, self._name, self._context.now) as (usage, _):
             calls = max(policy.client_calls_per_minute - len(usage.calls), 0)
@@ -135,7 +137,7 @@ class ClientGate:
         )
 
     def _note_told(self, told: float | None, now: float) -> tuple[float | None, bool]:
-        """When the client was first told, and whether it made this call knowing that."""
+        """Return when the client was first told to stop, and whether it called knowing that."""
         if self._relayed:
             return told, False
         if told is None:

@@ -105,7 +105,7 @@ class Chain(Struct):
 
 
 class Stored(Struct):
-    """A fact that is against the owner's word, or beyond the grant, is only proposed."""
+    """The reply to `remember`. A fact that the owner or the grant rules out is proposed."""
 
     event_id: str
     status: Literal["stored", "proposed"]
@@ -116,7 +116,7 @@ def size(reply: object) -> int:
 
 
 def fitting(records: Iterable[Record], room: int, limit: int | None = None) -> list[Record]:
-    """The leading records whose JSON fits. The first always comes, cut down if it must be."""
+    """Return the leading records whose JSON fits. The first always comes, cut if need be."""
     kept: list[Record] = []
     for record in islice(records, limit):
         record = record if kept else _cut(record, room - 1)

@@ -8,7 +8,6 @@ import re
 import uuid
 
 from hippocampus.capture import statements
-from hippocampus.capture.neighbours import Neighbours
 from hippocampus.capture.reconcile import supersede
 from hippocampus.capture.rules import clauses
 from hippocampus.capture.rules.meaning import Meaning
@@ -20,6 +19,7 @@ from hippocampus.records.proposals import Offer
 from hippocampus.sharing.clients.replies import Stored
 from hippocampus.sharing.proposals.intake import (
     COMPARED,
+    Intake,
     as_memory,
     says_the_same,
     single_offer,
@@ -27,39 +27,38 @@ from hippocampus.sharing.proposals.intake import (
 )
 from hippocampus.sharing.proposals.promotion import Promoter
 from hippocampus.storage import audit
-from hippocampus.storage.store import Transaction
 from hippocampus.workspace import Context
 
 
 def remember(context: Context, name: str, access: Access, text: str) -> Stored:
     context.require_capture()
     event_id, origin = uuid.uuid4().hex, f"client:{name}"
-    with single_offer(context, origin) as (intake, transaction):
+    with single_offer(context, origin) as intake:
         said = _naming_the_owner(storable(text))
-        intake.take(Offer(event_id, "observation", said, 1.0, transaction.now, origin))
-        content = as_memory(said, transaction.now)
+        intake.take(Offer(event_id, "observation", said, 1.0, intake.transaction.now, origin))
+        content = as_memory(said, intake.transaction.now)
         is_in_grant = _could_read(context, access, content)
-        is_stored = is_in_grant and _activate(context, transaction, content, origin)
+        is_stored = is_in_grant and _activate(context, intake, content, origin)
     return Stored(event_id, "stored" if is_stored else "proposed")
 
 
 def _naming_the_owner(text: str) -> str:
-    """A client often passes on the owner's sentence as it was said."""
+    """Put a first-person sentence in the third person: clients often quote the owner."""
     is_first_person = re.match(r"(?:I|[Mm]y)\b", text)
     return in_third_person(clauses.spell_out(text), OWNER) if is_first_person else text
 
 
 def _could_read(context: Context, access: Access, content: str) -> bool:
-    """Beyond its grant the answer is always "proposed", or it could test guesses there."""
+    """Tell if the grant covers it. If not, the reply must not let a client test guesses."""
     is_open = access.sensitive_until or not Sensitivity(context.embedder()).holds(content)
     return bool(is_open) and ("user" if content.startswith(OWNER) else "world") in access.domains
 
 
-def _activate(context: Context, transaction: Transaction, content: str, origin: str) -> bool:
-    """False if the owner's word is against it. What only other clients said, it replaces."""
-    live = [m for m in transaction.index.memories if m.status in ("active", "proposed")]
-    reports = Neighbours(live, of_peers=True).of(statements.cues(content), None, COMPARED)
-    ours = next((m for m in reports if _is_same(m, content, origin)), None)
+def _activate(context: Context, intake: Intake, content: str, origin: str) -> bool:
+    """Activate it over other clients' reports. Return False if the owner contradicts it."""
+    reports = intake.reports.of(statements.cues(content), None, COMPARED)
+    theirs = (m for m in reports if any(source.session == origin for source in m.sources))
+    ours = next((m for m in theirs if says_the_same(m.content, content)), None)
     if not ours or ours.status == "active":
         return True  # Already known.
     meaning = Meaning(context.embedder())
@@ -68,18 +67,13 @@ def _activate(context: Context, transaction: Transaction, content: str, origin: 
         for other in reports
         if other.status == "active" and statements.conflict(other.content, content, meaning)
     ]
-    if any(map(_has_the_owners_word, Promoter(context, transaction).objections(ours))):
+    if any(map(_has_the_owners_word, Promoter(context, intake.transaction).objections(ours))):
         return False
     ours.status = "active"
     for rival in rivals:
         supersede(rival, ours)
-    audit.record(transaction, "trusted remember", by=origin, replaced=len(rivals))
+    audit.record(intake.transaction, "trusted remember", by=origin, replaced=len(rivals))
     return True
-
-
-def _is_same(memory: Memory, content: str, origin: str) -> bool:
-    is_theirs = any(source.session == origin for source in memory.sources)
-    return is_theirs and says_the_same(memory.content, content)
 
 
 def _has_the_owners_word(memory: Memory) -> bool:

@@ -17,7 +17,7 @@ _LOCK_SECONDS = 30
 
 
 class Usage(Struct, omit_defaults=True):
-    """Times are seconds since the epoch."""
+    """One client's recent calls and records. Times are seconds since the epoch."""
 
     calls: list[float] = []
     # When records were given, and how many.
@@ -34,11 +34,11 @@ class Usage(Struct, omit_defaults=True):
 def counting(
     layout: Layout, name: str, clock: Callable[[], datetime]
 ) -> Iterator[tuple[Usage, float]]:
-    """The client's usage and the time. Its lock is not the store's, so no reader waits on a job."""
+    """Yield a client's usage and the time, under its own lock, so no reader waits on a job."""
     import filelock
 
     files.make_folder(layout.cache)
-    lock = filelock.FileLock(layout.cache / "client-usage.lock", mode=0o600)
+    lock = filelock.FileLock(layout.client_usage_lock, mode=0o600)
     try:
         lock.acquire(timeout=_LOCK_SECONDS, poll_interval=0.005)
     except filelock.Timeout as error:

@@ -1,17 +1,21 @@
-"""The store as one grant sees it, for the length of one call."""
+"""Filters the store by a client's grant."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import timedelta
 from functools import cached_property, lru_cache
 
+from msgspec.structs import replace
+
+from hippocampus.language.prototypes import Embed
+from hippocampus.language.terms import identifiers, terms
 from hippocampus.language.timestamps import day_of
 from hippocampus.privacy import sensitive, visibility
 from hippocampus.privacy.client_grants import Access
 from hippocampus.records.memory import Memory, Source
 from hippocampus.records.turn import day_in
-from hippocampus.search import query as queries
+from hippocampus.search.confidence import LIKELY, RELATED, likelihood
+from hippocampus.search.query import Query, parse
 from hippocampus.search.results import Advice, Result
-from hippocampus.sharing.clients import scores
 from hippocampus.sharing.clients.replies import CAUTIONS, Citation, Record
 from hippocampus.storage import journal, notes
 from hippocampus.storage.search_index.documents import Document
@@ -26,8 +30,10 @@ _sensitivity_by = lru_cache(maxsize=1)(sensitive.Sensitivity)
 
 
 class GrantView:
-    """`shows` and `admits` are cheap, and sift everything. `clears` asks the embedding model, so
-    it is kept for the text that is about to leave."""
+    """The store as one grant sees it, for the length of one call.
+
+    `shows` and `admits` are cheap. `clears` runs the embedding model, so it comes last.
+    """
 
     def __init__(self, context: Context, access: Access) -> None:
         self._context = context
@@ -58,7 +64,7 @@ class GrantView:
         return found + [note for note in pinned if self._is_open(note.content, note.sources)]
 
     def shows(self, memory: Memory) -> bool:
-        """A lesson is its basis in other words, so it is hidden with any part of that."""
+        """Tell if the grant covers a memory and, for a lesson, all that it rests on."""
         links = memory.lesson.came_from if memory.lesson else []
         return all(
             one.domain in self._access.domains
@@ -85,8 +91,8 @@ class GrantView:
         # A link gives away what the record behind it says.
         dropped = {r.id for r in results} - {r.id for r in cleared}
         cleared = [result for result in cleared if dropped.isdisjoint(result.via)]
-        query = queries.parse(question, self._context.today(), ())
-        return scores.rescored(cleared, query, self._context.embedder(), self._is_partial)
+        query = parse(question, self._context.today(), ())
+        return _rescored(cleared, query, self._context.embedder(), self._is_partial)
 
     def of_memory(self, memory: Memory) -> Record:
         return Record(
@@ -136,7 +142,7 @@ class GrantView:
         )
 
     def _answers_in_private(self, result: Result) -> bool:
-        """The agent's reply to a sensitive message is about it, in whatever words."""
+        """Tell if this is the agent's reply to a sensitive message, whatever its words."""
         if self._access.sensitive_until or (result.kind, result.voice) != ("turn", "agent"):
             return False
         written = result.sources[0].timestamp or result.said
@@ -170,6 +176,37 @@ class GrantView:
         ]
 
     def _quote(self, source: Source) -> str:
-        """One sentence often gives several memories, and a grant may cover only one of them."""
+        """Return the quote only under a whole grant: one sentence can give several memories."""
         is_covered = self._access.is_whole and self._is_open(source.quote, [source])
         return source.quote if is_covered and self.clears(source.quote) else ""
+
+
+def _rescored(
+    results: list[Result], query: Query, embed: Embed | None, is_partial: Callable[[Result], bool]
+) -> list[Result]:
+    """Score by its own words each result whose turn is withheld, so no score betrays the turn."""
+    partial = [result for result in results if result.step == "meaning" and is_partial(result)]
+    own = {result.id: _confidence(result, query, embed) for result in partial}
+    for result in reversed(partial):
+        if result.superseded_by in own:  # What replaced a result is as sure an answer.
+            own[result.superseded_by] = max(own[result.superseded_by], own[result.id])
+    placed = [result for result in results if result.id not in own]
+    for result in sorted(partial, key=lambda one: (one.status != "active", one.id)):
+        if score := own[result.id]:
+            place = next((n for n, r in enumerate(placed) if r.confidence < score), len(placed))
+            placed.insert(place, replace(result, confidence=score))
+    return placed
+
+
+def _confidence(result: Result, query: Query, embed: Embed | None) -> float:
+    """Score on recall's scale, using no other record. Return zero if unrelated."""
+    held = {*terms(result.content), *identifiers(result.content)}
+    covered = len(held.intersection(query.terms)) / (len(query.terms) or 1)
+    cosine = 0.0
+    if embed:
+        asked, said = embed([query.text, result.content])
+        cosine = float(asked @ said)
+    if not covered and cosine <= RELATED and not query.span:
+        return 0.0
+    score = likelihood(covered, cosine, unknown_name=not query.names <= held)
+    return round(min(max(score, 0.001), LIKELY if result.status == "proposed" else 1.0), 3)

@@ -42,11 +42,11 @@ class Waiting:
 def from_client(
     context: Context, client_name: str, type: str, content: str, confidence: float
 ) -> Receipt:
-    """The caller has checked the client's grant. With no key, it never counts towards promotion."""
+    """Store a proposal from a client with a grant. Being unsigned, it corroborates nothing."""
     context.require_capture()
     event_id, origin, now = uuid.uuid4().hex, f"client:{client_name}", context.now()
     offer = Offer(event_id, type_of(type), content, confidence_of(confidence), now, origin)
-    with single_offer(context, origin) as (intake, _):
+    with single_offer(context, origin) as intake:
         intake.take(offer)
     return Receipt(event_id, "accepted", now)
 
@@ -61,7 +61,7 @@ def send(
     key: str = "",
     folder: Path | None = None,
 ) -> Path:
-    """Signs an event and drops it in the inbox. Given a key and a folder, it needs no store."""
+    """Sign an event and drop it in the inbox. Given a key and a folder, it needs no store."""
     name = sender_name(sender)
     if not (key and folder):
         context.require_store()
@@ -103,7 +103,7 @@ def listing(context: Context) -> list[Waiting]:
 
 
 def accept(context: Context, memory_ids: Iterable[str]) -> list[Memory]:
-    """Also for one that was corroborated, which then no longer depends on its senders."""
+    """Accept proposals. One that was corroborated then no longer depends on its senders."""
     context.require_store()
     with changing(context) as transaction:
         accepted, promoter = (
@@ -127,7 +127,7 @@ def accept(context: Context, memory_ids: Iterable[str]) -> list[Memory]:
 
 
 def reject(context: Context, memory_ids: Iterable[str]) -> list[str]:
-    """Erases them, and nothing that the owner said. The same statement is refused from then on."""
+    """Erase the proposals, but nothing that the owner said, and refuse them from now on."""
     context.require_store()
     with changing(context) as transaction:
         rejected = _undecided(transaction.index, memory_ids)
@@ -141,7 +141,7 @@ def reject(context: Context, memory_ids: Iterable[str]) -> list[str]:
 
 
 def _adopt(context: Context, transaction: Transaction, memory: Memory) -> None:
-    """A fact from the daily notes is the owner's own, once they agree with it."""
+    """Make a fact from the daily notes the owner's own."""
     memory.status = "active"
     memory.confirmed = memory.last_accessed = transaction.today
     claim = claims.claim_of(memory.content)

@@ -1,6 +1,5 @@
 """The half-hourly job: verify and answer what waits in the inbox, then promote."""
 
-from collections import Counter
 from dataclasses import dataclass, field
 from datetime import timedelta
 
@@ -100,11 +99,10 @@ class _InboxRun:
         self._intake = Intake(context, transaction)
         self._ledger = self._intake.ledger
         self._report = report
-        self._refused: Counter[str] = Counter()
         self._verified: list[tuple[Offer, str]] = []
 
     def process(self) -> list[Dropped]:
-        """The files that are done with."""
+        """Answer each event in the inbox, and return the files that can be removed."""
         layout, horizon = self._transaction.layout, self._transaction.now - _REMEMBERED
         self._ledger.seen = {mark: at for mark, at in self._ledger.seen.items() if at >= horizon}
         inbox.drop_receipts(layout, before=horizon)
@@ -116,12 +114,12 @@ class _InboxRun:
             except ProposalRefusedError as refusal:
                 self._refuse(offer.event_id, offer.origin, refusal)
         self._intake.close()
-        self._report.waiting, self._report.refused = len(found) - len(done), dict(self._refused)
+        self._report.waiting = len(found) - len(done)
         self._report.proposed = self._intake.new_ids
         return done
 
     def _verify(self, dropped: Dropped) -> bool:
-        """False if its sender may not have finished with it."""
+        """Queue or refuse one file. Return False if its sender may still be writing it."""
         if dropped.is_temporary:
             return not dropped.is_fresh(self._transaction.now)
         event_id, origin = signed_events.id_in(dropped.path.name), UNVERIFIED
@@ -150,7 +148,7 @@ class _InboxRun:
         self._answer(Receipt(offer.event_id, "accepted", self._transaction.now))
 
     def _refuse(self, event_id: str, origin: str, refusal: ProposalRefusedError) -> None:
-        self._refused[refusal.reason] += 1
+        self._report.refused[refusal.reason] = self._report.refused.get(refusal.reason, 0) + 1
         self._intake.note_refusal(origin, refusal.reason)
         if not event_id:
             return

@@ -59,7 +59,7 @@ class Intake:
 
     def __init__(self, context: Context, transaction: Transaction) -> None:
         self._context = context
-        self._transaction = transaction
+        self.transaction = transaction
         self._consent = context.consent()
         self._policy = self._consent.policy
         self._refusals: Counter[tuple[str, str]] = Counter()
@@ -67,32 +67,32 @@ class Intake:
         self.ledger = proposal_ledger.read(transaction)
 
     def take(self, offer: Offer) -> None:
-        """Raises ProposalRefusedError, having changed nothing."""
+        """Store an offer, or raise ProposalRefusedError having changed nothing."""
         said = self._admitted_text(offer)
         content = as_memory(said, offer.at)
         if transient.is_ephemeral(said, Meaning(self._context.embedder())):
             raise ProposalRefusedError("ephemeral")
         if statements.is_stated_in(said, self._instructions):
             raise ProposalRefusedError("already_in_instructions")
-        if self.ledger.rejected and fingerprint(self._transaction, content) in self.ledger.rejected:
+        if self.ledger.rejected and fingerprint(self.transaction, content) in self.ledger.rejected:
             raise ProposalRefusedError("rejected_before")
         if not self.ledger.spend(f"taken {offer.origin}", self._policy.proposals_per_day):
             raise ProposalRefusedError("rate_limit")
         outcome = self._store(offer, said, content)
         event = proposal_ledger.digest(offer.origin, offer.event_id)
-        audit.record(self._transaction, "proposal", by=offer.origin, event=event, outcome=outcome)
+        audit.record(self.transaction, "proposal", by=offer.origin, event=event, outcome=outcome)
 
     def note_refusal(self, origin: str, reason: str) -> None:
         self._refusals[origin, reason] += 1
 
     def close(self) -> None:
-        """Refusals are logged as counts, and only so many a day: anyone can cause one."""
+        """Log the refusals as counts, only so many a day, since anyone can cause one."""
         for (origin, reason), times in self._refusals.items():
             if self.ledger.spend(f"logged {origin}", self._policy.proposals_per_day):
                 audit.record(
-                    self._transaction, "refuse proposal", by=origin, reason=reason, count=times
+                    self.transaction, "refuse proposal", by=origin, reason=reason, count=times
                 )
-        proposal_ledger.write(self._transaction, self.ledger)
+        proposal_ledger.write(self.transaction, self.ledger)
 
     def _admitted_text(self, offer: Offer) -> str:
         if self._consent.was_revoked_at("share", offer.at) or self._consent.is_revoked("share"):
@@ -116,21 +116,21 @@ class Intake:
         if any(statements.supports(m.content, content) for m in self._own.of(cues, None, COMPARED)):
             return "known"
         source = Source(offer.event_id, offer.origin, offer.at, said, signer=offer.signer)
-        for memory in self._reports.of(cues, None, COMPARED):
+        for memory in self.reports.of(cues, None, COMPARED):
             if says_the_same(memory.content, content):
                 return _join(memory, source)
         memory = self._new_memory(offer, content)
         memory.sources = [source]
-        self._transaction.index.memories.append(memory)
-        self._reports.add(memory)
+        self.transaction.index.memories.append(memory)
+        self.reports.add(memory)
         self.new_ids.append(memory.id)
         return "new"
 
     def _new_memory(self, offer: Offer, content: str) -> Memory:
-        kind, today = _KINDS[offer.type], self._transaction.today
+        kind, today = _KINDS[offer.type], self.transaction.today
         is_theirs = kind == "preference" or content.startswith(OWNER)
         memory = Memory.fresh(
-            self._transaction.index.new_id(),
+            self.transaction.index.new_id(),
             content,
             SCORES[kind],
             today,
@@ -149,11 +149,11 @@ class Intake:
 
     @cached_property
     def _own(self) -> Neighbours:
-        return Neighbours([m for m in self._transaction.index.active() if m.voice == "owner"])
+        return Neighbours([m for m in self.transaction.index.active() if m.voice == "owner"])
 
     @cached_property
-    def _reports(self) -> Neighbours:
-        live = [m for m in self._transaction.index.memories if m.status in ("active", "proposed")]
+    def reports(self) -> Neighbours:
+        live = [m for m in self.transaction.index.memories if m.status in ("active", "proposed")]
         return Neighbours(live, of_peers=True)
 
     @cached_property
@@ -169,13 +169,13 @@ class Intake:
 
 
 @contextmanager
-def single_offer(context: Context, origin: str) -> Iterator[tuple[Intake, Transaction]]:
+def single_offer(context: Context, origin: str) -> Iterator[Intake]:
     """Open a transaction for one client's offer. A refusal is logged, and then raised."""
     refusal = None
     with changing(context) as transaction:
         intake = Intake(context, transaction)
         try:
-            yield intake, transaction
+            yield intake
         except ProposalRefusedError as error:
             intake.note_refusal(origin, error.reason)
             refusal = error
@@ -190,7 +190,7 @@ def reindex(context: Context) -> None:
 
 
 def storable(content: str) -> str:
-    """The content, unless it is of a kind that no file of ours may hold."""
+    """Return the cleaned content, or refuse it if no file of ours may hold it."""
     if len(content) > MAX_CONTENT_CHARS:
         raise ProposalRefusedError("too_large")
     if not (text := private_tags.cut(clean(content))):
@@ -203,7 +203,7 @@ def storable(content: str) -> str:
 
 
 def as_memory(said: str, at: datetime) -> str:
-    """With "yesterday" as a date, so that statements of different days can be compared."""
+    """Reword it as a memory, with "yesterday" as a date, so that days can be compared."""
     return _dated(said, at.date())
 
 
@@ -221,7 +221,7 @@ def fingerprint(transaction: Transaction, content: str) -> str:
 
 
 def _join(memory: Memory, source: Source) -> Outcome:
-    """Only evidence is added: repetition neither strengthens a proposal nor prolongs its life."""
+    """Add the source as evidence. Repetition neither strengthens nor prolongs a proposal."""
     own = [s for s in memory.sources if (s.session, s.signer) == (source.session, source.signer)]
     is_copy = any(s.quote and corroboration.same_words(s.quote, source.quote) for s in own)
     if is_copy or len(own) >= _WORDINGS_PER_SENDER:

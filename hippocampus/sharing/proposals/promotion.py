@@ -1,4 +1,4 @@
-"""When a peer's words come into use, and when they go out of it again."""
+"""Promotes proposals that are corroborated or accepted, and demotes them again."""
 
 import re
 from collections.abc import Iterator
@@ -27,8 +27,6 @@ _OWNERS_NAME = re.compile(r"User(?:'s (?:first |full )?name is| is called| goes 
 
 
 class Promoter:
-    """Weighs the proposals of one transaction's index."""
-
     def __init__(
         self, context: Context, transaction: Transaction, keyring: Keyring | None = None
     ) -> None:
@@ -47,7 +45,7 @@ class Promoter:
         return corroboration.weigh(given, self._policy)
 
     def objections(self, memory: Memory) -> list[Memory]:
-        """What the owner said, sealed or vouched for that cannot hold together with it."""
+        """List what the owner said, sealed or accepted that contradicts the memory."""
         content = self._owners_name.sub(OWNER, memory.content)
         accepted = [m for m in self._rivals(memory) if not _is_only_corroborated(m)]
         opposed = {
@@ -73,7 +71,7 @@ class Promoter:
         return promoted
 
     def promote(self, memory: Memory, by: Literal["owner", "corroboration"]) -> None:
-        """It may replace other peers' words, but never the owner's."""
+        """Activate a proposal. It may supersede other peers' words, but never the owner's."""
         for rival in self._rivals(memory):
             supersede(rival, memory)
             rival.superseded_at = self._transaction.now
@@ -85,7 +83,7 @@ class Promoter:
         audit.record(self._transaction, "promote", memory=memory.id, by=by)
 
     def demote_contradicted(self) -> list[str]:
-        """A sealed note or an edit overrules too, though neither passes the reconciler."""
+        """Demote what the owner contradicts, even in a sealed note or by an edit."""
         return [
             self._demote(m, "the owner's words")
             for m in self._only_corroborated()
@@ -106,7 +104,7 @@ class Promoter:
         return memory.id
 
     def _support(self, memory: Memory) -> list[Source]:
-        """A proposal that says the same with more detail supports it too."""
+        """List the signed sources that say the same, with or without more detail."""
         near = self._reports.of(statements.cues(memory.content), None, COMPARED)
         holders = [memory, *(m for m in near if m is not memory)]
         return [
@@ -121,7 +119,7 @@ class Promoter:
         ]
 
     def _credit_supporters(self, memory: Memory) -> None:
-        """Without the quotes of other proposals, which must go when those do."""
+        """Add the supporters as sources, without quotes, which must go with their proposals."""
         known = {(source.session, source.message) for source in memory.sources}
         others = [s for s in self._support(memory) if (s.session, s.message) not in known]
         memory.sources += [replace(source, quote="") for source in others]
@@ -158,12 +156,12 @@ class Promoter:
 
     @cached_property
     def _owners_name(self) -> re.Pattern[str]:
-        """Other agents may call the owner by name."""
+        """A pattern for the owner's name, by which other agents may call them."""
         own = (m for m in self._memories if m.voice == "owner" and m.status == "active")
         names = [found[1] for m in own if (found := _OWNERS_NAME.match(m.content))]
         return re.compile(rf"\b(?:{'|'.join([*names, OWNER])})\b")
 
 
 def _is_only_corroborated(memory: Memory) -> bool:
-    """In use, although the owner has vouched neither for it nor for its source."""
+    """Tell if it is active although the owner vouched neither for it nor for its source."""
     return memory.promoted_by == "corroboration" and not memory.pinned

@@ -1,16 +1,20 @@
-"""The owner's say over who may sign proposals."""
+"""Adds, rotates and revokes senders, and schedules the inbox job while there are any."""
 
 import secrets
+import shlex
 from dataclasses import dataclass
 from datetime import datetime
 
+from hippocampus.openclaw import cron
+from hippocampus.openclaw.command import HostError, OpenClaw
+from hippocampus.openclaw.steps import Applied, own_command, take
 from hippocampus.records.errors import BadInputError
 from hippocampus.records.proposals import sender_name
 from hippocampus.sharing import corroboration
-from hippocampus.sharing.proposals import inbox_job
 from hippocampus.sharing.proposals.intake import reindex
 from hippocampus.sharing.proposals.promotion import Promoter
 from hippocampus.storage import audit, files
+from hippocampus.storage.layout import Layout
 from hippocampus.storage.senders import Keyring, Sender
 from hippocampus.storage.store import Transaction
 from hippocampus.workspace import Context
@@ -46,7 +50,7 @@ class Revoked:
 
 
 def add(context: Context, typed: str, *, key: str | None = None, schedule: bool = True) -> Issued:
-    """`key` is for a sender that already has one."""
+    """Register a sender, with a new key unless it brings its own."""
     context.require("capture")
     name = sender_name(typed)
     if not 0 < len(name) <= _MAX_NAME_CHARS or any(mark in typed for mark in "/\\"):
@@ -71,12 +75,12 @@ def add(context: Context, typed: str, *, key: str | None = None, schedule: bool 
     if context.consent().is_revoked("share"):
         context.console.notify("Proposals are refused until `hippocampus consent grant share`.")
     if schedule:
-        inbox_job.settle(context)
+        _schedule_inbox_job(context)
     return issued
 
 
 def rotate(context: Context, typed: str, *, key: str | None = None) -> Issued:
-    """The old key stops working at once. What it signed before still counts, as the same sender."""
+    """Replace a sender's key at once. What the old one signed still counts as theirs."""
     context.require_store()
     with changing(context) as transaction:
         keyring = Keyring(context.layout)
@@ -101,7 +105,7 @@ def revoke(context: Context, typed: str) -> Revoked:
         demoted = promoter.demote_unsupported(keyring.senders[name].key_id)
     reindex(context)
     if not keyring.active:
-        inbox_job.settle(context)
+        _schedule_inbox_job(context)
     return Revoked(name, demoted)
 
 
@@ -144,3 +148,34 @@ def _issue(transaction: Transaction, keyring: Keyring, name: str, key: str | Non
         files.make_folder(folder)
     keyring.set_key(transaction, name, key)
     return Issued(name, key, str(layout.inbox), str(layout.receipts))
+
+
+def _schedule_inbox_job(context: Context) -> None:
+    """Add or remove the inbox job, and touch no other."""
+    wanted, settings = inbox_jobs(context.layout), context.settings()
+    config = None if settings.standalone else context.host()
+    host = OpenClaw.find(config.state, settings.host_command) if config else None
+    if not host or not config:
+        for job in wanted:
+            context.console.notify(
+                "No host runs this store's jobs. Run `hippocampus inbox` to read the inbox, or "
+                f"add this line to your crontab:\n  {job.schedule} {shlex.join(job.argv)}"
+            )
+        return
+    applied = Applied()
+    try:
+        present = [job for job in cron.our_jobs(host, config.agent) if job["name"] == cron.INBOX]
+        steps = cron.plan(host, config.agent, wanted, present)
+        take(context.console.notify, steps, applied, dry_run=False)
+    except HostError as error:
+        applied.failed.append(
+            f"Could not list the host's jobs: {error}\n  Start the gateway and run "
+            f"`hippocampus install` to {'schedule' if wanted else 'remove'} {cron.INBOX}."
+        )
+    for failure in applied.failed:
+        context.console.notify(failure)
+
+
+def inbox_jobs(layout: Layout) -> list[cron.Job]:
+    argv = [*own_command(), "--workspace", str(layout.workspace), "inbox"]
+    return [cron.Job(cron.INBOX, "*/30 * * * *", argv)] if Keyring(layout).active else []
