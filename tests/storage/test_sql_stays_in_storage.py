@@ -12,8 +12,6 @@ SQL = re.compile(
     r"|delete\s+from\s+\w+(?:\s+where|\s*$)|create\s+(?:\w+\s+)?(?:table|index)\s|pragma\s)",
     re.IGNORECASE | re.DOTALL,
 )
-# It still has one statement of its own.
-EXCEPTIONS = {"admin/doctor/cache.py"}
 
 
 def holds_sql(path):
@@ -30,4 +28,4 @@ def test_no_other_package_holds_the_stores_sql():
 
     assert "storage/search_index/cache.py" in found  # Otherwise the last line proves nothing.
     # `openclaw` reads the host's databases, which are not the store.
-    assert {name for name in found if not name.startswith(("storage/", "openclaw/"))} <= EXCEPTIONS
+    assert {name for name in found if not name.startswith(("storage/", "openclaw/"))} == set()
