@@ -19,7 +19,7 @@ ENVIRONMENT = ROOT / ".venv"
 TOOLS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
 OLDEST_PYTHON = (3, 11)
 # `.ci/run` adds these.
-QUICK_TIER = "not (host or browser or server or llm or packaging or slow)"
+QUICK_TIER = "not (host or node or browser or server or llm or packaging or slow)"
 
 
 def require(step: str, remedy: str, *command: object) -> None:

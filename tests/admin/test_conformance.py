@@ -92,6 +92,7 @@ BROKEN_GUARDS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "place", "guard", "broken", "why"),
     BROKEN_GUARDS,
@@ -110,6 +111,7 @@ def set_strict_value(monkeypatch, threshold, value):
     monkeypatch.setitem(REGISTRY, threshold, dataclasses.replace(REGISTRY[threshold], strict=value))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "threshold", "value", "why"),
     [

@@ -12,6 +12,8 @@ from hippocampus.openclaw import plugin_notes
 from tests.support.transcripts import SENT_MS, SqliteHost
 from tests.support.workspace import COMMAND, ROOT, absent
 
+pytestmark = pytest.mark.node
+
 DRIVER = Path(__file__).parents[1] / "support" / "plugin_host.mjs"
 LOCAL = {"agentId": "main", "trigger": "user", "sessionKey": "agent:main:main"}
 OWNER = LOCAL | {"channel": "telegram", "senderId": "1001", "chatId": "1001"}
