@@ -37,6 +37,7 @@ def snapshot(folder):
     return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
 
 
+@pytest.mark.slow
 def test_all_pass_and_nothing_of_the_users_is_touched(ws, vault, monkeypatch):
     (ws.folder / "tmp").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(ws.folder / "tmp"))

@@ -10,6 +10,8 @@ import pytest
 from hippocampus.openclaw import skill
 from tests.support.workspace import ROOT
 
+pytestmark = pytest.mark.packaging
+
 FACTS = ["I keep bees.", "I love herring.", "My sister is called Ines."]
 
 

@@ -18,6 +18,7 @@ def told(ws):
     return tell(ws)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "damaged",
     [

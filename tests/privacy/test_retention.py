@@ -39,6 +39,7 @@ def brief(request, bare, clock):
     return bare
 
 
+@pytest.mark.slow
 def test_a_standard_store_warns_then_archives_on_day_180(bare, live):
     bare.run("install", "--yes", "--standalone")
     chat = bare.chat(FACT, "> Pickled, I hope.", "I am allergic to quince.", days_ago=400)
@@ -81,6 +82,7 @@ def test_recall_never_extends_retention(brief, live):
     assert brief.contents() == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", [["renew", "mem_001"], ["renew", "--all"], ["remember", FACT]])
 def test_renewing_or_restating_starts_the_period_afresh(brief, live, how):
     live(19)
@@ -106,6 +108,7 @@ def test_days_of_rest_count_for_neither_retention_nor_decay(brief, live, clock):
     assert brief.contents() == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("has_run_a_job", [True, False])
 def test_a_jump_forward_destroys_nothing_and_says_so(brief, live, clock, has_run_a_job):
     if has_run_a_job:

@@ -75,6 +75,7 @@ def test_no_damage_to_a_cache_changes_an_answer_or_outlasts_the_jobs(used, damag
         gc.collect(0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("damage", ["truncated", "garbage", "half garbage"])
 def test_an_erasure_leaves_no_trace_in_damaged_caches(used, damage):
     gc.collect()
@@ -84,6 +85,7 @@ def test_an_erasure_leaves_no_trace_in_damaged_caches(used, damage):
     assert used.holding("quince") == []
 
 
+@pytest.mark.slow
 def test_a_torn_last_line_loses_nothing_and_stops_nothing(used):
     disk, expected = Disk(used.folder), answers(used)
     whole, torn = disk.snapshot(), sorted(used.root.rglob("*.jsonl"))
@@ -110,6 +112,7 @@ def unwritable(request, used):
     }[request.param]
 
 
+@pytest.mark.slow
 def test_where_nothing_can_be_written_a_change_fails_plainly_and_loses_nothing(used, unwritable):
     before = {path: path.read_bytes() for path in open_workspace().layout.files("source")}
     changes = [["remember", "I own a canoe"], ["forget", "--match", "quince", "--yes"]]
@@ -121,6 +124,7 @@ def test_where_nothing_can_be_written_a_change_fails_plainly_and_loses_nothing(u
     used.run(*changes[0])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("caches", ["current", "deleted"])
 def test_where_nothing_can_be_written_reading_still_works(used, unwritable, caches):
     gc.collect()

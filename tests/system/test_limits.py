@@ -109,6 +109,7 @@ CASES = [
 ]
 
 
+@pytest.mark.slow
 def test_input_past_each_limit_is_refused_under_a_memory_cap(ws):
     ws.host.mkdir()
     (ws.host / "openclaw.json").write_text("{}")

@@ -186,12 +186,14 @@ def live(vault, days):
         vault.ws.run("inbox")
 
 
+@pytest.mark.slow
 def test_with_no_plan_absence_erases_nothing(ws, vault):
     vault.wait(days=3000)
     live(vault, 50)
     assert not vault.status()["locked"] and ws.holding("quince")
 
 
+@pytest.mark.slow
 def test_absence_warns_then_locks_then_erases_however_far_the_clock_jumps(ws, vault):
     vault.as_owner("vault", "succession", "--after-days", 60, "--then", "erase")
     vault.wait(days=58)
@@ -207,6 +209,7 @@ def test_absence_warns_then_locks_then_erases_however_far_the_clock_jumps(ws, va
     assert not (ws.home / "vault").exists() and ws.holding("quince") == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sign", ["chat", "still-here", "a turn while locked"])
 def test_a_sign_of_the_owner_starts_the_period_again(ws, vault, sign):
     vault.as_owner("vault", "succession", "--after-days", 30, "--then", "erase")
@@ -222,6 +225,7 @@ def test_a_sign_of_the_owner_starts_the_period_again(ws, vault, sign):
     assert vault.status()["stage"] == "present"
 
 
+@pytest.mark.slow
 def test_a_plan_to_recover_stands_for_the_owners_consent(ws, council):
     council.as_owner("vault", "succession", "--after-days", 30, "--then", "recover")
     council.ripe_recovery("cai", "pia")
