@@ -5,7 +5,7 @@ import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
-from functools import cached_property
+from functools import cache, cached_property
 from importlib import resources
 from typing import Any
 
@@ -131,11 +131,16 @@ def _top_half(
 
 
 def _fill(template: str, **values: Any) -> bytes:
+    return _template(template).render(values).encode(errors="replace")
+
+
+@cache
+def _template(name: str) -> jinja2.Template:
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters |= {"counted": count, "day": lambda day: f"{day.day} {day:%b}"}
-    return environment.from_string(_source(template)).render(values).encode(errors="replace")
+    return environment.from_string(_source(name))
 
 
 def _source(name: str) -> str:
