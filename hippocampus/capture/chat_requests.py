@@ -45,7 +45,7 @@ def forget(
         return _question(asked_in, ["their message before it"], _UNCLEAR)
     records = Records.read(transaction)
     earlier = records.without(Plan(turns=[asked_in]), until=asked_in.timestamp)
-    memories = [memory for memory in earlier.memories if not memory.lesson]
+    memories = [memory for memory in earlier.memories if memory.is_fact]
     meant = _memories_meant(request, memories, finder)
     own_turns = [turn for turn in earlier.turns if turn.voice == "owner" and not turn.speaker]
     mentions = [turn for turn in own_turns if request.is_named_by(turn.text)]

@@ -101,7 +101,7 @@ class Merger:
 
     def _pair_by_meaning(self) -> None:
         """Match restatements and rivals across the stores; each has already judged its own."""
-        waiting = [m for m in self._unmatched() if m.status == "active" and not m.lesson]
+        waiting = [m for m in self._unmatched() if m.status == "active" and m.is_fact]
         live = [m for m in self._unpaired.values() if m.status == "active"]
         if not waiting or not live:
             return
@@ -155,16 +155,10 @@ class Merger:
     def _translate(self, memory: Memory) -> None:
         """Rewrite a memory's ids as this store's, dropping links to any that did not arrive."""
         ids = self._result.ids
-
-        def here(links: list[str]) -> list[str]:
-            return list(dict.fromkeys(ids[link] for link in links if link in ids))
-
         memory.id = ids[memory.id]
         memory.superseded_by = ids.get(memory.superseded_by or "")
-        memory.kept_beside = here(memory.kept_beside)
-        if lesson := memory.lesson:
-            for links in (lesson.came_from, lesson.rhymes_with, lesson.changes):
-                links[:] = here(links)
+        for links in memory.links:
+            links[:] = dict.fromkeys(ids[link] for link in links if link in ids)
         memory.sources = [
             replace(source, message=edit_of(ids[old]))
             if (old := edited_id(source)) in ids
@@ -197,7 +191,7 @@ class Merger:
         reports = [m for m in reported if m.voice == "peer" and m.status == "active"]
         neighbours = Neighbours(reports, of_peers=True)
         for memory in said if reports else ():
-            if (memory.voice, memory.status) != ("owner", "active") or memory.lesson:
+            if (memory.voice, memory.status) != ("owner", "active") or not memory.is_fact:
                 continue
             for report in neighbours.of(statements.cues(memory.content), None, _COMPARED):
                 is_accepted = report.promoted_by == "owner"
@@ -216,4 +210,4 @@ class Merger:
 
 def _statement(memory: Memory) -> object:
     said = " ".join(words(memory.content)) or memory.content
-    return said, memory.speaker, memory.voice, memory.event_date, bool(memory.lesson)
+    return said, memory.speaker, memory.voice, memory.event_date, memory.is_fact

@@ -22,8 +22,7 @@ class Neighbours:
             self.add(memory)
 
     def add(self, memory: Memory) -> None:
-        # No fact restates or replaces a lesson.
-        if memory.lesson or (memory.voice == "peer") != self._of_peers:
+        if not memory.is_fact or (memory.voice == "peer") != self._of_peers:
             return
         postings = self._standing if memory.standing else self._postings
         for term in _terms(" ".join([memory.content, *memory.keywords]), memory.speaker):

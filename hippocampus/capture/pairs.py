@@ -27,7 +27,7 @@ def find(index: Index, meaning: Meaning) -> Pairs:
     for later in sorted(index.active(), key=lambda memory: memory.last_said):
         claim = claim_of(later.content, later.speaker)
         cues = search_text(later.content, later.speaker)
-        for earlier in () if later.lesson else seen.of(cues, later.speaker, _COMPARED):
+        for earlier in seen.of(cues, later.speaker, _COMPARED) if later.is_fact else ():
             if earlier.voice != later.voice or earlier.id in later.kept_beside:
                 continue
             known = claim_of(earlier.content, earlier.speaker)
@@ -57,10 +57,8 @@ def merge(index: Index, kept: Memory, other: Memory) -> None:
     kept.sensitive = kept.sensitive or other.sensitive
     # No `superseded_at`: nothing has changed, so nothing that rests on it is in doubt.
     other.status, other.superseded_by, other.pinned = "superseded", kept.id, False
-    for lesson in (memory.lesson for memory in index.memories if memory.lesson):
-        lesson.came_from = list(
-            dict.fromkeys(kept.id if m == other.id else m for m in lesson.came_from)
-        )
+    for memory in index.memories:
+        memory.replace_origin(other.id, kept.id)
 
 
 def _are_near(one: Claim, other: Claim, meaning: Meaning) -> bool:

@@ -54,12 +54,7 @@ def combine(ours: Memory, theirs: Memory, labels: Labels) -> list[tuple[str, str
     promoters = ours.promoted_by, theirs.promoted_by
     ours.promoted_by = "owner" if "owner" in promoters else promoters[0] or promoters[1]
     ours.pinned = (ours.pinned or theirs.pinned) and ours.status != "superseded"
-    ours.kept_beside = _union(ours.kept_beside, theirs.kept_beside, ours.id)
-    if (lesson := ours.lesson) and (other := theirs.lesson):
-        lesson.reviewed = max(lesson.reviewed, other.reviewed)
-        lesson.came_from = _union(lesson.came_from, other.came_from, ours.id)
-        lesson.rhymes_with = _union(lesson.rhymes_with, other.rhymes_with, ours.id)
-        lesson.changes = _union(lesson.changes, other.changes, ours.id)
+    ours.merge_links(theirs)
     return disputes
 
 
@@ -98,7 +93,3 @@ def _progress(memory: Memory) -> tuple[bool, date, bool]:
 
 def _identity(source: Source) -> object:
     return source.turn.partition(".")[0] or (source.session, source.timestamp or source.message)
-
-
-def _union(ours: list[str], theirs: list[str], own_id: str) -> list[str]:
-    return ours + [link for link in theirs if link not in ours and link != own_id]

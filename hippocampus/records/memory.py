@@ -128,6 +128,30 @@ class Memory(Struct, kw_only=True, rename="camel", omit_defaults=True):
         )
 
     @property
+    def is_fact(self) -> bool:
+        """False for a lesson, which no fact restates or replaces."""
+        return not self.lesson
+
+    @property
+    def links(self) -> list[list[str]]:
+        """The lists that hold other memories' ids, to be changed in place."""
+        if not (lesson := self.lesson):
+            return [self.kept_beside]
+        return [self.kept_beside, lesson.came_from, lesson.rhymes_with, lesson.changes]
+
+    def merge_links(self, other: "Memory") -> None:
+        """Take the links, and a lesson's later review, from another store's copy."""
+        for ours, theirs in zip(self.links, other.links, strict=False):
+            ours += [link for link in theirs if link not in ours and link != self.id]
+        if self.lesson and other.lesson:
+            self.lesson.reviewed = max(self.lesson.reviewed, other.lesson.reviewed)
+
+    def replace_origin(self, old: str, new: str) -> None:
+        """Make a lesson that came from one memory come from another."""
+        if lesson := self.lesson:
+            lesson.came_from = list(dict.fromkeys(new if m == old else m for m in lesson.came_from))
+
+    @property
     def proposers(self) -> list[str]:
         """The names of the senders and clients that proposed it."""
         places = (source.session.partition(":") for source in self.sources)
