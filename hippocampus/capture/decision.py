@@ -1,5 +1,6 @@
 """What a decider is given, and what it gives back."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 from datetime import date
 from typing import Literal
@@ -11,7 +12,7 @@ from hippocampus.records.turn import Turn
 MAX_FACT_CHARS = 400
 MAX_QUOTE_CHARS = 600
 
-Action = Literal["create", "reinforce", "supersede"]
+Action = Literal["create", "reinforce", "supersede", "correct", "end"]
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,8 @@ class Fact:
     corrects: bool = False
     event_date: date | None = None
     until: date | None = None
+    topic: str = ""
+    cues: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -53,3 +56,7 @@ class Decision:
     fact: Fact
     action: Action = "create"
     target: str | None = None
+    # The earlier turns that `turn` needs in order to state the fact, each with its quote.
+    support: tuple[tuple[Turn, str], ...] = ()
+    # The memories that a model compared the fact with. About these, its word is taken.
+    compared: Container[str] = frozenset()

@@ -57,8 +57,11 @@ class Reconciler:
         return variety.measure(core, floor=self._policy.plurality)
 
     def apply(self, decision: Decision) -> Memory | None:
-        """Return the memory that now holds the fact; None if the agent only repeated one."""
+        """Return the memory that now holds the fact, if any does."""
         turn, fact = decision.turn, decision.fact
+        if decision.action == "end" and decision.target:
+            self._end(self._index.get(decision.target), turn)
+            return None
         claim = claim_of(fact.content, turn.speaker)
         cues = claims.search_text(fact.content, turn.speaker)
         nearby = self._neighbours.of(cues, turn.speaker, _CANDIDATES)
@@ -67,12 +70,14 @@ class Reconciler:
         related = [
             (memory, found)
             for memory in nearby
-            if memory.voice == turn.voice and (found := self._relation(decision, claim, memory))
+            if memory.voice == turn.voice
+            and memory.id != decision.target
+            and (memory.id not in decision.compared or memory.content == fact.content)
+            and (found := self._relation(decision, claim, memory))
         ]
         if decision.target:
             target = self._index.get(decision.target)
-            if target.status == "active" and all(memory is not target for memory, _ in related):
-                related.append((target, "same" if decision.action == "reinforce" else "replaces"))
+            related.insert(0, (target, _named_relation(decision, target)))
         for memory, found in related:
             if found in ("same", "refines") and self._still_covers(memory, decision.turn):
                 self._restate(memory, decision, reword=found == "refines")
@@ -84,6 +89,13 @@ class Reconciler:
         if memory.status == "active" and turn.voice == "owner" and not turn.speaker:
             self._overrule_peers(memory, cues, day_of(turn.said))
         return memory
+
+    def _end(self, memory: Memory, turn: Turn) -> None:
+        """Retire a memory that nothing replaces, unless it has been said again since."""
+        is_newer = turn.said >= self._comparable_time(turn, memory.last_said)
+        if is_newer and memory.status in ("active", "archived"):
+            memory.status, memory.superseded_at, memory.pinned = "superseded", turn.said, False
+            self._changes.superseded += 1
 
     def _overrule_peers(self, memory: Memory, cues: str, said: date) -> None:
         """Supersede the other agents' reports that the owner's words contradict or repeat."""
@@ -155,12 +167,14 @@ class Reconciler:
             keywords=keywords_of(fact.content, turn.speaker),
             strength=SCORES[fact.kind],
             status="active",
-            sources=[_source(decision)],
+            sources=_sources(decision),
             confirmed=self._today,
             voice=turn.voice,
             speaker=turn.speaker,
             standing=standing and turn.voice == "owner",
             sensitive=self._sensitivity.holds(fact.content),
+            topic=fact.topic,
+            cues=list(fact.cues),
             event_date=fact.event_date,
             until=fact.until,
         )
@@ -174,13 +188,18 @@ class Reconciler:
         turn, fact = decision.turn, decision.fact
         if reword and memory.status == "active":
             memory.content, memory.keywords = fact.content, keywords_of(fact.content, turn.speaker)
+            memory.sensitive |= self._sensitivity.holds(fact.content)
+            if fact.event_date:
+                memory.event_date, memory.until = fact.event_date, fact.until
             self._neighbours.add(memory)
+        if fact.cues and (reword or not memory.cues):
+            memory.topic, memory.cues = fact.topic, list(fact.cues)
         original = turn.ref.partition(".")[0]  # An edited message is still one source.
         if any(source.turn.partition(".")[0] == original for source in memory.sources):
             return
-        sources = sorted(
-            [*memory.sources, _source(decision)], key=lambda s: s.said or memory.first_said
-        )
+        cited = {source.turn for source in memory.sources}
+        added = [source for source in _sources(decision) if source.turn not in cited]
+        sources = sorted([*memory.sources, *added], key=lambda s: s.said or memory.first_said)
         memory.sources = sources[:1] + sources[1:][1 - _MAX_SOURCES :]
         memory.created = min(memory.created, day_of(turn.said))
         if memory.status == "superseded" or turn.voice != "owner":
@@ -236,5 +255,17 @@ def keywords_of(content: str, speaker: str | None = None) -> list[str]:
     return list(dict.fromkeys([*own[:_KEYWORDS], *topics]))
 
 
-def _source(decision: Decision) -> Source:
-    return Source.of(decision.turn, shorten(decision.fact.quote, MAX_QUOTE_CHARS))
+def _named_relation(decision: Decision, target: Memory) -> Relation:
+    """Return how a fact bears on the memory that the decider named."""
+    if decision.fact.content == target.content:
+        return "same"
+    return "refines" if decision.action == "reinforce" else "replaces"
+
+
+def _sources(decision: Decision) -> list[Source]:
+    lead = decision.turn
+    support = [
+        Source.of(turn, shorten(quote, MAX_QUOTE_CHARS), supports=lead.ref)
+        for turn, quote in decision.support
+    ]
+    return [*support, Source.of(lead, shorten(decision.fact.quote, MAX_QUOTE_CHARS))]

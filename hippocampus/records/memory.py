@@ -32,11 +32,13 @@ class Source(Struct, frozen=True, omit_defaults=True):
     signer: str = ""
     # When it counts as said, if `timestamp` had not come yet when it was read.
     counted_at: datetime | None = None
+    # The place of the turn that this one only completes, as a question does its short answer.
+    supports: str = ""
 
     @classmethod
-    def of(cls, turn: Turn, quote: str = "") -> "Source":
+    def of(cls, turn: Turn, quote: str = "", *, supports: str = "") -> "Source":
         counted_at = None if turn.said == turn.timestamp else turn.said
-        return cls(turn.id, turn.session, turn.timestamp, quote, turn.ref, counted_at=counted_at)
+        return cls(turn.id, turn.session, turn.timestamp, quote, turn.ref, "", counted_at, supports)
 
     @property
     def said(self) -> datetime | None:
@@ -79,6 +81,10 @@ class Memory(Struct, kw_only=True, rename="camel", omit_defaults=True):
     standing: bool = False
     pinned: bool = False
     sensitive: bool = False
+    # One or two words under which it is listed with others of its kind, such as "subscriptions".
+    topic: str = ""
+    # Things the owner might say for which it should come to mind. Searched, and never shown.
+    cues: list[str] = []
     event_date: date | None = None
     # The last day of a plan.
     until: date | None = None

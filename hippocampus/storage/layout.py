@@ -38,6 +38,7 @@ class Layout:
         self.touches = self._source(workspace / freshness.TOUCHES)
         self.state = self._source(self.home / "state.json")
         self.journal = self._source(self.home / "journal")
+        self.episodes = self._source(self.home / "episodes")
         self.tombstones = self._source(self.home / "tombstones")
         self.audit = self._source(self.home / "audit.jsonl")
         self.audit_head = self._source(self.home / "audit.head")
