@@ -48,6 +48,8 @@ class Fact:
     until: date | None = None
     topic: str = ""
     cues: tuple[str, ...] = ()
+    # It may be misread or may not last, so it stays out of the core and replaces no standing fact.
+    unsure: bool = False
 
 
 @dataclass(frozen=True)
