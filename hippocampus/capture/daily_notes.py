@@ -11,6 +11,7 @@ from hippocampus.capture.reconcile import keywords_of
 from hippocampus.capture.rules.claims import claim_of
 from hippocampus.capture.rules.meaning import Meaning
 from hippocampus.capture.rules.relations import relation
+from hippocampus.capture.stated import PASSING_VERBS
 from hippocampus.language.speech import own_sentences
 from hippocampus.language.text import is_question
 from hippocampus.language.timestamps import day_of, start_of
@@ -28,7 +29,6 @@ _ABOUT_THE_OWNER = re.compile(
     r"^(?:(?:[-*+•]|\d{1,3}[.)])\s+)?(?:\[?\d\d?:\d\d(?: ?[ap]m)?\W+)?(?:the )?(?:user|owner)\b",
     re.IGNORECASE,
 )
-_PASSING_VERBS = ("ask", "say", "want", "need", "request", "mention", "thank")
 
 
 @dataclass(frozen=True)
@@ -98,4 +98,4 @@ def _is_fact(content: str) -> bool:
         return False
     claim = claim_of(content)
     is_plain = sensitive.without_biometrics(content) == content and not claim.is_event
-    return is_plain and claim.clause is not None and claim.clause.lemma not in _PASSING_VERBS
+    return is_plain and claim.clause is not None and claim.clause.lemma not in PASSING_VERBS

@@ -135,15 +135,19 @@ def host_turns(context: Context) -> Iterator[Turn]:
         context.console.notify(failure)
 
 
+def interpreter_for(context: Context) -> Interpreter:
+    host = context.host()
+    return Interpreter.for_host(host, context.owners(), _zone(context.console, host))
+
+
 def _readings(
     context: Context, cursors: Mapping[str, Cursor], failures: list[str]
 ) -> Iterator[Reading]:
     host = context.host()
-    interpreter = Interpreter.for_host(host, context.owners(), _zone(context.console, host))
     return reader.read(
         host.agent_dir,
         cursors,
-        interpreter,
+        interpreter_for(context),
         notify=context.console.notify,
         failures=failures,
         elsewhere=session_stores.elsewhere(host),

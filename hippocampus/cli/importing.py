@@ -20,8 +20,9 @@ def import_file(
     file: Annotated[
         Path,
         Argument(
-            help="A file, zip or folder: a ChatGPT, Claude, mem0 or hippocampus export, Claude "
-            "Code or Codex transcripts, MEMORY.md and daily notes, or JSONL turns."
+            help="A file, zip or folder: a ChatGPT, Claude, mem0 or hippocampus export; OpenClaw, "
+            "Claude Code or Codex transcripts; an agent's workspace, notes or index.json; or "
+            "JSONL turns."
         ),
     ],
     dry_run: Annotated[bool, Option("--dry-run", help="Count, and write nothing.")] = False,

@@ -50,7 +50,10 @@ class Source(Struct, frozen=True, omit_defaults=True):
 
 
 # Where facts come from that another program wrote down about the owner.
-SESSIONS_OF_FACTS = ("mem0", "MEMORY.md", "daily notes")
+SESSIONS_OF_FACTS = (
+    "mem0", "MEMORY.md", "USER.md", "IDENTITY.md", "daily notes", "memory notes", "claude memory",
+    "index.json",
+)  # fmt: skip
 
 
 def second_hand(sources: list[Source]) -> str:

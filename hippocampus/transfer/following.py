@@ -2,10 +2,8 @@
 
 import hashlib
 import os
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 
 from hippocampus.records.errors import BadInputError, RefusedError
@@ -14,7 +12,9 @@ from hippocampus.storage import audit, config
 from hippocampus.storage.freshness import stamp
 from hippocampus.transfer import history
 from hippocampus.transfer.formats import documents, formats
+from hippocampus.transfer.formats.background import Background
 from hippocampus.transfer.formats.messages import Statement
+from hippocampus.transfer.formats.skips import Skips
 from hippocampus.transfer.history import Imported
 from hippocampus.workspace import Context
 from hippocampus.writer import changing
@@ -95,25 +95,26 @@ def read(context: Context, *, whole: bool = False) -> Imported:
 
 def turns(context: Context, failures: list[str]) -> Iterator[Turn]:
     """Yield every turn in the followed folders, storing none."""
+    background = history.background_of(context)
     for _, paths in _listed(context, failures):
         for path in paths:
             try:
-                yield from _turns_in(path, context.now())
+                yield from _turns_in(path, background, failures)
             except (BadInputError, OSError) as error:
                 failures.append(str(error))
 
 
-def _turns_in(path: Path, now: datetime) -> Iterator[Turn]:
-    for document in documents.in_file(path):
+def _turns_in(path: Path, background: Background, failures: list[str]) -> Iterator[Turn]:
+    for document in documents.in_file(path, background.skips, failures):
         if name := formats.recognise(document):
-            for item in formats.read(document, name, now, Counter()):
+            for item in formats.read(document, name, background):
                 yield from [item.turn()] if isinstance(item, Statement) else item
 
 
 def _listed(context: Context, failures: list[str]) -> Iterator[tuple[Path, list[Path]]]:
     for folder in _folders(context):
         try:
-            yield folder, list(history.files_in(context.layout, folder))
+            yield folder, list(history.files_in(context.layout, folder, Skips()))
         except OSError as error:
             failures.append(
                 f"The followed folder {folder} could not be read ({error.strerror}). Bring it "

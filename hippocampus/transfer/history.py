@@ -4,18 +4,22 @@ First everything passes the gate into a spool, with no lock held. Then the spool
 by day, so each file of the journal is written once however the history was ordered.
 """
 
+import re
 import sqlite3
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from copy import deepcopy
 from dataclasses import dataclass, field
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from pathlib import Path
 
+from hippocampus.capture import sources
 from hippocampus.capture.ingest import Intake, report_misdated
 from hippocampus.capture.signals import is_signal
 from hippocampus.language import requests
 from hippocampus.language.text import count
+from hippocampus.openclaw.transcripts.events import Interpreter
 from hippocampus.privacy.admission import Gate, LeftOut
 from hippocampus.privacy.sensitive import Sensitivity
 from hippocampus.records.errors import BadInputError, HippocampusError
@@ -23,14 +27,19 @@ from hippocampus.records.turn import Turn
 from hippocampus.storage import long_days, tombstones
 from hippocampus.storage.layout import Layout
 from hippocampus.storage.spool import Spool
+from hippocampus.storage.store import Transaction
 from hippocampus.storage.tombstones import Tombstones
 from hippocampus.transfer import statements
-from hippocampus.transfer.formats import documents, formats
+from hippocampus.transfer.formats import documents, formats, openclaw_session, skips
+from hippocampus.transfer.formats.background import Background
 from hippocampus.transfer.formats.documents import Document
-from hippocampus.transfer.formats.messages import Statement
+from hippocampus.transfer.formats.messages import Statement, label
+from hippocampus.transfer.formats.skips import Skip, Skips
 from hippocampus.transfer.old_requests import OldRequests
 from hippocampus.workspace import Context
 from hippocampus.writer import changing
+
+_OWNERS_NAME = re.compile(r"User(?:'s (?:full |first )?name is| is called| goes by) ([^,;(]+)")
 
 
 @dataclass
@@ -41,6 +50,9 @@ class Imported(Intake):
     # How many files there were of each format.
     formats: dict[str, int] = field(default_factory=dict)
     skipped: Counter[str] = field(default_factory=Counter)
+    # Where each of them is, up to `skips.MAX_NAMED` for a reason.
+    skipped_items: list[Skip] = field(default_factory=list)
+    left_out_items: list[Skip] = field(default_factory=list)
     # Made at once, of entries that were facts already. Turns give theirs at the next `encode`.
     memories: int = 0
     # Those of them that contradict the owner's own words, and so wait for `review`.
@@ -61,13 +73,39 @@ class Imported(Intake):
         if self.formats.keys() - {formats.OWN}:
             read = (f"{name} ({count(n, 'file')})" for name, n in self.formats.items())
             text += f"\nRead as {', '.join(read)}."
-        return text + "".join(f"\nSkipped {n:,}: {why}." for why, n in self.skipped.most_common())
+        named = {skip.reason for skip in self.left_out_items}
+        placed = {why: n for why, n in self.left_out.items() if why in named}
+        text += skips.listing("Skipped", self.skipped, self.skipped_items)
+        if any(
+            s.reason == documents.OTHER_KIND and s.file.endswith(".md") for s in self.skipped_items
+        ):
+            text += "\nTo read other markdown as memory, import that file on its own."
+        text += skips.listing("Left out", placed, self.left_out_items)
+        if "someone else's words" in placed:
+            text += (
+                "\nIf some are yours, set `hippocampus config owners CHANNEL:ID` and import again."
+            )
+        return text
 
 
-def files_in(layout: Layout, folder: Path) -> Iterator[Path]:
+def files_in(layout: Layout, folder: Path, passed: Skips) -> Iterator[Path]:
     """Yield a folder's files, except those of this store, which must not import itself."""
     ours = {entry.path.resolve() for entry in layout.registry}
-    return documents.files_in(folder.resolve(), besides=ours | {layout.home.resolve()})
+    return documents.files_in(folder.resolve(), passed, besides=ours | {layout.home.resolve()})
+
+
+def background_of(context: Context) -> Background:
+    """Return what this store knows of its host and its owner, for the readers."""
+    background = Background(context.now())
+    background.sessions = {name.partition(".jsonl")[0] for name in context.store.state().cursors}
+    background.erased_on = lru_cache(maxsize=512)(partial(tombstones.keys, context.layout))
+    if context.has_host():
+        background.interpreter = partial(sources.interpreter_for, context)
+        background.knows_owners = bool(context.owners())
+        background.others_can_reach = cache(lambda: bool(context.others_can_reach()))
+    elif owners := list(context.settings().owners):
+        background.interpreter, background.knows_owners = partial(Interpreter, owners), True
+    return background
 
 
 def take(
@@ -78,11 +116,13 @@ def take(
     chosen: bool = False,
     unopened: set[Path] | None = None,
     followed: bool = False,
+    passed: Skips | None = None,
 ) -> Imported:
     """Import files, adding those worth another try to `unopened`. `chosen`: the owner named it."""
 
     def read() -> _Import:
         run = _Import(context, dry_run=dry_run, followed=followed)
+        run.background.skips = deepcopy(passed or Skips())
         run.read(paths, chosen=chosen, unopened=set() if unopened is None else unopened)
         return run
 
@@ -122,13 +162,15 @@ class _Import:
         self.report = Imported(dry_run=dry_run)
         self.sensitivity = Sensitivity(context.embedder())
         self.agent = context.host().agent
+        self.background = background_of(context)
         self.requests = OldRequests()
+        self._refused = Skips()
+        self._is_introduced = False
         # Turns that say "remember this:". Here that makes a memory, not a sealed note.
         self.remembered: list[Turn] = []
         self._consent, self._today = context.consent(), context.today()
         self._admitting = self._consent.for_jobs() if followed else self._consent
         self._withdrawals = context.store.state().withdrawals
-        self._erased = lru_cache(maxsize=512)(partial(tombstones.keys, context.layout))
         self._statements: list[Statement] = []
         self._spool = Spool()
         self._exchanges = 0
@@ -142,17 +184,18 @@ class _Import:
         return now == (self._consent, self._withdrawals)
 
     def read(self, paths: Sequence[Path], *, chosen: bool, unopened: set[Path]) -> None:
+        passed, failures = self.background.skips, self.report.failures
         size = sum(path.stat().st_size for path in paths if path.exists())
         with self.context.console.progress("Reading", size) as advance:
             for path in paths:
                 try:
                     with self._reporting():
-                        for document in documents.in_file(path):
+                        for document in documents.in_file(path, passed, failures):
                             with self._reporting():
                                 alone = chosen and document.is_whole_file
                                 self._read_one(document, advance, chosen=alone)
                 except FileNotFoundError:
-                    self.report.skipped["a file that has gone"] += 1
+                    passed.add("a file that has gone", documents.printable(str(path)))
                 except PermissionError as error:
                     unopened.add(path)
                     self.report.failures.append(f"{error}. Check its owner and permissions.")
@@ -170,24 +213,40 @@ class _Import:
     ) -> None:
         report = self.report
         name = formats.recognise(document, chosen=chosen)
-        if not name:
-            is_zip = document.head(4) in documents.ZIP_MAGIC
-            report.skipped["a zip in a zip: unpack it" if is_zip else "a file of another kind"] += 1
+        is_deleted = name == openclaw_session.PRODUCT and ".jsonl.deleted." in document.name
+        if not name or (is_deleted and not chosen):
+            reason = "a session that was deleted" if name else formats.reason_to_pass(document)
+            self.background.skips.add(reason, document.place)
             advance(document.size)
             return
+        if name in formats.OF_NOTES:
+            self._introduce_owner()
         report.formats[name] = report.formats.get(name, 0) + 1
         watched = documents.watched(document, advance)
-        for item in formats.read(watched, name, self.context.now(), report.skipped):
+        for item in formats.read(watched, name, self.background):
             if isinstance(item, Statement):
                 self._statements.append(item)
             else:
                 # A conversation is always read from its start, so nothing is carried over.
-                self.offer(item, Gate(self._admitting, {}, self.sensitivity, self.agent))
+                gate = Gate(self._admitting, {}, self.sensitivity, self.agent)
+                self.offer(item, gate, document.place)
 
-    def offer(self, turns: Iterable[Turn], gate: Gate) -> None:
+    def _introduce_owner(self) -> None:
+        """Tell the readers, once, what the store says that the owner is called."""
+        if not self._is_introduced:
+            self._is_introduced = True
+            memories = Transaction(
+                self.context.store, self.context.now(), self._today
+            ).index.active()
+            found = (_OWNERS_NAME.match(memory.content) for memory in memories)
+            self.background.owner_names.update(one[1].strip() for one in found if one)
+
+    def offer(self, turns: Iterable[Turn], gate: Gate, file: str = "") -> None:
         exchanges: dict[str, int] = {}
         for offered in turns:
-            turn = gate.admit(offered, erased=offered.key in self._erased(str(offered.day)))
+            turn = gate.admit(
+                offered, erased=offered.key in self.background.erased_on(str(offered.day))
+            )
             if isinstance(turn, LeftOut) and turn.forget is not None:
                 self.requests.note(offered, turn.forget, exchanges.get(offered.session))
             if offered.voice != "agent" or offered.session not in exchanges:
@@ -195,6 +254,8 @@ class _Import:
                 exchanges[offered.session] = self._exchanges
             if isinstance(turn, LeftOut):
                 self.report.left_out[turn.reason] += 1
+                if file:
+                    self._refused.add(turn.reason, file, f"message {label(offered.id)}")
                 continue
             turn = turn.entering(self._today, self.context.now())
             # What another product's assistant promised does not bind this agent.
@@ -224,9 +285,18 @@ class _Import:
         if self._statements or remembered:
             gate = Gate(self._admitting, {}, self.sensitivity, self.agent)
             report.memories, report.proposed = statements.take(
-                self.context, gate, self._statements, remembered, report, dry_run=report.dry_run
+                self.context,
+                gate,
+                self._statements,
+                remembered,
+                report,
+                refused=self._refused,
+                names=self.background.owner_names,
+                dry_run=report.dry_run,
             )
-        report.left_out, report.skipped = +report.left_out, +report.skipped
+        report.left_out, report.skipped = +report.left_out, self.background.skips.counts
+        report.skipped_items = self.background.skips.named
+        report.left_out_items = self._refused.named
         report_misdated(self.context.console, report)
         for confirmation in report.confirmations:
             self.context.console.notify(confirmation)

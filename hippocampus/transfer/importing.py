@@ -8,7 +8,7 @@ from hippocampus.records.errors import BadInputError
 from hippocampus.search import indexing
 from hippocampus.storage import export_file
 from hippocampus.transfer import history, restoring
-from hippocampus.transfer.formats import chat_file, documents, formats
+from hippocampus.transfer.formats import chat_file, documents, formats, skips
 from hippocampus.transfer.history import Imported
 from hippocampus.transfer.restoring import Restored
 from hippocampus.workspace import Context
@@ -31,8 +31,10 @@ def import_path(context: Context, path: Path, *, dry_run: bool = False) -> Impor
 
 def _import(context: Context, path: Path, *, dry_run: bool) -> Imported | Restored:
     if path.is_dir():
-        found = list(history.files_in(context.layout, path))
-        return _require_something_read(path, history.take(context, found, dry_run=dry_run))
+        passed = skips.Skips()
+        found = list(history.files_in(context.layout, path, passed))
+        report = history.take(context, found, dry_run=dry_run, passed=passed)
+        return _require_something_read(path, report)
     if not path.is_file():
         raise BadInputError(f"{path} is not a file or a folder. `import` takes {formats.KNOWN}.")
     if export_file.is_export(path):
@@ -59,7 +61,10 @@ def _import_own_format(
     except BadInputError as error:
         if is_certain:
             raise
-        raise BadInputError(f"{error} `import` takes {formats.KNOWN}.") from error
+        raise BadInputError(
+            f"{path} is in no known format. `import` takes {formats.KNOWN}.\n"
+            f"If it is meant as turns: {error}"
+        ) from error
     return history.preview_own(context, chat_file.read(path))
 
 
@@ -68,7 +73,7 @@ def _require_something_read(path: Path, report: Imported) -> Imported:
     if report.failures and not was_read:
         raise BadInputError(" ".join(report.failures[:5]))
     if not report.formats:
-        reasons = "".join(f" Skipped {n:,}: {why}." for why, n in report.skipped.items())
+        reasons = skips.listing("Skipped", report.skipped, report.skipped_items)
         raise BadInputError(f"{path} holds nothing that `import` takes: {formats.KNOWN}.{reasons}")
     return report
 

@@ -7,7 +7,6 @@ import io
 import json
 import re
 import tarfile
-from collections import Counter
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache
@@ -43,6 +42,7 @@ from hippocampus.storage import (
 from hippocampus.storage.layout import Layout
 from hippocampus.storage.state import State
 from hippocampus.transfer.formats import documents, formats
+from hippocampus.transfer.formats.background import Background
 from hippocampus.vault import archive, attesting, key_files, keys, papers, policy_changes
 from hippocampus.vault.record import Request
 from hippocampus.views.dashboard import siblings
@@ -103,7 +103,7 @@ def history(sample):
     def parse(path):
         document = documents.of_file(path)
         if name := formats.recognise(document, chosen=True):
-            found = formats.read(document, name, NOW, Counter())
+            found = formats.read(document, name, Background(NOW))
             return [one if hasattr(one, "text") else list(one) for one in found]
         return None
 

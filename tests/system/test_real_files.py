@@ -4,7 +4,6 @@ import json
 import re
 import textwrap
 import unicodedata
-from collections import Counter
 from datetime import UTC, date, datetime, timedelta, timezone
 
 import msgspec
@@ -20,6 +19,7 @@ from hippocampus.storage import config, export_file, index_file, notes, own_note
 from hippocampus.storage.layout import Layout
 from hippocampus.storage.parsing import decode_loosely, dump_json
 from hippocampus.transfer.formats import chat_file, documents, markdown
+from hippocampus.transfer.formats.background import Background
 from hippocampus.views.dashboard import identity
 from hippocampus.wiring import open_workspace
 from tests.support.workspace import FIXTURES
@@ -141,7 +141,7 @@ def read_pending(path):
 
 
 def read_markdown(path):
-    return [(s.topic, s.text) for s in markdown.read(documents.of_file(path), NOW, Counter())]
+    return [(s.topic, s.text) for s in markdown.read(documents.of_file(path), Background(NOW))]
 
 
 def read_chat(path):

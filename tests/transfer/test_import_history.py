@@ -3,7 +3,6 @@
 import json
 import os
 import random
-from collections import Counter
 from datetime import UTC, datetime
 from unittest.mock import ANY
 
@@ -12,6 +11,7 @@ import pytest
 from hippocampus.storage import long_days, state
 from hippocampus.transfer import history
 from hippocampus.transfer.formats import documents, markdown
+from hippocampus.transfer.formats.background import Background
 from tests.support.histories import START, chatgpt, journal, jsonl, mem0, save, snapshot, uid
 
 HOME = chatgpt("home", "I live in Utrecht.", "> A fine city.")
@@ -310,7 +310,7 @@ def test_a_folder_gives_its_memory_notes_and_not_its_other_markdown(ws):
 def test_markdown_is_split_into_entries_under_their_topics(tmp_path, page, entries):
     (path := tmp_path / "MEMORY.md").write_text(page, "utf-8")
 
-    found = markdown.read(documents.of_file(path), datetime.now(UTC), Counter())
+    found = markdown.read(documents.of_file(path), Background(datetime.now(UTC)))
 
     assert [statement.turn().text for statement in found] == entries
 

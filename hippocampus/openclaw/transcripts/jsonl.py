@@ -106,7 +106,12 @@ def _open(path: Path) -> BinaryIO:
 
 
 def _listed(path: Path) -> dict[str, Conversation]:
-    entries = parse_json(files.read_bytes(path) or b"{}", path)
+    return listed_in(files.read_bytes(path) or b"{}", path)
+
+
+def listed_in(data: bytes, path: Path | str) -> dict[str, Conversation]:
+    """Return the conversations that a `sessions.json` lists, by session id."""
+    entries = parse_json(data, path)
     if not isinstance(entries, dict):
         raise UnknownFormatError(path, "it is not an object")
     return {

@@ -1,13 +1,15 @@
-"""The files in a folder or a zip, each opened on demand and never unpacked to disk."""
+"""The files in a folder or a zip, each opened on demand. Only an inner zip is unpacked to disk."""
 
 import io
 import json
 import os
+import shutil
+import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -16,13 +18,19 @@ from typing import IO, Any
 import zstandard
 
 from hippocampus.records.errors import BadInputError
+from hippocampus.transfer.formats.skips import Skips
 
 MAX_ZIP_BYTES = 64 * 2**30
 # A zip may expand to this size at any ratio. Past it, chat logs reach about 10 to 1.
 ANY_RATIO_BYTES, MAX_RATIO = 2**30, 200
+MAX_ZIP_DEPTH = 3
+# The most that is read at once: a zip's list of members, or a file that is parsed whole.
+MAX_WHOLE_BYTES = 64 * 2**20
 ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _NEVER_HISTORY = frozenset({".git", "node_modules", "__MACOSX", ".venv"})
+_A_TOOLS_FOLDER = "a folder of some tool's own"
+OTHER_KIND = "a file of another kind"
 
 
 @dataclass(frozen=True)
@@ -36,6 +44,10 @@ class Document:
     size: int
     ratio: float = 1.0
     is_whole_file: bool = True
+    # The names of the folders above it, innermost last.
+    folders: tuple[str, ...] = ()
+    # Finds another file of the same folder by name.
+    beside: Callable[[str], "Document | None"] = field(default=lambda _: None)
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
@@ -61,24 +73,43 @@ class Document:
         with self.open() as raw:
             return raw.read(size)
 
+    def whole(self) -> bytes:
+        data = self.head(MAX_WHOLE_BYTES + 1)
+        if len(data) > MAX_WHOLE_BYTES:
+            raise BadInputError(f"{self.place} is over {MAX_WHOLE_BYTES >> 20} MiB. Split it.")
+        return data
 
-def files_in(folder: Path, *, besides: Collection[Path] = ()) -> Iterator[Path]:
+
+def files_in(folder: Path, skips: Skips, *, besides: Collection[Path] = ()) -> Iterator[Path]:
     """Yield a folder's files, skipping links: consent to a folder does not cover their targets."""
 
     def refuse(error: OSError) -> None:
         raise error
 
+    def is_wanted(path: Path) -> bool:
+        if reason := "part of this store" if path in besides else _reason_to_pass(path):
+            skips.add(reason, printable(str(path)))
+        return not reason
+
     for parent, folders, names in os.walk(folder, onerror=refuse):
         here = Path(parent)
-        folders[:] = sorted(
-            name
-            for name in folders
-            if name not in _NEVER_HISTORY
-            and here / name not in besides
-            and os.access(here / name, os.R_OK | os.X_OK)
-        )
-        paths = (here / name for name in sorted(names))
-        yield from (p for p in paths if p not in besides and p.is_file() and not p.is_symlink())
+        folders[:] = [name for name in sorted(folders) if is_wanted(here / name)]
+        yield from filter(is_wanted, (here / name for name in sorted(names, key=_reading_order)))
+
+
+def _reason_to_pass(path: Path) -> str | None:
+    if path.is_symlink():
+        return "a link"
+    if not path.is_dir():
+        return None if path.is_file() else OTHER_KIND
+    if path.name in _NEVER_HISTORY:
+        return _A_TOOLS_FOLDER
+    return None if os.access(path, os.R_OK | os.X_OK) else "a folder that cannot be opened"
+
+
+def _reading_order(name: str) -> tuple[bool, str]:
+    """Put first the files that say who is who."""
+    return PurePosixPath(name).name.lower() not in ("user.md", "identity.md"), name
 
 
 def of_file(path: Path) -> Document:
@@ -88,33 +119,92 @@ def of_file(path: Path) -> Document:
     opener = partial(_open_zstd, path) if is_zstd else lambda: path.open("rb")
     stat = path.stat()
     modified = datetime.fromtimestamp(int(stat.st_mtime), UTC)
-    return Document(_printable(str(path)), path.name, modified, opener, stat.st_size)
+
+    def beside(name: str) -> Document | None:
+        return of_file(other) if (other := path.with_name(name)).is_file() else None
+
+    place, folders = printable(str(path)), path.absolute().parent.parts
+    return Document(place, path.name, modified, opener, stat.st_size, 1.0, True, folders, beside)
 
 
-def in_file(path: Path) -> Iterator[Document]:
-    """Yield the file itself, or the members of a zip."""
+def in_file(path: Path, skips: Skips, failures: list[str]) -> Iterator[Document]:
+    """Yield the file itself, or the members of a zip and of the zips in it."""
     document = of_file(path)
     if document.head(4) not in ZIP_MAGIC:
         yield document
         return
-    try:
-        archive = zipfile.ZipFile(path)
-    except (zipfile.BadZipFile, NotImplementedError, UnicodeError) as error:
-        raise BadInputError(
-            f"{document.place} is a damaged or unfinished zip. Download it again."
-        ) from error
-    with archive:
-        size = sum(member.file_size for member in archive.infolist())
-        if size > min(_expansion_limit(path), MAX_ZIP_BYTES):
-            raise _expands_too_far(path)
-        for member in sorted(archive.infolist(), key=lambda member: member.filename):
-            inner = PurePosixPath(member.filename.replace("\\", "/"))
-            if not member.is_dir() and _NEVER_HISTORY.isdisjoint(inner.parts):
-                place = f"{document.place}: {_printable(member.filename)}"
-                opener = partial(_open_member, archive, member, place)
-                modified, size = _modified(member, document.modified), member.compress_size
-                ratio = max(member.file_size, 1) / max(size, 1)
-                yield Document(place, inner.name, modified, opener, size, ratio, False)
+    with _Capped(io.FileIO(path)) as file:
+        yield from _Unzipper(path, skips, failures).members(file, document, 1)
+
+
+class _Capped(io.BufferedReader):
+    """Refuses a huge read, which is how `zipfile` loads a zip's whole list of members."""
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        if size and size > MAX_WHOLE_BYTES:
+            raise NotImplementedError("too many members")
+        return super().read(size)
+
+
+class _Unzipper:
+    """Opens the zips of one file. All levels share one allowance of unpacked bytes."""
+
+    def __init__(self, path: Path, skips: Skips, failures: list[str]) -> None:
+        self._path, self._skips, self._failures = path, skips, failures
+        self._room = min(_expansion_limit(path), MAX_ZIP_BYTES)
+
+    def members(self, file: IO[bytes], outer: Document, depth: int) -> Iterator[Document]:
+        try:
+            archive = zipfile.ZipFile(file)
+        except (zipfile.BadZipFile, NotImplementedError, UnicodeError, OSError) as error:
+            raise BadInputError(
+                f"{outer.place} is a damaged or unfinished zip, or lists too many files. Download "
+                "it again, or unpack it and import the folder."
+            ) from error
+        with archive:
+            size = sum(member.file_size for member in archive.infolist())
+            if size > self._room:
+                raise _expands_too_far(self._path)
+            self._room -= size
+            for member in sorted(archive.infolist(), key=lambda one: _reading_order(one.filename)):
+                if member.is_dir():
+                    continue
+                document = _of_member(archive, member, outer)
+                if not _NEVER_HISTORY.isdisjoint(document.folders):
+                    self._skips.add(_A_TOOLS_FOLDER, document.place)
+                elif not document.name.lower().endswith(".zip"):  # A .docx is a zip too.
+                    yield document
+                elif depth == MAX_ZIP_DEPTH:
+                    self._skips.add(f"over {MAX_ZIP_DEPTH} zips deep: unpack it", document.place)
+                else:
+                    yield from self._inner(document, depth + 1)
+
+    def _inner(self, document: Document, depth: int) -> Iterator[Document]:
+        """Yield an inner zip's members. It is read from its end, so it needs a file of its own."""
+        with tempfile.TemporaryFile() as copy:
+            try:
+                with document.open() as packed:
+                    shutil.copyfileobj(packed, copy)
+                copy.flush()
+                with _Capped(io.FileIO(copy.fileno(), closefd=False)) as file:
+                    yield from self.members(file, document, depth)
+            except BadInputError as error:
+                self._failures.append(str(error))
+
+
+def _of_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo, outer: Document) -> Document:
+    inner = PurePosixPath(member.filename.replace("\\", "/"))
+
+    def beside(name: str) -> Document | None:
+        other = archive.NameToInfo.get(member.filename.removesuffix(inner.name) + name)
+        return _of_member(archive, other, outer) if other else None
+
+    place = f"{outer.place}: {printable(member.filename)}"
+    opener = partial(_open_member, archive, member, place)
+    modified, size = _modified(member, outer.modified), member.compress_size
+    ratio = max(member.file_size, 1) / max(size, 1)
+    folders = inner.parent.parts
+    return Document(place, inner.name, modified, opener, size, ratio, False, folders, beside)
 
 
 def watched(document: Document, advance: Callable[[int], None]) -> Document:
@@ -178,7 +268,7 @@ def _expansion_limit(path: Path) -> int:
 
 def _expands_too_far(path: Path) -> BadInputError:
     return BadInputError(
-        f"{_printable(str(path))} expands more than {MAX_RATIO} times or past "
+        f"{printable(str(path))} expands more than {MAX_RATIO} times or past "
         f"{MAX_ZIP_BYTES >> 30} GiB. If you trust it, unpack it and import the folder."
     )
 
@@ -192,5 +282,5 @@ def _modified(member: zipfile.ZipInfo, otherwise: datetime) -> datetime:
     return said if said.year > 1980 else otherwise
 
 
-def _printable(name: str) -> str:
+def printable(name: str) -> str:
     return "".join(letter if letter.isprintable() else "?" for letter in name)

@@ -1,22 +1,25 @@
-"""MEMORY.md and daily notes: each bullet or paragraph is a statement, under its headings."""
+"""An agent's notes: each bullet or paragraph is a statement, under its headings."""
 
 import hashlib
 import re
-from collections import Counter
-from collections.abc import Iterator
-from datetime import datetime
-from itertools import pairwise, zip_longest
+from collections import defaultdict, deque
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
 from markdown_it import MarkdownIt
 
+from hippocampus.capture.stated import About
 from hippocampus.language import private_tags
 from hippocampus.language.text import clean, one_line, shorten, words
 from hippocampus.openclaw.transcripts.envelope import without_injected
 from hippocampus.records.errors import BadInputError
 from hippocampus.storage.parsing import decode
+from hippocampus.transfer.formats.background import Background
 from hippocampus.transfer.formats.documents import Document
 from hippocampus.transfer.formats.messages import Statement, moment
+from hippocampus.transfer.formats.skips import Skips
+from hippocampus.transfer.formats.subjects import Subjects
 
 PRODUCT = "markdown"
 MAX_BYTES = 8 * 2**20
@@ -41,6 +44,23 @@ _LINK = re.compile(r"\[([^\[\]]{1,300})\]\((?!https?:)[^()\s]{0,300}\)")
 _PLACEHOLDER = re.compile(
     r"[_*]?\(.*\)[_*]?|_[^_]*_|\*[^*]*\*|\[ \].*|[^~]*~~.*~~.*|(?i:last updated)\b.{0,40}"
 )
+_UNFILLED = re.compile(
+    r"[^:]{1,30}: (?:[_*]?\([^()]*\)[_*]?|\[[^\[\]]*\]|(?i:unknown|tbd|n/a|not set)\.?|[-?_.…]+)"
+)
+# The lines of the host's USER.md and IDENTITY.md that are left in most copies.
+_TEMPLATE = (
+    "The more you know, the better", "This isn't just metadata", "Save this file at the workspace",
+    "For avatars, use a workspace",
+)  # fmt: skip
+# The files of a workspace that are about one of the two, with the source that each is kept under.
+_PROFILES: dict[str, tuple[About, str]] = {
+    "user.md": ("owner", "USER.md"),
+    "identity.md": ("agent", "IDENTITY.md"),
+    "soul.md": ("agent", "IDENTITY.md"),
+}
+_LOG: tuple[About, str, bool] = ("", "daily notes", True)
+INSTRUCTIONS = ("agents.md", "soul.md", "tools.md", "heartbeat.md", "bootstrap.md", "boot.md")
+_FILE_NAME = re.compile(r"\W*(\w+\.md)\b", re.IGNORECASE)
 # A bare value under one of these would not look like a secret.
 _CREDENTIALS = re.compile(
     r"\b(?:credentials?|passwords|secrets|logins|tokens|(?:api|access|ssh) keys)\b", re.IGNORECASE
@@ -58,49 +78,66 @@ _SORTING = frozenset(
         "tuesday wednesday thursday friday saturday sunday"
     )
 )
+# Within someone's profile, so do these. They are apart since an entry's tombstone has its topic.
+_ASPECTS = _SORTING | set(
+    words("professional job location medical allergies dietary lifestyle quick overview bio your")
+)
 
 
-class _Entry(NamedTuple):
+class Entry(NamedTuple):
     # The headings and bullets above it, outermost first.
     under: list[str]
     text: str
+    line: str
 
 
-def fits(name: str, head: str, *, chosen: bool) -> bool:
-    """Say whether a file is memory notes. Unless `chosen`, its name or title has to say so."""
-    lines = [line for line in head.splitlines() if line.strip()]
-    is_named = name.lower().endswith((".md", ".markdown"))
+def fits(document: Document, head: str, *, chosen: bool) -> bool:
+    """Say whether a file is memory notes. Unless `chosen`, its name, title or folder says so."""
+    name, lines = document.name.lower(), [line for line in head.splitlines() if line.strip()]
+    is_named = name.endswith((".md", ".markdown"))
     if "\0" in head or not (is_named or any(map(_BULLET.match, lines))):
         return False
-    if chosen or (is_named and (name.lower() == "memory.md" or _DATE.match(name))):
+    if chosen or not is_named or name in INSTRUCTIONS:
+        return chosen
+    if name == "memory.md" or name in _PROFILES or _DATE.match(name) or _is_in_memory(document):
         return True
-    title = _HEADING.match(lines[0]) if lines and is_named else None
+    title = _HEADING.match(lines[0]) if lines else None
     said = words(title[2]) if title else []
     is_memory = "memory" in said and _SORTING.issuperset(said)
     return is_memory or bool(title and _DATE.match(title[2]))
 
 
-def read(document: Document, now: datetime, skipped: Counter[str]) -> Iterator[Statement]:
+def _is_in_memory(document: Document) -> bool:
+    """Say whether a note is in a `memory` folder, or in a visible folder of that."""
+    above = [name.lower() for name in document.folders[-2:]]
+    return "memory" in above and above[-1][0] != "." and document.name.lower() != "readme.md"
+
+
+def text_of(document: Document) -> str:
     data = document.head(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
         raise BadInputError(f"{document.place} is over {MAX_BYTES >> 20} MiB. Split the file.")
-    # Cut here, since a private passage may hold several entries, or their heading.
-    text = private_tags.cut(without_injected(clean(decode(data, document.place))))
-    text = _DOT_BULLET.sub(r"\1-", _NOT_PROSE.sub("", text))
-    named = _DATE.match(document.name) or _DATE.match(text.lstrip("# \n"))
+    return clean(decode(data, document.place))
+
+
+def read(document: Document, background: Background) -> Iterator[Statement]:
+    return statements(text_of(document), document, background)
+
+
+def statements(
+    text: str, document: Document, background: Background, *, is_log: bool = False
+) -> Iterator[Statement]:
+    now, opening = background.now, _prose(text).lstrip("# \n")
+    named = _DATE.match(document.name) or _DATE.match(opening)
     day = moment(named[0]) if named else None
+    is_log = is_log or bool(day)
+    whole, session, is_agents = _LOG if is_log else _kind(document, opening)
     # Not the file's own name, which may hold words that are later to be forgotten.
-    source = f"{day:%Y-%m-%d}.md" if day else "MEMORY.md"
-    entries = list(_entries(text))
-    for (under, said), following in zip_longest(entries, entries[1:]):
-        if following and following.under == [*under, said] and len(said.split()) < 3:
-            continue  # It only names the bullets below it.
-        if any(_CREDENTIALS.search(above) for above in under if len(above.split()) < 6):
-            skipped["under a heading for credentials"] += 1
-            continue
-        if _PLACEHOLDER.fullmatch(said) or said.endswith(":") or not words(said):
-            skipped["a placeholder, open task or struck-out line"] += 1
-            continue
+    source = f"{day:%Y-%m-%d}.md" if day else session
+    entries = kept_entries(text, document.place, background.skips)
+    paths = [(_without_title(entry.under), entry.text) for entry in entries]
+    subjects = Subjects(paths, whole, background, is_agents=is_agents)
+    for (under, said, line), (path, _) in zip(entries, paths, strict=True):
         dated = _DATED.match(said)
         dates = [found[0] for above in under if (found := _DATE.search(above))]
         written = moment(dated[1] if dated else dates[-1] if dates else None) or day
@@ -108,37 +145,125 @@ def read(document: Document, now: datetime, skipped: Counter[str]) -> Iterator[S
             said = said[dated.end() :]
         said = said[clock.end() :] if day and (clock := _CLOCK.match(said)) else said
         said = re.sub(r"^\[[xX]\] ", "Done: ", said)
-        topic = _topic(under)
-        digest = hashlib.blake2b(f"{topic}\0{said}".encode(), digest_size=8).hexdigest()
+        topic, (about, depth) = _topic(under), subjects.of(path)
+        digest = digest_of(topic, said)
         yield Statement(
             product=PRODUCT,
-            session="daily notes" if day else source,
+            session=session,
             id=f"{source}#{digest[:8]}",
             identity=digest,
             written=written if written and written <= now else min(document.modified, now),
             text=said,
             topic=topic,
-            is_logged=bool(day),
+            is_logged=is_log,
+            about=about,
+            subtopic=_subtopic(path[depth:], about),
+            writer="agent" if is_agents else "owner" if about == "owner" else "",
+            file=document.place,
+            entry=line,
         )
 
 
-def _topic(under: list[str]) -> str:
+def _kind(document: Document, opening: str) -> tuple[About, str, bool]:
+    """Return whom a file is about, its source, and whether an agent wrote it."""
+    titled = _FILE_NAME.match(opening)
+    for name in (document.name.lower(), titled[1].lower() if titled else ""):
+        if name in _PROFILES:
+            return *_PROFILES[name], name != "user.md"
+        if name == "memory.md":
+            return "", "MEMORY.md", True
+    is_titled = "memory" in words(opening.partition("\n")[0])
+    return "", "memory notes", is_titled or _is_in_memory(document)
+
+
+def kept_entries(text: str, place: str, skips: Skips, *, within: str = "") -> list[Entry]:
+    """Return the entries that state something, and note the others in `skips`."""
+    entries, kept = list(_entries(text)), []
+    for entry, following in zip_longest(entries, entries[1:]):
+        under, said, line = entry
+        if following and following.under == [*under, said] and len(said.split()) < 3:
+            continue  # It only names the bullets below it.
+        if reason := _reason_to_skip(under, said):
+            skips.add(reason, place, within + line)
+        else:
+            kept.append(entry)
+    return kept
+
+
+def _reason_to_skip(under: list[str], said: str) -> str | None:
+    if not said:
+        return "code or a quotation"
+    if any(_CREDENTIALS.search(above) for above in under if len(above.split()) < 6):
+        return "under a heading for credentials"
+    is_unfilled = _UNFILLED.fullmatch(said) or said.endswith(":") or said.startswith(_TEMPLATE)
+    if is_unfilled or _PLACEHOLDER.fullmatch(said) or not words(said):
+        return "a placeholder, open task or struck-out line"
+    return None
+
+
+def digest_of(topic: str, said: str) -> str:
+    return hashlib.blake2b(f"{topic}\0{said}".encode(), digest_size=8).hexdigest()
+
+
+def names_a_subject(heading: str) -> bool:
+    return any(word not in _SORTING and not word.isdigit() for word in words(heading))
+
+
+def _without_title(under: list[str]) -> tuple[str, ...]:
+    """Drop a first heading that only names the file or the day."""
+    if not under or not (said := words(under[0])):
+        return tuple(under)
+    is_plain = ("memory" in said or said[0].isdigit()) and not names_a_subject(under[0])
+    is_title = is_plain or said[-1] in ("memory", "memories") or _FILE_NAME.match(under[0])
+    return tuple(under[1:] if is_title else under)
+
+
+def _subtopic(under: Sequence[str], about: About) -> str:
+    return _topic([one for one in under if not (about and _ASPECTS.issuperset(words(one)))])
+
+
+def _topic(under: Sequence[str]) -> str:
     named = [
         above.rstrip(": ")
         for above in under
-        if any(word not in _SORTING and not word.isdigit() for word in words(above))
-        and "memory.md" not in above.lower()
+        if names_a_subject(above) and "memory.md" not in above.lower()
     ]
     return ", ".join(shorten(above, _MAX_TOPIC_CHARS) for above in named[-2:])
 
 
-def _entries(text: str) -> Iterator[_Entry]:
+def _prose(text: str) -> str:
+    # Cut here, since a private passage may hold several entries, or their heading.
+    text = private_tags.cut(without_injected(text))
+    return _DOT_BULLET.sub(r"\1-", _NOT_PROSE.sub("", text))
+
+
+def _line_names(source: str, lines: list[str]) -> list[str]:
+    """Name each line of the prose by its number in the source, from which passages were cut."""
+    numbers: dict[str, deque[int]] = defaultdict(deque)
+    for number, line in enumerate(source.split("\n"), 1):
+        numbers[line.strip(" \t•-")].append(number)
+    names, last = [], 0
+    for line in lines:
+        same = numbers[bare] if (bare := line.strip(" \t•-")) else deque()
+        while same and same[0] <= last:
+            same.popleft()
+        last = same[0] if same else last
+        names.append(f"line {last}" if same else f"after line {last}")
+    return names
+
+
+def _entries(source: str) -> Iterator[Entry]:
+    """Yield the entries in order. Code and quotations are entries without text."""
     headings: dict[int, str] = {}
     bullets: dict[int, str] = {}
     columns: list[str] = []
-    lines = text.split("\n")
-    for token, inner in pairwise(_PARSER.parse(text)):
-        line = lines[token.map[0]] if token.map else ""
+    lines = (text := _prose(source)).split("\n")
+    names = _line_names(source, lines)
+    tokens = _PARSER.parse(text)
+    for token, inner in zip(tokens, [*tokens[1:], *tokens[-1:]], strict=True):
+        line, name = (lines[token.map[0]], names[token.map[0]]) if token.map else ("", "")
+        if token.type in ("fence", "blockquote_open") and not token.level:
+            yield Entry([], "", name)
         if line.lstrip().startswith(">"):
             continue
         if token.type == "tr_open":
@@ -146,8 +271,8 @@ def _entries(text: str) -> Iterator[_Entry]:
             if not columns:
                 columns = cells
             elif words("".join(cells)):
-                row = (f"{name}: {it}" for name, it in zip(columns, cells, strict=False) if it)
-                yield _Entry(list(headings.values()), "; ".join(row))
+                row = (f"{head}: {it}" for head, it in zip(columns, cells, strict=False) if it)
+                yield Entry(list(headings.values()), "; ".join(row), name)
         elif token.type in ("heading_open", "paragraph_open") and words(inner.content):
             bullet, columns = _BULLET.match(line), []
             if token.type == "heading_open" and not bullet and "\n" not in inner.content:
@@ -162,7 +287,7 @@ def _entries(text: str) -> Iterator[_Entry]:
                 bullets = {n: above for n, above in bullets.items() if n < indent}
                 is_label = said.endswith(":") or (not bullet and _BOLD.fullmatch(block.strip()))
                 if not is_label:
-                    yield _Entry([*headings.values(), *bullets.values()], said)
+                    yield Entry([*headings.values(), *bullets.values()], said, name)
                 if bullet or is_label:
                     bullets[indent] = said
                 bullet = None

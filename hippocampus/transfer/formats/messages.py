@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
+from hippocampus.capture.stated import About
 from hippocampus.language.text import clean, one_line
 from hippocampus.language.timestamps import parse_moment
 from hippocampus.openclaw.transcripts.envelope import without_injected
+from hippocampus.records.memory import Memory
 from hippocampus.records.turn import Turn, Voice, turn_key
 
 ABANDONED = "on an abandoned branch"
@@ -59,12 +61,22 @@ class Statement:
     identity: str
     written: datetime
     text: str
-    # The heading or person that it is about, if that is not the owner.
+    # The headings or person that it stands under. The journal keeps them before the text.
     topic: str = ""
     # One of several people in the file.
     speaker: str | None = None
     # From a day's log, where much is only of that day.
     is_logged: bool = False
+    about: About = ""
+    # What is left of the topic once `about` is said, if that differs.
+    subtopic: str | None = None
+    # Who "I" is.
+    writer: About = ""
+    # From an index, where it is a memory already.
+    record: Memory | None = None
+    # Where it was found, for the report. Neither is stored.
+    file: str = ""
+    entry: str = ""
 
     def turn(self) -> Turn:
         text = f"{self.topic}: {self.text}" if self.topic else self.text

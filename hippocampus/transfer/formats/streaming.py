@@ -2,7 +2,6 @@
 
 import re
 import sys
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from itertools import chain
 from typing import IO, Any
@@ -12,6 +11,7 @@ import ijson
 from hippocampus.records.errors import BadInputError
 from hippocampus.storage.parsing import decode_loosely, parse_json
 from hippocampus.transfer.formats.documents import Document
+from hippocampus.transfer.formats.skips import Skips
 
 MAX_VALUE_CHARS = 16 * 2**20
 MAX_RECORD_BYTES = 64 * 2**20
@@ -42,7 +42,7 @@ def fields(names: str, **nested: Shape) -> Shape:
     return {**{name: {} for name in names.split()}, **nested}
 
 
-def records(document: Document, shape: Shape, skipped: Counter[str]) -> Iterator[Any]:
+def records(document: Document, shape: Shape, skips: Skips) -> Iterator[Any]:
     """Yield the items of an array, bare or wrapped, or objects that follow one another."""
     given = 0
     try:
@@ -50,7 +50,8 @@ def records(document: Document, shape: Shape, skipped: Counter[str]) -> Iterator
             for record in _Builder(document.place, text).records(shape):
                 given += 1
                 if record is _TOO_LARGE:
-                    skipped[f"a conversation of over {MAX_RECORD_BYTES >> 20} MiB"] += 1
+                    reason = f"a conversation of over {MAX_RECORD_BYTES >> 20} MiB"
+                    skips.add(reason, document.place, f"entry {given}")
                 else:
                     yield record
     except _NotJsonError as damage:
@@ -66,23 +67,25 @@ def records(document: Document, shape: Shape, skipped: Counter[str]) -> Iterator
         yield from whole[given:] if isinstance(whole, list) else ()
 
 
-def transcript(document: Document, skipped: Counter[str]) -> Iterator[dict[str, Any]]:
+def transcript(document: Document, skips: Skips) -> Iterator[dict[str, Any]]:
     """Yield JSON lines, even if a tool has indented them or made an array of them."""
     if not re.match(r"\s*(?:\[|\{\s*\n)", decode_loosely(document.head(256))):
-        return lines(document, skipped)
+        return lines(document, skips)
     everything: dict[str, Shape] = {}
     everything["*"] = everything
-    return (one for one in records(document, everything, skipped) if isinstance(one, dict))
+    return (one for one in records(document, everything, skips) if isinstance(one, dict))
 
 
-def lines(document: Document, skipped: Counter[str]) -> Iterator[dict[str, Any]]:
+def lines(document: Document, skips: Skips) -> Iterator[dict[str, Any]]:
     """Yield the object on each line, counting and skipping bad lines."""
     with document.text("surrogateescape") as text:
-        while line := text.readline(MAX_LINE_CHARS):
+        for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_CHARS), ""), 1):
             if len(line) == MAX_LINE_CHARS and not line.endswith("\n"):
                 while (rest := text.readline(_CHUNK_CHARS)) and not rest.endswith("\n"):
                     pass
-                skipped[f"a line of over {MAX_LINE_CHARS >> 20} MiB"] += 1
+                skips.add(
+                    f"a line of over {MAX_LINE_CHARS >> 20} MiB", document.place, f"line {number}"
+                )
             elif not line.isspace():
                 try:
                     record = parse_json(line.lstrip("\ufeff").encode(), document.place)
@@ -91,7 +94,8 @@ def lines(document: Document, skipped: Counter[str]) -> Iterator[dict[str, Any]]
                 if isinstance(record, dict):
                     yield record
                 else:
-                    skipped["a damaged line" if line[-1] == "\n" else "an unfinished line"] += 1
+                    reason = "a damaged line" if line[-1] == "\n" else "an unfinished line"
+                    skips.add(reason, document.place, f"line {number}")
 
 
 _TOO_LARGE = object()
