@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, tzinfo
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
@@ -115,6 +115,17 @@ class Context:
     def today(self) -> date:
         """Return the day that ages count to, which stands still during a rest."""
         return day_of(self.consent().resting_since or self.now())
+
+    def zone(self) -> tzinfo:
+        """Return the owner's time zone as the host has it, or else UTC."""
+        from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+        name = self.host().timezone() if self.has_host() else ""
+        try:
+            return ZoneInfo(name) if name else UTC
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            self.console.notify(f"The host's time zone {name!r} is unknown, so dates count in UTC.")
+            return UTC
 
     def settings(self) -> Settings:
         """Return the settings, which are parsed again only when the file has changed."""

@@ -14,13 +14,11 @@ from hippocampus.privacy import secrets
 from hippocampus.privacy.admission import Gate, LeftOut
 from hippocampus.privacy.sensitive import Sensitivity
 from hippocampus.records.errors import RefusedError
-from hippocampus.records.turn import Turn, turn_key
+from hippocampus.records.turn import COMMAND_SESSION, Turn, turn_key
 from hippocampus.storage.state import Waiting
 from hippocampus.storage.store import Transaction
 from hippocampus.storage.tombstones import Tombstones
 from hippocampus.workspace import Console, Context
-
-COMMAND_SESSION = "command-line"
 
 
 @dataclass

@@ -16,6 +16,8 @@ GROUPS: dict[str, dict[str, str]] = {
     "Everyday": {
         "recall": "",
         "about": "entities.about",
+        "diary": "diary.diary",
+        "agenda": "diary.agenda",
         "remember": "memories.remember",
         "forget": "forget.forget",
         "list": "memories.list_memories",

@@ -88,17 +88,18 @@ def _serve_plugin(context: Context) -> None:
 
     recaller = None
     for line in bounded.lines(sys.stdin, MAX_REQUEST_LINE, "stdin"):
+        answer = {"context": ""}
         try:
             request = parse_record(line.encode(), "The plugin's request", injection.Request)
             recaller = recaller or Recaller(context, embed_at_most=injection.EMBEDDED_PER_TURN)
-            block = injection.block_for(context, recaller, request)
+            answer["context"] = injection.block_for(context, recaller, request)
+            if request.opening:
+                answer["handover"] = injection.handover_for(context, recaller, request)
         except LockedError:  # The core block tells the agent.
             injection.record_turn(context, [])
-            block = ""
         except HippocampusError as error:
             context.console.notify(str(error))
-            block = ""
-        terminal.report({"context": block}, "", as_json=True)
+        terminal.report(answer, "", as_json=True)
     if recaller:
         recaller.close()
 
@@ -121,11 +122,15 @@ def record_line(result: Record, *remarks: str) -> str:
     """Format a record's text, and under it where it came from."""
     who = result.speaker or _VOICES.get(result.voice, "the owner")
     source = f"message {result.sources[0].message}" if result.kind == "turn" else result.id
-    origin = second_hand(result.sources)
+    told = f"said by {who}"
+    if origin := second_hand(result.sources):
+        told = f"imported from {origin}"
+    elif result.kind == "episode":
+        source, told = f"message {result.sources[0].message}", "a model's summary, from the diary"
     labels = [
         f"{result.said:%Y-%m-%d}",
         source,
-        f"imported from {origin}" if origin else f"said by {who}",
+        told,
         *remarks,
     ]
     if result.status == "proposed":

@@ -10,11 +10,11 @@ from hippocampus.admin import install, upkeep
 from hippocampus.client import public, support
 from hippocampus.client.sharing import Sharing
 from hippocampus.client.support import StrPath, copied, one_of
-from hippocampus.memories import decay, editing, entities
+from hippocampus.memories import decay, diary, editing, entities
 from hippocampus.memories import encode as encoding
 from hippocampus.memories import forget as forgetting
 from hippocampus.memories.notes import commands
-from hippocampus.memories.recall import Recaller
+from hippocampus.memories.recall import Recaller, caught_up
 from hippocampus.records.errors import BadInputError
 from hippocampus.records.memory import DOMAINS, Domain
 from hippocampus.search.results import Options
@@ -83,6 +83,19 @@ class Hippocampus(Sharing):
         with self._using() as context:
             found = entities.about(context, name)
             return copied(found, public.About, linked=[other.name for other in found.linked])
+
+    def diary(
+        self, day: date | str | None = None, *, week: bool = False
+    ) -> builtins.list[public.Episode]:
+        """Return a day's conversations, or a week's. By default, the last day that had one."""
+        with self._using() as context, caught_up(context) as recaller:
+            found = diary.diary(context, recaller, day, week=week)
+            return copied(found.entries, list[public.Episode])
+
+    def agenda(self, *, days: int | None = None) -> builtins.list[public.Plan]:
+        """Return the dated plans from today on, soonest first."""
+        with self._using() as context, caught_up(context) as recaller:
+            return copied(diary.agenda(context, recaller, days).plans, list[public.Plan])
 
     def get(self, id: str) -> public.Memory:
         with self._using() as context:

@@ -39,7 +39,7 @@ class Memory:
 
 @dataclass(frozen=True, kw_only=True)
 class Record:
-    """A memory, turn or note, as a search shows it."""
+    """A memory, turn, note or line of an episode, as a search shows it."""
 
     id: str
     kind: str
@@ -87,6 +87,35 @@ class About:
     mentions: list[Record]
     linked: list[str]
     suggestions: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Line:
+    kind: str
+    text: str
+    id: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Episode:
+    """One conversation, as the diary tells it."""
+
+    day: date
+    started: datetime
+    ended: datetime
+    session: str
+    group: bool
+    lines: list[Line]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    day: date
+    until: date
+    text: str
+    kind: str
+    id: str
+    said: datetime
 
 
 @dataclass(frozen=True, kw_only=True)

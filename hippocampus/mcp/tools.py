@@ -62,6 +62,18 @@ class _List(_Arguments):
     offset: Annotated[int, Meta(ge=0, description="The last page's `next_offset`.")] = 0
 
 
+class _Diary(_Arguments):
+    day: Annotated[
+        str | None,
+        Meta(description='Such as "yesterday", "monday" or 2026-03-09. Default: the latest one.'),
+    ] = None
+    week: Annotated[bool, Meta(description="The seven days up to `day`, or today.")] = False
+
+
+class _Agenda(_Arguments):
+    days: Annotated[int | None, Meta(description="Only today and this many days more.")] = None
+
+
 class _Propose(_Arguments):
     content: _Fact
     confidence: Annotated[float, Meta(ge=0, le=1, description="How sure you are; low is refused.")]
@@ -129,6 +141,22 @@ _TOOLS = (
         f"a conversation. {CHAIN} {DATA}",
         _Arguments,
         replies.CoreBlock,
+    ),
+    Tool(
+        "diary",
+        "Read the diary",
+        "What the owner's conversations of a day or week did, decided and left open, the latest "
+        f"first. For a subject rather than a day, use `recall`. {DATA}",
+        _Diary,
+        replies.Diary,
+    ),
+    Tool(
+        "agenda",
+        "See what is coming up",
+        "The dated plans that the owner has mentioned, from today on, soonest first. It is not "
+        f"their calendar: an empty day may not be free. {DATA}",
+        _Agenda,
+        replies.Agenda,
     ),
     Tool(
         "status",

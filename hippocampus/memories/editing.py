@@ -6,7 +6,6 @@ import msgspec
 
 from hippocampus.capture import ingest
 from hippocampus.capture.decision import MAX_FACT_CHARS, Decision
-from hippocampus.capture.ingest import COMMAND_SESSION
 from hippocampus.capture.reconcile import Changes, Reconciler, keywords_of, supersede
 from hippocampus.capture.rules import extract
 from hippocampus.capture.rules.meaning import Meaning
@@ -19,6 +18,7 @@ from hippocampus.privacy import secrets
 from hippocampus.privacy.sensitive import Sensitivity, without_biometrics
 from hippocampus.records.errors import BadInputError, RefusedError
 from hippocampus.records.memory import Domain, Memory, Source
+from hippocampus.records.turn import COMMAND_SESSION
 from hippocampus.search import indexing
 from hippocampus.workspace import Context
 from hippocampus.writer import changing

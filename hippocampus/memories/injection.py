@@ -9,7 +9,8 @@ import msgspec
 from msgspec import Struct
 
 from hippocampus.language import private_tags
-from hippocampus.language.text import shorten
+from hippocampus.language.text import one_line, shorten
+from hippocampus.memories import diary
 from hippocampus.memories.lessons import choosing
 from hippocampus.memories.recall import Recaller
 from hippocampus.openclaw.transcripts.envelope import bare_text
@@ -20,9 +21,11 @@ from hippocampus.search.block.filling import Block, Budget
 from hippocampus.search.read_only import if_writable
 from hippocampus.search.results import Advice, Options
 from hippocampus.search.search import Scope
-from hippocampus.storage import files, journal
+from hippocampus.storage import episodes, files, journal
 from hippocampus.storage.parsing import parse_record
+from hippocampus.storage.search_index import documents
 from hippocampus.views import core_memories, turn_block
+from hippocampus.views.diary import render_handover
 from hippocampus.workspace import Context
 from hippocampus.writer import changing
 
@@ -46,6 +49,8 @@ class Request(Struct):
     messages: list[Message] = []
     # The channel, conversation and session that the turn is in.
     place: list[str] = []
+    # It is the first turn of its conversation.
+    opening: bool = False
 
 
 class Added(Struct):
@@ -88,6 +93,18 @@ def block_for(context: Context, recaller: Recaller, request: Request) -> str:
     record_turn(context, added)
     notices = _confirmations(context) if state.confirmations else []
     return "\n".join(filter(None, [text, turn_block.render_confirmations(notices)]))
+
+
+def handover_for(context: Context, recaller: Recaller, request: Request) -> str:
+    """Say where the last conversation stopped. Call it after `block_for`, which catches up."""
+    is_excluded = context.consent().excludes("reading", [context.host().agent, *request.place])
+    if is_excluded or not context.settings().handover:
+        return ""
+    prompt = one_line(_own_words(request.prompt))
+    entry = diary.last_conversation(
+        context, recaller, request.place, lambda text: one_line(text) == prompt
+    )
+    return render_handover(entry) if entry else ""
 
 
 def _choose(scope: Scope, turn: Turn, budget: Budget) -> tuple[Block, list[Advice]]:
@@ -149,7 +166,10 @@ def last(context: Context) -> Injection | None:
     texts = {memory.id: memory.content for memory in context.store.index(context.today()).memories}
     record.at = record.added_at or record.at
     for added in record.added:
-        if added.id not in texts and "/" in added.id:
+        if added.id.startswith(documents.EPISODE_PREFIX):
+            found = episodes.read_day(context.layout, day_in(documents.episode_in(added.id)))
+            texts |= {d.id: d.content for one in found for d in documents.of_episode(one, {})}
+        elif added.id not in texts and "/" in added.id:
             texts |= {
                 turn.ref: turn.text for turn in journal.read_day(context.layout, day_in(added.id))
             }

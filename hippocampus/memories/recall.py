@@ -1,5 +1,8 @@
 """The owner's recall: catch up with the host, search, and note what was found."""
 
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
 from hippocampus.memories.searcher import Searcher, check_options
 from hippocampus.privacy.consent import Consent
 from hippocampus.records.errors import BusyError, HippocampusError
@@ -7,6 +10,7 @@ from hippocampus.search.read_only import if_writable
 from hippocampus.search.results import Answer, Options
 from hippocampus.storage import events, touches
 from hippocampus.storage.freshness import stamp
+from hippocampus.workspace import Context
 
 
 class Recaller(Searcher):
@@ -48,3 +52,11 @@ class Recaller(Searcher):
             failures = [str(error)]
         for failure in failures:
             self.notify_once(failure, failure)
+
+
+@contextmanager
+def caught_up(context: Context) -> Iterator[Recaller]:
+    """Open the store for the owner to read, with what was said since the last job."""
+    with closing(Recaller(context)) as recaller:
+        recaller.catch_up(recaller.permitted())
+        yield recaller

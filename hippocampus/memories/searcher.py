@@ -17,11 +17,10 @@ from hippocampus.records.memory import DOMAINS
 from hippocampus.search import engine, indexing
 from hippocampus.search.query import MAX_QUERY_CHARS
 from hippocampus.search.results import MAX_TOP, Answer, Options
-from hippocampus.search.search import Scope
+from hippocampus.search.search import Scope, Search
 from hippocampus.storage.search_index import sync
 from hippocampus.storage.search_index.cache import Cache, CacheInMemory, is_unwritable
 from hippocampus.storage.search_index.documents import Document
-from hippocampus.storage.search_index.journal_watch import JournalWatch
 from hippocampus.storage.search_index.vectors import VectorSearch
 from hippocampus.workspace import Context
 
@@ -44,7 +43,7 @@ class Searcher:
         self._context = context
         self._embed_at_most = embed_at_most
         self._open: tuple[Cache, VectorSearch] | None = None
-        self._watch = JournalWatch(context.layout.journal)
+        self._watch = sync.Watch(context.layout)
         self._reranker: CrossEncoder | None = None
         self._entailment_model: EntailmentModel | None = None
         self._said: set[str] = set()
@@ -88,6 +87,15 @@ class Searcher:
         )
         self.close()
         return self._with_cache(CacheInMemory, run)
+
+    def browse(self, work: Callable[[Search], T]) -> T:
+        """Run a lookup that needs no question, and so no model."""
+
+        def unranked(scope: Scope) -> T:
+            with scope.cache.reading():
+                return work(Search(scope, ""))
+
+        return self.read(unranked, Options(), by_meaning=False)
 
     def require_store(self) -> None:
         """Raise if the store is locked or gone, closing its cache so that the bytes are freed."""

@@ -26,6 +26,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tr
     core_chars: Annotated[int, Meta(ge=500, le=100_000)] = 6_000
     inject_results: Annotated[int, Meta(ge=0, le=200)] = 30
     inject_chars: Annotated[int, Meta(ge=200, le=20_000)] = 1_000
+    handover: bool = True
     embedding_model: str = "Xenova/all-MiniLM-L6-v2"
     # For search, when most of what the owner says is not in English.
     multilingual_model: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"

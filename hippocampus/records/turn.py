@@ -13,6 +13,8 @@ from hippocampus.records import future_dates
 # "system" marks cron, heartbeat and sub-agent prompts. It is never stored: it tells the guards
 # that the agent's next words answer nobody.
 Voice = Literal["owner", "guest", "agent", "system"]
+# The session of what is given to a command such as `remember`.
+COMMAND_SESSION = "command-line"
 
 
 class Turn(Struct, frozen=True, omit_defaults=True):

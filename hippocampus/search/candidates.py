@@ -10,7 +10,7 @@ from hippocampus.language.prototypes import Vectors
 from hippocampus.language.timestamps import start_of
 from hippocampus.search.query import Query
 from hippocampus.storage.search_index.cache import Cache, Window
-from hippocampus.storage.search_index.documents import Document
+from hippocampus.storage.search_index.documents import CUE_MARK, Document, length_of
 from hippocampus.storage.search_index.vectors import VectorSearch
 
 # The steps of the recall chain, in the order in which they are tried.
@@ -19,7 +19,7 @@ Step = Literal["meaning", "exact", "linked", "note"]
 _BY_WORDS, _BY_BITS, _BY_MEANING, _BY_DATE, _WITH_NEIGHBOURS = 60, 250, 50, 60, 24
 # FTS5 scores every match, so the commonest terms of a question only help to score, not to find.
 _POSTINGS_BUDGET = 6_000
-_SUCCESSORS_FOLLOWED = 20
+_SUCCESSORS_FOLLOWED, _BY_CUE_WORDS = 20, 20
 _K1, _B = 1.2, 0.5
 DATE_SLACK = timedelta(days=7)
 
@@ -37,11 +37,19 @@ class Candidate:
     passage: int = 0
     # The cosine of all its passages together.
     whole: float = 0.0
+    # The cosine of its closest cue, and the weight of the query's terms that only its cues hold.
+    cue: float = 0.0
+    cue_words: float = 0.0
     score: float = 0.0
     confidence: float = 0.0
     # Set by a step that follows the first search.
     step: Step | None = None
     via: tuple["Candidate", ...] = ()
+
+    @property
+    def nearness(self) -> float:
+        """How much the query brings it to mind. Only `cosine` tells whether it answers."""
+        return max(self.cosine, self.cue)
 
 
 class Pool:
@@ -87,7 +95,9 @@ class Pool:
         if span := self.query.span:
             days = Window(start_of(span.first), start_of(span.last) + DATE_SLACK)
             by_date = self._by_words(days, _BY_DATE) + self._cache.earliest(days, limit=_BY_DATE)
-        self._add([*by_words, *by_meaning, *by_date, *proposed])
+        marked = [CUE_MARK + term for term in self.query.terms]
+        by_cues = self._cache.matching(marked, window, by_recency=False, limit=_BY_CUE_WORDS)
+        self._add([*by_words, *by_meaning, *by_date, *by_cues, *proposed])
         leading = [*by_words[:_WITH_NEIGHBOURS], *by_meaning[: _WITH_NEIGHBOURS // 2]]
         for _ in range(2):
             turns = [self.candidates[row] for row in leading if row in self.candidates]
@@ -106,7 +116,7 @@ class Pool:
             return
         padded = [(term, f" {term} ") for term, found in self.frequency.items() if found]
         for row, session, previous, terms, document in self._cache.with_terms(new):
-            length = terms.count(" ") - 1
+            length = length_of(terms)
             damping = _K1 * (1 - _B + _B * length / self._mean_length)
             matches = {
                 term: self.idf[term] * times * (_K1 + 1) / (times + damping)
@@ -115,6 +125,9 @@ class Pool:
             }
             self.candidates[row] = Candidate(row, document, session, previous, matches, length)
             self._unmeasured.add(row)
+            if CUE_MARK in terms:
+                cued = (t for t in self.idf if t not in matches and f" {CUE_MARK}{t} " in terms)
+                self.candidates[row].cue_words = sum(self.idf[term] for term in cued)
 
     def _measure(self) -> None:
         new, self._unmeasured = self._unmeasured, set()
@@ -123,6 +136,9 @@ class Pool:
             for row in new & self._cosines.keys():
                 one = self.candidates[row]
                 one.cosine, one.passage, one.whole = self._cosines[row]
+            cued = [row for row in new if self.candidates[row].document.cue_passages()]
+            for row, cosine in self._search.cue_similarities(self._vector, cued).items():
+                self.candidates[row].cue = cosine
 
     def _add_citations(self) -> None:
         """Add each turn's memories, and each memory's turn and successor."""
@@ -141,9 +157,15 @@ class Pool:
 
     def _add_memories_of_turns(self) -> None:
         """Add the memories made from pooled turns, which mark a turn as sensitive or outdated."""
-        turns = {c.document.id for c in self.candidates.values() if c.document.kind == "turn"}
-        self._add(self._cache.citing(turns - self._cited))
-        self._cited = turns
+        while turns := self._turns_in_play() - self._cited:
+            self._cited |= turns
+            self._add(self._cache.citing(turns))
+
+    def _turns_in_play(self) -> set[str]:
+        """Return the places of the pooled turns, and of those that pooled episode lines cite."""
+        found = [candidate.document for candidate in self.candidates.values()]
+        cited = {source.turn for one in found if one.line for source in one.sources if source.turn}
+        return cited | {one.id for one in found if one.kind == "turn"}
 
     def _by_words(self, window: Window, limit: int) -> list[int]:
         chosen: list[str] = []
@@ -167,4 +189,6 @@ class Pool:
         if is_filtered:
             near = self._cache.inside(window, near) + self._cache.earliest(window, limit=_BY_BITS)
         cosines = self._cosines = self._search.similarities(self._vector, near)
-        return sorted(cosines, key=lambda row: (-cosines[row][0], row))[:limit]
+        cues = self._search.cue_similarities(self._vector, near)
+        closest = {row: max(found[0], cues.get(row, -1.0)) for row, found in cosines.items()}
+        return sorted(closest, key=lambda row: (-closest[row], row))[:limit]

@@ -12,6 +12,8 @@ FOUND, UNCERTAIN = 0.7, 0.2
 LIKELY = 0.6
 # Up to this cosine, meaning alone shows nothing.
 RELATED = 0.25
+# The same for a cue, which is worded like a question and so is close to more of them.
+_CUED = 0.5
 
 
 def status_of(confidence: float) -> Status:
@@ -34,14 +36,18 @@ def coverage(candidate: Candidate, pool: Pool, around: Surroundings) -> float:
 
 def confidence(candidate: Candidate, pool: Pool, around: Surroundings) -> float:
     query, document = pool.query, candidate.document
-    return likelihood(
+    unknown_name = any(pool.frequency.get(name) == 0 for name in query.names)
+    # A cue shows that a memory bears on a question, never that it answers.
+    by_cue = 0.0 if unknown_name else min(2 * (candidate.cue - _CUED), LIKELY)
+    by_itself = likelihood(
         coverage(candidate, pool, around),
         candidate.cosine,
-        unknown_name=any(pool.frequency.get(name) == 0 for name in query.names),
+        unknown_name=unknown_name,
         wrong_speaker=bool(query.speakers and document.speaker not in query.speakers),
         only_asks=document.only_asks,
         timely=2 * date_fit(document, pool) - 1 if query.span else 0.0,
     )
+    return max(by_itself, by_cue)
 
 
 def likelihood(

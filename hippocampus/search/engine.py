@@ -4,13 +4,14 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from hippocampus.models.encoders import CrossEncoder, EntailmentModel
-from hippocampus.search import answering, exact, links
+from hippocampus.search import answering, conversations, exact, links, turn_kinds
 from hippocampus.search.candidates import Candidate
 from hippocampus.search.confidence import FOUND, LIKELY, status_of
 from hippocampus.search.leads import by_shared_name
 from hippocampus.search.presenting import within_budget
 from hippocampus.search.results import Answer
 from hippocampus.search.search import Scope, Search
+from hippocampus.storage.search_index.cache import Window
 
 _PER_GUESS, _DOUBTED, _BY_DATE = 0.6, 0.4, 0.8
 
@@ -28,6 +29,7 @@ def answer(
             ordered = _records_of_period(search)
         else:
             ordered = answering.checked(_chain(search, reranker)[: options.top], search, entailment)
+        ordered = _episodes_first(ordered, search)
     results = within_budget(ordered, search.pool, options, scope.today)
     best = results[0].confidence if results else 0.0
     return Answer(status_of(best), best, results)
@@ -40,6 +42,33 @@ def _records_of_period(search: Search) -> list[Candidate]:
     for candidate in found:
         candidate.confidence, candidate.step = _BY_DATE, "exact"
     return found[: search.scope.options.top][::-1]
+
+
+def _episodes_first(found: list[Candidate], search: Search) -> list[Candidate]:
+    """Lead with the episodes for a question such as "where were we?", which has no subject."""
+    scope, query = search.scope, search.query
+    if not scope.cache.latest_episode_lines(Window(), limit=1):
+        return found
+    if query.asks_only_when and (query.span or scope.options.since or scope.options.until):
+        lines, confidence = search.in_period(lines=True), _BY_DATE
+        lines.sort(key=lambda line: (line.document.said, line.document.id))
+    elif not _is_sure(found) and _asks_for_the_last(search):
+        last = conversations.latest(search, query.span, lambda text: text == query.text)
+        lines = [line for line in conversations.lines_of(last) if search.passes(line)]
+        confidence = _BY_DATE if query.asks_only_when else LIKELY
+    else:
+        return found
+    if len(lines) > scope.options.top:  # Then each conversation's first line matters most.
+        lines.sort(key=lambda line: (line.document.id.rpartition("#")[2], -line.row))
+    dated = [replace(line, confidence=confidence, step="exact") for line in lines]
+    return _inserted(found, 0, dated)[: scope.options.top]
+
+
+def _asks_for_the_last(search: Search) -> bool:
+    scope = search.scope
+    return (
+        turn_kinds.classify(search.query.text, scope.embedder, scope.today) == "last_conversation"
+    )
 
 
 def _chain(search: Search, reranker: CrossEncoder | None) -> list[Candidate]:
@@ -159,4 +188,5 @@ def _is_same(one: Candidate, other: Candidate) -> bool:
         source.turn == turn.document.id
         for turn, memory in ((one, other), (other, one))
         for source in memory.document.sources
+        if not memory.document.line
     )

@@ -42,8 +42,9 @@ class Link:
 
 
 def may_link(document: Document) -> bool:
-    """Say whether a record may be followed: it is current, and neither a lesson nor the agent's."""
-    return document.status == "active" and document.voice != "agent" and not document.lesson
+    """Say whether a record may be followed: it is current, and a person's own statement."""
+    is_stated = document.voice != "agent" and not (document.lesson or document.line)
+    return document.status == "active" and is_stated
 
 
 def introductions_in(document: Document) -> Iterator[Introduction]:

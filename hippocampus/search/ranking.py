@@ -34,6 +34,9 @@ class Weights:
     long_reply: float = -0.8
     only_asks: float = -0.6
     importance: float = 0.02
+    # For what a memory's closest cue has beyond its own cosine, and for words that only cues hold.
+    cue: float = 2.0
+    cue_words: float = 0.4
 
 
 WEIGHTS = Weights()
@@ -55,7 +58,8 @@ class Surroundings:
         self._next = {c.previous: c for c in pool.candidates.values() if c.previous}
         self.made_of: dict[str, list[Candidate]] = defaultdict(list)
         for candidate in pool.candidates.values():
-            for source in candidate.document.sources if candidate.session is None else ():
+            is_made = candidate.document.kind in ("memory", "note")
+            for source in candidate.document.sources if is_made else ():
                 self.made_of[source.turn].append(candidate)
 
     def before(self, turn: Candidate | None) -> Candidate | None:
@@ -67,7 +71,8 @@ class Surroundings:
     def turn_of(self, candidate: Candidate) -> Candidate | None:
         if candidate.session is not None:
             return candidate
-        sources = candidate.document.sources
+        # A line of an episode sums up several turns, and has the neighbours of none.
+        sources = [] if candidate.document.line else candidate.document.sources
         return self.by_id.get(sources[-1].turn) if sources else None
 
 
@@ -91,6 +96,9 @@ def score(pool: Pool, around: Surroundings, today: date) -> None:
         nearby = best[session_days[turn.row]] if turn else candidate.score
         candidate.score += WEIGHTS.session * nearby + _metadata_score(candidate, turn, pool, around)
         candidate.score += WEIGHTS.exchange * _exchange(turn or candidate, around)
+        if candidate.document.cue_passages():
+            candidate.score += WEIGHTS.cue * (candidate.nearness - candidate.cosine)
+            candidate.score += WEIGHTS.cue_words * candidate.cue_words / scale
         if candidate.document.strength:
             candidate.score += WEIGHTS.importance * importance_of(candidate.document, today)
 

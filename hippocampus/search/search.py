@@ -28,6 +28,8 @@ _RERANK_WEIGHT = 0.14
 # Less than this in common, in words or meaning, is noise.
 _MIN_COSINE = 0.08
 _LOOKED_UP = 30
+# A memory this near brings the others of its topic, which move this far towards its score.
+_NAMES_A_TOPIC, _TOPIC_PULL, _OF_ONE_TOPIC = 0.4, 0.5, 20
 _CONTEXT_WEIGHT, _MAX_CONTEXT_WEIGHT, _CONTEXT_TERMS = 2.0, 0.8, 12
 
 
@@ -72,18 +74,31 @@ class Search:
         """Collect and score the candidates by words, meaning and date."""
         self.pool.gather(_window(self.scope.options), self.scope.options.top)
         self._update_surroundings()
+        members = self._nearest_topic()
         ranking.score(self.pool, self.around, self.scope.today)
+        for member in members[1:]:
+            member.score += _TOPIC_PULL * max(members[0].score - member.score, 0.0)
         found = self.pool.candidates.values()
         return [c for c in found if not c.document.lesson and self.admits(c)]
 
-    def in_period(self) -> list[Candidate]:
-        """Return the latest records within the filters and the days that the question names."""
+    def _nearest_topic(self) -> list[Candidate]:
+        """Return the memory that is nearest the question, if it is near, and its topic's others."""
+        listed = [c for c in self.pool.candidates.values() if c.document.topic and self.admits(c)]
+        nearest = max(listed, key=lambda candidate: candidate.nearness, default=None)
+        if not nearest or nearest.nearness < _NAMES_A_TOPIC:
+            return []
+        rows = self.scope.cache.of_topic(nearest.document.topic, limit=_OF_ONE_TOPIC)
+        return self.fetch([nearest.row, *rows])
+
+    def in_period(self, *, lines: bool = False) -> list[Candidate]:
+        """Return the latest records, or episodes' lines, within the filters and the days named."""
         window, options = _window(self.scope.options), self.scope.options
         if span := self.query.span:
             window = replace(
                 window, since=start_of(span.first), until=start_of(span.last + timedelta(1))
             )
-        rows = self.scope.cache.latest(window, limit=3 * options.top + _LOOKED_UP)
+        latest = self.scope.cache.latest_episode_lines if lines else self.scope.cache.latest
+        rows = latest(window, limit=3 * options.top + _LOOKED_UP)
         return [c for c in self.fetch(rows) if self.passes(c) and not c.document.lesson]
 
     def fetch(self, rows: list[int]) -> list[Candidate]:
@@ -125,7 +140,8 @@ class Search:
         return [
             candidate
             for candidate in self.fetch(rows)
-            if not candidate.document.lesson and entities.mentions(candidate.document.content, name)
+            if not (candidate.document.lesson or candidate.document.line)
+            and entities.mentions(candidate.document.content, name)
         ]
 
     def best(
@@ -194,7 +210,10 @@ def _passes(document: Document, options: Options) -> bool:
 
 
 def _mark_status(pool: Pool, around: Surroundings, as_of: date | None) -> None:
-    """Set each status as of the day asked about. A turn takes that of its memories."""
+    """Set each status as of the day asked about. A turn takes that of its memories.
+
+    So does a line of an episode, from the memories of the turns that it rests on.
+    """
     for candidate in pool.candidates.values():
         document = candidate.document
         ended = document.superseded_at if document.status != "proposed" else None
@@ -207,6 +226,14 @@ def _mark_status(pool: Pool, around: Surroundings, as_of: date | None) -> None:
         if outdated and turn in around.by_id:
             document = around.by_id[turn].document
             document.status, document.superseded_by = outdated[0].status, outdated[0].superseded_by
+    for line in (c.document for c in pool.candidates.values() if c.document.line):
+        made = [m.document for s in line.sources for m in around.made_of.get(s.turn, ())]
+        line.sensitive = line.sensitive or any(memory.sensitive for memory in made)
+        # One that also rests on the newer version tells of the change itself.
+        held = {memory.id for memory in made}
+        replaced = [m for m in made if m.status == "superseded" and m.superseded_by not in held]
+        if replaced:
+            line.status, line.superseded_by = "superseded", replaced[0].superseded_by
 
 
 def _distinct(ordered: list[Candidate], around: Surroundings, limit: int) -> list[Candidate]:
@@ -225,7 +252,7 @@ def _distinct(ordered: list[Candidate], around: Surroundings, limit: int) -> lis
         if best and _says_as_much(best, candidate):
             best.score, candidate = max(best.score, candidate.score), best
         document = candidate.document
-        turns = {source.turn for source in document.sources}
+        turns = set() if document.line else {source.turn for source in document.sources}
         if document.kind == "turn":
             shown_whole.add(document.id)
         elif turns and turns <= shown_whole:
@@ -245,7 +272,8 @@ def _is_related(candidate: Candidate, pool: Pool, around: Surroundings) -> bool:
     turn = around.turn_of(candidate)
     before, after = around.before(turn), around.after(turn)
     nearby = (candidate, before, after, around.before(before), around.after(after))
-    if any(near and near.matches for near in nearby) or candidate.cosine > _MIN_COSINE:
+    is_near = candidate.nearness > _MIN_COSINE or candidate.cue_words
+    if is_near or any(near and near.matches for near in nearby):
         return True
     return ranking.date_fit(candidate.document, pool) > 0
 

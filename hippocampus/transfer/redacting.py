@@ -9,14 +9,13 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from hippocampus.capture.ingest import COMMAND_SESSION
 from hippocampus.language import lexicon
 from hippocampus.language.terms import FUNCTION_WORDS
 from hippocampus.language.text import fold
 from hippocampus.privacy import secrets
 from hippocampus.records.lineage import edit_of, edited_id
 from hippocampus.records.memory import Memory, Source
-from hippocampus.records.turn import Turn, day_in, key_in
+from hippocampus.records.turn import COMMAND_SESSION, Turn, day_in, key_in
 from hippocampus.storage.export_file import Contents, Header, OwnNote, SealedNote
 from hippocampus.storage.notes import Amendment
 from hippocampus.transfer.anonymity import Anonymiser

@@ -41,7 +41,7 @@ def choose_lessons(lessons: Iterable[Advice], *, known: str, chars: int) -> list
 
 
 def lesson_line(advice: Advice) -> str:
-    return f"- lesson ({advice.kind}): {_as_string(str(advice))}\n"
+    return f"- lesson ({advice.kind}): {as_string(str(advice))}\n"
 
 
 def render_confirmations(confirmations: list[str]) -> str:
@@ -53,9 +53,10 @@ def render_confirmations(confirmations: list[str]) -> str:
 
 @lru_cache(maxsize=256)
 def _quoted(quote: Quote) -> str:
-    who = _as_string(quote.who)[1:-1]
-    return f"({who}: {_as_string(quote.text)})" if who else _as_string(quote.text)
+    who = as_string(quote.who)[1:-1]
+    return f"({who}: {as_string(quote.text)})" if who else as_string(quote.text)
 
 
-def _as_string(text: str) -> str:
+def as_string(text: str) -> str:
+    """Quote a text so that it can end neither its string nor the block around it."""
     return json.dumps(as_data(text), ensure_ascii=False)

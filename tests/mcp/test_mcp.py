@@ -16,12 +16,14 @@ from hippocampus.wiring import open_workspace
 from hippocampus.workspace import Context
 from tests.support.workspace import ROOT, absent
 
-READERS = ["recall", "get", "list", "context", "status", "verify"]
+READERS = ["recall", "get", "list", "context", "diary", "agenda", "status", "verify"]
 CALLS = {
     "recall": {"query": "Do I keep bees?"},
     "get": {"id": "mem_001"},
     "list": {},
     "context": {},
+    "diary": {"week": True},
+    "agenda": {},
     "status": {},
     "verify": {},
     "propose": {"content": "Project Atlas uses Postgres", "confidence": 0.9},

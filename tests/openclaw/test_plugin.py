@@ -313,11 +313,20 @@ def test_an_old_host_gets_the_core_once_and_never_in_a_group(plugin):
 def test_the_plugin_and_the_real_command_understand_each_other(plugin, ws):
     ws.run("remember", "I am allergic to quince")
     ws.chat("The boiler takes a Vaillant pressure valve.", days_ago=30)
+    ws.chat("help me prune the plum tree", days_ago=1)
+    earlier = [{"role": "user", "content": "hi"}, {"role": "assistant", "content": "Hello."}]
 
-    [result] = plugin.fire(turn(OWNER, "Which pressure valve for the boiler?"), command=COMMAND)
+    first, later = plugin.fire(
+        turn(OWNER, "Which pressure valve for the boiler?"),
+        turn(OWNER, "Name a river", messages=earlier),
+        command=COMMAND,
+    )
 
-    assert "quince" in result["appendSystemContext"]
-    assert "Vaillant" in result["prependContext"]
+    core, _, handover = first["appendSystemContext"].partition("\n<hippocampus-last-conversation>")
+    assert "quince" in core
+    assert "plum tree" in handover
+    assert "Vaillant" in first["prependContext"]
+    assert later["appendSystemContext"] == core
 
 
 WORK = OWNER | {"agentId": "work", "sessionKey": "agent:work:main"}

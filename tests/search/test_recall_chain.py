@@ -281,7 +281,7 @@ def test_a_warm_recall_sees_a_commit_at_once_and_a_hand_edit_soon(ws, monkeypatc
         (path,) = journal.iterdir()
         path.write_text(path.read_text().replace('"ok"', '"catamaran"'))
         assert finds("ferry")
-        assert stamped == [str(journal)]
+        assert stamped == [str(journal), str(journal.with_name("episodes"))]
         with monkeypatch.context() as later:
             later.setattr(journal_watch, "SWEEP_SECONDS", 0)
             assert finds("catamaran")

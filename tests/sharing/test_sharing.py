@@ -25,6 +25,8 @@ READS = {
     "context": lambda client: client.context(),
 }
 CALLS = READS | {
+    "diary": lambda client: client.diary(),
+    "agenda": lambda client: client.agenda(),
     "status": lambda client: client.status(),
     "verify": lambda client: client.verify(),
 }

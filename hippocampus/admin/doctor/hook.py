@@ -12,11 +12,10 @@ from hippocampus.admin.doctor.base import (
     Subject,
     apply_all,
 )
-from hippocampus.capture.ingest import COMMAND_SESSION
 from hippocampus.memories.injection import Injection
 from hippocampus.openclaw import plugin_setup
 from hippocampus.records.errors import BadInputError
-from hippocampus.records.turn import Turn, turn_key
+from hippocampus.records.turn import COMMAND_SESSION, Turn, turn_key
 from hippocampus.storage import files, journal
 from hippocampus.storage.parsing import parse_json, parse_record
 

@@ -114,7 +114,7 @@ async function recall(agent, request, warn) {
   const argv = [...agent.command, "recall", "--batch", "--json", "--hook"];
   const key = JSON.stringify([argv, agent.workspace]);
   if (!warm.has(key)) warm.set(key, new WarmRecall(argv, envOf(agent), warn));
-  return (await warm.get(key).ask(request, agent.deadlineMs))?.context || undefined;
+  return (await warm.get(key).ask(request, agent.deadlineMs)) ?? {};
 }
 
 export default {
@@ -188,17 +188,22 @@ export default {
         );
       }
       if (!agent || !audience.isOwner || !audience.isPrivate) return undefined;
+      const messages = lastTurnsOf(event);
       const request = {
         prompt: (event.currentUserMessage ?? event.prompt).slice(-PROMPT_CHARS),
-        messages: lastTurnsOf(event),
+        messages,
+        opening: !messages.some(({ role }) => role === "assistant"),
         conversation: conversationOf(event).slice(-CONVERSATION_CHARS),
         place: placeOf(ctx).filter(Boolean),
       };
-      const [appendSystemContext, prependContext] = await Promise.all([
+      const [core, { context, handover }] = await Promise.all([
         loadCore(agent, placeFlags(ctx), warn),
         recall(agent, request, warn),
       ]);
-      return { appendSystemContext, prependContext };
+      return {
+        appendSystemContext: [core, handover].filter(Boolean).join("\n") || undefined,
+        prependContext: context || undefined,
+      };
     });
 
     api.on("before_tool_call", (event, ctx) => {

@@ -12,15 +12,15 @@ from hippocampus.language import dates, lexicon, roles, sentence_kinds
 from hippocampus.language.dates import Span
 from hippocampus.language.matching import content_words
 from hippocampus.language.text import is_unspaced, words
-from hippocampus.search import links
-from hippocampus.search.block import conversations, entries, turn_kinds
+from hippocampus.search import conversations, links, plans, turn_kinds
+from hippocampus.search.block import entries
 from hippocampus.search.block.entries import Entry
 from hippocampus.search.block.filling import Block, Budget, Filling
 from hippocampus.search.candidates import Candidate
 from hippocampus.search.search import Scope, Search
 from hippocampus.storage.search_index.documents import in_first_person
 
-_CONSIDERED, _LEADING = 70, 8
+_CONSIDERED, _LEADING, _PLANS_READ = 70, 8, 80
 # The cosine that something must reach for there to be a block: after a message that involves the
 # owner, and after a question that anybody might ask.
 _NEAR, _NEAR_FOR_ANYBODY = 0.12, 0.45
@@ -64,13 +64,12 @@ def choose(scope: Scope, turn: Turn, budget: Budget) -> Block:
     filling.take(_updates(turn.undecided, facts, search), share=0.4)
     if kind == "agenda":
         filling.take(_plans(search, None), share=0.85)
-    filling.take(relevant[:2], share=0.4)
-    if kind == "last_conversation":
-        said = conversations.latest(search, search.query.span, filling.has)
-        filling.take((entries.spoken(candidate, search) for candidate in said), share=0.9)
-    elif kind == "conversation" and (hit := _best_turn(ranked, search, filling)):
-        said = conversations.around(search, hit)
-        filling.take((entries.spoken(candidate, search) for candidate in said), share=0.6)
+    lines, said = _conversation(kind, ranked, search, filling)
+    filling.take(map(entries.episode_line, lines), share=0.9)
+    filling.take(relevant[:2], share=1.0 if lines else 0.4)
+    if said or lines or kind == "last_conversation":
+        share = 0.9 if lines or kind == "last_conversation" else 0.6
+        filling.take((entries.spoken(candidate, search) for candidate in said), share=share)
     elif mention := next(dates.mentions(turn.prompt, scope.today, "future"), None):
         filling.take(_plans(search, mention.span), share=0.5)
     filling.take(relevant)
@@ -91,7 +90,7 @@ def _needs_nothing(turn: Turn) -> bool:
 def _ranked(search: Search) -> list[Candidate]:
     found = [c for c in search.gather() if c.document.status != "proposed"]
     for candidate in found:
-        candidate.score += _MEANING * candidate.cosine
+        candidate.score += _MEANING * candidate.nearness
         if not search.around.turn_of(candidate):
             candidate.score += _WITHOUT_NEIGHBOURS
     ordered = sorted(found, key=lambda c: (-c.score, -c.row))[:_CONSIDERED]
@@ -102,7 +101,9 @@ def _ranked(search: Search) -> list[Candidate]:
 
 def _knowledge(ranked: list[Candidate], search: Search) -> Iterator[Entry]:
     for candidate in ranked:
-        if not (candidate.matches or candidate.via or candidate.cosine > 0):
+        if not (
+            candidate.matches or candidate.via or candidate.cue_words or candidate.nearness > 0
+        ):
             continue
         entry = entries.of(candidate, search)
         if not entry and candidate.session is not None and candidate.document.status == "active":
@@ -138,17 +139,33 @@ def _is_impersonal(prompt: str) -> bool:
     return sentence_kinds.asks(prompt) and _INVOLVES_THE_OWNER.isdisjoint(said) and not has_people
 
 
+def _conversation(
+    kind: turn_kinds.Kind, ranked: list[Candidate], search: Search, filling: Filling
+) -> tuple[list[Candidate], list[Candidate]]:
+    """Return the episode lines and the turns of the conversation that is asked about, if any."""
+    if kind == "last_conversation":
+        last = conversations.latest(search, search.query.span, filling.has)
+        return list(conversations.lines_of(last)), list(conversations.turns_of(last))
+    if kind != "conversation" or not (hit := _best_turn(ranked, search, filling)):
+        return [], []
+    cited = search.scope.cache.rows_of(source.turn for source in hit.document.sources[:1])
+    turns = search.fetch(cited) if hit.document.line else [hit]
+    said = conversations.around(search, turns[0]) if turns else []
+    return conversations.episode_of(search, hit), said
+
+
 def _best_turn(ranked: list[Candidate], search: Search, filling: Filling) -> Candidate | None:
-    for turn in map(search.around.turn_of, ranked):
+    """Return the turn, or the line of an episode, that best fits the conversation asked about."""
+    for turn in (one if one.document.line else search.around.turn_of(one) for one in ranked):
         if turn and search.admits(turn) and not filling.has(turn.document.content):
             return turn if turn.matches or turn.cosine >= _SAME_SUBJECT else None
     return None
 
 
 def _plans(search: Search, span: Span | None) -> Iterator[Entry | None]:
-    for plan in search.one_of_each(conversations.upcoming(search, search.scope.today)):
-        due = plan.document.due
-        if not span or (due and span.first <= due <= span.last):
+    for plan in plans.upcoming(search, search.scope.today, limit=_PLANS_READ):
+        first = plans.first_day(plan.document)
+        if not span or (first <= span.last and span.first <= (plan.document.due or first)):
             yield entries.plan(plan, search)
 
 

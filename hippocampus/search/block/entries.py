@@ -16,6 +16,7 @@ from hippocampus.storage.search_index.documents import Document
 
 AGENT = "you"
 _WHO = {"agent": AGENT, "guest": "someone else", "peer": "another agent"}
+_LINES = {"done": "summary", "decided": "decided", "open": "left open"}
 _RECORD_CHARS, _TURN_CHARS, _QUESTION_CHARS, _SPOKEN_CHARS = 400, 220, 110, 170
 _READ_CHARS = 2_000
 # A turn with no more content words than these needs the question, or the turn, before it.
@@ -44,6 +45,11 @@ class Quote:
 
     @classmethod
     def of(cls, document: Document, text: str) -> "Quote":
+        if document.line:
+            # The fraction keeps an episode's lines in their order.
+            at = document.said.timestamp() + int(document.id.rpartition("#")[2]) / 1000
+            who = _LINES[document.line] + (", of a group" if document.voice == "guest" else "")
+            return cls(document.id, day_of(document.said), at, who, one_line(text))
         who = second_hand(document.sources) if document.sources else ""
         who = who or _WHO.get(document.voice, document.speaker or "")
         return cls(
@@ -62,7 +68,7 @@ class Entry:
 
     @property
     def relevance(self) -> float:
-        return max(self.candidate.cosine, self.led_by)
+        return max(self.candidate.nearness, self.led_by)
 
     @property
     def confidence(self) -> float:
@@ -79,7 +85,7 @@ def of(candidate: Candidate, search: Search) -> Entry | None:
     if document.status != "active":
         later = search.successor(candidate)
         entry = of(later, search) if later and later.document.status == "active" else None
-        return entry and replace(entry, led_by=candidate.cosine)
+        return entry and replace(entry, led_by=candidate.nearness)
     if document.kind != "turn":
         return Entry(candidate, [Quote.of(document, shorten(document.content, _RECORD_CHARS))])
     entry = statement(candidate, search)
@@ -94,7 +100,7 @@ def statement(turn: Candidate, search: Search) -> Entry | None:
     document = turn.document
     said = _stated(document.content[:_READ_CHARS]) if document.voice == "owner" else ""
     is_yes_or_no = words(said) in (["yes"], ["no"]) and turn.length <= 1
-    context = _context(turn, search) if said else []
+    context = context_of(turn, search) if said else []
     if not (content_words(said) - _ASSENT or (is_yes_or_no and context)):
         return None
     return Entry(turn, [*context, Quote.of(document, _best_part(said, search, _TURN_CHARS))])
@@ -106,8 +112,13 @@ def plan(candidate: Candidate, search: Search) -> Entry | None:
     if document.status != "active":
         return None
     quote = Quote.of(document, _best_part(document.content[:_READ_CHARS], search, _TURN_CHARS))
-    quotes = [*(_context(candidate, search) if candidate.session is not None else ()), quote]
+    quotes = [*(context_of(candidate, search) if candidate.session is not None else ()), quote]
     return Entry(candidate, [replace(one, due=document.due) for one in quotes])
+
+
+def episode_line(line: Candidate) -> Entry:
+    """Return a line as part of its episode: it is dated, so it stays true when a fact changes."""
+    return Entry(line, [Quote.of(line.document, shorten(line.document.content, _RECORD_CHARS))])
 
 
 def answer_to(question: Candidate, search: Search) -> Entry | None:
@@ -140,7 +151,7 @@ def spoken(candidate: Candidate, search: Search) -> Entry | None:
     return Entry(candidate, [Quote.of(document, text)])
 
 
-def _context(turn: Candidate, search: Search) -> list[Quote]:
+def context_of(turn: Candidate, search: Search) -> list[Quote]:
     """Return the question that a short turn answers, or the turn that it completes."""
     length = len(content_words(turn.document.content[:_READ_CHARS]))
     before = search.before(turn) if length <= _SHORT_ANSWER else None

@@ -81,6 +81,8 @@ class Filling:
     def _repeats(self, entry: Entry, said: set[str], earlier: Entry, told: set[str]) -> bool:
         """Say whether an entry is an earlier one in other words."""
         one, other = entry.candidate, earlier.candidate
+        if one.document.line or other.document.line:
+            return said <= told
         if any(source.turn == other.document.id for source in one.document.sources):
             return len(said - told) <= len(said) / 2  # A memory, after the turn that gave it.
         if any(source.turn == one.document.id for source in other.document.sources):

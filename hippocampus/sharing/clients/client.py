@@ -7,6 +7,9 @@ way to seal, erase or change consent, and its reads change no memory.
 from contextlib import closing
 from datetime import date, datetime
 
+from msgspec.structs import replace
+
+from hippocampus.memories import diary
 from hippocampus.memories.searcher import Searcher
 from hippocampus.privacy import client_grants
 from hippocampus.privacy.client_grants import Access
@@ -134,6 +137,40 @@ class Client:
         chosen = chosen[: self._gate.release(access, len(chosen))]
         left_out = total - len(chosen)
         return replies.CoreBlock(core_block.render(chosen, left_out), len(chosen), left_out)
+
+    def diary(self, day: str | None = None, week: bool = False) -> replies.Diary:
+        """Return conversations, the latest first. Each line counts as one record."""
+        access = self._gate.admit("reading")
+        if not access.is_whole:
+            raise self._gate.refusal(
+                f"A conversation may touch every domain, and `{self.name}` may read only some.",
+                client_grants.grant_command(self.name, trusted=access.trusted),
+            )
+        view = GrantView(self._context, access)
+        with closing(Searcher(self._context, only=view.admits)) as reader:
+            found = diary.diary(self._context, reader, day or None, week=week)
+        screened = (
+            replace(entry, lines=[line for line in entry.lines if view.clears(line.text)])
+            for entry in reversed(found.entries)
+        )
+        entries = [entry for entry in screened if entry.lines]
+        fitted = replies.leading(entries, self._room(replies.Diary(found.first, found.last, [])))
+        allowed, kept = self._gate.release(access, sum(len(one.lines) for one in fitted)), []
+        for entry in fitted:
+            if lines := entry.lines[:allowed]:
+                kept.append(replace(entry, lines=lines))
+                allowed -= len(lines)
+        return replies.Diary(found.first, found.last, kept, kept != entries)
+
+    def agenda(self, days: int | None = None) -> replies.Agenda:
+        access = self._gate.admit("reading")
+        view = GrantView(self._context, access)
+        with closing(Searcher(self._context, only=view.admits)) as reader:
+            found = diary.agenda(self._context, reader, days)
+        plans = [plan for plan in found.plans if view.clears(plan.text)]
+        kept = replies.leading(plans, self._room(replies.Agenda(found.today, [])))
+        kept = kept[: self._gate.release(access, len(kept))]
+        return replies.Agenda(found.today, kept, kept != plans)
 
     def status(self) -> replies.Standing:
         access = self._gate.admit("question")

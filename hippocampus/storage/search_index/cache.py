@@ -13,19 +13,22 @@ import msgspec
 import orjson
 
 from hippocampus.storage import files
-from hippocampus.storage.search_index.documents import Document
+from hippocampus.storage.search_index.documents import EPISODE_PREFIX, Document
 
 DatabaseError = sqlite3.DatabaseError
 
 # Raise it when the tables, terms or passages change: the cache then rebuilds itself.
-_VERSION = 4
+_VERSION = 5
 # These lack only tables and indexes, so they keep their vectors, which take minutes to make.
-_UPGRADABLE = (2, 3)
+_UPGRADABLE = (2, 3, 4)
 # A reader does better with little: fresh memory costs more than reading a page again.
 _READERS_KILOBYTES, _WRITERS_KILOBYTES = 4_096, 65_536
 _DECODER = msgspec.json.Decoder(Document)
 _IS_PROPOSED = "session is null and json_extract(cast(body as text), '$.status') = 'proposed'"
 _DUE = "json_extract(cast(body as text), '$.due')"
+_TOPIC = "json_extract(cast(body as text), '$.topic')"
+EPISODES = "episodes/"
+_IS_EPISODE = f"origin glob '{EPISODES}*'"
 _SCHEMA = f"""
 create table if not exists stamps (name text primary key, stamp text not null) without rowid;
 -- After an upgrade, every file is read again.
@@ -49,6 +52,8 @@ create index if not exists by_time on documents (said);
 create index if not exists lessons on documents (id) where is_lesson;
 create index if not exists proposals on documents (id) where {_IS_PROPOSED};
 create index if not exists plans on documents ({_DUE}) where {_DUE} is not null;
+create index if not exists topics on documents ({_TOPIC}) where {_TOPIC} is not null;
+create index if not exists episode_lines on documents (said) where {_IS_EPISODE};
 create index if not exists unembedded on documents (id) where not embedded;
 create table if not exists citations (
     turn text not null, memory integer not null, primary key (turn, memory)
@@ -70,6 +75,7 @@ create virtual table if not exists words using fts5(
 );
 create virtual table if not exists frequencies using fts5vocab(words, row);
 create table if not exists vectors (document integer primary key, data blob not null);
+create table if not exists cue_vectors (document integer primary key, data blob not null);
 create table if not exists codes (
     id integer primary key, documents blob not null, bits blob not null
 );
@@ -219,7 +225,7 @@ class Cache:
         return self._rows_among(f"{select} limit {limit}", message_ids)
 
     def citing(self, turn_refs: Iterable[str]) -> list[int]:
-        """Return the memories and notes that were made from these turns."""
+        """Return the memories, notes and episode lines that were made from these turns."""
         return self._rows_among("select memory from citations where turn in ?", turn_refs)
 
     def turns_after(self, rows: Iterable[int]) -> list[int]:
@@ -239,6 +245,19 @@ class Cache:
     def latest_turns(self, window: Window, *, limit: int) -> list[int]:
         # The plus keeps SQLite on the index by time.
         return self._latest(f"+session is not null and {window.sql()}", limit)
+
+    def latest_episode_lines(self, window: Window, *, limit: int) -> list[int]:
+        return self._latest(f"{_IS_EPISODE} and {window.sql()}", limit)
+
+    def lines_of(self, episode: str) -> list[int]:
+        """Return the lines of one episode."""
+        select = "select id from documents where key > ? and key < ? order by key"
+        return self._rows(select, f"{EPISODE_PREFIX}{episode}#", f"{EPISODE_PREFIX}{episode}$")
+
+    def of_topic(self, topic: str, *, limit: int) -> list[int]:
+        """Return the memories that are listed under a topic, newest first."""
+        select = f"select id from documents where {_TOPIC} = ? order by id desc limit ?"
+        return self._rows(select, topic, limit)
 
     def _latest(self, where: str, limit: int) -> list[int]:
         select = f"select id from documents where {where} order by said desc, id desc limit ?"
@@ -261,7 +280,8 @@ class Cache:
         return _decoded(self.db.execute("select id, body from documents where is_lesson"))
 
     def memories_and_notes(self) -> dict[int, Document]:
-        return self.documents(self._rows("select id from documents where session is null"))
+        select = f"select id from documents where session is null and not {_IS_EPISODE}"
+        return self.documents(self._rows(select))
 
     def with_terms(
         self, rows: Iterable[int]

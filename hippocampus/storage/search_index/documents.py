@@ -1,6 +1,7 @@
-"""Turns memories, turns and notes into the documents that the search index holds."""
+"""Turns memories, turns, notes and episodes into the documents that the search index holds."""
 
 import re
+from collections.abc import Iterator, Mapping
 from datetime import UTC, date, datetime
 from typing import Literal
 
@@ -9,14 +10,18 @@ from msgspec import Struct
 from hippocampus.language import dates
 from hippocampus.language.speech import own_sentences
 from hippocampus.language.terms import identifiers, terms
-from hippocampus.language.text import is_question, sentences
+from hippocampus.language.text import fold, is_question, one_line, sentences
+from hippocampus.records.episode import Episode, LineKind
 from hippocampus.records.lessons import Lesson
 from hippocampus.records.memory import Memory, Source
 from hippocampus.records.turn import Turn
 from hippocampus.storage.notes import Note
 from hippocampus.storage.own_notes import Paragraph
 
-SEALED_PREFIX = "note:"
+SEALED_PREFIX, EPISODE_PREFIX = "note:", "episode:"
+# Put before a term of a cue. No word has it, so a cue never counts as something that was said.
+CUE_MARK = "¿"
+_MAX_CUES, _CUE_CHARS = 12, 200
 _STATED_CHARS = 2_000
 # People say several things in one message, each worth a vector. The agent says one at length.
 _PASSAGE_CHARS = {"person": 140, "agent": 500}
@@ -32,8 +37,8 @@ _TIME_HINT = re.compile(r"\d|\b(?:last|next|this|ago|yesterday|tomorrow|today|to
 
 
 class Document(Struct, omit_defaults=True):
-    kind: Literal["memory", "turn", "note"]
-    # A memory's id or a turn's place in the journal.
+    kind: Literal["memory", "turn", "note", "episode"]
+    # A memory's id, a turn's place in the journal, or `episode:ID#N` for a line of an episode.
     id: str
     content: str
     said: datetime
@@ -54,6 +59,10 @@ class Document(Struct, omit_defaults=True):
     only_asks: bool = False
     sensitive: bool = False
     lesson: Lesson | None = None
+    topic: str = ""
+    cues: list[str] = []
+    line: LineKind | None = None
+    group: bool = False
 
     @property
     def is_sealed(self) -> bool:
@@ -70,13 +79,27 @@ class Document(Struct, omit_defaults=True):
         own += identifiers(self.content)
         return own + [term for term in terms(" ".join(self.keywords)) if term not in own]
 
+    def cue_terms(self) -> list[str]:
+        return [CUE_MARK + term for term in dict.fromkeys(terms(" ".join(self.cue_passages())))]
+
+    def cue_passages(self) -> list[str]:
+        """Return the texts that bring it to mind, though it does not say them."""
+        return [*self.cues, self.topic] if self.topic else self.cues
+
     def passages(self) -> list[str]:
+        if self.kind == "episode":
+            return [in_first_person(self.content)]
         if self.kind == "memory":
             quotes = [source.quote for source in self.sources[-1:] if source.quote]
             return list(dict.fromkeys([in_first_person(self.content), *quotes]))
         who = "agent" if self.voice == "agent" else "person"
         found = passages(self.content, _PASSAGE_CHARS[who])[: _MAX_PASSAGES[who]]
         return [f"{self.speaker}: {passage}" if self.speaker else passage for passage in found]
+
+
+def length_of(indexed: str) -> int:
+    """Count a document's space-padded terms, less those of its cues."""
+    return len(indexed.partition(CUE_MARK)[0].split())
 
 
 def in_first_person(fact: str) -> str:
@@ -117,7 +140,33 @@ def of_memory(memory: Memory, *, flagged: bool = False) -> Document:
         due=memory.until or memory.event_date or _due(memory.content, memory.last_said),
         sensitive=memory.sensitive,
         lesson=memory.lesson,
+        topic=fold(one_line(memory.topic))[:_CUE_CHARS],
+        cues=[cue[:_CUE_CHARS] for cue in memory.cues if cue.strip()][:_MAX_CUES],
     )
+
+
+def of_episode(episode: Episode, turns: Mapping[str, Turn]) -> Iterator[Document]:
+    """Yield a document for each line. `turns` holds the journal's turns by their places."""
+    # Whatever the model read may have shaped any line.
+    has_guest = any(turns[ref].voice == "guest" for ref in episode.turns if ref in turns)
+    for number, line in enumerate(episode.lines):
+        sources = [Source.of(turns[ref]) for ref in line.turns if ref in turns]
+        yield Document(
+            kind="episode",
+            id=f"{EPISODE_PREFIX}{episode.id}#{number}",
+            content=line.text,
+            said=episode.ended,
+            voice="guest" if has_guest else "owner",
+            sources=sources or [Source("", episode.session, episode.started)],
+            sensitive=line.sensitive,
+            line=line.kind,
+            group=episode.group,
+        )
+
+
+def episode_in(line_id: str) -> str:
+    """Return the id of the episode that a line's document belongs to."""
+    return line_id.removeprefix(EPISODE_PREFIX).rpartition("#")[0]
 
 
 def of_note(note: Note) -> Document:
@@ -163,4 +212,5 @@ def of_turn(turn: Turn) -> Document:
         about=(mention.span.first, mention.span.last) if mention else None,
         due=_due(turn.text, turn.said) if turn.voice == "owner" else None,
         only_asks=len(turn.text) < 200 and all(map(_asks, sentences(turn.text))),
+        group=turn.group,
     )

@@ -1,4 +1,4 @@
-"""Notices changes to the journal cheaply."""
+"""Notices changes to the journal, or another folder of days, cheaply."""
 
 import os
 import time
@@ -17,7 +17,8 @@ class JournalWatch:
     place does not, so every file is looked at again after a while.
     """
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, suffix: str) -> None:
+        self._suffix = suffix
         self._folder = str(folder)
         self._days: dict[str, str] = {}
         self._folder_stamp = ""
@@ -35,6 +36,6 @@ class JournalWatch:
             if self._swept - os.stat(self._folder).st_mtime < _COARSEST_MTIME:
                 self._folder_stamp = ""  # A second change in the same tick would not show.
             for name in os.listdir(self._folder):
-                if name.endswith(".jsonl") and len(name) == len("2026-01-01.jsonl"):
+                if name[len("2026-01-01") :] == self._suffix:
                     self._days[name[:10]] = stamp(f"{self._folder}/{name}")
         return self._days

@@ -9,10 +9,12 @@ import numpy as np
 
 from hippocampus.language.prototypes import Vectors
 from hippocampus.records import changes
-from hippocampus.storage import journal, notes, own_notes, tombstones
+from hippocampus.records.turn import day_in
+from hippocampus.storage import episodes, journal, notes, own_notes, tombstones
 from hippocampus.storage.freshness import stamp
+from hippocampus.storage.layout import Layout
 from hippocampus.storage.search_index import documents, vectors
-from hippocampus.storage.search_index.cache import Cache
+from hippocampus.storage.search_index.cache import EPISODES, Cache
 from hippocampus.storage.search_index.documents import Document
 from hippocampus.storage.search_index.journal_watch import JournalWatch
 from hippocampus.storage.store import Store
@@ -34,10 +36,27 @@ class Embedder(Protocol):
     def __call__(self, texts: Sequence[str]) -> Vectors: ...
 
 
+class Watch:
+    """The stamps of the files that are kept by day: the journal's and the episodes'."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._folders = {
+            "": JournalWatch(layout.journal, ".jsonl"),
+            EPISODES: JournalWatch(layout.episodes, ".json"),
+        }
+
+    def stamps(self, *, afresh: bool = False) -> dict[str, str]:
+        return {
+            prefix + day: seen
+            for prefix, folder in self._folders.items()
+            for day, seen in (folder.sweep() if afresh else folder.stamps()).items()
+        }
+
+
 def sync_text(
-    cache: Cache, store: Store, today: date, *, wait: bool, watch: JournalWatch | None = None
+    cache: Cache, store: Store, today: date, *, wait: bool, watch: Watch | None = None
 ) -> None:
-    watch = watch or JournalWatch(store.layout.journal)
+    watch = watch or Watch(store.layout)
     if not _stale(cache, store, watch.stamps(), today):
         return
     # The files are read inside the write transaction, so that text read before an erasure
@@ -45,7 +64,7 @@ def sync_text(
     with cache.writing(wait=wait) as acquired:
         relink: dict[str, float] = {}
         removed: list[int] = []
-        stale = _stale(cache, store, watch.sweep(), today) if acquired else {}
+        stale = _stale(cache, store, watch.stamps(afresh=True), today) if acquired else {}
         for origin, current in sorted(stale.items()):
             removed += _replace(cache, origin, _documents(store, origin, today), relink)
             cache.set_stamp(_FILE + origin, current)
@@ -75,7 +94,9 @@ def embed(
     """Embed the newest documents first, in small transactions that survive an interruption."""
     select = "select id, body from documents where not embedded order by id desc limit ?"
     while limit > 0 and (rows := cache.db.execute(select, [min(limit, _EMBED_AT_ONCE)]).fetchall()):
-        passages = {document: _DECODER.decode(body).passages() for document, body in rows}
+        read = {document: _DECODER.decode(body) for document, body in rows}
+        passages = {row: [*one.passages(), *one.cue_passages()] for row, one in read.items()}
+        cues = {row: len(one.cue_passages()) for row, one in read.items()}
         matrix = embedder([text for texts in passages.values() for text in texts])
         ends = np.cumsum([len(texts) for texts in passages.values()])
         found = dict(zip(passages, np.split(matrix, ends[:-1]), strict=True))
@@ -83,7 +104,7 @@ def embed(
             if not acquired or not has_vectors_of(cache, embedder):
                 return
             wanted = cache.among("select id from documents where not embedded and id in ?", found)
-            vectors.store(cache, {document: found[document] for (document,) in wanted})
+            vectors.store(cache, {document: found[document] for (document,) in wanted}, cues)
         limit -= len(rows)
         advance(len(rows))
 
@@ -96,6 +117,8 @@ def _documents(store: Store, origin: str, today: date) -> Iterable[Document]:
         return (documents.of_memory(memory, flagged=memory.id in flagged) for memory in memories)
     if origin == _SEALED:
         return map(documents.of_note, notes.intact(layout, notes.read_ledger(layout)))
+    if origin.startswith(EPISODES):
+        return _episode_lines(layout, origin.removeprefix(EPISODES))
     if origin != _OWN_NOTES:
         return map(documents.of_turn, journal.read_day(layout, origin))
     erased = tombstones.keys(layout, tombstones.OWN_NOTES)
@@ -109,6 +132,13 @@ def _documents(store: Store, origin: str, today: date) -> Iterable[Document]:
     ]
 
 
+def _episode_lines(layout: Layout, day: str) -> list[Document]:
+    found = episodes.read_day(layout, day)
+    days = {day_in(ref) for episode in found for ref in episode.turns}
+    turns = {turn.ref: turn for one in days for turn in journal.read_day(layout, one)}
+    return [line for episode in found for line in documents.of_episode(episode, turns)]
+
+
 def _stale(cache: Cache, store: Store, days: dict[str, str], today: date) -> dict[str, str]:
     last_day = str(today)
     known = {name[len(_FILE) :]: s for name, s in cache.stamps().items() if name.startswith(_FILE)}
@@ -116,7 +146,8 @@ def _stale(cache: Cache, store: Store, days: dict[str, str], today: date) -> dic
     current[_SEALED] = stamp(store.layout.notes_ledger)
     own = [*own_notes.paths(store.layout), tombstones.path_of(store.layout, tombstones.OWN_NOTES)]
     current[_OWN_NOTES] = " ".join([*map(stamp, own), _REREAD])
-    current |= {day: f"{seen} {_REREAD}" for day, seen in days.items() if day > last_day}
+    future = (day for day in days if day > last_day and not day.startswith(EPISODES))
+    current |= {day: f"{days[day]} {_REREAD}" for day in future}
     return {origin: now for origin, now in current.items() if known.get(origin) != now}
 
 
@@ -150,8 +181,10 @@ def _replace(
 
 
 def _is_indexed_alike(old: Document, new: Document) -> bool:
-    before, after = ((d.passages(), d.terms(), d.speaker, bool(d.lesson)) for d in (old, new))
-    is_in_place = new.kind == "memory" or old.said == new.said
+    before, after = (
+        (d.passages(), d.cue_passages(), d.terms(), d.speaker, bool(d.lesson)) for d in (old, new)
+    )
+    is_in_place = new.kind in ("memory", "episode") or old.said == new.said
     return is_in_place and before == after
 
 
@@ -166,7 +199,7 @@ def _delete(cache: Cache, rows: list[int], relink: dict[str, float]) -> None:
     cache.among("delete from documents where id in ?", rows)
     cache.among("delete from citations where memory in ?", rows)
     cache.among("delete from messages where document in ?", rows)
-    _add_to_totals(cache, -len(gone), -sum(len(terms.split()) for _, terms, _, _ in gone))
+    _add_to_totals(cache, -len(gone), -sum(documents.length_of(terms) for _, terms, _, _ in gone))
 
 
 def _insert(
@@ -178,7 +211,7 @@ def _insert(
     for document, body in added:
         terms, said = document.terms(), document.said.timestamp()
         session = document.sources[0].session if document.kind == "turn" else None
-        padded = f" {' '.join(terms)} "
+        padded = f" {' '.join([*terms, *document.cue_terms()])} "
         row = cache.db.execute(
             insert, (origin, document.id, session, said, bool(document.lesson), padded, body)
         ).lastrowid

@@ -18,12 +18,20 @@ _CODES_STAMP, MODEL_STAMP = "codes", "model"
 _Block = tuple[NDArray[np.int32], NDArray[np.uint64]]
 
 
-def store(cache: Cache, vectors: Mapping[int, Vectors]) -> None:
-    """Save each document's passage vectors. The caller holds the write transaction."""
+def store(cache: Cache, vectors: Mapping[int, Vectors], cues: Mapping[int, int]) -> None:
+    """Save each document's vectors. The caller holds the write transaction.
+
+    `cues` says how many of a document's last vectors are those of cues. They find it, but are
+    kept apart so that they are never measured as something that it says.
+    """
     if not vectors:
         return
-    rows = [(document, _quantised(matrix).tobytes()) for document, matrix in vectors.items()]
-    cache.db.executemany("insert or replace into vectors values (?, ?)", rows)
+    for document, matrix in vectors.items():
+        own, cued = np.split(_quantised(matrix), [len(matrix) - cues[document]])
+        for table, part in (("vectors", own), ("cue_vectors", cued)):
+            if len(part):
+                insert = f"insert or replace into {table} values (?, ?)"
+                cache.db.execute(insert, (document, part.tobytes()))
     cache.among("update documents set embedded = 1 where id in ?", vectors)
     owners = np.repeat(np.array(list(vectors), np.int32), [len(m) for m in vectors.values()])
     documents, bits = owners.tobytes(), _bits(np.concatenate(list(vectors.values()))).tobytes()
@@ -37,6 +45,7 @@ def store(cache: Cache, vectors: Mapping[int, Vectors]) -> None:
 
 def drop_all(cache: Cache) -> None:
     cache.db.execute("delete from vectors")
+    cache.db.execute("delete from cue_vectors")
     cache.db.execute("delete from codes")
     cache.db.execute("update documents set embedded = 0")
     _mark_changed(cache)
@@ -44,6 +53,7 @@ def drop_all(cache: Cache) -> None:
 
 def drop(cache: Cache, documents: list[int]) -> None:
     cache.among("delete from vectors where document in ?", documents)
+    cache.among("delete from cue_vectors where document in ?", documents)
     for block, owners, bits in cache.db.execute("select * from codes").fetchall():
         ids = np.frombuffer(owners, np.int32)
         if not (kept := ~np.isin(ids, documents)).all():
@@ -84,7 +94,17 @@ class VectorSearch:
         self, query: Vectors, documents: Iterable[int]
     ) -> dict[int, tuple[float, int, float]]:
         """Return each document's best cosine, that passage's number, and the whole's cosine."""
-        rows = self._cache.among("select * from vectors where document in ?", documents)
+        return self._measured("vectors", query, documents)
+
+    def cue_similarities(self, query: Vectors, documents: Iterable[int]) -> dict[int, float]:
+        """Return the cosine of each document's closest cue, if it has cues."""
+        measured = self._measured("cue_vectors", query, documents)
+        return {document: best for document, (best, _, _) in measured.items()}
+
+    def _measured(
+        self, table: str, query: Vectors, documents: Iterable[int]
+    ) -> dict[int, tuple[float, int, float]]:
+        rows = self._cache.among(f"select * from {table} where document in ?", documents)
         if not rows:
             return {}
         self._width = len(query)

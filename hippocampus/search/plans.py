@@ -1,0 +1,114 @@
+"""Finds the dated plans that still stand, in memories and in the turns that gave none."""
+
+import re
+from datetime import date
+
+from hippocampus.language import dates, lexicon, sentence_kinds
+from hippocampus.language.terms import terms
+from hippocampus.language.text import sentences, words
+from hippocampus.search.candidates import Candidate
+from hippocampus.search.search import Search
+from hippocampus.storage.search_index.documents import Document, in_first_person
+
+_READ_CHARS, _CHANGES_READ = 2_000, 200
+# A model retires the plan itself, in any language. These serve the turns that none has read.
+_CALLED_OFF = re.compile(
+    r"(?i)\b(?:cancell?ed|called off|(?:is|are)(?: all)? off\W*$|['’]s off\W*$)"
+)
+_PUT_OFF = re.compile(r"(?i)\b(?:postponed|rescheduled|(?:moved|pushed) (?:\w+ ){0,4}?to)\b")
+_CHANGE_TERMS = terms("cancelled canceled called postponed rescheduled moved pushed off")
+_CLAUSE_END = re.compile(r"[,;，；]\s*(?!\d)|\s[-–—]\s")
+_NO_SUBJECT = frozenset(
+    [*terms(" ".join(lexicon.CALENDAR)), *_CHANGE_TERMS, *terms("next today tomorrow got")]
+)
+
+
+def upcoming(search: Search, today: date, *, limit: int) -> list[Candidate]:
+    """Return each plan that is not over yet once, soonest first. `limit` bounds those read."""
+    dated = search.fetch(search.scope.cache.due_from(today, limit=limit))
+    found = [one for one in dated if _is_a_plan(one, search)]
+    rows = search.scope.cache.holding((), _CHANGE_TERMS, limit=_CHANGES_READ) if found else []
+    changes = [
+        (turn.document, clause)
+        for turn in search.fetch(rows)
+        if turn.session is not None and turn.document.voice == "owner"
+        for clause in _changes_in(turn.document.content)
+    ]
+    kept: list[Candidate] = []
+    # Of two that tell the same plan, a memory is better than a turn, and the later one is truer.
+    for one in sorted(found, key=lambda c: (c.session is None, c.document.said), reverse=True):
+        is_changed = any(_undoes(turn, clause, one.document) for turn, clause in changes)
+        if not is_changed and not any(_repeats(one.document, other.document) for other in kept):
+            kept.append(one)
+    return sorted(kept, key=lambda c: (max(first_day(c.document), today), c.document.said))
+
+
+def first_day(plan: Document) -> date:
+    """Return the day on which a plan begins. Of a turn's plan, only the last day is known."""
+    if plan.kind == "memory" and plan.about:
+        return plan.about[0]
+    return plan.due or plan.said.date()
+
+
+def dated_part(plan: Document) -> str:
+    """Return the sentence that has the date; all of a memory."""
+    found = sentences(plan.content[:_READ_CHARS]) if plan.kind == "turn" else []
+    said = plan.said.date()
+    return next((one for one in found if dates.next_due(one, said) == plan.due), plan.content)
+
+
+def _is_a_plan(candidate: Candidate, search: Search) -> bool:
+    document = candidate.document
+    if document.status != "active" or document.voice == "guest" or document.lesson:
+        return False
+    text, said = dated_part(document), document.said.date()
+    if any(_CALLED_OFF.search(part) and dates.next_due(part, said) for part in _changes_in(text)):
+        return False
+    if document.kind != "turn":
+        return True
+    if any(memory.document.due for memory in search.around.made_of.get(document.id, ())):
+        return False
+    return not document.only_asks and not _looks_back(text, said)
+
+
+def _looks_back(text: str, said: date) -> bool:
+    """Say whether "today" or "on Monday" is told in the past tense, as in "I ran on Monday"."""
+    mention = next(dates.mentions(text, said), None)
+    if not mention or not 0 <= (said - mention.span.first).days <= 7:
+        return False
+    verbs = filter(None, map(lexicon.verb, words(text[: mention.start])[:3]))
+    return next((form for _, form in verbs), None) == "past" and not _PUT_OFF.search(text)
+
+
+def _changes_in(text: str) -> list[str]:
+    """Return the clauses which state that something was called off or put off."""
+    stated = (one for one in sentences(text[:_READ_CHARS]) if not sentence_kinds.asks(one))
+    return [
+        clause
+        for sentence in stated
+        for clause in _CLAUSE_END.split(sentence)
+        if (_CALLED_OFF.search(clause) or _PUT_OFF.search(clause))
+        and not any(word in ("not", "if") or word.endswith("n't") for word in words(clause))
+    ]
+
+
+def _undoes(turn: Document, clause: str, plan: Document) -> bool:
+    if turn.said <= plan.said or (turn.due == plan.due and not _CALLED_OFF.search(clause)):
+        return False
+    return _overlap(_subject(clause), _subject(dated_part(plan))) > 0.5
+
+
+def _repeats(plan: Document, kept: Document) -> bool:
+    if kept.due is None or plan.due is None or not first_day(kept) <= plan.due <= kept.due:
+        return False
+    own, other = _subject(dated_part(plan)), _subject(dated_part(kept))
+    return _overlap(own, other) > 0.5 if plan.kind == "turn" else own <= other
+
+
+def _subject(text: str) -> set[str]:
+    said = terms(in_first_person(text))
+    return {term for term in said if term not in _NO_SUBJECT and not term[0].isdigit()}
+
+
+def _overlap(one: set[str], other: set[str]) -> float:
+    return len(one & other) / (min(len(one), len(other)) or 1)
