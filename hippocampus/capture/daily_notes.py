@@ -26,7 +26,8 @@ from hippocampus.workspace import Context
 
 SESSION = "daily notes"
 _ABOUT_THE_OWNER = re.compile(
-    r"^(?:(?:[-*+•]|\d{1,3}[.)])\s+)?(?:\[?\d\d?:\d\d(?: ?[ap]m)?\W+)?(?:the )?(?:user|owner)\b",
+    r"^(?:(?:[-*+•]|\d{1,3}[.)])\s+)?(?:\[?\d\d?:\d\d(?: ?[ap]m)?\W+)?(?:the )?(?:user|owner)\b"
+    r"(?!:)",  # "user:" opens a turn of a transcript, which may be anyone's.
     re.IGNORECASE,
 )
 

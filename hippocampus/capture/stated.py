@@ -89,6 +89,8 @@ def _fact(piece: str, note: Note) -> Fact:
         kind = "preference"
     if note.topic and not (is_owners and (note.is_logged or note.about)):
         content = f"{note.topic}: {content}"
+    if note.about == "agent" and not (is_owners or is_agents):
+        content = f"{AGENT}: {content}"  # Else it would be read as the owner's.
     content = shorten(content.rstrip("."), MAX_FACT_CHARS)
     if not is_owners and (is_agents or note.about == "agent"):
         return Fact(content, piece, kind, "self")

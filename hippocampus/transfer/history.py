@@ -24,7 +24,7 @@ from hippocampus.privacy.admission import Gate, LeftOut
 from hippocampus.privacy.sensitive import Sensitivity
 from hippocampus.records.errors import BadInputError, HippocampusError
 from hippocampus.records.turn import Turn
-from hippocampus.storage import long_days, tombstones
+from hippocampus.storage import long_days, own_notes, tombstones
 from hippocampus.storage.layout import Layout
 from hippocampus.storage.spool import Spool
 from hippocampus.storage.store import Transaction
@@ -91,6 +91,7 @@ class Imported(Intake):
 def files_in(layout: Layout, folder: Path, passed: Skips) -> Iterator[Path]:
     """Yield a folder's files, except those of this store, which must not import itself."""
     ours = {entry.path.resolve() for entry in layout.registry}
+    ours |= {path.resolve() for path in own_notes.every_path(layout)}
     return documents.files_in(folder.resolve(), passed, besides=ours | {layout.home.resolve()})
 
 
@@ -297,6 +298,7 @@ class _Import:
         report.left_out, report.skipped = +report.left_out, self.background.skips.counts
         report.skipped_items = self.background.skips.named
         report.left_out_items = self._refused.named
+        report.confirmations += self.background.notices
         report_misdated(self.context.console, report)
         for confirmation in report.confirmations:
             self.context.console.notify(confirmation)

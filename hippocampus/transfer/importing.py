@@ -37,6 +37,8 @@ def _import(context: Context, path: Path, *, dry_run: bool) -> Imported | Restor
         return _require_something_read(path, report)
     if not path.is_file():
         raise BadInputError(f"{path} is not a file or a folder. `import` takes {formats.KNOWN}.")
+    if path.resolve() == context.layout.index.resolve():
+        raise BadInputError(f"{path} is this store's own index. Edits to it count without import.")
     if export_file.is_export(path):
         return restoring.restore(context, path, dry_run=dry_run)
     document = documents.of_file(path)

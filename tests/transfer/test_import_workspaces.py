@@ -117,6 +117,13 @@ def test_a_person_is_not_taken_for_an_owner_who_has_another_name(ws):
     assert ws.contents() == ["User's name is Ada", "About Marta: Lives in Leeds"]
 
 
+@pytest.mark.parametrize("name", ["MEMORY.md", "memory/people.md"])
+def test_nor_is_one_whom_nothing_marks_as_the_owner(ws, name):
+    ws.run("import", save(ws, "## About Marta\n- Lives in Leeds", name))
+
+    assert domains(ws) == {"About Marta: Lives in Leeds": "world"}
+
+
 def test_a_workspace_gives_standing_facts_with_their_source(ws):
     save(ws, USER, "w/USER.md")
     save(ws, "# IDENTITY.md - Who Am I?\n- **Name:** Pebble\n", "w/IDENTITY.md")
@@ -153,7 +160,7 @@ def test_a_sentence_is_not_lost_to_the_question_after_it(ws):
     assert ws.contents() == ["User has asthma"]
 
 
-@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_a_session_note_is_a_transcript(ws, newline):
     ws.run("import", save(ws, NOTE.replace("\n", newline), "2025-02-12-bread.md"))
     ws.run("encode", "--no-llm")
@@ -228,6 +235,22 @@ def test_an_old_index_keeps_its_domains_dates_and_counts(ws):
     [memory] = ws.json("list")
     assert (memory["content"], memory["domain"]) == ("The ferry leaves at six", "world")
     assert (memory["created"], memory["timesReinforced"]) == ("2025-02-01", 3)
+
+
+def test_an_unreadable_date_in_an_index_is_reported(ws):
+    index = {"memories": [OLD | {"created": "last spring"}]}
+
+    assert "created" in ws.run("import", save(ws, index)).err
+
+
+def test_the_stores_own_index_and_notes_are_not_imported(ws):
+    ws.chat("I keep bees.")
+    (ws.root / "memory/user").mkdir(exist_ok=True)
+    (ws.root / "memory/user/food.md").write_text("- Likes tea")
+    (ws.root / "memory/people.md").write_text("- Aksel sails")
+
+    assert ws.json("import", ws.root)["added"] == 1
+    assert "own index" in ws.run("import", ws.root / "memory/index.json", code=2).err
 
 
 def test_an_old_copy_of_this_index_does_not_undo_an_erasure(ws):

@@ -13,6 +13,7 @@ from hippocampus.transfer.formats.skips import Skips
 class Background:
     now: datetime
     skips: Skips = field(default_factory=Skips)
+    notices: list[str] = field(default_factory=list)
     # Tells the owner's words from other people's, as for the host's own transcripts.
     interpreter: Callable[[], Interpreter] = field(default=partial(Interpreter, []))
     knows_owners: bool = False

@@ -136,7 +136,9 @@ def statements(
     source = f"{day:%Y-%m-%d}.md" if day else session
     entries = kept_entries(text, document.place, background.skips)
     paths = [(_without_title(entry.under), entry.text) for entry in entries]
-    subjects = Subjects(paths, whole, background, is_agents=is_agents)
+    subjects = Subjects(
+        paths, whole, background, is_agents=is_agents, is_main=session == "MEMORY.md"
+    )
     for (under, said, line), (path, _) in zip(entries, paths, strict=True):
         dated = _DATED.match(said)
         dates = [found[0] for above in under if (found := _DATE.search(above))]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from hippocampus.language.text import one_line
+from hippocampus.language.text import count, one_line
 from hippocampus.language.timestamps import day_of, start_of
 from hippocampus.records.memory import Memory
 from hippocampus.storage import index_file, index_repair
@@ -30,6 +30,11 @@ def is_empty(head: str) -> bool:
 def read(document: Document, background: Background) -> Iterator[Statement]:
     now, place = background.now, document.place
     index = index_file.parse(document.whole(), Path(place), day_of(now))
+    if mended := [repair for repair in index.repairs if ": mended " in repair]:
+        background.notices.append(
+            f"{place}: {count(len(mended), 'entry', 'entries')} had fields that were missing or "
+            f"unreadable, and got defaults, such as today's date. The first is {label(mended[0])}."
+        )
     unreadable = index.header.get("unreadable")
     if isinstance(unreadable, list):
         background.skips.add(messages.NO_TEXT, place, count=len(unreadable))

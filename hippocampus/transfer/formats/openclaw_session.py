@@ -29,7 +29,7 @@ def read(document: Document, background: Background) -> Iterator[Turn]:
     for event in streaming.transcript(document, background.skips):
         conversation = conversation or _conversation(document, event)
         background.sessions.add(conversation.session)
-        is_message = event.get("type") == "message"
+        is_message = "message" in event
         if conversation.is_unattended:
             unattended += is_message
             continue

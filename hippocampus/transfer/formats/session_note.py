@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from hippocampus.language.text import words
+from hippocampus.language.text import clean, words
 from hippocampus.openclaw.transcripts.envelope import unwrap
 from hippocampus.openclaw.transcripts.events import Conversation
 from hippocampus.records.turn import Turn, turn_key
@@ -38,8 +38,8 @@ class _Said(NamedTuple):
 
 
 def fits(head: str) -> bool:
-    title = _TITLE.search(head)
-    return bool(title and _split(head[title.end() :].replace("\r\n", "\n"))[1])
+    title = _TITLE.search(head := clean(head))
+    return bool(title and _split(head[title.end() :])[1])
 
 
 def read(document: Document, background: Background) -> Iterator[list[Turn] | Statement]:

@@ -17,15 +17,18 @@ _OWNER = re.compile(
     r"(?:about |who is )?(?:my |the |your |our )?(?:human|user|owner)(?:'s)?"
     r"(?: (?:profile|info|information|details|facts|context|preferences|identity))?"
 )
-_ASIDE = re.compile(r"\s*(?:[(:]|\s[-–—]\s)\s*")
+_ASIDE = re.compile(r"\s*(?:[(:]|\s(?:[-–—&]|and)\s)\s*")
+_JOINED = re.compile(r"\s(?:&|and)\s")
 _ABOUT = re.compile(r"\W*(?i:about|who is) (?!(?:The|This|Our|My|Us)\b)(\w\S*(?: \w\S*){0,2}?)\W*")
 _NAME = re.compile(
     r"(?i:(?:full |first |preferred )?name|what to call (?:them|him|her)): ([^,;(/]+)"
 )
 _OF_AN_AGENT = re.compile(r"(?i)(?:creature|emoji|avatar):")
 _OF_A_PERSON = re.compile(
-    r"(?i)(?:(?:full )?name|time ?zone|tz|pronouns|birthday):|(?:prefers|likes|wants|lives) "
+    r"(?i)(?:(?:full )?name|pronouns|birthday):|(?:prefers|likes|wants|lives) "
 )
+# What an agent notes only of the person whom it works for.
+_OF_THE_OWNER = re.compile(r"(?i)(?:time ?zone|tz):|.*\bme\b")
 
 Path = tuple[str, ...]
 
@@ -44,15 +47,19 @@ class Subjects:
         background: Background,
         *,
         is_agents: bool,
+        is_main: bool,
     ) -> None:
-        """`entries` have their headings, less any title. `whole` is whom the file is about."""
+        """`entries` have their headings, less any title. `whole` is whom the file is about.
+
+        Only the agent's main file, MEMORY.md, can be expected to introduce its owner.
+        """
         self._whole, self._is_agents, self._known = whole, is_agents, background
         self._sections: dict[Path, list[str]] = defaultdict(list)
         for under, text in entries:
             for depth in range(1, min(len(under), 3) + 1):
                 self._sections[under[:depth]].append(text)
         self._learn_names(entries)
-        if is_agents and not background.owner_names:
+        if is_main and not background.owner_names:
             background.owner_names.update(self._first_person_described())
             self._learn_names(entries)
 
@@ -64,12 +71,14 @@ class Subjects:
 
     def _named_by(self, path: Path) -> About:
         parts = [" ".join(words(part)) for part in _ASIDE.split(path[-1], maxsplit=1)]
-        if _ME.fullmatch(parts[0]):
+        if _ME.fullmatch(parts[0]) and not (parts[0] == "me" and _JOINED.search(path[-1])):
             is_persons = not self._is_agents and not re.search("agent|assistant", parts[0])
             return "owner" if is_persons else "agent"
-        if any(map(_OWNER.fullmatch, parts)):
+        if any(map(_OWNER.fullmatch, parts)) and not _JOINED.search(path[-1]):
             return "owner"
         name = re.sub(r"^(?:about|who is) |'s (?:preferences|profile|details)$", "", parts[0])
+        if _JOINED.search(path[-1]) and name != "identity":
+            return ""  # "Ada and Marta" is about neither alone.
         if _is_among(name, self._known.agent_names):
             return "agent"
         if _is_among(name, self._known.owner_names):
@@ -95,10 +104,14 @@ class Subjects:
         tops = [path for path in self._sections if len(path) == 1]
         if any(self._named_by(path) == "owner" for path in tops):
             return []
+        has_agent = any(self._named_by(path) == "agent" for path in tops)
         for path in tops:
-            found = _ABOUT.fullmatch(_ASIDE.split(path[0])[0])
-            is_free = found and not found[1].islower() and not self._named_by(path)
-            if found and is_free and any(map(_OF_A_PERSON.match, self._sections[path])):
+            found, said = _ABOUT.fullmatch(_ASIDE.split(path[0])[0]), self._sections[path]
+            if not found or found[1].islower() or self._named_by(path):
+                continue
+            if any(map(_OF_THE_OWNER.match, said)) or (
+                has_agent and any(map(_OF_A_PERSON.match, said))
+            ):
                 return [found[1]]
         return []
 
