@@ -49,6 +49,7 @@ def merge(index: Index, kept: Memory, other: Memory) -> None:
     sources = dict.fromkeys([*kept.sources, *other.sources])
     kept.sources = sorted(sources, key=lambda source: source.said or kept.first_said)
     kept.keywords = list(dict.fromkeys(kept.keywords + other.keywords))
+    kept.topic, kept.cues = kept.topic or other.topic, kept.cues or list(other.cues)
     kept.strength = max(kept.strength, other.strength)
     kept.last_accessed = max(kept.last_accessed, other.last_accessed)
     kept.confirmed = max(kept.confirmed, other.confirmed)

@@ -6,7 +6,7 @@ from typing import Literal
 from hippocampus.language.terms import terms
 from hippocampus.records.memory import Memory, Source
 
-# Whose keywords, category and foreign fields count.
+# Whose keywords, category, cues and foreign fields count.
 Labels = Literal["ours", "theirs", "both"]
 
 
@@ -32,6 +32,10 @@ def combine(ours: Memory, theirs: Memory, labels: Labels) -> list[tuple[str, str
     """Merge `theirs` into `ours`. Return pairs of ids that now both claim to be current."""
     is_reworded = _has_better_wording(theirs, ours)
     disputes = _combine_status(ours, theirs)
+    # Of two sets for one wording the greater is taken, which is the same on both machines.
+    is_better = ours.content == theirs.content and _cued(theirs) > _cued(ours)
+    if labels == "theirs" or (labels == "both" and (is_reworded or is_better)):
+        ours.topic, ours.cues = theirs.topic, theirs.cues
     if is_reworded:
         ours.content, ours.event_date, ours.until = theirs.content, theirs.event_date, theirs.until
     if labels == "theirs":
@@ -56,6 +60,10 @@ def combine(ours: Memory, theirs: Memory, labels: Labels) -> list[tuple[str, str
     ours.pinned = (ours.pinned or theirs.pinned) and ours.status != "superseded"
     ours.merge_links(theirs)
     return disputes
+
+
+def _cued(memory: Memory) -> tuple[int, list[str], str]:
+    return len(memory.cues), memory.cues, memory.topic
 
 
 def _has_better_wording(theirs: Memory, ours: Memory) -> bool:

@@ -120,6 +120,7 @@ def _as_data(shown: Preview, keep: Collection[str]) -> dict[str, object]:
         "memories": [memory.as_json() for memory in plan.memories],
         "turns": [] if shown.is_only_requests else plan.turns,
         "notes": plan.notes,
+        "episode_lines": plan.lines,
         "requests": plan.turns if shown.is_only_requests else [],
         "probable": _offered(shown, keep),
         "left": shown.left(keep),
@@ -151,6 +152,7 @@ def _certain_lines(shown: Preview) -> Iterator[str]:
             f"{turn.day}  {turn.speaker or turn.voice}: {turn.text}" for turn in plan.turns
         ],
         count(len(plan.notes), "sealed note"): [f"{note.name}  {note.text}" for note in plan.notes],
+        count(len(plan.lines), "diary line"): [f"{line.kind}: {line.text}" for line in plan.lines],
     }
     for heading, items in groups.items():
         if items:

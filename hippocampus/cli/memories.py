@@ -29,7 +29,7 @@ def list_memories(
     as_json: Json = False,
 ) -> None:
     """List the active memories."""
-    report_memories(editing.listing(context(), every_status=every), as_json=as_json)
+    report_memories(editing.listing(context(), every_status=every), as_json=as_json, with_cues=True)
 
 
 def show(memory_id: MemoryId, as_json: Json = False) -> None:
@@ -43,9 +43,9 @@ def show(memory_id: MemoryId, as_json: Json = False) -> None:
     ]
     for source in memory.sources:
         when = f"{source.timestamp:%Y-%m-%d} " if source.timestamp else ""
-        lines.append(
-            f"  {when}message {source.message} in {source.session}: {one_line(source.quote)}"
-        )
+        place = f"message {source.message} in {source.session}"
+        role = " (context)" if source.supports else ""
+        lines.append(f"  {when}{place}{role}: {one_line(source.quote)}")
     report(memory.as_json(), "\n".join(lines), as_json=as_json)
 
 
@@ -91,9 +91,9 @@ def line(memory: Memory) -> str:
     return f"{memory.id}  {memory.importance:.2f}  {one_line(memory.content)}{suffix}"
 
 
-def report_memories(found: list[Memory], *, as_json: bool) -> None:
+def report_memories(found: list[Memory], *, as_json: bool, with_cues: bool = False) -> None:
     text = "" if as_json else "\n".join(map(line, found)) or "No memories."
-    report([memory.as_json() for memory in found if as_json], text, as_json=as_json)
+    report([m.as_json(with_cues=with_cues) for m in found if as_json], text, as_json=as_json)
 
 
 def _report_one(memory: Memory, *, as_json: bool) -> None:

@@ -150,6 +150,7 @@ class Hippocampus(Sharing):
                 notes=[*map(support.note, plan.notes)],
                 probable={match.id: match.text for match in shown.probable},
                 doubtful={match.id: match.text for match in shown.left()},
+                episode_lines=[line.text for line in plan.lines],
             )
 
     def forget(

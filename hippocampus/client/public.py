@@ -136,6 +136,7 @@ class Preview:
     # The texts, by id, of what goes only on a probable match, and of what is too doubtful to go.
     probable: dict[str, str] = field(default_factory=dict)
     doubtful: dict[str, str] = field(default_factory=dict)
+    episode_lines: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -149,6 +150,7 @@ class Forgotten:
     out_of_reach: list[str]
     # The ids of what may state the same fact, and stays.
     left: list[str] = field(default_factory=list)
+    episode_lines: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)

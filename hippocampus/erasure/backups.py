@@ -2,9 +2,11 @@
 
 import re
 
-from hippocampus.language.matching import Holds
+from hippocampus.erasure.facts import Fact
+from hippocampus.language.matching import Holds, content_words
 from hippocampus.records.memory import Memory
 from hippocampus.records.turn import Turn
+from hippocampus.storage import episodes
 from hippocampus.storage.store import DAMAGED, Transaction
 
 _TURN_KEY = re.compile(r"\b[0-9a-f]{16}\b")
@@ -22,11 +24,17 @@ def _unescaped(escape: re.Match[str]) -> str:
 
 
 def erase(
-    transaction: Transaction, memories: list[Memory], turns: list[Turn], holds: Holds
+    transaction: Transaction,
+    memories: list[Memory],
+    turns: list[Turn],
+    holds: Holds,
+    *,
+    cues: list[str],
 ) -> None:
     """Delete each backup that holds erased text. A damaged file, the only copy, loses lines."""
     layout = transaction.layout
     marks = [text for m in memories for text in (m.content, f'"{m.id}"')]
+    marks += (f'"{cue}"' for cue in cues)
     keys = {turn.key for turn in turns}
 
     def is_trace(text: str) -> bool:
@@ -42,6 +50,16 @@ def erase(
         lines = data.splitlines(keepends=True) if path.name.startswith(DAMAGED) else []
         rest = b"".join(line for line in lines if not is_trace(readable(line)))
         transaction.write(path, rest if rest and not is_trace(readable(rest)) else None)
+
+
+def erase_damaged_episodes(transaction: Transaction, facts: list[Fact]) -> None:
+    """Delete each damaged file of episodes that may restate a fact: no judge can read it."""
+    layout = transaction.layout
+    for path in {*layout.backup_files(), *transaction.staged_in(layout.backups)}:
+        if path.name.endswith(episodes.SET_ASIDE) and (data := transaction.read(path)):
+            said = content_words(readable(data))
+            if any(fact.words & said for fact in facts):
+                transaction.write(path, None)
 
 
 def drop_work_in_progress(transaction: Transaction) -> None:

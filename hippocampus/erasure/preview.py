@@ -37,6 +37,11 @@ class Preview:
         plan = self.certain
         if not self.selection.phrases or plan.memories or plan.notes or self.probable:
             return False
+        gone = plan.ids()
+        if any(
+            gone.isdisjoint(line.turns) for line in plan.lines if self.selection.holds(line.text)
+        ):
+            return False
         asked = {
             t.ref for t in plan.turns if t.voice == "owner" and requests.may_ask_to_forget(t.text)
         }
@@ -49,6 +54,7 @@ class Preview:
             return []
         plan = self.certain
         texts = [one.text for kind in (plan.memories, plan.turns, plan.notes) for one in kind]
+        texts += (line.text for line in plan.lines)
         texts += {turn.speaker for turn in plan.turns if turn.speaker}
         return [one for one in self.selection.phrases if not any(map(whole_words(one), texts))]
 
@@ -67,6 +73,8 @@ class Preview:
         whole = erase.select(self.records, self.selection.including(taken))
         # A kept turn may be the reply to one that goes.
         whole.turns = [turn for turn in whole.turns if turn.ref not in kept]
+        whole.restated = self.certain.restated
+        whole.lines = self.records.lines_lost(self.selection, whole)
         return whole
 
     def left(self, keep: Collection[str] = ()) -> list[Match]:
@@ -93,6 +101,9 @@ def make(records: Records, selection: Selection, finder: Finder) -> Preview:
         return preview
     rest = records.without(certain, until=selection.until)
     verdicts = _restatements(preview, rest, finder) if preview.targets else {}
+    if restated := _restated(preview.targets, rest, finder):
+        certain.restated = restated
+        certain.lines = records.lines_lost(selection, certain)
     if selection.kind == "about":
         verdicts |= _on_the_topic(selection, rest.memories, finder)
     if selection.phrases and not verdicts and (not certain or preview.is_only_requests):
@@ -121,6 +132,15 @@ def _restatements(preview: Preview, rest: Records, finder: Finder) -> dict[str, 
         if verdicts.get(name) or any(target.fact.names_in(text) for target in preview.targets):
             verdicts[name] = Verdict.DOUBTFUL
     return verdicts
+
+
+def _restated(targets: list[Target], rest: Records, finder: Finder) -> frozenset[str]:
+    """Return the texts of the episodes' lines and the cues that say what the targets do."""
+    if not (targets and (rest.episodes or any(memory.cues for memory in rest.memories))):
+        return frozenset()
+    targets = [target.beside(rest.memories) for target in targets]
+    lines = [line for episode in rest.episodes for line in episode.lines]
+    return frozenset(finder.in_lines(targets, lines) | finder.in_cues(targets, rest.memories))
 
 
 def _targets(selection: Selection, certain: Plan) -> list[Target]:

@@ -6,7 +6,7 @@ from hippocampus.erasure import erase
 from hippocampus.language.text import count
 from hippocampus.records.selection import Selection
 from hippocampus.records.turn import Turn, day_in
-from hippocampus.storage import erasure_log, journal, notes, tombstones
+from hippocampus.storage import episodes, erasure_log, journal, notes, tombstones
 from hippocampus.storage.erasure_log import Fates
 from hippocampus.storage.store import Transaction
 from hippocampus.storage.tombstones import FATES, Tombstones
@@ -17,15 +17,17 @@ class Reburied:
     memories: int = 0
     turns: int = 0
     notes: int = 0
-    # Memories that stay, but lost a source or part of a quote.
+    # Memories that stay, but lost a source or a cue, or part of a quote.
     trimmed: int = 0
+    episode_lines: int = 0
 
     def __bool__(self) -> bool:
-        return bool(self.memories or self.turns or self.notes or self.trimmed)
+        return bool(self.memories or self.turns or self.notes or self.trimmed or self.episode_lines)
 
     def summary(self) -> str:
+        lines = f"{count(self.episode_lines, 'diary line')}, " if self.episode_lines else ""
         return (
-            f"{count(self.memories, 'memory', 'memories')}, {count(self.turns, 'turn')}, "
+            f"{count(self.memories, 'memory', 'memories')}, {count(self.turns, 'turn')}, {lines}"
             f"{count(self.notes, 'sealed note')} and {count(self.trimmed, 'quote')}"
         )
 
@@ -40,14 +42,17 @@ def within(transaction: Transaction, *, rehearsal: bool = False) -> Reburied:
     turns = _turns(transaction, stones, record.unseen_turns(memories))
     ids = {memory.id for memory in memories}
     trimmed = sum(record.trim(memory) for memory in index.memories if memory.id not in ids)
+    told = (one for day in episodes.salvage_all(transaction).values() for one in day)
     found = erase.Plan(
         erase.with_lessons(memories, index.memories),
         turns,
         [notes.Note(name, "", ledger[name]) for name in sorted(names)],
+        [line for episode in told for line in episode.lines if record.covers_line(line)],
     )
+    lines = []
     if found or trimmed:
-        erase.carry_out(transaction, Selection("reburial"), found, rehearsal=rehearsal)
-    return Reburied(len(found.memories), len(found.turns), len(found.notes), trimmed)
+        lines = erase.carry_out(transaction, Selection("reburial"), found, rehearsal=rehearsal)
+    return Reburied(len(found.memories), len(found.turns), len(found.notes), trimmed, len(lines))
 
 
 def _turns(transaction: Transaction, stones: Tombstones, restatements: set[str]) -> list[Turn]:

@@ -10,6 +10,7 @@ from typing import Literal
 from hippocampus.erasure.facts import Fact, Judge, Verdict
 from hippocampus.language.matching import content_words
 from hippocampus.language.text import is_question, sentences
+from hippocampus.records.episode import Line
 from hippocampus.records.memory import Memory
 from hippocampus.records.turn import Turn
 from hippocampus.storage.notes import Note
@@ -106,6 +107,34 @@ class Finder:
                         found = Verdict.DOUBTFUL
                     verdicts[name] = max(found, verdicts.get(name, Verdict.UNRELATED))
         return verdicts
+
+    def in_lines(self, targets: Iterable[Target], lines: list[Line]) -> set[str]:
+        """Return the texts of the episodes' lines that may state a target."""
+        words = {line.text: content_words(line.text) for line in lines}
+        found: set[str] = set()
+        for fact in (target.fact for target in targets if lines):
+            texts = _sharing_most(fact, {text: fact.words & words[text] for text in words})
+            if self.judge.knows_meaning:
+                near = set(self._nearest(fact.worded(by_agent=False)))
+                texts.update(line.text for line in lines if near.intersection(line.turns))
+                texts.update(line.text for line in lines[-_LATEST:])
+            found.update(
+                text
+                for text in texts - found
+                if self.judge.verdict(fact, Fact(text).worded(by_agent=False))
+            )
+        return found
+
+    def in_cues(self, targets: Iterable[Target], memories: list[Memory]) -> set[str]:
+        """Return the cues of the nearest memories that probably state a target."""
+        cued = {memory.id: memory.cues for memory in memories if memory.cues}
+        return {
+            cue
+            for fact in (target.fact for target in targets if cued)
+            for name in self._nearest(fact.text)
+            for cue in cued.get(name, ())
+            if self.judge.verdict(fact, cue) is Verdict.PROBABLE
+        }
 
     def closest(self, text: str, memories: list[Memory], *, floor: float) -> list[Memory]:
         """Return the memories that are closer to the text than the floor, closest first."""

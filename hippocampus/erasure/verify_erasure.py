@@ -27,6 +27,7 @@ def scan(layout: Layout, selection: Selection, found: Plan) -> dict[Path, bool]:
     parts = selection.holds.parts if isinstance(selection.holds, AnyOf) else [selection.holds]
     phrases = [part for part in parts if isinstance(part, WholeWords)]
     erased = [gone.text for kind in (found.memories, found.turns, found.notes) for gone in kind]
+    erased += (line.text for line in found.lines)
     wordings = [] if phrases and not selection.facts else _wordings(found)
     written = [orjson.dumps(wording)[1:-1] for wording in wordings]
     keys = {turn.key for turn in found.turns}
@@ -58,6 +59,9 @@ def scan(layout: Layout, selection: Selection, found: Plan) -> dict[Path, bool]:
 def _wordings(found: Plan) -> list[str]:
     # A short turn, such as "ok", may have been said again elsewhere.
     texts = [m.content for m in found.memories] + [t.text for t in found.turns if len(t.text) > 40]
+    # A line that went only on suspicion may repeat a turn that stays.
+    gone = found.ids() if found.lines else set()
+    texts += (one.text for one in found.lines if len(one.text) > 40 and gone.issuperset(one.turns))
     return list(
         {text[:120] for text in [*texts, *(n.text for n in found.notes)][:_WORDINGS] if text}
     )

@@ -6,6 +6,7 @@ from operator import attrgetter
 
 from msgspec.structs import replace
 
+from hippocampus.records.episode import Line
 from hippocampus.records.lineage import Lineage
 from hippocampus.records.memory import Memory
 from hippocampus.records.selection import Selection
@@ -15,7 +16,7 @@ from hippocampus.storage.notes import Ledger
 from hippocampus.storage.store import Transaction
 from hippocampus.storage.tombstones import FATES, Tombstone, Tombstones
 
-_LABELS = attrgetter("keywords", "category", "unknown")
+_LABELS = attrgetter("keywords", "category", "unknown", "topic", "cues")
 
 
 def record(
@@ -25,8 +26,9 @@ def record(
     memories: list[Memory],
     ledger: Ledger,
     turns: list[Turn],
+    lines: list[Line],
 ) -> None:
-    """Write the tombstones. `memories` and `ledger` are from before; `turns` were erased."""
+    """Write the tombstones. `memories` and `ledger` are from before; the rest was erased."""
     layout, index = transaction.layout, transaction.index
     is_repeat = selection.kind == "reburial"
     if not is_repeat:
@@ -55,6 +57,11 @@ def record(
             stones += _stones(marks, erasure_log.ERASED, max(transaction.now, entry.written))
         elif key_in(entry.source.turn) in forgotten:
             stones += _stones(marks, erasure_log.KEPT)
+    # The others go wherever their turns' tombstones do.
+    keys_gone = {turn.key for turn in turns}
+    alone = (line for line in lines if keys_gone.isdisjoint(map(key_in, line.turns)))
+    if not is_expiry:
+        stones += _stones(list(map(erasure_log.line_mark, alone)), erasure_log.ERASED)
     if not is_repeat:
         Tombstones(transaction).merge(FATES, stones)
     lineage.drop([*(memory.id for memory in gone), *(f"note:{entry.id}" for entry in unsealed)])
@@ -71,6 +78,8 @@ def _of_survivor(
             yield from _stones(lineage.source_marks(before, source), fate)
     if _LABELS(before) != _LABELS(after):
         yield from _stones(lineage.marks(before), erasure_log.SCRUBBED)
+    for label in sorted({before.topic, *before.cues} - {after.topic, *after.cues}):
+        yield from _stones(erasure_log.cue_marks(lineage.marks(before), label), erasure_log.ERASED)
 
 
 def _stones(marks: list[str], fate: str, at: datetime | None = None) -> list[Tombstone]:

@@ -83,7 +83,7 @@ def _plan(context: Context) -> Consolidation:
 
 def _new_lessons(layout: Layout, consent: Consent, memories: list[Memory]) -> list[Draft]:
     days = journal.days(layout)[-_JOURNAL_DAYS:]
-    outdated = {s.turn for m in memories if m.superseded_at for s in m.sources}
+    outdated = {s.turn for m in memories if m.superseded_at for s in m.sources if not s.supports}
     turns = (
         turn
         for day in days

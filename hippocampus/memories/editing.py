@@ -11,6 +11,7 @@ from hippocampus.capture.rules import extract
 from hippocampus.capture.rules.meaning import Meaning
 from hippocampus.capture.rules.wording import OWNER
 from hippocampus.language import private_tags, speech
+from hippocampus.language.matching import content_words
 from hippocampus.language.terms import terms
 from hippocampus.language.text import clean, one_line, sentences
 from hippocampus.memories.notes import scan
@@ -91,12 +92,21 @@ def edit(context: Context, memory_id: str, text: str) -> Memory:
             confirmed=transaction.today,
             event_date=None,
             until=None,
+            topic=old.topic if _keeps_its_topic(old, text) else "",
+            cues=[],  # They may imply the old fact without a word of it.
             sources=[Source(f"edit of {old.id}", COMMAND_SESSION, transaction.now, text)],
         )
         transaction.index.memories.append(new)
         supersede(old, new)
     _after_change(context)
     return new
+
+
+def _keeps_its_topic(old: Memory, text: str) -> bool:
+    """Say whether an edit keeps most of the words, and takes out none of the topic's."""
+    before = content_words(old.content)
+    removed = before - content_words(text)
+    return len(removed) * 2 < len(before) and not removed & content_words(old.topic)
 
 
 def set_pinned(context: Context, memory_id: str, *, pinned: bool) -> Memory:

@@ -12,7 +12,7 @@ from hippocampus.privacy.consent import Consent
 from hippocampus.records.errors import BadInputError
 from hippocampus.records.memory import Memory
 from hippocampus.records.selection import Selection
-from hippocampus.records.turn import Turn
+from hippocampus.records.turn import Turn, key_in
 from hippocampus.storage import audit, events, journal
 from hippocampus.storage.state import Clock
 from hippocampus.storage.store import Transaction
@@ -26,6 +26,7 @@ class Expired:
     erased_memories: int = 0
     erased_turns: int = 0
     expiring_soon: list[str] = field(default_factory=list)
+    erased_episode_lines: int = 0
 
     def summary(self) -> str:
         text = ""
@@ -79,14 +80,16 @@ def enforce(context: Context) -> Expired:
         proposed = {m.id for m in memories if m.voice == "peer" and m.status == "proposed"}
         erased = due if consent.strict else due & proposed
         report.archived = _archive(transaction, due - erased)
-        selection = _expired(transaction, consent, erased)
-        if found := erase.plan(transaction, selection):
+        records = erase.Records.read(transaction)
+        selection = _expired(transaction, records, consent, erased)
+        if found := erase.select(records, selection):
             erase.carry_out(transaction, selection, found)
             # Something expires on most days. The job ends by writing the page, so once will do.
             for page in (context.layout.dashboard, context.layout.own_dashboard):
                 page.unlink(missing_ok=True)
         _drop_old_backups(transaction, consent)
         report.erased_memories, report.erased_turns = len(found.memories), len(found.turns)
+        report.erased_episode_lines = len(found.lines)
         report.expiring_soon = _warn(transaction, consent)
     return report
 
@@ -111,15 +114,24 @@ def _archive(transaction: Transaction, due: set[str]) -> int:
     return len(due)
 
 
-def _expired(transaction: Transaction, consent: Consent, memory_ids: set[str]) -> Selection:
+def _expired(
+    transaction: Transaction, records: erase.Records, consent: Consent, memory_ids: set[str]
+) -> Selection:
     live = [] if consent.strict else transaction.index.active()
     cited = {source.turn for memory in live for source in memory.sources}
 
-    def is_expired(turn: Turn) -> bool:
-        left = retention.days_left(turn.entered or turn.day, consent, transaction.today)
-        return left <= 0 and turn.ref not in cited
+    def is_due(turn: Turn) -> bool:
+        return retention.days_left(turn.entered or turn.day, consent, transaction.today) <= 0
 
-    return Selection("retention", memory=lambda m: m.id in memory_ids, turn=is_expired)
+    told = {ref for episode in records.episodes for ref in episode.turns}
+    told.update(ref for one in records.episodes for line in one.lines for ref in line.turns)
+    current = {turn.key for turn in records.turns if not is_due(turn)} if told else set()
+    return Selection(
+        "retention",
+        memory=lambda memory: memory.id in memory_ids,
+        turn=lambda turn: is_due(turn) and turn.ref not in cited,
+        outlived=frozenset(ref for ref in told if key_in(ref) not in current),
+    )
 
 
 def _drop_old_backups(transaction: Transaction, consent: Consent) -> None:

@@ -16,9 +16,9 @@ from hippocampus.privacy.secrets import REDACTED
 from hippocampus.privacy.sensitive import Sensitivity
 from hippocampus.records import scores
 from hippocampus.records.errors import BadInputError
-from hippocampus.records.memory import Memory
+from hippocampus.records.memory import Memory, Source
 from hippocampus.records.scores import Band, Kind
-from hippocampus.records.turn import Turn
+from hippocampus.records.turn import Turn, day_in
 from hippocampus.storage import files, journal, notes, tombstones
 from hippocampus.storage.layout import Layout
 from hippocampus.storage.parsing import decode_loosely, dump_json
@@ -39,6 +39,22 @@ _ERASED = "It was erased, expired, or was withheld at your request. Only its id 
 
 
 @dataclass
+class Said:
+    """One turn of a statement that took several."""
+
+    message: str
+    # A voice or a speaker's name; None once the turn has left the journal.
+    by: str | None
+    quote: str
+    # Set when it only completes another turn, as a question does its short answer.
+    is_context: bool
+
+    def summary(self) -> str:
+        role = ", as context" if self.is_context else ""
+        return f"{self.by or 'no longer known'}{role}: {one_line(self.quote)}"
+
+
+@dataclass
 class Score:
     id: str
     content: str
@@ -54,6 +70,7 @@ class Score:
     core_reason: str
     days_left: int | None
     retention: str
+    evidence: list[Said] = field(default_factory=list)
 
     def summary(self) -> str:
         start = f"{self.kind}, which starts at {scores.SCORES[self.kind]}" if self.kind else None
@@ -66,7 +83,8 @@ class Score:
             "In the core": f"{'yes' if self.in_core else 'no'}: {self.core_reason}",
             "Retention": self.retention,
         }
-        lines = (f"  {label:13}{value}" for label, value in rows.items())
+        lines = [f"  {label:13}{value}" for label, value in rows.items()]
+        lines += (f"  {'Said by':13}{said.summary()}" for said in self.evidence)
         return "\n".join([f"{self.id}  {one_line(self.content)}", *lines])
 
 
@@ -105,7 +123,28 @@ def score(context: Context, memory_id: str) -> Score:
         core_reason=_why_in(memory) if in_core else _why_out(context, memory, today),
         days_left=left,
         retention=kept,
+        evidence=_evidence(context, memory),
     )
+
+
+def _evidence(context: Context, memory: Memory) -> list[Said]:
+    """Say who said each part of the statements that took several turns."""
+    leads = {source.supports for source in memory.sources if source.supports}
+    joint = [source for source in memory.sources if source.supports or source.turn in leads]
+    days = {day_in(source.turn) for source in joint}.intersection(journal.days(context.layout))
+    turns = {turn.ref: turn for day in days for turn in journal.salvage(context.layout, day)[0]}
+
+    def said(source: Source) -> Said:
+        turn = turns.get(source.turn)
+        voice = turn.voice if turn else memory.voice
+        marked = memory.sensitive
+        is_shown = visibility.may_show(
+            context.consent(), source.quote, voice, marked_sensitive=marked
+        )
+        by = (turn.speaker or turn.voice) if turn else None
+        return Said(source.message, by, source.quote if is_shown else "", bool(source.supports))
+
+    return list(map(said, joint))
 
 
 def _kind(memory: Memory) -> Kind | None:
@@ -188,9 +227,13 @@ def _in_store(context: Context, message: str) -> Iterator[MessageTrace]:
     for source, name in held:
         if message in (source.message, source.turn):
             citing.setdefault(source.session, []).append(name)
+    leading = {s.session for s, _ in held if message in (s.message, s.turn) and not s.supports}
     for session, names in citing.items():
-        unique = list(dict.fromkeys(names))
-        yield MessageTrace("kept", f"It gave {', '.join(unique)}.", session, unique)
+        unique, role = (
+            list(dict.fromkeys(names)),
+            "gave" if session in leading else "is context for",
+        )
+        yield MessageTrace("kept", f"It {role} {', '.join(unique)}.", session, unique)
     for day in journal.days(layout):
         for turn in journal.read_day(layout, day):
             if message in (turn.id, turn.ref) and turn.session not in citing:

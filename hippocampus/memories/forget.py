@@ -23,7 +23,7 @@ from hippocampus.records.errors import BadInputError
 from hippocampus.records.selection import Selection
 from hippocampus.records.turn import Turn
 from hippocampus.search import indexing
-from hippocampus.storage import files, index_file, journal, notes, own_notes
+from hippocampus.storage import episodes, files, index_file, journal, notes, own_notes
 from hippocampus.storage.freshness import stamp
 from hippocampus.storage.index_file import CorruptIndexError
 from hippocampus.storage.layout import Layout
@@ -52,12 +52,14 @@ class Receipt:
     only_requests: bool = False
     # Set when there was no model to recognise a paraphrase with.
     words_only: bool = False
+    episode_lines: int = 0
 
     def summary(self) -> str:
         if not self.erased:
             return "Nothing was erased."
         lines = []
-        if self.only_requests or not (self.memories or self.turns or self.notes):
+        matched = self.memories or self.turns or self.notes or self.episode_lines
+        if self.only_requests or not matched:
             but = " but the request to forget it" if self.only_requests else ""
             lines.append(
                 f"Nothing matched{but}. Try other words, or an id from `hippocampus recall`."
@@ -67,6 +69,8 @@ class Receipt:
             f"Erased {count(len(self.memories), 'memory', 'memories')}{ids and f' ({ids})'}, "
             f"{count(self.turns, 'turn')} and {count(self.notes, 'sealed note')}."
         )
+        if self.episode_lines:
+            lines.append(f"The diary lost {count(self.episode_lines, 'line')}.")
         if self.left:
             lines.append("Left, though they may say the same (`hippocampus forget ID` erases one):")
             lines += (f"- {match.id}  {shorten(one_line(match.text), 80)}" for match in self.left)
@@ -115,6 +119,7 @@ def _set_damage_aside(context: Context) -> None:
     with context.store.transaction(context.now(), context.today()) as transaction:
         for day in journal.days(layout):
             transaction.peek_day(day)
+        episodes.salvage_all(transaction)
         try:
             notes.read_ledger(layout)
         except BadInputError:
@@ -189,7 +194,7 @@ def forget(
         unstored = _tombstone_host_turns(context, transaction, shown, finder)
         targets, only_requests = shown.targets, shown.is_only_requests
         del shown  # It holds the whole store.
-        erase.carry_out(transaction, selection, found)
+        found.lines = erase.carry_out(transaction, selection, found)
     scanned = verify_erasure.scan(layout, selection, found)
     receipt = Receipt(
         erased=True,
@@ -202,6 +207,7 @@ def forget(
         left=left,
         only_requests=only_requests,
         words_only=bool(targets) and not finder.judge.knows_meaning,
+        episode_lines=len(found.lines),
     )
     with _despite_damage(context):
         receipt.out_of_reach += _in_the_host(context, [*found.turns, *unstored])
@@ -212,6 +218,7 @@ def forget(
 def _stamps(layout: Layout) -> list[tuple[Path, str]]:
     """Return the stamps of every file that a plan is made from."""
     paths = [layout.index, *layout.journal_files(), layout.notes_ledger, *layout.note_files()]
+    paths += (episodes.path_of(layout, day) for day in episodes.days(layout))
     return [(path, stamp(path)) for path in sorted(paths)]
 
 

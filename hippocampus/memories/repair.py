@@ -1,11 +1,11 @@
-"""Repairs the index and the state file."""
+"""Repairs the index, the state file and the episodes."""
 
 import msgspec
 
 from hippocampus.capture.signals import is_signal
 from hippocampus.records.errors import BadInputError
 from hippocampus.search import indexing
-from hippocampus.storage import files, journal
+from hippocampus.storage import episodes, files, journal
 from hippocampus.storage.state import State, Waiting
 from hippocampus.workspace import Context
 from hippocampus.writer import changing
@@ -26,6 +26,7 @@ def repair(context: Context, *, restore: bool = False) -> int:
                     transaction.back_up(current or b"", "before-restore")
                 transaction.write(layout.index, good)
         _rebuild_state_if_unreadable(context)
+        mend_episodes(context)
         total = mend_index(context)
     indexing.update(context)
     return total
@@ -35,6 +36,15 @@ def mend_index(context: Context) -> int:
     """Back up and repair the index, as any writer that opens it does, and count its memories."""
     with changing(context) as transaction:
         return len(transaction.index.memories)
+
+
+def mend_episodes(context: Context) -> None:
+    """Move what cannot be read to the backups. The journal still has those conversations."""
+    with changing(context) as transaction:
+        episodes.salvage_all(transaction)
+        moved = transaction.staged_in(context.layout.backups)
+    for path in moved:
+        context.console.notify(f"Episodes that could not be read were moved to {path}.")
 
 
 def _rebuild_state_if_unreadable(context: Context) -> None:

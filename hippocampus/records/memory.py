@@ -187,7 +187,7 @@ class Memory(Struct, kw_only=True, rename="camel", omit_defaults=True):
     def _moments(self) -> list[datetime]:
         return [said for s in self.sources if (said := s.said)] or [start_of(self.created)]
 
-    def as_json(self) -> dict[str, Any]:
+    def as_json(self, *, with_cues: bool = False) -> dict[str, Any]:
         record: dict[str, Any] = msgspec.to_builtins(self)
         unknown = record.pop("unknown", {})
         if of_sources := unknown.get("sources"):
@@ -195,6 +195,10 @@ class Memory(Struct, kw_only=True, rename="camel", omit_defaults=True):
                 written.update(of_sources.get(source.place, {}) | written)
         if of_lesson := unknown.pop("lesson", None):
             record |= {"lesson": of_lesson | record["lesson"]} if self.lesson else {}
+        for name in unknown.keys() & record.keys() & {"topic", "cues"}:
+            unknown[f"foreign{name.title()}"] = unknown.pop(name)  # Ours now has its name.
+        if not with_cues:
+            record.pop("cues", None)
         for name, value in unknown.items():
             record.setdefault(name, value)
         return record

@@ -35,6 +35,8 @@ class Selection:
     statement: str = ""
     # What the owner typed, as a guide to whatever is close to it in meaning.
     phrases: tuple[str, ...] = ()
+    # The places of turns on which no episode may rest any longer, even if the turn stays.
+    outlived: frozenset[str] = frozenset()
 
     def including(self, ids: Collection[str]) -> "Selection":
         """Return it with these memories, turns and notes added."""

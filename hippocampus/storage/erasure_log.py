@@ -11,24 +11,35 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from hippocampus.language import quotes
+from hippocampus.records import evidence
+from hippocampus.records.episode import Line
 from hippocampus.records.lineage import Lineage, edited_id, mark
 from hippocampus.records.memory import Index, Memory, Source
-from hippocampus.records.turn import key_in
+from hippocampus.records.turn import key_in, revision_of
 from hippocampus.storage import keys
 from hippocampus.storage.layout import Layout
 from hippocampus.storage.notes import Entry
 from hippocampus.storage.tombstones import Tombstone
 
-# Of a memory or a note.
+# Of a memory, a note, a cue or an episode's line.
 ERASED, EXPIRED = "erased", "expired"
 # Of a message: what rests on it alone went with it, unless that is marked as kept.
 FORGOTTEN, KEPT = "forgotten", "kept"
-# Of a survivor: one source, its quote, or part of that is gone; or a keyword or foreign field is.
+# Of a survivor: one source, its quote, or part of that is gone; or a label or foreign field is.
 UNCITED, UNQUOTED, CLAUSE, SCRUBBED = "uncited", "unquoted", "clause ", "scrubbed"
 
 
 def lineage_of(layout: Layout, index: Index) -> Lineage:
     return Lineage(mark(keys.store_id(layout)), index.header)
+
+
+def line_mark(line: Line) -> str:
+    return mark("line", *map(key_in, line.turns), revision_of(line.text))
+
+
+def cue_marks(of_memory: list[str], cue: str) -> list[str]:
+    """Return the marks of a cue or a topic, given those of its memory."""
+    return [mark("cue", one, revision_of(cue)) for one in of_memory]
 
 
 def of_source(before: Source, after: Source | None) -> str:
@@ -81,6 +92,11 @@ class Fates:
             return True
         return key_in(entry.source.turn) in self._forgotten and KEPT not in self._fates(marks)
 
+    def covers_line(self, line: Line) -> bool:
+        if not self._forgotten.isdisjoint(map(key_in, line.turns)):
+            return True
+        return bool(self._by_mark) and line_mark(line) in self._by_mark
+
     def unseen_turns(self, erased: Iterable[Memory]) -> set[str]:
         """Return the turns that restated these memories, unknown to the store that erased them."""
         return {
@@ -91,12 +107,17 @@ class Fates:
         }
 
     def trim(self, memory: Memory) -> bool:
-        """Cut a surviving memory's sources as the erasure did; return whether they changed."""
+        """Cut a survivor's sources and cues as the erasure did; return whether they changed."""
         if not self:
             return False
-        before, trimmed = memory.sources, (self._trimmed(memory, s) for s in memory.sources)
+        before = memory.sources, memory.cues, memory.topic
+        if (memory.cues or memory.topic) and self.was_scrubbed(memory):
+            marks = self._lineage.marks(memory)
+            memory.cues = [cue for cue in memory.cues if not self._fates(cue_marks(marks, cue))]
+            memory.topic = "" if self._fates(cue_marks(marks, memory.topic)) else memory.topic
+        trimmed = (self._trimmed(memory, source) for source in memory.sources)
         memory.sources = [source for source in trimmed if source]
-        return memory.sources != before
+        return (memory.sources, memory.cues, memory.topic) != before
 
     def _is_erased(self, memory: Memory) -> bool:
         if self._has_fate(self._lineage.marks(memory), ERASED, memory.last_said):
@@ -104,7 +125,7 @@ class Fates:
         # A lesson only borrows the sources of its basis, and goes when that does.
         if not memory.sources or (memory.lesson and memory.lesson.came_from):
             return False
-        return all(self._is_lost(memory, source) for source in memory.sources)
+        return evidence.is_all_lost(memory.sources, lambda source: self._is_lost(memory, source))
 
     def _is_lost(self, memory: Memory, source: Source) -> bool:
         fates = self._of_source(memory, source)

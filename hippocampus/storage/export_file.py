@@ -11,10 +11,11 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 from msgspec import Meta, Raw, Struct
 
+from hippocampus.records.episode import Episode
 from hippocampus.records.errors import BadInputError, RefusedError
 from hippocampus.records.memory import DOMAINS, Memory, Source
 from hippocampus.records.turn import Turn
-from hippocampus.storage import bounded, index_repair, notes, own_notes, tombstones
+from hippocampus.storage import bounded, episodes, index_repair, notes, own_notes, tombstones
 from hippocampus.storage.parsing import (
     MAX_DEPTH,
     Trail,
@@ -82,6 +83,7 @@ class Contents:
     own_notes: list[OwnNote] = field(default_factory=list)
     tombstones: list[TombstoneGroup] = field(default_factory=list)
     waiting: dict[str, Waiting] = field(default_factory=dict)
+    episodes: list[Episode] = field(default_factory=list)
 
 
 class _Named(Struct):
@@ -99,6 +101,8 @@ class _Document(Header, kw_only=True, rename="camel"):
     journal: list[Raw]
     waiting: dict[str, Waiting]
     tombstones: list[TombstoneGroup]
+    # Named to sort after "format": a tool that sorts the keys must leave that near the top.
+    journal_episodes: list[Raw] = []
 
 
 class _DamageError(ValueError):
@@ -111,10 +115,11 @@ def dump(contents: Contents) -> Iterator[bytes]:
     encode = msgspec.json.Encoder().encode
     yield encode(contents.header)[:-1]
     sections: dict[str, Iterable[object]] = {
-        "memories": (memory.as_json() for memory in contents.memories),
+        "memories": (memory.as_json(with_cues=True) for memory in contents.memories),
         "notes": contents.notes,
         "ownNotes": contents.own_notes,
         "journal": contents.journal,
+        "journalEpisodes": contents.episodes,
         "tombstones": contents.tombstones,
     }
     for name, records in sections.items():
@@ -160,6 +165,7 @@ def read(path: Path) -> Contents:
                 "Export again without --redact."
             )
         memories = [_memory(record, n) for n, record in enumerate(document.memories, 1)]
+        told = [_episode(record, n) for n, record in enumerate(document.journal_episodes, 1)]
         _check(document, memories)
     except (ValueError, RecursionError) as error:
         reason = re.sub(r"Invalid enum value .*?(?= - at |$)", "Invalid value", str(error))
@@ -176,6 +182,7 @@ def read(path: Path) -> Contents:
         document.own_notes,
         document.tombstones,
         document.waiting,
+        told,
     )
 
 
@@ -226,7 +233,7 @@ def _line_of(error: Exception, path: Path) -> str:
 def _memory(raw: Raw, number: int) -> Memory:
     name, trail = f"memory {number}", ("memories", number - 1)
     record = _decoded(raw, dict[str, Any], name, trail)
-    ours = {field: value for field, value in record.items() if field in index_repair.FIELDS}
+    ours = {field: value for field, value in record.items() if index_repair.is_ours(field, value)}
     memory = _decoded(msgspec.json.encode(ours), Memory, name, trail)
     is_plain = len(ours) == len(record) and index_repair.is_spelled_as_ours(record)
     memory.unknown = unknown = {} if is_plain else index_repair.unknown_fields(record)
@@ -236,6 +243,15 @@ def _memory(raw: Raw, number: int) -> Memory:
         raise _DamageError(f"{name} is not valid", trail)
     memory.sources = [_source(source, name) for source in memory.sources]
     return memory
+
+
+def _episode(raw: Raw, number: int) -> Episode:
+    name, trail = f"episode {number}", ("journalEpisodes", number - 1)
+    episode = _decoded(raw, Episode, name, trail)
+    refs = [episode.id, *episode.turns, *(ref for line in episode.lines for ref in line.turns)]
+    if not (episodes.is_valid(episode) and all(map(_REF.fullmatch, refs))):
+        raise _DamageError(f"{name} is not valid", trail)
+    return episode
 
 
 def _source(source: Source, owner: str) -> Source:

@@ -92,7 +92,7 @@ def document(index: Index, today: date) -> dict[str, Any]:
     records = []
     for memory in index.memories:
         memory.importance = memory.importance_on(today)
-        records.append(memory.as_json() | {index_repair.WRITTEN: memory.importance})
+        records.append(memory.as_json(with_cues=True) | {index_repair.WRITTEN: memory.importance})
     ours = {"hippocampusFormat": FORMAT, "nextId": index.next_id, "memories": records}
     return index.header | ours
 

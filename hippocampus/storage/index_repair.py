@@ -21,12 +21,21 @@ _TYPES = {info.encode_name: info.type for info in msgspec.structs.fields(Memory)
 FIELDS = frozenset(_TYPES) - {"unknown"}
 SOURCE_FIELDS = frozenset(Source.__struct_encode_fields__)
 LESSON_FIELDS = frozenset(Lesson.__struct_encode_fields__)
-_SPELLINGS = {spelling(name): name for name in (*FIELDS, WRITTEN)}
+# Other tools used these names before we did, so only our exact spelling and type are taken as ours.
+_SHARED = ("topic", "cues")
+_SPELLINGS = {spelling(name): name for name in (*FIELDS, WRITTEN) if name not in _SHARED}
 _CONTENT_FIELDS = ("content", "text", "raw_text")
 _WORDED_IMPORTANCE = {"critical": 0.9, "high": 0.85, "medium": 0.6, "low": 0.3}
 _FRESH_SCORES = {category: SCORES[kind] for kind, category in CATEGORIES.items()}
 # 3.9.0 rounds to three places, so nothing can be recovered from a value this small.
 _FULLY_DECAYED = 0.0025
+
+
+def is_ours(name: str, value: object) -> bool:
+    """Say whether a record's field is one of ours."""
+    if name == "cues":
+        return isinstance(value, list) and all(isinstance(cue, str) for cue in value)
+    return isinstance(value, str) if name == "topic" else name in FIELDS
 
 
 def as_date(value: object) -> date | None:
@@ -60,7 +69,7 @@ def mend(
     fields = _version_1_fields(given, index, today) | {"content": content}
     mended = [name for name, value in fields.items() if given.get(name) != value]
     fields |= {"status": "active", "sources": [], "confirmed": today}
-    for name in given.keys() & FIELDS - {*_VERSION_1, "strength"}:
+    for name in {n for n in given if is_ours(n, given[n])} - {*_VERSION_1, "strength"}:
         try:
             fields[name] = _added_field(name, given[name])
         except ValueError:
@@ -89,7 +98,7 @@ def is_spelled_as_ours(record: dict[str, Any]) -> bool:
 
 
 def unknown_fields(record: dict[str, Any]) -> dict[str, Any]:
-    unknown = {name: record[name] for name in record if name not in FIELDS and name != WRITTEN}
+    unknown = {n: value for n, value in record.items() if not is_ours(n, value) and n != WRITTEN}
     if of_lesson := _unknown_in(record.get("lesson"), Lesson):
         unknown["lesson"] = of_lesson
     for source in record["sources"] if isinstance(record.get("sources"), list) else ():
@@ -213,6 +222,7 @@ def make_ids_unique(index: Index) -> None:
             first.times_reinforced = max(first.times_reinforced, memory.times_reinforced)
             first.keywords = list(dict.fromkeys(first.keywords + memory.keywords))
             first.sources = list(dict.fromkeys(first.sources + memory.sources))
+            first.topic, first.cues = first.topic or memory.topic, first.cues or memory.cues
             first.unknown = memory.unknown | first.unknown
             index.repairs.append(f"{memory.id}: merged with its copy")
         elif memory.id in taken:

@@ -27,6 +27,7 @@ from hippocampus.storage.export_file import Contents, Header, OwnNote, SealedNot
 from hippocampus.storage.layout import Layout
 from hippocampus.storage.parsing import decode_loosely
 from hippocampus.storage.paths import is_inside
+from hippocampus.transfer import diary
 from hippocampus.transfer.exports import obsidian, table
 from hippocampus.workspace import Console, Context
 
@@ -51,11 +52,14 @@ class Exported:
     own_notes: int = 0
     # Records of a scope whose consent is revoked.
     withheld: int = 0
+    episodes: int = 0
 
     def summary(self) -> str:
         parts = [count(self.memories, "memory", "memories")]
         if self.format != "csv":
             parts += [count(self.turns, "turn"), count(self.notes, "sealed note")]
+            if self.episodes:
+                parts.append(count(self.episodes, "episode"))
             if self.own_notes:
                 parts.append(f"{self.own_notes:,} of your own notes")
         place = f" to {self.path}" if self.path else ""
@@ -98,7 +102,7 @@ def export(
             target.writelines(pieces)
             target.flush()
     if report.format == "csv":
-        report.turns = report.notes = report.own_notes = 0
+        report.turns = report.notes = report.own_notes = report.episodes = 0
     else:
         report.turns, report.withheld = shown.turns, report.withheld + shown.withheld
     return report
@@ -167,6 +171,8 @@ def _gather(context: Context, turns: Iterable[Turn], report: Exported) -> Conten
             source if _may_show(consent, source.quote) else replace(source, quote="")
             for source in memory.sources
         ]
+        memory.cues = [cue for cue in memory.cues if _may_show(consent, cue)]
+        memory.topic = memory.topic if _may_show(consent, memory.topic) else ""
     sealed = [
         SealedNote(note.name, note.text, replace(note.entry, canonical=""))
         for note in notes.intact(layout, notes.read_ledger(layout))
@@ -184,9 +190,12 @@ def _gather(context: Context, turns: Iterable[Turn], report: Exported) -> Conten
         ],
         waiting,
     )
+    withheld_lines = 0
+    if report.format != "csv":
+        contents.episodes, withheld_lines = diary.shown(layout, consent)
     report.memories, report.notes = len(memories), len(contents.notes)
-    report.own_notes = len(contents.own_notes)
-    everything = len(index.memories) + len(sealed) + len(pages)
+    report.own_notes, report.episodes = len(contents.own_notes), len(contents.episodes)
+    everything = len(index.memories) + len(sealed) + len(pages) + withheld_lines
     report.withheld = everything - report.memories - report.notes - report.own_notes
     return contents
 

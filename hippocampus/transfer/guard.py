@@ -8,6 +8,7 @@ from hippocampus.language import private_tags
 from hippocampus.privacy import secrets, sensitive
 from hippocampus.privacy.consent import Consent
 from hippocampus.privacy.sensitive import Sensitivity
+from hippocampus.records import evidence
 from hippocampus.records.memory import Memory, Source
 
 
@@ -38,8 +39,8 @@ class ImportGuard:
         if reason := self.refusal(memory.text, marked_sensitive=memory.sensitive):
             return reason
         reasons = [self.source_refusal(source) for source in memory.sources]
-        if reasons and all(reasons):
-            return reasons[0]
+        if evidence.is_all_lost(memory.sources, lambda source: bool(self.source_refusal(source))):
+            return next(filter(None, reasons))
         memory.sources = [
             replace(source, quote="")
             if reason or source.turn in self.withheld or self.refusal(source.quote)
@@ -47,6 +48,8 @@ class ImportGuard:
             for source, reason in zip(memory.sources, reasons, strict=True)
         ]
         memory.keywords = [word for word in memory.keywords if not secrets.find(word)]
+        memory.cues = [cue for cue in memory.cues if not self.refusal(cue)]
+        memory.topic = "" if memory.topic and self.refusal(memory.topic) else memory.topic
         memory.category = secrets.redact(memory.category)
         memory.unknown = without_secrets(memory.unknown)
         return None

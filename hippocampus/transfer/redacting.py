@@ -13,6 +13,7 @@ from hippocampus.language import lexicon
 from hippocampus.language.terms import FUNCTION_WORDS
 from hippocampus.language.text import fold
 from hippocampus.privacy import secrets
+from hippocampus.records.episode import Episode
 from hippocampus.records.lineage import edit_of, edited_id
 from hippocampus.records.memory import Memory, Source
 from hippocampus.records.turn import COMMAND_SESSION, Turn, day_in, key_in
@@ -47,7 +48,9 @@ def redacted(now: datetime, contents: Contents) -> Contents:
         for number, page in enumerate(contents.own_notes, 1)
     ]
     header = Header(exported=now, redacted=True, next_id=contents.header.next_id)
-    return Contents(header, memories, map(mask.turn, contents.journal), sealed, pages)
+    told = [mask.episode(episode) for episode in contents.episodes]
+    turns = map(mask.turn, contents.journal)
+    return Contents(header, memories, turns, sealed, pages, episodes=told)
 
 
 def new_anonymiser() -> Anonymiser:
@@ -68,6 +71,9 @@ def _learn(anonymiser: Anonymiser, contents: Contents) -> None:
         people.update(one.author for one in note.entry.amendments if one.author != "owner")
     for page in contents.own_notes:
         anonymiser.learn(page.text)
+    for episode in contents.episodes:
+        for line in episode.lines:
+            anonymiser.learn(line.text)
     for turn in contents.journal:
         people.add(turn.speaker)
         anonymiser.learn(turn.text)
@@ -108,7 +114,9 @@ class _Mask:
             id=self._id(memory.id),
             content=content,
             category=self._label(memory.category),
-            keywords=self._keywords(memory, content),
+            keywords=self._labels(memory.keywords, memory.content, content),
+            topic="".join(self._labels([secrets.redact(memory.topic)], memory.content, content)),
+            cues=[],  # They hint at what a placeholder stands for, and only search uses them.
             speaker=self._person(memory.speaker),
             sources=[self._source(source) for source in memory.sources],
             superseded_by=memory.superseded_by and self._id(memory.superseded_by),
@@ -130,6 +138,19 @@ class _Mask:
             revision="",
         )
 
+    def episode(self, episode: Episode) -> Episode:
+        lines = [
+            replace(line, text=self.text(secrets.redact(line.text)), turns=self._refs(line.turns))
+            for line in episode.lines
+        ]
+        return replace(
+            episode,
+            id=self._ref(episode.id),
+            session=self._session(episode.session),
+            turns=self._refs(episode.turns),
+            lines=lines,
+        )
+
     def note(self, note: SealedNote) -> SealedNote:
         """Mask a note, with its name (its first words) and its hash (a way to test a guess)."""
         name, entry = self._token("note", note.name), note.entry
@@ -147,21 +168,28 @@ class _Mask:
         )
         return SealedNote(name, self.text(note.text), entry)
 
-    def _keywords(self, memory: Memory, content: str) -> list[str]:
-        """Mask keywords, dropping those that were part of something masked in the content."""
-        before, after = _pieces(memory.content), _pieces(content)
-        kept = (word for word in memory.keywords if not (_pieces(word) & before) - after)
+    def _labels(self, labels: list[str], content: str, masked: str) -> list[str]:
+        """Mask labels, dropping those that were part of something masked in the content."""
+        before, after = _pieces(content), _pieces(masked)
+        kept = (word for word in labels if not (_pieces(word) & before) - after)
         return list(dict.fromkeys(map(self._label, kept)))
 
     def _source(self, source: Source) -> Source:
-        edited, key = edited_id(source), key_in(source.turn)
+        edited = edited_id(source)
         return Source(
             edit_of(self._id(edited)) if edited else self._token("message", source.message),
             self._session(source.session),
             source.timestamp,
             self.text(source.quote),
-            f"{day_in(source.turn)}/{self._token('turn', key)}." if key else "",
+            self._ref(source.turn),
+            supports=self._ref(source.supports),
         )
+
+    def _ref(self, ref: str) -> str:
+        return f"{day_in(ref)}/{self._token('turn', key)}." if (key := key_in(ref)) else ""
+
+    def _refs(self, refs: list[str]) -> list[str]:
+        return [self._ref(ref) for ref in refs]
 
     def _value(self, value: Any) -> Any:
         if isinstance(value, dict):

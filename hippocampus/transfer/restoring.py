@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from hippocampus.capture.merging import Arrival, Merger
 from hippocampus.capture.rules.meaning import Meaning
 from hippocampus.erasure import erase, reapply_erasures
+from hippocampus.erasure.derived import Loss
 from hippocampus.erasure.reapply_erasures import Reburied
 from hippocampus.language.text import count
 from hippocampus.memories.editing import EMBEDDED_AFTER_A_CHANGE
@@ -19,13 +20,14 @@ from hippocampus.privacy.admission import Gate, LeftOut
 from hippocampus.privacy.sensitive import Sensitivity
 from hippocampus.records.lineage import ORIGINS, Lineage
 from hippocampus.records.memory import Memory
+from hippocampus.records.selection import Selection
 from hippocampus.search import indexing
 from hippocampus.storage import audit, erasure_log, export_file, future_repair, keys
 from hippocampus.storage.erasure_log import Fates
 from hippocampus.storage.export_file import Contents
 from hippocampus.storage.store import Transaction
 from hippocampus.storage.tombstones import FATES, Tombstone, Tombstones
-from hippocampus.transfer import restoring_notes
+from hippocampus.transfer import diary, restoring_notes
 from hippocampus.transfer.guard import ImportGuard, without_secrets
 from hippocampus.transfer.restoring_notes import Tally
 from hippocampus.workspace import Context
@@ -51,11 +53,13 @@ class Restored:
     waiting: int = 0
     # What this store held, and the other had erased.
     erased: Reburied = field(default_factory=Reburied)
+    episode_lines: Tally = field(default_factory=Tally)
 
     def summary(self) -> str:
         tallies = {
             "Memories": self.memories,
             "Turns": self.turns,
+            "Diary lines": self.episode_lines,
             "Sealed notes": self.notes,
             "Your own notes": self.own_notes,
         }
@@ -100,6 +104,7 @@ class _Restoration:
         self._sensitivity = Sensitivity(context.embedder())
         self._guard = ImportGuard(context.consent(), self._sensitivity)
         self._lineage = Lineage(contents.header.home, contents.header.index)
+        self._diary = diary.Arrival(contents.episodes, self._guard)
 
     def run(self) -> Restored:
         contents, report = self._contents, self._report
@@ -110,7 +115,8 @@ class _Restoration:
         fates = Fates(stones.of(FATES), self._lineage)
         erased = fates.erased(contents.memories)
         self._add_turns(stones, fates.unseen_turns(erased))
-        arriving = self._admitted(fates, erase.with_lessons(erased, contents.memories))
+        erased = erase.with_lessons(erased, contents.memories)
+        arriving = self._admitted(fates, erased)
         with self._writing() as transaction:
             report.tombstones = len(self._add_tombstones(Tombstones(transaction)))
             report.erased = reapply_erasures.within(transaction, rehearsal=report.dry_run)
@@ -119,6 +125,7 @@ class _Restoration:
                 transaction, contents, lineage, fates, ids, self._guard
             )
             report.own_notes = restoring_notes.own(transaction, contents.own_notes, self._guard)
+            report.episode_lines = self._diary.merge(transaction, fates, erased)
             self._log(transaction)
         return report
 
@@ -161,15 +168,19 @@ class _Restoration:
                             if ref in self._contents.waiting:
                                 transaction.state.waiting[ref] = self._contents.waiting[ref]
                                 self._report.waiting += 1
+                        is_whole = ref in held and not is_erased and ref not in withheld
+                        self._diary.see(offered, is_kept=is_whole)
                 advance(len(chunk))
 
     def _admitted(self, fates: Fates, erased: list[Memory]) -> list[Memory]:
         gone, admitted = {memory.id for memory in erased}, []
+        loss = Loss(Selection("reburial"), erased)
         for memory in self._contents.memories:
             if memory.id in gone or fates.has_expired(memory):
                 reason: str | None = "erased" if memory.id in gone else "past its retention"
             else:
                 fates.trim(memory)
+                loss.clean(memory)
                 reason = self._guard.admit(memory)
             if reason:
                 self._report.memories.left_out[reason] += 1
@@ -212,5 +223,5 @@ class _Restoration:
             "notes": report.notes.added + report.notes.updated + report.own_notes.added,
             "tombstones": report.tombstones,
         }
-        if any(counts.values()):
+        if any(counts.values()) or report.episode_lines.added:
             audit.record(transaction, "import", **counts)

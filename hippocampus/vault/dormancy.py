@@ -126,7 +126,8 @@ def _archived(path: Path) -> bytes:
 
 
 def _write_archives(layout: Layout, sources: list[Path], key: Key) -> None:
-    said = (layout.index, layout.journal, layout.notes, layout.backups, layout.events)
+    said = [layout.index, layout.journal, layout.episodes]
+    said += [layout.notes, layout.backups, layout.events]
     paths = {path: any(map(path.is_relative_to, said)) for path in sources}
     pseudonyms, digests = Pseudonyms(), {}
 

@@ -1,7 +1,13 @@
-"""After any history, a forgotten name is in no byte of the workspace and nothing else is hurt."""
+"""After any history, a forgotten name is in no byte of the workspace and nothing else is hurt.
+
+Each chat gets an episode, and each memory cues, from a careless model that also names what other
+chats told it.
+"""
 
 import itertools
+import json
 import shutil
+from collections import Counter
 
 import pytest
 from hypothesis import settings
@@ -15,6 +21,7 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
+from tests.support import readings
 from tests.support.faults import before_each_step
 from tests.support.workspace import Workspace
 
@@ -31,6 +38,7 @@ FACTS = st.sampled_from(
 # The write before which the process dies; a command with fewer writes finishes.
 CRASHES = st.none() | st.integers(0, 30)
 PICKS = st.integers(0, 50)
+HARMLESS = "Nothing much happened"
 
 
 class Owner(RuleBasedStateMachine):
@@ -62,10 +70,26 @@ class Owner(RuleBasedStateMachine):
             wreck.rename(self.ws.root)
             self.ws.run("decay")
 
+    def read_carelessly(self):
+        """Give cues to the memories, and an episode to the chats, that have none."""
+        turns, held = readings.turns_of(self.ws), readings.stored(self.ws)
+        new = {turn.session for turn in turns} - {episode.session for episode in held}
+        said = " ".join(turn.text for turn in turns)
+        names = [name for name in self.told if name in said]
+        with readings.writing(self.ws) as transaction:
+            for memory in transaction.index.memories:
+                if names and not memory.cues:
+                    memory.topic, memory.cues = names[0], [HARMLESS, *map(str.lower, names[-2:])]
+            for session in sorted(new):
+                lines = {HARMLESS: [0]} | {f"Spoke of {name}": [0] for name in names[-3:]}
+                its = [turn for turn in turns if turn.session == session]
+                readings.put(transaction, readings.episode_of(its, lines))
+
     def others(self, name):
         memories = self.ws.json("list", "--all")
         return {
             m["id"]: (m["content"], m["status"], m["strength"], len(m["sources"]))
+            + (HARMLESS in m.get("cues", []),)
             for m in memories
             if name not in m["content"]
         }, [note for note in self.ws.json("notes") if name not in note["text"]]
@@ -86,6 +110,7 @@ class Owner(RuleBasedStateMachine):
     @rule(crash=CRASHES)
     def encode(self, crash):
         self.run("encode", "--whole", "--no-llm", crash=crash)
+        self.read_carelessly()
 
     @rule(pick=PICKS)
     def recall(self, pick):
@@ -110,23 +135,46 @@ class Owner(RuleBasedStateMachine):
         self.revoked ^= {scope}
 
     @precondition(lambda self: self.told)
-    @rule(pick=PICKS, crash=CRASHES)
-    def forget(self, pick, crash):
-        name = self.told.pop(pick % len(self.told))
-        before, was_held = self.others(name), bool(self.ws.holding(name))
+    @rule(pick=PICKS, by_id=st.booleans(), crash=CRASHES)
+    def forget(self, pick, by_id, crash):
+        index = json.loads(self.ws.index.read_text())["memories"]
+        ids = {name: self.only_memory_of(name, index) for name in self.told if by_id}
+        names = [name for name in ids if ids[name]] or self.told
+        name = names[pick % len(names)]
+        self.told.remove(name)
+        before, held_by = self.others(name), self.ws.holding(name)
+        told = readings.stored(self.ws)
+        how = ids.get(name) or ["--match", name]
         logged = self.ws.json("audit", "verify")["entries"]
 
-        self.run("forget", "--match", name, "--yes", crash=crash)
+        self.run("forget", *how, "--yes", crash=crash)
         if self.ws.json("audit", "verify")["entries"] == logged:  # It died before its commit.
-            self.run("forget", "--match", name, "--yes")
+            self.run("forget", *how, "--yes")
 
         assert self.ws.holding(name) == []
         assert self.others(name) == before
+        left = {turn.ref for turn in readings.turns_of(self.ws)}
+        whole = [episode for episode in told if left.issuperset(episode.turns)]
+        after = readings.stored(self.ws)
+        assert all(left.issuperset([episode.id, *episode.turns]) for episode in after)
+        assert {e.id for e in whole} <= {e.id for e in after if e.lines[0].text == HARMLESS}
         self.forgotten.append(name)
-        self.erasures.append(was_held)
+        self.erasures.update(
+            held=bool(held_by),
+            by_id=len(how) == 1,
+            in_a_line=any(name in line.text for episode in whole for line in episode.lines),
+            in_a_cue=any(name.lower() in m.get("cues", []) for m in index if m["id"] in before[0]),
+        )
         for chat in self.chats:
             if name in chat.read_text():
                 self.run("import", chat)
+
+    def only_memory_of(self, name, index):
+        """The id that stands for a name, unless that would take a history or leave a note."""
+        ids = [memory["id"] for memory in index if name in memory["content"]]
+        has_history = any(memory.get("supersededBy") in ids for memory in index)
+        is_sealed = any(name in p.read_text() for p in self.ws.root.glob("hippocampus-notes/*.*"))
+        return ids if len(ids) == 1 and not (has_history or is_sealed) else None
 
     @invariant()
     def nothing_forgotten_returns(self):
@@ -135,9 +183,10 @@ class Owner(RuleBasedStateMachine):
 
 @pytest.mark.slow
 def test_forgetting_is_complete_and_harmless_after_any_history(bare, tmp_path_factory, monkeypatch):
-    erasures = []
+    erasures = Counter()
     run_state_machine_as_test(
         lambda: Owner(tmp_path_factory.mktemp("owner"), monkeypatch, erasures),
         settings=settings(max_examples=10, stateful_step_count=20),
     )
-    assert sum(erasures) >= 10
+    assert erasures["held"] >= 10
+    assert all(erasures[kind] for kind in ("by_id", "in_a_line", "in_a_cue"))

@@ -8,7 +8,7 @@ from hippocampus.language.text import count
 from hippocampus.memories.repair import mend_index
 from hippocampus.records.errors import BadInputError
 from hippocampus.search import indexing
-from hippocampus.storage import commit, journal, notes
+from hippocampus.storage import commit, episodes, journal, notes
 from hippocampus.storage.layout import Layout
 from hippocampus.storage.search_index import cache
 from hippocampus.views import core_memories, owner_notices
@@ -35,6 +35,9 @@ def check(subject: Subject) -> Observations:
     for day in journal.days(layout):
         read = partial(journal.read_day, layout, day)
         yield from _readable("journal-damaged", read, "Mend or delete that line.")
+    for day in episodes.days(layout):
+        read_episodes = partial(episodes.read_day, layout, day)
+        yield from _readable("episodes-damaged", read_episodes, "Run `hippocampus repair`.")
     yield from _notes(layout)
 
 

@@ -6,6 +6,7 @@ from datetime import UTC
 from itertools import groupby
 
 from hippocampus.language.text import count
+from hippocampus.records.episode import Episode
 from hippocampus.records.memory import DOMAINS, Memory, Source
 from hippocampus.records.turn import Turn, day_in
 from hippocampus.storage.export_file import Contents, SealedNote
@@ -36,6 +37,10 @@ class Vault:
             name = self._names.new(day)
             self._days.setdefault(day, name)
             yield f"Journal/{name}.md", frontmatter({"date": day}) + _conversations(turns)
+        diary = []
+        for day, told in groupby(contents.episodes, key=lambda episode: str(episode.day)):
+            diary.append(self._names.new(f"Diary {day}"))
+            yield f"Diary/{diary[-1]}.md", self._diary(day, told)
         for memory in contents.memories:
             yield f"Memories/{memory.domain}/{self._memories[memory.id]}.md", self._memory(memory)
         sealed = {self._names.new(note.name): note for note in contents.notes}
@@ -47,7 +52,7 @@ class Vault:
             yield f"Own notes/{name}.md", head + _body(block(page.text))
         for domain in DOMAINS:
             yield f"Memories/{domain}.md", self._domain(domain)
-        yield f"{INDEX}.md", self._index(list(sealed), list(own))
+        yield f"{INDEX}.md", self._index(list(sealed), list(own), diary)
 
     def _links(self, ids: Iterable[str | None]) -> list[str]:
         return [link(self._memories[one]) for one in ids if one and one in self._memories]
@@ -68,6 +73,7 @@ class Vault:
                 "sensitive": memory.sensitive,
                 "voice": memory.voice,
                 "speaker": memory.speaker,
+                "topic": memory.topic or None,
                 "keywords": memory.keywords,
                 "tags": [f"memory/{memory.status}"],
             }
@@ -92,7 +98,17 @@ class Vault:
         day = self._days.get(day_in(source.turn))
         said = str(source.timestamp.date()) if source.timestamp else "Undated"
         where = f"{link(day) if day else said}, in {inline(source.session)}"
+        where += ", as context" if source.supports else ""
         return f"{where}:\n\n{block(source.quote, '> ')}" if source.quote else where
+
+    def _diary(self, day: str, told: Iterable[Episode]) -> str:
+        parts = []
+        for episode in told:
+            heading = f"{episode.started.astimezone(UTC):%H:%M} UTC, in {inline(episode.session)}"
+            lines = (f"**{line.kind.title()}:** {inline(line.text)}" for line in episode.lines)
+            parts += _section(heading, lines)
+        journal = [link(self._days[day])] if day in self._days else []
+        return frontmatter({"date": day, "tags": ["diary"]}) + _body(*parts, *journal)
 
     def _note(self, note: SealedNote) -> str:
         entry = note.entry
@@ -115,7 +131,7 @@ class Vault:
             parts += _section(heading, self._links(memory.id for memory in held))
         return frontmatter({"domain": domain}) + _body(*parts or ["No memories."], link(INDEX))
 
-    def _index(self, sealed: list[str], own: list[str]) -> str:
+    def _index(self, sealed: list[str], own: list[str], diary: list[str]) -> str:
         header, memories = self._contents.header, self._contents.memories
         head = frontmatter({"exported": str(header.exported.date()), "redacted": header.redacted})
         domains = [
@@ -128,6 +144,7 @@ class Vault:
             *_section("Memories", domains),
             *_section("Sealed notes", map(link, sealed)),
             *_section("Own notes", map(link, own)),
+            *_section("Diary", map(link, reversed(diary))),
             *_section("Journal", map(link, reversed(self._days.values()))),
         )
 

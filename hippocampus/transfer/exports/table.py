@@ -46,7 +46,9 @@ def _cells(memory: Memory) -> list[str]:
         memory.speaker or "",
         ", ".join(memory.keywords),
         memory.superseded_by or "",
-        "\n".join(source.quote for source in memory.sources if source.quote),
+        "\n".join(
+            f"(context) {s.quote}" if s.supports else s.quote for s in memory.sources if s.quote
+        ),
         "\n".join(dict.fromkeys(source.session for source in memory.sources)),
     ]
 

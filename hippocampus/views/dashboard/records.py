@@ -143,6 +143,7 @@ def _quotes(memory: Memory, consent: Consent, hidden: set[str]) -> list[Quote]:
         )
         for source in memory.sources[-_MOST_QUOTES:]
         if source.quote
+        and not source.supports
         and visibility.may_show(
             consent, source.quote, memory.voice, marked_sensitive=source.quote in hidden
         )

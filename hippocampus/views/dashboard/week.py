@@ -28,7 +28,8 @@ def events(memory: Memory, today: date, *, expiring: bool, replaced: list[Memory
 
     changed = any(old.superseded_at and is_recent(day_of(old.superseded_at)) for old in replaced)
     # An edit inherits the count of the wording that it replaces.
-    restated = memory.times_reinforced > 1 and (len(memory.sources) > 1 or not replaced)
+    statements = sum(not source.supports for source in memory.sources)
+    restated = memory.times_reinforced > 1 and (statements > 1 or not replaced)
     next_week = today + timedelta(days=DAYS)
     happened: dict[Event, bool] = {
         "learned": is_recent(memory.created) and not changed,
