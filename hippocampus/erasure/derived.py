@@ -54,13 +54,13 @@ class Loss:
         """Return an episode without what goes. It may have no line left."""
         read = [*episode.turns, *(ref for line in episode.lines for ref in line.turns)]
         lost = {ref for ref in read if self._is_lost(ref)}
-        until = self._selection.until
+        kind, until = self._selection.kind, self._selection.until
         is_spared = bool(until and episode.started > until)
 
         def goes(line: Line) -> bool:
             if lost.intersection(line.turns or episode.turns):
                 return True
-            if line.sensitive and self._selection.kind == "sensitive":
+            if (kind == "sensitive" and line.sensitive) or (kind == "guests" and lost):
                 return True
             if not is_spared and self._states(line.text):
                 return True

@@ -139,8 +139,8 @@ def _restated(targets: list[Target], rest: Records, finder: Finder) -> frozenset
     if not (targets and (rest.episodes or any(memory.cues for memory in rest.memories))):
         return frozenset()
     targets = [target.beside(rest.memories) for target in targets]
-    lines = [line for episode in rest.episodes for line in episode.lines]
-    return frozenset(finder.in_lines(targets, lines) | finder.in_cues(targets, rest.memories))
+    lines = finder.in_lines(targets, rest.episodes)
+    return frozenset(lines | finder.in_cues(targets, rest.memories))
 
 
 def _targets(selection: Selection, certain: Plan) -> list[Target]:

@@ -10,10 +10,11 @@ from typing import Literal
 from hippocampus.erasure.facts import Fact, Judge, Verdict
 from hippocampus.language.matching import content_words
 from hippocampus.language.text import is_question, sentences
-from hippocampus.records.episode import Line
+from hippocampus.records.episode import Episode
 from hippocampus.records.memory import Memory
 from hippocampus.records.turn import Turn
 from hippocampus.storage.notes import Note
+from hippocampus.storage.search_index.documents import EPISODE_PREFIX, episode_in
 
 # How many turns are judged for sharing some of a fact's words, and for being too new to search.
 _BY_WORDS, _LATEST = 100, 20
@@ -108,14 +109,17 @@ class Finder:
                     verdicts[name] = max(found, verdicts.get(name, Verdict.UNRELATED))
         return verdicts
 
-    def in_lines(self, targets: Iterable[Target], lines: list[Line]) -> set[str]:
+    def in_lines(self, targets: Iterable[Target], episodes: list[Episode]) -> set[str]:
         """Return the texts of the episodes' lines that may state a target."""
+        lines = [line for episode in episodes for line in episode.lines]
         words = {line.text: content_words(line.text) for line in lines}
         found: set[str] = set()
         for fact in (target.fact for target in targets if lines):
             texts = _sharing_most(fact, {text: fact.words & words[text] for text in words})
             if self.judge.knows_meaning:
                 near = set(self._nearest(fact.worded(by_agent=False)))
+                told = {episode_in(name) for name in near if name.startswith(EPISODE_PREFIX)}
+                texts.update(line.text for one in episodes if one.id in told for line in one.lines)
                 texts.update(line.text for line in lines if near.intersection(line.turns))
                 texts.update(line.text for line in lines[-_LATEST:])
             found.update(

@@ -10,8 +10,10 @@ from hippocampus.privacy import sensitive
 from hippocampus.records.errors import BadInputError
 from hippocampus.records.memory import Memory
 from hippocampus.records.selection import Selection, of_turns
-from hippocampus.storage import journal, notes, own_notes
+from hippocampus.storage import episodes, journal, notes, own_notes
+from hippocampus.storage.layout import Layout
 from hippocampus.storage.notes import Note
+from hippocampus.storage.search_index.documents import EPISODE_PREFIX, episode_in
 from hippocampus.workspace import Context
 
 
@@ -22,13 +24,15 @@ def by_text(text: str) -> Selection:
 
 
 def by_id(context: Context, identifier: str) -> Selection:
-    """Select a memory with its history, a note, or a message, as recall names it."""
+    """Select a memory with its history, a note, a message or a diary line, by its id."""
     name = identifier.strip().strip("[]").removeprefix("note:")
     layout, memories = context.layout, context.store.index(context.today()).memories
     if named := [memory for memory in memories if memory.id == name]:
         return of_memory(memories, named[0])
     if sealed := [n for n in notes.intact(layout, notes.read_ledger(layout)) if n.name == name]:
         return of_note(sealed[0])
+    if name.startswith(EPISODE_PREFIX) and (cited := _cited_by(layout, name)):
+        return _of_messages(memories, cited)
     key = name.rpartition("#")[2]
     if any(paragraph.key == key for paragraph in own_notes.all_paragraphs(layout)):
         return Selection("id", notes=frozenset([key]))
@@ -43,7 +47,23 @@ def by_id(context: Context, identifier: str) -> Selection:
             f"{len(turns):,} messages have that id, in different conversations. Give one of: "
             f"{', '.join(turn.ref for turn in turns[-5:])}."
         )
-    refs = {turn.ref for turn in turns}
+    return _of_messages(memories, {turn.ref for turn in turns})
+
+
+def _cited_by(layout: Layout, line_id: str) -> set[str]:
+    """Return the turns that a diary line rests on. While they stay, recall finds the same."""
+    wanted, number = episode_in(line_id), line_id.rpartition("#")[2]
+    told = (one for day in episodes.days(layout) for one in episodes.read_day(layout, day))
+    return {
+        ref
+        for episode in told
+        for n, line in enumerate(episode.lines)
+        if (episode.id, str(n)) == (wanted, number)
+        for ref in line.turns or episode.turns
+    }
+
+
+def _of_messages(memories: list[Memory], refs: set[str]) -> Selection:
     made = frozenset(m.id for m in memories if any(source.turn in refs for source in m.sources))
     return replace(of_turns("id", refs), facts=made)
 

@@ -36,8 +36,10 @@ def shown(layout: Layout, consent: Consent) -> tuple[list[Episode], int]:
         read = {
             ref: turn for ref in _refs(episode) if (turn := of_day(day_in(ref)).get(key_in(ref)))
         }
-        hidden = (turn for turn in read.values() if not may_show(turn.text, turn.voice))
-        loss = Loss(Selection("export"), turns=hidden)
+        hidden = [turn for turn in read.values() if not may_show(turn.text, turn.voice)]
+        # Whatever a guest said may have shaped any line.
+        has_guest = any(not may_show("", turn.voice) for turn in hidden)
+        loss = Loss(Selection("guests" if has_guest else "export"), turns=hidden)
         rest = loss.rest_of(episode, lambda ref: read[ref].text if ref in read else "")
         rest.lines = [
             one for one in rest.lines if may_show(one.text, "owner", marked=one.sensitive)
@@ -70,6 +72,9 @@ class Arrival:
         tally = Tally()
         if not self._offered:
             return tally
+        guests = {turn.ref for turn in self._left_out if turn.voice == "guest"}
+        for episode in self._offered if guests and not self._guard.admits_guests else ():
+            self._missing |= set() if guests.isdisjoint(episode.turns) else _refs(episode)
         selection = Selection("reburial", outlived=frozenset(self._missing))
         loss, text_at = Loss(selection, erased, self._left_out), erase.texts_in(transaction)
         before = episodes.salvage_all(transaction)

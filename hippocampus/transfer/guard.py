@@ -19,6 +19,10 @@ class ImportGuard:
         # The turns that the gate kept out or cut, each with its reason.
         self.withheld: dict[str, str] = {}
 
+    @property
+    def admits_guests(self) -> bool:
+        return self._consent.allows("guests")
+
     def refusal(self, text: str, *, marked_sensitive: bool = False) -> str | None:
         if private_tags.is_in(text):
             return "private"
@@ -32,7 +36,7 @@ class ImportGuard:
 
     def admit(self, memory: Memory) -> str | None:
         """Return why a memory is refused, or None after removing its parts that are."""
-        if memory.voice == "guest" and not self._consent.allows("guests"):
+        if memory.voice == "guest" and not self.admits_guests:
             return "someone else's words"
         if memory.voice == "peer" and self._consent.is_revoked("share"):
             return "another agent's words"

@@ -6,8 +6,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from tests.support.clock import stopped_at
-from tests.support.readings import cues, learn, lines, stored, talk, tell, turns_of
 from tests.support.machines import machines
+from tests.support.readings import cues, learn, lines, stored, talk, tell, turns_of
 
 TRAIN, PLUMBER = "Booked the night train", "Found a plumber"
 
@@ -21,6 +21,8 @@ def story(ws):
     learn(ws, "User takes the night train", one[2], topic="Pretzel", cues=hints)
     tell(ws, one, {"Introduced a pet": [0], "Spoke of the cat": [2], TRAIN: [2, 3]})
     tell(ws, two, {"Found a vet for Pretzel": [0], PLUMBER: [0, 1]})
+    ws.run("recall", "vet", "--peek")
+    assert "search.sqlite" in "".join(ws.holding("vet for Pretzel"))
     return cat
 
 
@@ -47,6 +49,17 @@ def test_a_request_in_chat_reaches_them_too(ws):
     story(ws)
     ws.chat("Forget that my cat is called Pretzel.")
     assert_only_the_cat_is_gone(ws)
+
+
+def test_a_line_goes_with_its_turns_by_the_id_that_recall_gives(ws):
+    tell(ws, talk(ws, "Plan the trip.", "Fix the tap."), {"Planned Zanzibar": [0], PLUMBER: [1]})
+    [found] = ws.json("recall", "Zanzibar")["results"]
+
+    ws.run("forget", found["id"], "--yes")
+
+    assert ws.holding("Zanzibar") == ws.holding("the trip") == []
+    assert lines(ws) == [PLUMBER]
+    ws.run("forget", found["id"], "--yes", code=2)
 
 
 def test_words_that_only_a_line_holds_are_previewed_before_they_go(ws):

@@ -88,8 +88,13 @@ class Owner(RuleBasedStateMachine):
     def others(self, name):
         memories = self.ws.json("list", "--all")
         return {
-            m["id"]: (m["content"], m["status"], m["strength"], len(m["sources"]))
-            + (HARMLESS in m.get("cues", []),)
+            m["id"]: (
+                m["content"],
+                m["status"],
+                m["strength"],
+                len(m["sources"]),
+                HARMLESS in m.get("cues", []),
+            )
             for m in memories
             if name not in m["content"]
         }, [note for note in self.ws.json("notes") if name not in note["text"]]

@@ -3,9 +3,10 @@
 import json
 
 import pytest
+from msgspec.structs import replace
 
-from tests.support.readings import cues, learn, lines, stored, talk, tell, turns_of
 from tests.support.machines import machines, rewritten
+from tests.support.readings import cues, learn, lines, stored, talk, tell, turns_of, writing
 
 SECRET = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
 
@@ -108,6 +109,21 @@ def test_a_revoked_scope_is_left_out_of_an_export(ws):
         "Booked the ferry"
     ]
     assert document["memories"][0]["cues"] == ["boats"]
+
+
+def test_an_episode_that_read_a_guest_needs_that_scope(pair):
+    here, there = pair
+    here.run("consent", "grant", "guests")
+    with writing(here) as transaction:
+        day = transaction.journal_day(str(turns_of(here)[0].day))
+        day[2] = replace(day[2], voice="guest")
+    assert there.take(here).episode_lines.left_out.total() == 2
+
+    here.run("consent", "revoke", "guests", "--keep")
+    assert json.loads(here.export().read_text())["journalEpisodes"] == []
+    assert len(lines(here)) == 2
+    here.run("consent", "revoke", "guests", "--yes")
+    assert stored(here) == []
 
 
 def test_the_markdown_export_has_the_diary(pair):
