@@ -16,6 +16,7 @@ _CALLED_OFF = re.compile(
     r"(?i)\b(?:cancell?ed|called off|(?:is|are)(?: all)? off\W*$|['’]s off\W*$)"
 )
 _PUT_OFF = re.compile(r"(?i)\b(?:postponed|rescheduled|(?:moved|pushed) (?:\w+ ){0,4}?to)\b")
+_TAKES_BACK = re.compile(r"(?i)\W*(?:no|sorry|oops|wait|correction|i meant?)\b")
 _CHANGE_TERMS = terms("cancelled canceled called postponed rescheduled moved pushed off")
 _CLAUSE_END = re.compile(r"[,;，；]\s*(?!\d)|\s[-–—]\s")
 _NO_SUBJECT = frozenset(
@@ -26,7 +27,13 @@ _NO_SUBJECT = frozenset(
 def upcoming(search: Search, today: date, *, limit: int) -> list[Candidate]:
     """Return each plan that is not over yet once, soonest first. `limit` bounds those read."""
     dated = search.fetch(search.scope.cache.due_from(today, limit=limit))
-    found = [one for one in dated if _is_a_plan(one, search)]
+    wrong = {(t.document.id, t.document.due) for one in dated if (t := corrected_by(one, search))}
+    found = [
+        one
+        for one in dated
+        if _is_a_plan(one, search)
+        and ((search.around.turn_of(one) or one).document.id, one.document.due) not in wrong
+    ]
     rows = search.scope.cache.holding((), _CHANGE_TERMS, limit=_CHANGES_READ) if found else []
     changes = [
         (turn.document, clause)
@@ -41,6 +48,20 @@ def upcoming(search: Search, today: date, *, limit: int) -> list[Candidate]:
         if not is_changed and not any(_repeats(one.document, other.document) for other in kept):
             kept.append(one)
     return sorted(kept, key=lambda c: (max(first_day(c.document), today), c.document.said))
+
+
+def corrected_by(turn: Candidate, search: Search) -> Candidate | None:
+    """Return the owner's turn just before, if this one takes back its date: "no wait, the 4th"."""
+    if turn.session is None or not _TAKES_BACK.match(turn.document.content):
+        return None
+    earlier = search.before(turn)
+    if earlier and earlier.document.voice == "agent":
+        # Its reply may have brought in another date, and then that is the one taken back.
+        named = dates.next_due(earlier.document.content[:_READ_CHARS], turn.document.said.date())
+        earlier = search.before(earlier)
+        if earlier and named not in (None, earlier.document.due):
+            return None
+    return earlier if earlier and earlier.document.due not in (None, turn.document.due) else None
 
 
 def first_day(plan: Document) -> date:

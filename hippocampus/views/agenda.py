@@ -34,7 +34,7 @@ def plan_of(candidate: Candidate, search: Search) -> Plan:
     document = candidate.document
     text = document.content
     if document.kind == "turn":
-        asked = [quote.text for quote in entries.context_of(candidate, search)]
+        asked = [quote.text for quote in entries.plan_context(candidate, search)]
         said = text if len(text) <= _TURN_CHARS else plans.dated_part(document)
         text = " / ".join([*asked, shorten(said, _TURN_CHARS)])
     first = plans.first_day(document)

@@ -187,6 +187,16 @@ def test_a_plan_that_was_called_off_or_moved_leaves_the_agenda(ws, later, left):
     assert planned(ws) == [text.format(day(4), day(9)) for text in left]
 
 
+def test_a_date_that_was_taken_back_gives_way_to_the_right_one(ws):
+    first, *_ = said(ws, f"the exam is on {day(4)}", "> Noted.", f"no wait, {day(5)}")
+    remembered("User has an exam", first, event_date=day(4))
+
+    (plan,) = ws.json("agenda")["plans"]
+
+    assert plan["day"] == str(day(5))
+    assert plan["text"] == f"the exam is on {day(4)} / no wait, {day(5)}"
+
+
 def test_the_first_turn_is_told_where_the_last_conversation_stopped(ws):
     turns = said(ws, *LETTER, days_ago=1)
     summed_up(turns, done="Wrote to the landlord", decided="Be firm", open="Post it")

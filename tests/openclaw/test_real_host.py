@@ -19,6 +19,7 @@ OWN_NOTES = "# Notes\n\nThe spare fuses are in the blue tin.\n"
 ALLERGY = "I am allergic to quince."
 BOILER = "The boiler in the cellar takes a Vaillant pressure valve."
 EVERYTHING = {"core", "block", "tools"}
+HANDOVER = "<hippocampus-last-conversation>"
 _asked = itertools.count(1)
 
 
@@ -121,6 +122,7 @@ def test_a_fact_said_a_moment_ago_reaches_a_request_in_a_new_conversation(chat):
     request = chat.say(OWNER, "give me an idea for dinner")
 
     assert "vegetarian" in text_of(request, "user").partition("<hippocampus-recall>")[2]
+    assert "I'm vegetarian" in text_of(request, "system").partition(HANDOVER)[2]
 
 
 def test_a_fact_is_in_the_owners_next_conversation_and_nobody_elses(chat):
@@ -148,12 +150,14 @@ def test_what_was_just_said_in_another_conversation_is_found_before_any_job(chat
 
 
 def test_the_system_prompt_is_the_same_before_and_after_decay(chat, installed):
+    chat.say(OWNER, "Good morning")  # Only a conversation's first turn has the handover.
     first = text_of(chat.say(OWNER, "Tell me about the boiler"), "system")
     assert chat.run_job(installed.decay)["status"] == "ok"
     second = text_of(chat.say(OWNER, "Name a river"), "system")
 
     assert "quince" in first
     assert second == first
+    assert HANDOVER not in first
 
 
 def test_only_the_owner_can_have_the_agent_run_our_command(chat):

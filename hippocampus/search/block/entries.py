@@ -10,6 +10,7 @@ from hippocampus.language.terms import terms
 from hippocampus.language.text import one_line, sentences, shorten, words
 from hippocampus.language.timestamps import day_of
 from hippocampus.records.memory import second_hand
+from hippocampus.search import plans
 from hippocampus.search.candidates import Candidate
 from hippocampus.search.search import Search
 from hippocampus.storage.search_index.documents import Document
@@ -100,7 +101,7 @@ def statement(turn: Candidate, search: Search) -> Entry | None:
     document = turn.document
     said = _stated(document.content[:_READ_CHARS]) if document.voice == "owner" else ""
     is_yes_or_no = words(said) in (["yes"], ["no"]) and turn.length <= 1
-    context = context_of(turn, search) if said else []
+    context = _context(turn, search) if said else []
     if not (content_words(said) - _ASSENT or (is_yes_or_no and context)):
         return None
     return Entry(turn, [*context, Quote.of(document, _best_part(said, search, _TURN_CHARS))])
@@ -112,8 +113,16 @@ def plan(candidate: Candidate, search: Search) -> Entry | None:
     if document.status != "active":
         return None
     quote = Quote.of(document, _best_part(document.content[:_READ_CHARS], search, _TURN_CHARS))
-    quotes = [*(context_of(candidate, search) if candidate.session is not None else ()), quote]
+    quotes = [*plan_context(candidate, search), quote]
     return Entry(candidate, [replace(one, due=document.due) for one in quotes])
+
+
+def plan_context(plan: Candidate, search: Search) -> list[Quote]:
+    """Return what says which plan a turn dates: the turn that it corrects, or its question."""
+    if earlier := plans.corrected_by(plan, search):
+        said = shorten(plans.dated_part(earlier.document), _QUESTION_CHARS)
+        return [Quote.of(earlier.document, said)]
+    return _context(plan, search) if plan.session is not None else []
 
 
 def episode_line(line: Candidate) -> Entry:
@@ -151,7 +160,7 @@ def spoken(candidate: Candidate, search: Search) -> Entry | None:
     return Entry(candidate, [Quote.of(document, text)])
 
 
-def context_of(turn: Candidate, search: Search) -> list[Quote]:
+def _context(turn: Candidate, search: Search) -> list[Quote]:
     """Return the question that a short turn answers, or the turn that it completes."""
     length = len(content_words(turn.document.content[:_READ_CHARS]))
     before = search.before(turn) if length <= _SHORT_ANSWER else None
