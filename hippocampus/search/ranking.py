@@ -2,6 +2,7 @@
 
 A turn is scored with its surroundings, because an answer seldom repeats the question's words.
 A memory is scored as the turn that it was made of, or better if it matches better itself.
+One that a model wrote has cues instead, and is scored by those.
 """
 
 import math
@@ -34,8 +35,11 @@ class Weights:
     long_reply: float = -0.8
     only_asks: float = -0.6
     importance: float = 0.02
-    # For what a memory's closest cue has beyond its own cosine, and for words that only cues hold.
-    cue: float = 2.0
+    # For a memory with cues, in place of all that its surroundings would add: its nearness, the
+    # lesser of its own cosine and its cue's, its words, and the words that only its cues hold.
+    cued_meaning: float = 3.8
+    cued_both: float = 0.8
+    cued_words: float = 1.35
     cue_words: float = 0.4
 
 
@@ -96,11 +100,21 @@ def score(pool: Pool, around: Surroundings, today: date) -> None:
         nearby = best[session_days[turn.row]] if turn else candidate.score
         candidate.score += WEIGHTS.session * nearby + _metadata_score(candidate, turn, pool, around)
         candidate.score += WEIGHTS.exchange * _exchange(turn or candidate, around)
-        if candidate.document.cue_passages():
-            candidate.score += WEIGHTS.cue * (candidate.nearness - candidate.cosine)
-            candidate.score += WEIGHTS.cue_words * candidate.cue_words / scale
+        if candidate.document.cues:
+            candidate.score = _by_cues(candidate, scale)
+            candidate.score += _metadata_score(candidate, None, pool, around)
         if candidate.document.strength:
             candidate.score += WEIGHTS.importance * importance_of(candidate.document, today)
+
+
+def _by_cues(memory: Candidate, scale: float) -> float:
+    """Score a memory that stands alone. What was said around it would only blur that."""
+    words = sum(memory.matches.values()) + WEIGHTS.cue_words * memory.cue_words
+    return (
+        WEIGHTS.cued_meaning * memory.nearness
+        + WEIGHTS.cued_both * min(memory.cosine, memory.cue)
+        + WEIGHTS.cued_words * words / scale
+    )
 
 
 def _exchange(turn: Candidate, around: Surroundings) -> float:

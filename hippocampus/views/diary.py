@@ -6,9 +6,9 @@ from typing import Literal
 
 from msgspec import Struct
 
-from hippocampus.language.matching import content_words
 from hippocampus.language.text import one_line, shorten
 from hippocampus.language.timestamps import in_zone
+from hippocampus.search.block.entries import is_chatter
 from hippocampus.search.candidates import Candidate
 from hippocampus.search.conversations import Conversation
 from hippocampus.search.search import Search
@@ -24,8 +24,6 @@ _LABELS: dict[Kind, str] = {
     "stopped": "Stopped at",
 }
 _TURN_CHARS, _HANDOVER_CHARS, _MEMORIES = 160, 200, 5
-# A turn with fewer content words, such as a greeting or thanks, says little about a conversation.
-_TELLING = 3
 
 
 class Line(Struct):
@@ -61,7 +59,7 @@ def entry_of(conversation: Conversation, search: Search, zone: tzinfo) -> Entry:
     read = max((line.document.said for line in conversation.lines), default=None)
     unread = [turn for turn in conversation.turns if not read or turn.document.said > read]
     own = [turn for turn in unread if turn.document.voice == "owner"]
-    telling = [turn for turn in own if len(content_words(turn.document.content)) >= _TELLING]
+    telling = [turn for turn in own if not is_chatter(turn.document.content[:_TURN_CHARS])]
     if not lines and own:
         first, *telling = telling or own
         lines.append(_line("began", first))

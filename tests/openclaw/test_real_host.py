@@ -19,7 +19,6 @@ OWN_NOTES = "# Notes\n\nThe spare fuses are in the blue tin.\n"
 ALLERGY = "I am allergic to quince."
 BOILER = "The boiler in the cellar takes a Vaillant pressure valve."
 EVERYTHING = {"core", "block", "tools"}
-HANDOVER = "<hippocampus-last-conversation>"
 _asked = itertools.count(1)
 
 
@@ -58,6 +57,8 @@ def installed(host):
     patient["agents"]["main"] |= {"deadlineMs": 14_000, "coreDeadlineMs": 14_000}
     settings.write_text(json.dumps(patient))
     host.openclaw("plugins", "reload", "hippocampus", "--json")
+    # It quotes the tests' own messages, which would pass for the core or the block.
+    host.hippocampus("config", "handover", "false")
     return stage
 
 
@@ -118,11 +119,13 @@ def test_a_job_with_nothing_new_calls_no_model(host, installed, encoded):
 def test_a_fact_said_a_moment_ago_reaches_a_request_in_a_new_conversation(chat):
     chat.say(OWNER, "I'm vegetarian")
     chat.new_conversation()
+    chat.hippocampus("config", "handover", "true")
 
     request = chat.say(OWNER, "give me an idea for dinner")
+    chat.hippocampus("config", "handover", "false")
 
     assert "vegetarian" in text_of(request, "user").partition("<hippocampus-recall>")[2]
-    assert "I'm vegetarian" in text_of(request, "system").partition(HANDOVER)[2]
+    assert "vegetarian" in text_of(request, "system").partition("<hippocampus-last-")[2]
 
 
 def test_a_fact_is_in_the_owners_next_conversation_and_nobody_elses(chat):
@@ -150,14 +153,12 @@ def test_what_was_just_said_in_another_conversation_is_found_before_any_job(chat
 
 
 def test_the_system_prompt_is_the_same_before_and_after_decay(chat, installed):
-    chat.say(OWNER, "Good morning")  # Only a conversation's first turn has the handover.
     first = text_of(chat.say(OWNER, "Tell me about the boiler"), "system")
     assert chat.run_job(installed.decay)["status"] == "ok"
     second = text_of(chat.say(OWNER, "Name a river"), "system")
 
     assert "quince" in first
     assert second == first
-    assert HANDOVER not in first
 
 
 def test_only_the_owner_can_have_the_agent_run_our_command(chat):

@@ -7,6 +7,7 @@ but cannot use one that it never saw, so this is silent only when nothing is nea
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from datetime import date
 
 from hippocampus.language import dates, lexicon, roles, sentence_kinds
 from hippocampus.language.dates import Span
@@ -20,7 +21,7 @@ from hippocampus.search.candidates import Candidate
 from hippocampus.search.search import Scope, Search
 from hippocampus.storage.search_index.documents import in_first_person
 
-_CONSIDERED, _LEADING, _PLANS_READ = 70, 8, 80
+_CONSIDERED, _LEADING, _PLANS_READ, _CONVERSATIONS = 70, 8, 80, 4
 # The cosine that something must reach for there to be a block: after a message that involves the
 # owner, and after a question that anybody might ask.
 _NEAR, _NEAR_FOR_ANYBODY = 0.12, 0.45
@@ -30,6 +31,8 @@ _SAME_SUBJECT, _SAME_QUESTION, _UPDATES = 0.2, 0.6, 0.45
 # Added to recall's score. A request seldom has the words of the fact that bears on it, and a
 # record that cites no turn has no neighbours to lend it theirs.
 _MEANING, _WITHOUT_NEIGHBOURS = 1.0, 0.6
+# A model chose such a memory as worth keeping, and it is shorter than the turns that gave it.
+_WITH_CUES = 0.6
 _WORDS_OF_A_SUM = 2
 # The last few ask for advice, which depends on who is asking.
 _INVOLVES_THE_OWNER = lexicon.word_set(
@@ -50,6 +53,15 @@ class Turn:
     undecided: list[str] = field(default_factory=list)
 
 
+@dataclass(frozen=True)
+class _Recalled:
+    """The likeliest conversation's episode and turns, and how the next likeliest begin."""
+
+    lines: list[Candidate] = field(default_factory=list)
+    turns: list[Candidate] = field(default_factory=list)
+    other_lines: list[Candidate] = field(default_factory=list)
+
+
 def choose(scope: Scope, turn: Turn, budget: Budget) -> Block:
     kind = turn_kinds.classify(turn.prompt, scope.embedder, scope.today)
     if kind in ("thanks", "why") or _needs_nothing(turn):
@@ -64,14 +76,18 @@ def choose(scope: Scope, turn: Turn, budget: Budget) -> Block:
     filling.take(_updates(turn.undecided, facts, search), share=0.4)
     if kind == "agenda":
         filling.take(_plans(search, None), share=0.85)
-    lines, said = _conversation(kind, ranked, search, filling)
-    filling.take(map(entries.episode_line, lines), share=0.9)
-    filling.take(relevant[:2], share=1.0 if lines else 0.4)
-    if said or lines or kind == "last_conversation":
-        share = 0.9 if lines or kind == "last_conversation" else 0.6
-        filling.take((entries.spoken(candidate, search) for candidate in said), share=share)
+    recalled = _conversation(kind, ranked, search, filling)
+    filling.take(map(entries.episode_line, recalled.lines), share=0.9)
+    filling.take(relevant[:2], share=1.0 if recalled.lines else 0.4)
+    others = map(entries.episode_line, recalled.other_lines)
+    if recalled.lines:  # Its turns add less than another guess does.
+        filling.take(others)
+    if recalled.turns or kind == "last_conversation":
+        share = 0.9 if recalled.lines or kind == "last_conversation" else 0.6
+        filling.take((entries.spoken(said, search) for said in recalled.turns), share=share)
     elif mention := next(dates.mentions(turn.prompt, scope.today, "future"), None):
         filling.take(_plans(search, mention.span), share=0.5)
+    filling.take(others)
     filling.take(relevant)
     return filling.block
 
@@ -91,7 +107,9 @@ def _ranked(search: Search) -> list[Candidate]:
     found = [c for c in search.gather() if c.document.status != "proposed"]
     for candidate in found:
         candidate.score += _MEANING * candidate.nearness
-        if not search.around.turn_of(candidate):
+        if candidate.document.cues:
+            candidate.score += _WITH_CUES
+        elif not (candidate.document.line or search.around.turn_of(candidate)):
             candidate.score += _WITHOUT_NEIGHBOURS
     ordered = sorted(found, key=lambda c: (-c.score, -c.row))[:_CONSIDERED]
     answers, leads = links.by_role(search, links.links_of(search, search.query.text))
@@ -141,25 +159,38 @@ def _is_impersonal(prompt: str) -> bool:
 
 def _conversation(
     kind: turn_kinds.Kind, ranked: list[Candidate], search: Search, filling: Filling
-) -> tuple[list[Candidate], list[Candidate]]:
-    """Return the episode lines and the turns of the conversation that is asked about, if any."""
+) -> _Recalled:
+    """Find the conversation that is asked about, if one is."""
+    if kind not in ("conversation", "last_conversation"):
+        return _Recalled()
+    hits = _best_turns(ranked, search, filling)
+    episodes = [conversations.episode_of(search, hit) for hit in hits]
+    openings = [lines[0] for lines in episodes if lines]
     if kind == "last_conversation":
         last = conversations.latest(search, search.query.span, filling.has)
-        return list(conversations.lines_of(last)), list(conversations.turns_of(last))
-    if kind != "conversation" or not (hit := _best_turn(ranked, search, filling)):
-        return [], []
-    cited = search.scope.cache.rows_of(source.turn for source in hit.document.sources[:1])
-    turns = search.fetch(cited) if hit.document.line else [hit]
-    said = conversations.around(search, turns[0]) if turns else []
-    return conversations.episode_of(search, hit), said
+        lines, turns = list(conversations.lines_of(last)), list(conversations.turns_of(last))
+        return _Recalled(lines, turns, [] if search.query.span else openings)
+    if not hits:
+        return _Recalled()
+    cited = search.scope.cache.rows_of(source.turn for source in hits[0].document.sources[:1])
+    start = search.fetch(cited) if hits[0].document.line else hits
+    return _Recalled(episodes[0], conversations.around(search, start[0]) if start else [], openings)
 
 
-def _best_turn(ranked: list[Candidate], search: Search, filling: Filling) -> Candidate | None:
-    """Return the turn, or the line of an episode, that best fits the conversation asked about."""
-    for turn in (one if one.document.line else search.around.turn_of(one) for one in ranked):
+def _best_turns(ranked: list[Candidate], search: Search, filling: Filling) -> list[Candidate]:
+    """Return the best turn, or line of an episode, of each of the likeliest conversations."""
+    found: dict[tuple[str, date], Candidate] = {}
+    # A cue tells when a fact matters, and nothing about the conversation that gave it.
+    told = [one for one in ranked if not one.document.cues]
+    told += [one for one in search.pool.candidates.values() if one.document.line]
+    if any(one.document.line for one in told):
+        told.sort(key=lambda one: -one.score - _WITHOUT_NEIGHBOURS * bool(one.document.line))
+    for turn in (one if one.document.line else search.around.turn_of(one) for one in told):
         if turn and search.admits(turn) and not filling.has(turn.document.content):
-            return turn if turn.matches or turn.cosine >= _SAME_SUBJECT else None
-    return None
+            if len(found) == _CONVERSATIONS or not (turn.matches or turn.cosine >= _SAME_SUBJECT):
+                break
+            found.setdefault((turn.document.sources[0].session, turn.document.said.date()), turn)
+    return list(found.values())
 
 
 def _plans(search: Search, span: Span | None) -> Iterator[Entry | None]:

@@ -92,8 +92,13 @@ def of(candidate: Candidate, search: Search) -> Entry | None:
     entry = statement(candidate, search)
     if not entry or len(entry.quotes) > 1 or candidate.matches or candidate.cosine > _ALIKE:
         return entry
-    is_of_the_owner = not _FIRST_PERSON.isdisjoint(w.partition("'")[0] for w in words(entry.text))
-    return entry if is_of_the_owner or len(content_words(entry.text)) > _CHATTER else None
+    return None if is_chatter(entry.text) else entry
+
+
+def is_chatter(text: str) -> bool:
+    """Say whether a text says next to nothing, as a greeting or thanks does."""
+    is_of_the_owner = not _FIRST_PERSON.isdisjoint(w.partition("'")[0] for w in words(text))
+    return not is_of_the_owner and len(content_words(text)) <= _CHATTER
 
 
 def statement(turn: Candidate, search: Search) -> Entry | None:
@@ -114,7 +119,7 @@ def plan(candidate: Candidate, search: Search) -> Entry | None:
         return None
     quote = Quote.of(document, _best_part(document.content[:_READ_CHARS], search, _TURN_CHARS))
     quotes = [*plan_context(candidate, search), quote]
-    return Entry(candidate, [replace(one, due=document.due) for one in quotes])
+    return Entry(candidate, [replace(one, due=plans.first_day(document)) for one in quotes])
 
 
 def plan_context(plan: Candidate, search: Search) -> list[Quote]:
