@@ -30,7 +30,7 @@ _NEAR, _NEAR_FOR_ANYBODY = 0.12, 0.45
 _SAME_SUBJECT, _SAME_QUESTION, _UPDATES = 0.2, 0.6, 0.45
 # Added to recall's score. A request seldom has the words of the fact that bears on it, and a
 # record that cites no turn has no neighbours to lend it theirs.
-_MEANING, _WITHOUT_NEIGHBOURS = 1.0, 0.6
+_MEANING, _WITHOUT_NEIGHBOURS = 1.0, 0.9
 # A model chose such a memory as worth keeping, and it is shorter than the turns that gave it.
 _WITH_CUES = 0.6
 _WORDS_OF_A_SUM = 2
