@@ -6,10 +6,13 @@ from hippocampus.admin.conformance.scratch import Scratch, require
 from hippocampus.erasure import selections
 from hippocampus.memories import consent_changes, decay, editing, encode, forget
 from hippocampus.memories.recall import Recaller
+from hippocampus.records.episode import Episode, Line
 from hippocampus.search.results import Options
+from hippocampus.storage import episodes
 from hippocampus.transfer import importing
 from hippocampus.vault import backups, dormancy
 from hippocampus.views.dashboard import writing
+from hippocampus.writer import changing
 
 
 def retention_boundary(store: Scratch) -> None:
@@ -43,6 +46,7 @@ def retention_boundary(store: Scratch) -> None:
 def erasure_finality(store: Scratch) -> None:
     chat = store.chats([("one", "I am allergic to quince."), ("two", "I love jazz.")])
     encode.encode(store, no_llm=True)
+    _mention_elsewhere(store, "quince", beside="jazz")
     writing.write(store)
     dormancy.set_up(store, store.owner)
     backup = store.folder / "backup.age"
@@ -66,6 +70,16 @@ def erasure_finality(store: Scratch) -> None:
     dormancy.lock(store)
     dormancy.unlock(store, store.owner)
     require_gone("locking and unlocking")
+
+
+def _mention_elsewhere(store: Scratch, word: str, *, beside: str) -> None:
+    """Put a word in another memory's cues and in its conversation's episode, as a model might."""
+    with changing(store) as transaction:
+        memory = next(m for m in transaction.index.memories if beside in m.content)
+        memory.cues, source, said = [f"music and {word}"], memory.sources[0], memory.first_said
+        lines = [Line("done", f"Spoke of {word}", [source.turn])]
+        episode = Episode(source.turn, source.session, said, said, [source.turn], lines)
+        episodes.write_day(transaction, str(episode.day), [episode])
 
 
 def _recalls(store: Scratch, question: str, word: str) -> bool:

@@ -89,7 +89,8 @@ def decisions(memories: Iterable[Memory]) -> Iterator[Remark]:
             and not memory.speaker
             and (found := _DECIDED.search(memory.content))
         ):
-            for day in {day_of(s.timestamp) for s in memory.sources if s.timestamp}:
+            said = (s.timestamp for s in memory.sources if s.timestamp and not s.supports)
+            for day in set(map(day_of, said)):
                 yield Remark(found[1], day, memory=memory)
 
 

@@ -170,9 +170,11 @@ class GrantView:
         return successor.id if successor and self.shows(successor) else None
 
     def _citations(self, latest_first: list[Source]) -> list[Citation]:
+        # A citation names no speaker, so the agent's question would pass for the owner's words.
+        said = [source for source in latest_first if not source.supports]
         return [
             Citation(source.message, source.session, source.timestamp, self._quote(source))
-            for source in latest_first[:_SOURCES_GIVEN]
+            for source in said[:_SOURCES_GIVEN]
         ]
 
     def _quote(self, source: Source) -> str:
