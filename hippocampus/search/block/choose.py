@@ -25,6 +25,8 @@ _CONSIDERED, _LEADING, _PLANS_READ, _CONVERSATIONS = 70, 8, 80, 4
 # The cosine that something must reach for there to be a block: after a message that involves the
 # owner, and after a question that anybody might ask.
 _NEAR, _NEAR_FOR_ANYBODY = 0.12, 0.45
+# Where memories have cues, what bears on a message is never as far from it as that.
+_NEAR_WITH_CUES = 0.25
 # The cosine of the conversation that is asked about, of an earlier question whose answer is shown,
 # and of a turn that may change a fact.
 _SAME_SUBJECT, _SAME_QUESTION, _UPDATES = 0.2, 0.6, 0.45
@@ -33,6 +35,8 @@ _SAME_SUBJECT, _SAME_QUESTION, _UPDATES = 0.2, 0.6, 0.45
 _MEANING, _WITHOUT_NEIGHBOURS = 1.0, 0.9
 # A model chose such a memory as worth keeping, and it is shorter than the turns that gave it.
 _WITH_CUES = 0.6
+# For a line of an episode, when it is a conversation that is asked about.
+_SUMS_UP = 0.5
 _WORDS_OF_A_SUM = 2
 # The last few ask for advice, which depends on who is asking.
 _INVOLVES_THE_OWNER = lexicon.word_set(
@@ -141,7 +145,9 @@ def _is_near(relevant: list[Entry], turn: Turn, search: Search) -> bool:
     is_anybodys = (
         is_english and not (turn.before or search.query.speakers) and _is_impersonal(turn.prompt)
     )
-    floor = _NEAR_FOR_ANYBODY if is_anybodys else _NEAR
+    memories = [d for entry in relevant if (d := entry.candidate.document).kind == "memory"]
+    has_cues = 2 * sum(bool(memory.cues) for memory in memories) > len(memories)
+    floor = _NEAR_FOR_ANYBODY if is_anybodys else _NEAR_WITH_CUES if has_cues else _NEAR
     names = {
         word
         for word in content_words(turn.prompt)
@@ -184,7 +190,7 @@ def _best_turns(ranked: list[Candidate], search: Search, filling: Filling) -> li
     told = [one for one in ranked if not one.document.cues]
     told += [one for one in search.pool.candidates.values() if one.document.line]
     if any(one.document.line for one in told):
-        told.sort(key=lambda one: -one.score - _WITHOUT_NEIGHBOURS * bool(one.document.line))
+        told.sort(key=lambda one: -one.score - _SUMS_UP * bool(one.document.line))
     for turn in (one if one.document.line else search.around.turn_of(one) for one in told):
         if turn and search.admits(turn) and not filling.has(turn.document.content):
             if len(found) == _CONVERSATIONS or not (turn.matches or turn.cosine >= _SAME_SUBJECT):
