@@ -39,8 +39,8 @@ class Weights:
     # lesser of its own cosine and its cue's, its words, and the words that only its cues hold.
     cued_meaning: float = 3.8
     cued_both: float = 0.8
-    cued_words: float = 1.35
-    cue_words: float = 0.4
+    cued_words: float = 2.0
+    cue_words: float = 0.6
 
 
 WEIGHTS = Weights()

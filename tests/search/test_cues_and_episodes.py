@@ -2,6 +2,7 @@
 
 import pytest
 
+from hippocampus.records.memory import Source
 from tests.search.test_block import FILLER, block
 from tests.support.episodes import remembered, said, summed_up
 
@@ -15,10 +16,8 @@ def test_a_cue_brings_its_memory_but_is_not_shown_and_proves_nothing(ws):
     remembered("Ilse cannot manage stairs", cues=["book a hotel for the family"])
     ws.run("config", "inject_results", "1")
 
-    shown, answer = (
-        ask("book a hotel for the family")
-        for ask in (lambda text: block(ws, text), lambda text: ws.json("recall", text))
-    )
+    shown = block(ws, "book a hotel for the family")
+    answer = ws.json("recall", "book a hotel for the family")
 
     assert "stairs" in shown
     assert (answer["status"], answer["results"][0]["content"]) == (
@@ -77,3 +76,21 @@ def test_a_line_that_a_later_fact_outdates_is_not_offered_as_knowledge(ws):
 
     assert "Crown" in shown
     assert "Anchor" not in shown
+
+
+@pytest.mark.embeddings
+def test_any_turn_gets_a_line_of_the_nearest_conversation(ws):
+    for n, fact in enumerate(FILLER * 5):
+        remembered(f"{fact}, says entry {n} of the family chronicle", cues=["the van judders"])
+    summed_up(said(ws, "the van judders when cold"), done="It was the EGR valve")
+
+    assert "EGR" in block(ws, "that juddering van, remind me of the cause")
+
+
+@pytest.mark.embeddings
+def test_the_agents_question_recurring_does_not_hide_the_fact_that_answered_it(ws):
+    asked, answer = said(ws, "> Which town should I search in?", "hucknall")
+    sources = [Source.of(asked, asked.text, supports=answer.ref), Source.of(answer, answer.text)]
+    remembered("User lives in Hucknall", sources=sources, cues=["the town where I live"])
+
+    assert "User lives" in block(ws, "where I live", "find a plumber", f"> {asked.text}")

@@ -12,6 +12,7 @@ from datetime import date
 from hippocampus.language import dates, lexicon, roles, sentence_kinds
 from hippocampus.language.dates import Span
 from hippocampus.language.matching import content_words
+from hippocampus.language.terms import terms
 from hippocampus.language.text import is_unspaced, words
 from hippocampus.search import conversations, links, plans, turn_kinds
 from hippocampus.search.block import entries
@@ -35,6 +36,8 @@ _SAME_SUBJECT, _SAME_QUESTION, _UPDATES = 0.2, 0.6, 0.45
 _MEANING, _WITHOUT_NEIGHBOURS = 1.0, 0.9
 # A model chose such a memory as worth keeping, and it is shorter than the turns that gave it.
 _WITH_CUES = 0.6
+# For one about somebody who is being talked of, and the share of records that may have a name.
+_NAMED, _RARE = 1.0, 0.04
 # For a line of an episode, when it is a conversation that is asked about.
 _SUMS_UP = 0.5
 _WORDS_OF_A_SUM = 2
@@ -92,6 +95,10 @@ def choose(scope: Scope, turn: Turn, budget: Budget) -> Block:
     elif mention := next(dates.mentions(turn.prompt, scope.today, "future"), None):
         filling.take(_plans(search, mention.span), share=0.5)
     filling.take(others)
+    if relevant and not recalled.turns and (guess := _likeliest_line(ranked, search, filling)):
+        # Any turn may be about an earlier conversation, in words that do not show it.
+        filling.take(relevant[:_LEADING], share=0.6)
+        filling.take([entries.episode_line(guess)])
     filling.take(relevant)
     return filling.block
 
@@ -112,13 +119,20 @@ def _ranked(search: Search) -> list[Candidate]:
     for candidate in found:
         candidate.score += _MEANING * candidate.nearness
         if candidate.document.cues:
-            candidate.score += _WITH_CUES
+            candidate.score += _WITH_CUES + _NAMED * _shares_a_name(candidate, search)
         elif not (candidate.document.line or search.around.turn_of(candidate)):
             candidate.score += _WITHOUT_NEIGHBOURS
     ordered = sorted(found, key=lambda c: (-c.score, -c.row))[:_CONSIDERED]
     answers, leads = links.by_role(search, links.links_of(search, search.query.text))
     linked = [one for candidate in (*answers, *leads) for one in (candidate, *candidate.via)]
     return [*ordered[:2], *linked, *ordered[2:]]
+
+
+def _shares_a_name(memory: Candidate, search: Search) -> bool:
+    """Say whether the turn, or one before it, has a rare word that the memory capitalises."""
+    capitalised = [word for word in re.findall(r"\w+", memory.document.content) if word.istitle()]
+    shared = memory.matches.keys() & terms(" ".join(capitalised))
+    return any(search.pool.frequency[term] <= _RARE * search.pool.size for term in shared)
 
 
 def _knowledge(ranked: list[Candidate], search: Search) -> Iterator[Entry]:
@@ -181,6 +195,14 @@ def _conversation(
     cited = search.scope.cache.rows_of(source.turn for source in hits[0].document.sources[:1])
     start = search.fetch(cited) if hits[0].document.line else hits
     return _Recalled(episodes[0], conversations.around(search, start[0]) if start else [], openings)
+
+
+def _likeliest_line(ranked: list[Candidate], search: Search, filling: Filling) -> Candidate | None:
+    """Return the line that sums up the nearest conversation, unless a later fact outdates it."""
+    for hit in _best_turns(ranked, search, filling)[:1]:
+        lines = [hit] if hit.document.line else conversations.episode_of(search, hit)
+        return next((line for line in lines[:1] if line.document.status == "active"), None)
+    return None
 
 
 def _best_turns(ranked: list[Candidate], search: Search, filling: Filling) -> list[Candidate]:

@@ -49,7 +49,7 @@ class Filling:
         """Say whether the model sees the entry, its source, or a memory that is most of it."""
         candidate = entry.candidate
         if candidate.session is None:
-            quotes = (source.quote for source in candidate.document.sources)
+            quotes = (source.quote for source in candidate.document.sources if not source.supports)
             wordings = [entry.text, *(quote for quote in quotes if len(quote) > _TELLING_QUOTE)]
             return any(map(self._is_seen, wordings))
         made = self._search.around.made_of.get(candidate.document.id, ())
