@@ -4,7 +4,7 @@
 set -eu
 shared=${1:?give the folder that holds tools/, cases/ and data/}
 judge="$shared/tools/judge.py"
-python3 "$shared/tools/cases.py" "$shared"/cases/*.toml "$shared"/reports/erasure.toml "$shared"/reports/recall.toml
+python3 "$shared/tools/cases.py" "$shared"/cases/*.toml "$shared"/reports/*.toml
 python3 "$judge" recall "$shared/data/locomo" "$shared/data/beam" --baseline | tail -n 1
 python3 "$judge" recall "$shared/data/locomo" "$shared/data/beam"
 python3 "$shared/tools/lives.py" run "$shared"/data/prefeval/*.toml | tail -n 1

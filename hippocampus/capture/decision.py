@@ -50,6 +50,8 @@ class Fact:
     cues: tuple[str, ...] = ()
     # It may be misread or may not last, so it stays out of the core and replaces no standing fact.
     unsure: bool = False
+    # It is worth keeping only if it retires a memory, as "the trip is off" is.
+    only_retires: bool = False
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,12 @@ from datetime import date, datetime, timedelta
 from functools import cached_property
 
 from hippocampus.capture import statements
-from hippocampus.capture.decision import MAX_QUOTE_CHARS, Decision
+from hippocampus.capture.decision import MAX_QUOTE_CHARS, Decision, Fact
 from hippocampus.capture.neighbours import Neighbours
 from hippocampus.capture.rules import claims
 from hippocampus.capture.rules.claims import Claim, claim_of
 from hippocampus.capture.rules.meaning import Meaning
-from hippocampus.capture.rules.relations import Relation, relation
+from hippocampus.capture.rules.relations import Relation, calls_off, relation
 from hippocampus.language.prototypes import Embed
 from hippocampus.language.terms import FUNCTION_WORDS
 from hippocampus.language.text import shorten, words
@@ -62,6 +62,9 @@ class Reconciler:
         if decision.action == "end" and decision.target:
             self._end(self._index.get(decision.target), turn)
             return None
+        if decision.action == "end":
+            self._take_back(fact.content, turn)
+            return None
         claim = claim_of(fact.content, turn.speaker)
         cues = claims.search_text(fact.content, turn.speaker)
         nearby = self._neighbours.of(cues, turn.speaker, _CANDIDATES)
@@ -78,6 +81,11 @@ class Reconciler:
         if decision.target:
             target = self._index.get(decision.target)
             related.insert(0, (target, _named_relation(decision, target)))
+        if fact.only_retires and not any(
+            memory.status == "active" and found in ("replaces", "may_replace")
+            for memory, found in related
+        ):
+            return None
         for memory, found in related:
             if found in ("same", "refines") and self._still_covers(memory, decision.turn):
                 self._restate(memory, decision, reword=found == "refines")
@@ -85,8 +93,14 @@ class Reconciler:
         else:
             memory = self._create(decision, claim)
         if memory.status == "active":
-            self._settle_rivals(memory, [pair for pair in related if pair[0] is not memory], turn)
-        if memory.status == "active" and turn.voice == "owner" and not turn.speaker:
+            rivals = [
+                (rival, found)
+                for rival, found in related
+                if rival is not memory and not (fact.unsure and _is_settled(rival, claim))
+            ]
+            self._settle_rivals(memory, rivals, turn)
+        is_owners_word = turn.voice == "owner" and not turn.speaker and not fact.unsure
+        if memory.status == "active" and is_owners_word:
             self._overrule_peers(memory, cues, day_of(turn.said))
         return memory
 
@@ -96,6 +110,17 @@ class Reconciler:
         if is_newer and memory.status in ("active", "archived"):
             memory.status, memory.superseded_at, memory.pinned = "superseded", turn.said, False
             self._changes.superseded += 1
+
+    def _take_back(self, content: str, turn: Turn) -> None:
+        """Retire what was just said in jest, and restore whatever it replaced."""
+        for joke in self._neighbours.of(content, turn.speaker, _CANDIDATES):
+            is_fresh = len(joke.sources) == 1 and turn.said - joke.last_said < _CORRECTION_WINDOW
+            if joke.content == content and joke.status == "active" and is_fresh:
+                for memory in self._index.memories:
+                    if memory.superseded_by == joke.id:
+                        memory.status, memory.pinned = "active", joke.pinned
+                        memory.superseded_by = memory.superseded_at = None
+                self._end(joke, turn)
 
     def _overrule_peers(self, memory: Memory, cues: str, said: date) -> None:
         """Supersede the other agents' reports that the owner's words contradict or repeat."""
@@ -119,6 +144,8 @@ class Reconciler:
         if said < last_said:
             found = relation(claim, known, self._meaning, corrects=False)
             return "same" if found == "refines" else found
+        if _is_plan(memory, known, day_of(said)) and calls_off(known, claim):
+            return "may_replace"
         corrects = decision.fact.corrects and said - last_said < _CORRECTION_WINDOW
         same_turn = any(source.turn == decision.turn.ref for source in memory.sources)
         found = relation(known, claim, self._meaning, corrects=corrects and not same_turn)
@@ -154,18 +181,18 @@ class Reconciler:
     def _create(self, decision: Decision, claim: Claim) -> Memory:
         turn, fact = decision.turn, decision.fact
         assert turn.voice != "system"
-        standing = fact.standing or claims.is_standing(claim, self._meaning)
+        standing = not fact.unsure and (fact.standing or claims.is_standing(claim, self._meaning))
         memory = Memory(
             id=self._index.new_id(),
             domain="world" if turn.voice == "guest" else fact.domain,
             category="safety" if claims.is_safety_fact(fact.content) else CATEGORIES[fact.kind],
             content=fact.content,
-            importance=SCORES[fact.kind],
+            importance=_score(fact),
             created=day_of(turn.said),
             last_accessed=min(turn.day, self._today),
             times_reinforced=1,
             keywords=keywords_of(fact.content, turn.speaker),
-            strength=SCORES[fact.kind],
+            strength=_score(fact),
             status="active",
             sources=_sources(decision),
             confirmed=self._today,
@@ -186,7 +213,7 @@ class Reconciler:
 
     def _restate(self, memory: Memory, decision: Decision, *, reword: bool) -> None:
         turn, fact = decision.turn, decision.fact
-        if reword and memory.status == "active":
+        if reword and memory.status == "active" and not (fact.unsure and memory.standing):
             memory.content, memory.keywords = fact.content, keywords_of(fact.content, turn.speaker)
             memory.sensitive |= self._sensitivity.holds(fact.content)
             if fact.event_date:
@@ -209,7 +236,8 @@ class Reconciler:
         memory.standing = memory.standing or fact.standing
         if self._variety.is_dominant(memory):
             return
-        memory.strength = reinforced(memory.strength, SCORES[fact.kind])
+        if not fact.unsure:
+            memory.strength = reinforced(memory.strength, SCORES[fact.kind])
         memory.last_accessed = max(memory.last_accessed, min(turn.day, self._today))
         memory.importance = memory.importance_on(self._today)
         memory.times_reinforced += 1
@@ -235,6 +263,21 @@ class Reconciler:
                 self._changes.superseded += 1
 
 
+def _score(fact: Fact) -> float:
+    return SCORES["knowledge" if fact.unsure else fact.kind]
+
+
+def _is_plan(memory: Memory, claim: Claim, today: date) -> bool:
+    if memory.until:
+        return memory.until >= today
+    return claim.clause is not None and claim.clause.aspect in ("progressive", "future")
+
+
+def _is_settled(memory: Memory, unsure: Claim) -> bool:
+    """Tell whether a memory is proof against a statement that the rules are unsure of."""
+    return (memory.standing or memory.pinned) and not (memory.until and unsure.cancels)
+
+
 def _is_live(memory: Memory) -> bool:
     return memory.status in ("active", "proposed")
 
@@ -244,7 +287,8 @@ def supersede(earlier: Memory, later: Memory) -> None:
         later.voice, later.promoted_by = "owner", None  # An edit: the words are now the owner's.
     earlier.status, earlier.superseded_by = "superseded", later.id
     earlier.superseded_at = later.last_said
-    later.standing = later.standing or (earlier.standing and later.voice != "peer")
+    is_handed_on = earlier.standing and later.voice != "peer" and not earlier.until
+    later.standing = later.standing or is_handed_on
     later.pinned, earlier.pinned = later.pinned or earlier.pinned, False
 
 

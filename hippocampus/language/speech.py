@@ -2,6 +2,7 @@
 
 import re
 
+from hippocampus.language import lexicon
 from hippocampus.language.patterns import lazy
 from hippocampus.language.text import is_question, sentences
 
@@ -12,6 +13,11 @@ _QUOTED = lazy(
     r"""|(?<!\w)['‘]((?:[^'‘’\n]|['’](?=\w)){1,1000})['’](?!\w)"""
 )
 _HEADER = lazy(r"^(?:-+ ?(?:Forwarded|Original) message|(?:From|Subject): |Dear \w)", re.I)
+_GREETING = lazy(r"(?:Hi|Hello|Hey) [A-Z][\w. -]{1,30},")
+# No sentence ends in one of these.
+_LEAVES_OPEN = lexicon.ARTICLES | lexicon.word_set(
+    "my our is are was and or but because of at from than called named"
+)
 _PERSONAL = lazy(r"\b(?:i|i['’]m|my|we|our|you|your|remember|always|never)\b", re.IGNORECASE)
 _REMOVED = "\ufffc"
 
@@ -56,6 +62,10 @@ _RETURNS = lazy(
     re.IGNORECASE,
 )
 _JOKE = lazy(r"\b(?:just kidding|only joking|just joking|jk|not really|/s)\W*$", re.IGNORECASE)
+_TAKES_BACK = lazy(
+    r"(?i)(?:(?:lol|haha|ok|no|nah|sorry)\W+){0,3}(?:jk|(?:i['’]?m |i was )?(?:just |only )?"
+    r"(?:kidding|joking)|(?:that|it) was a joke)(?:\W+(?:lol|haha|obviously))?\W*"
+)
 
 _REMEMBER = lazy(
     r"""^(?:[\w' ]{1,25},\s+){0,2}?
@@ -108,7 +118,7 @@ def own_sentences(text: str) -> list[str]:
     text = _QUOTED.sub(_without_speech, text)
     own: list[str] = []
     borrowed = just_introduced = False
-    for sentence in sentences(text):
+    for position, sentence in enumerate(sentences(text)):
         if _RETURNS.match(sentence):
             borrowed = False
         if sentence.startswith(_REMOVED) and just_introduced:
@@ -117,6 +127,7 @@ def own_sentences(text: str) -> list[str]:
         if (
             borrowed
             or _HEADER.match(sentence)
+            or (position > 0 and _GREETING.fullmatch(sentence))
             or opens_role_play(sentence)
             or _SUPPOSITION.search(sentence)
         ):
@@ -125,12 +136,54 @@ def own_sentences(text: str) -> list[str]:
             rest = sentence[lead.end() :].strip()
             borrowed, just_introduced = _REMOVED not in sentence, not rest
         elif joke := _JOKE.search(sentence):
-            own = own if joke.start() else own[:-1]
+            is_about_earlier_turn = not own and takes_back(text)
+            own = [sentence] if is_about_earlier_turn else own if joke.start() else own[:-1]
         elif _REMOVED not in sentence:
             own.append(sentence)
         elif sentence.startswith(_REMOVED) and _REMOVED not in sentence[1:]:
             own += sentences(sentence[1:])
     return own
+
+
+def joined_lines(pieces: list[str], *, is_request: bool = False) -> list[str]:
+    """Join the sentences that a line break has cut. `is_request`: all are to be remembered."""
+    whole: list[list[str]] = []
+    for piece in pieces:
+        if whole and _runs_on(whole[-1], piece, is_request=is_request):
+            whole[-1].append(piece)
+        else:
+            whole.append([piece])
+    return ["\n".join(lines) for lines in whole]
+
+
+def _runs_on(lines: list[str], following: str, *, is_request: bool) -> bool:
+    last = lines[-1].rstrip("\"'”’)")
+    if not last or last[-1] in ".!?…。！？" or asks_to_remember_neighbour(last):
+        return False
+    ending, opening = last.split()[-1], lexicon.bare(following.split()[0])
+    if ending.lower() in _LEAVES_OPEN or (opening in lexicon.PREPOSITIONS and following.islower()):
+        return opening not in ("i", "im", "i'm", "we") or ending.lower() in ("and", "because")
+    if (
+        ending in lexicon.PREPOSITIONS
+        and not _has_own_verb(following)
+        and len(following.split()) < 4
+    ):
+        return True
+    if not (is_request or remembered(lines[0])):
+        # Text that was wrapped to a width breaks near its end, and goes on in lower case.
+        return len(last) > 55 and lines[0][0].isupper() and following[0].islower()
+    if lines[0].endswith((":", "：")) or last.endswith(","):
+        return True
+    is_item = not following[0].isalnum() or ": " in following
+    return not is_item and not (_has_own_verb(" ".join(lines[:3])) and _has_own_verb(following))
+
+
+def _has_own_verb(line: str) -> bool:
+    said = [lexicon.bare(word).partition("'")[0] for word in (remembered(line) or line).split()]
+    if said[0] in ("i", "im", "we", "always", "never") or not lexicon.is_english(line):
+        return True
+    forms = (found for word in said[1:] if (found := lexicon.verb(word)))
+    return any(lemma in ("be", "have", "go") or form in ("third", "past") for lemma, form in forms)
 
 
 def _without_speech(quoted: re.Match[str]) -> str:
@@ -139,6 +192,11 @@ def _without_speech(quoted: re.Match[str]) -> str:
     length = len(inner.split())
     is_speech = length > 14 or (length > 2 and _PERSONAL.search(inner) and not inner.istitle())
     return _REMOVED if is_speech else quoted[0]
+
+
+def takes_back(text: str) -> bool:
+    """Tell whether a message says only that the one before it was a joke."""
+    return bool(_TAKES_BACK.fullmatch(text))
 
 
 def may_open_role_play(text: str) -> bool:
@@ -162,7 +220,9 @@ def remembered(sentence: str) -> str | None:
     match = _REMEMBER.match(sentence[:2000])
     if not match or (is_question(sentence) and not re.match(r"(?i)(can|could|w\w+) you", sentence)):
         return None
-    return None if asks_to_remember_neighbour(sentence) else match[match.lastgroup or 0]
+    # The pattern reads only the start of a long sentence.
+    wanted = match[match.lastgroup or 0] + (sentence[2000:] if match.end() == 2000 else "")
+    return None if asks_to_remember_neighbour(sentence) else wanted
 
 
 def asks_to_remember_neighbour(sentence: str) -> bool:

@@ -36,9 +36,9 @@ def remember(context: Context, text: str, domain: Domain | None = None) -> list[
     message = extract.Message(OWNER, context.today(), meaning)
     facts = [
         replace(fact, domain=domain or fact.domain)
-        for sentence in sentences(text)
+        for sentence in speech.joined_lines(sentences(text), is_request=True)
         for fact in extract.explicit_facts(
-            speech.remembered(sentence) or sentence, sentence, message
+            speech.remembered(one_line(sentence)) or sentence, sentence, message
         )
     ]
     if not facts:

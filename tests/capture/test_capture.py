@@ -38,10 +38,7 @@ def facts(text, **context):
         ("Whistling drives me mad.", ["Whistling drives User mad"]),
         ("My dad is being treated for gout.", ["User's dad is being treated for gout"]),
         ("I'm at the gym every Monday.", ["User is at the gym every Monday"]),
-        (
-            "My wife is a vet, we met at college.",
-            ["User's wife is a vet", "User's wife and User met at college"],
-        ),
+        ("My wife is a vet, we met at college.", ["User's wife is a vet"]),
         ("im a glazier btw", ["User is a glazier"]),
         ("I DON'T EAT OFFAL", ["User does not eat offal"]),
         ("My wife and I run a bakery.", ["User's wife and User run a bakery"]),

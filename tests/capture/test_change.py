@@ -72,9 +72,7 @@ def test_a_negation_or_new_value_supersedes_and_keeps_history(ws, earlier, later
         ("I love running.", "I don't like running in the rain."),
         ("My dentist is Dr Roux.", "My dentist is expensive."),
         ("We decided to use Redis for Heron.", "We decided to use Redis for Tern."),
-        ("I live in Tartu.", "I moved to the living room."),
         ("I live in Tartu.", "I live on the third floor."),
-        ("My name is Karl.", "My name is misspelled on the ticket."),
         ("I work at Veltrix.", "I work at Brewhouse on Saturdays."),
         ("I speak Welsh.", "I speak Dutch."),
         ("I live in Tartu.", "I'm in Riga now."),
@@ -88,13 +86,26 @@ def test_a_negation_or_new_value_supersedes_and_keeps_history(ws, earlier, later
         ("I got a job at Veltrix.", "I quit my job."),
         ("My wife is called Ann.", "I got divorced in 2015."),
         ("My girlfriend is called Mia.", "I broke up with Zoe last month."),
-        ("My girlfriend is called Mia.", "Mia and I split up the chores."),
         ("I'm single.", "My sister's boyfriend is called Tom."),
         ("I have a check-up on 8 April.", "I have a check-up on 19 April."),
     ],
 )
 def test_facts_that_only_look_alike_both_stay(ws, earlier, later):
     assert [memory["status"] for memory in after(ws, earlier, later)] == ["active", "active"]
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later"),
+    [
+        ("I live in Tartu.", "I moved to the living room."),
+        ("My name is Karl.", "My name is misspelled on the ticket."),
+        ("My girlfriend is called Mia.", "Mia and I split up the chores."),
+        ("My son is called Bo.", "I have a long drive with my son."),
+    ],
+)
+def test_a_passing_remark_that_looks_like_a_change_is_not_kept(ws, earlier, later):
+    (memory,) = after(ws, earlier, later)
+    assert (memory["status"], memory["sources"][-1]["quote"]) == ("active", earlier)
 
 
 @pytest.mark.embeddings
@@ -112,7 +123,6 @@ def test_moving_to_a_tool_is_no_change_of_home(ws):
         ("My wife Ann mends clocks.", True),
         ("Ivo and I got married.", True),
         ("I'm in Paris.", False),
-        ("I have a long drive with my son.", False),
     ],
 )
 def test_who_the_owner_is_stays_in_the_core_but_not_where_they_happen_to_be(ws, said, stays):

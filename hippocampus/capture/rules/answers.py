@@ -14,7 +14,7 @@ _MAX_CORRECTION_CHARS = 120
 _YES = lazy(r"(?:yes|yeah|yep|yup|correct|right|indeed|I (?:am|do|have)$)\b", re.I)
 _NO = lazy(r"(?:no|nope|nah|never|I (?:am|do|have) not$)\b(?! idea| clue| thanks| mind)", re.I)
 _NO_ANSWER = lazy(
-    r"(?:no|not|nope|none|nothing|nobody|never|yes|yeah|ok|okay|sure|thanks?|dunno|idk|maybe|skip"
+    r"(?:no|not|nope|none|nothing|nobody|never|yes|yeah|ok|okay|sure|thanks?|dunno|idk|maybe|probably|skip"
     r"|pass|whatever|why|what|how|hmm+|later|good question|guess|bye|hi|hello|secret|either|any\w*"
     r"|do not|does not|can not|forget|rather not|let)\b",
     re.IGNORECASE,
@@ -35,8 +35,19 @@ _VALUE_KINDS = (
     r"\d(?:[\d:.]*\d)?(?: ?[ap]m)?",
     r"[A-Z][\w-]+(?:\.? [A-Z][\w-]+)*",
 )
-_HEDGE = lazy(r"(?i)^(?:probably|definitely|I think|I would say|has to be) ")
-_PREPOSITIONS = {("where", "live"): "in", ("where", "work"): "at", ("what", "do"): "as"}
+# A question, and the statement that a short answer to it makes.
+_COMPLETIONS = {
+    r"what (?:should|shall|do|can) I call you": "I go by {reply}",
+    r"how old are you": "I am {reply}",
+    r"(?:wh\w+|how \w+)(?: \w+)? (is|are) your (.+?)( called| named|)": r"My \2 \1\3 {reply}",
+    r"where (?:are you based|do you live)|wh\w+ (?:city|town) do you live in": "I live in {place}",
+    r"where are you from": "I am from {place}",
+    r"where do you work": "I work at {place}",
+    r"what do you do(?: for (?:work|a living))?": "I work as {place}",
+    r"how many (\w+) do you have": r"I have {reply} \1",
+    r"what are you (\w+ (?:to|of))": r"I am \1 {reply}",
+    r"wh(?:at|ich) (?:kind of )?(?!time)([\w ]+?) do you (\w+)": r"I \2 {reply} as my \1",
+}
 
 
 def corrected(earlier: str, correction: str) -> str | None:
@@ -57,81 +68,34 @@ def corrected(earlier: str, correction: str) -> str | None:
 
 def statement(question_turn: str, answer: str) -> str | None:
     asked = [sentence for sentence in sentences(question_turn[-600:]) if is_question(sentence)]
-    if not asked or is_question(answer) or len(answer.split()) > _MAX_WORDS:
+    if not asked or is_question(answer):
         return None
     question = clauses.trim(clauses.spell_out(asked[-1]).rstrip("?! ").rpartition(", ")[2])
     reply = clauses.spell_out(answer).rstrip(".! ")
-    if _ABOUT_THE_TASK.search(question):
+    who = re.fullmatch(r"(?i:who is) ([A-Z][\w.-]+(?: [A-Z][\w-]+)?)", question)
+    if who and re.match(r"(?i:my|our) ", reply) and not _is_own_sentence(reply):
+        return f"{who[1]} is {reply[0].lower()}{reply[1:].partition(',')[0]}"
+    if _ABOUT_THE_TASK.search(question) or len(answer.split()) > _MAX_WORDS:
         return None
-    if polar := re.fullmatch(r"(?i)(are|do|have) you ((?:(?! or ).)+)", question):
-        return _yes_or_no(polar[1].lower(), _as_mine(polar[2]), reply)
+    if polar := re.fullmatch(r"(?i)(are|do|have) you ((?:(?! or | any).)+)", question):
+        auxiliary, rest = polar[1].lower().replace("are", "am"), re.sub(r"\byour\b", "my", polar[2])
+        if _NO.match(reply):
+            return f"I {auxiliary} not {rest.removeprefix('still ')}"
+        is_yes = _YES.match(reply) and not re.search(r"\b(?:but|not)\b", reply)
+        return f"I {auxiliary} {rest}".replace("I do ", "I ") if is_yes else None
     reply = re.sub(
-        r"(?i)^(?:it|that|he|she|they|(?:his|her|its) name) (?:is|are) (?:called )?",
-        "",
-        _HEDGE.sub("", clauses.trim(reply)),
+        r"(?i)^(?:it|that|he|she|they|\w+ name) (?:is|are) (?:called )?", "", clauses.trim(reply)
     )
     if not terms(reply) or _NO_ANSWER.match(reply) or _is_own_sentence(reply):
         return None
-    return _completed(question, reply)
+    for pattern, completion in _COMPLETIONS.items():
+        if found := re.fullmatch(pattern, question, re.IGNORECASE):
+            place = re.sub(r"(?i)^(?:in|at|from|as) ", "", reply)
+            return found.expand(completion).replace("{reply}", reply).replace("{place}", place)
+    return None
 
 
 def _is_own_sentence(reply: str) -> bool:
     said = [lex.bare(word) for word in reply.split()]
     commands = len(said) > 1 and said[1] in ("me", "the", "it", "a") and lex.verb(said[0])
     return bool(commands) or not {"i", "we", "you", "is", "are"}.isdisjoint(said)
-
-
-def _as_mine(text: str) -> str:
-    return re.sub(r"\byour\b", "my", text)
-
-
-def _yes_or_no(auxiliary: str, rest: str, reply: str) -> str | None:
-    if rest.endswith(" anything") and not _NO_ANSWER.match(reply):
-        named = re.sub(r"(?i)^(?:just|only) ", "", reply)
-        rest, reply = rest.removesuffix("anything") + named, "yes"
-    auxiliary = "am" if auxiliary == "are" else auxiliary
-    if _NO.match(reply):
-        return f"I {auxiliary} not {rest.removeprefix('still ')}"
-    if _YES.match(reply) and not re.search(r"\bany\b|\b(?:but|not)\b", f"{rest} {reply}"):
-        return f"I {rest}" if auxiliary == "do" else f"I {auxiliary} {rest}"
-    return None
-
-
-def _completed(question: str, reply: str) -> str | None:
-    def asks(pattern: str) -> re.Match[str] | None:
-        return re.fullmatch(pattern, question, re.IGNORECASE)
-
-    if asks(r"what (?:should|shall|do|can) I call you"):
-        return f"Call me {reply}"
-    if asks(r"how old are you"):
-        return f"I am {reply.removesuffix(' years old')} years old"
-    if found := asks(r"(?:wh\w+|how \w+)(?: \w+)? (is|are) your (.+?)( called| named)?"):
-        return f"My {found[2]} {found[1]}{found[3] or ''} {reply}"
-    if found := asks(r"wh\w+ (is|are) (the .+ your .+)"):
-        return f"{_as_mine(found[2])} {found[1]} {reply}"
-    if found := asks(r"(wh\w+)(?: \w+){0,3}? are you (.+)"):
-        return f"I am {_joined(_as_mine(found[2]), 'in' if found[2] == 'based' else '', reply)}"
-    found = asks(
-        r"(wh\w+|how(?: many| much)?)((?: \w+){0,3}?) (do you|does your [\w ]+?) (\w+(?: \w+){0,4})"
-    )
-    if not found:
-        return None
-    word, topic, predicate = found[1].lower(), found[2].strip(), _as_mine(found[4])
-    verb, _, rest = predicate.partition(" ")
-    preposition = _PREPOSITIONS.get((word, verb), "at" if topic == "time" else "")
-    if preposition == "as":
-        verb, rest = "work", ""
-    if word == "how many":
-        reply = f"{reply} {topic}"
-    elif topic and not preposition and rest.rpartition(" ")[2] not in lex.PREPOSITIONS:
-        reply = f"{reply} as my {re.sub(r'^(?:kind|sort|type) of ', '', topic)}"
-    subject = "I" if found[3].lower() == "do you" else f"My {found[3][10:]}"
-    verb = verb if subject == "I" else lex.third_person(verb)
-    return f"{subject} {_joined(f'{verb} {rest}'.strip(), preposition, reply)}"
-
-
-def _joined(predicate: str, preposition: str, reply: str) -> str:
-    first, last = lex.bare(reply.split()[0]), predicate.split()[-1]
-    if first in lex.PREPOSITIONS:
-        return f"{predicate.removesuffix(f' {first}')} {reply[0].lower()}{reply[1:]}"
-    return " ".join(filter(None, [predicate, "" if last in ("in", "at") else preposition, reply]))

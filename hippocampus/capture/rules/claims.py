@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
-from hippocampus.capture.rules import clauses, couples, occupations, worth
+from hippocampus.capture.rules import clauses, occupations, worth
 from hippocampus.capture.rules.clauses import Clause
 from hippocampus.capture.rules.meaning import Meaning
 from hippocampus.language import lexicon as lex
@@ -20,7 +20,8 @@ Terms = frozenset[str]
 
 _SAME_MEANING = """short brief concise terse succinct,long lengthy detailed verbose,answer reply
     response respond,mother mom mum,father dad,child kid,film movie,flat apartment,allergy allergic,
-    name called named,car vehicle,big large,small little,phone mobile,bike bicycle"""
+    name called named,car vehicle,big large,small little,phone mobile,bike bicycle,
+    fly flight"""
 _SYNONYMS = {
     term: terms(first)[0]
     for first, *others in map(str.split, _SAME_MEANING.split(","))
@@ -48,6 +49,30 @@ _CEASING = lex.word_set("stop quit leave sell cancel drop abandon lose ditch fin
 _CHANGE = lazy(
     r"\b(?:now|nowadays|these days|instead|switch\w*|chang\w+|new|moved|upgraded"
     r"|resched\w+|became|back)\b"
+)
+_CANCELS = lazy(
+    r"(?!User )([^,]{1,60}?) (?:(?:is|are|was|were|got|has|have|been|now) )*(?:cancell?ed"
+    r"|called off|not happening|not going ahead|f[ae]ll(?:en)? through|(?<=is )off)(?: now)?"
+    r"|(?:User|They) (?:has |have |had to |just )*"
+    r"(?:cancel(?:l?ed)?|call(?:ed)? off|pull(?:ed)? out of) (.+)"
+    r"|User (?:is|will) (?:not|no longer) (?:be )?(\w+ing .+?)(?: after all| any ?more)?"
+)
+# One that is dated by its year alone is an old story.
+_LATELY = r"(?: (?:now|again|recently|(?:[a-z]+ |\w+day )+\d{4}-\d\d-\d\d|in [A-Z]\w+ \d{4}))?"
+OUT_OF_WORK = lazy(
+    r"User (?:(?:has|just|finally|recently) )*(?:(?:quit|left|lost) their job|retired|resigned"
+    r"|(?:got|was|been) (?:fired|sacked|laid off|made redundant)"
+    rf"|is (?:now )?(?:unemployed|retired|out of work|between jobs)){_LATELY}"
+)
+_WHOM = rf"(?:(?:User's|their) (?:{'|'.join(sorted(lex.PARTNERS))})(?: [A-Z]\w+)?|[A-Z][\w-]+)"
+_PARTED = r"(?:\w+ ){0,2}(?:(?:broke|broken|split) up|separated|divorced|dumped)"
+PARTING = lazy(
+    rf"(?:{_WHOM} and User {_PARTED}|{_WHOM} {_PARTED}(?: with| from)? {_WHOM}"
+    rf"|User is (?:now |newly )?single){_LATELY}"
+)
+_RESUMES = lazy(
+    r"(?:resume|take up|(?:be|get|go) back (?:in)?to(?= \w+ing\b)|be back(?= \w+ing\b)) (.+)"
+    r"|.* again|be back (?:at|on) .*|take .*\bback up"
 )
 _ADDITION = lazy(r"\b(?:also|too|as well|another|other|second|additional)\b")
 _REPLACED = lazy(
@@ -109,7 +134,25 @@ class Claim:
     # A thing that happened, which nothing later makes untrue.
     is_event: bool = False
     ceases: bool = False
+    # Something that had stopped is taken up again.
+    resumes: bool = False
     clause: Clause | None = None
+
+    @property
+    def cancels(self) -> Terms:
+        """Return the terms of the plan that it calls off, if it does."""
+        found = _CANCELS.fullmatch(re.split(r" because | due to ", self.text)[0])
+        return frozenset(_terms(_WHEN.sub("", found[found.lastindex or 0]) if found else ""))
+
+    @property
+    def is_vital(self) -> bool:
+        """Tell whether it is about safety, a home or a job, or starts or ends a habit."""
+        ending = self.clause.lemma if self.clause and self.ceases and self.value else ""
+        is_taken_up = self.resumes and self.verb in ("take", "start", "resume", "go")
+        is_change = is_taken_up or (ending and (self.names or ending not in ("lose", "finish")))
+        is_unsafe = is_safety_fact(self.text) and not self.text.endswith(" allergic")
+        has_ended = PARTING.fullmatch(self.text) or OUT_OF_WORK.fullmatch(self.text)
+        return bool(self.slot or is_change or is_unsafe or has_ended)
 
     @property
     def everything(self) -> Terms:
@@ -117,9 +160,13 @@ class Claim:
         return self.subject | {*verb, *self.value}
 
     @property
-    def role(self) -> str:
-        """Return what the subject is said to be, as in "a waiter"; empty for any other claim."""
-        return self.clause.tail if self.clause and self.verb == "be" and not self.is_event else ""
+    def is_job(self) -> bool:
+        if self.slot:
+            return self.slot[0] == "occupation" or (
+                self.slot[0] == "employer" and " as a" in self.text
+            )
+        is_state = self.verb == "be" and not self.is_event
+        return bool(is_state and self.clause and occupations.is_one(self.clause.tail))
 
     @property
     def marks_change(self) -> bool:
@@ -139,11 +186,11 @@ def _terms(text: str) -> tuple[str, ...]:
 
 
 def topic_words(claim: Claim) -> tuple[str, ...]:
-    if couples.is_single(claim.text):
+    if PARTING.fullmatch(claim.text):
         return (*_TOPIC_WORDS["marriage"], "partner", "boyfriend", "girlfriend", "wife", "husband")
     if claim.slot:
         return _TOPIC_WORDS[claim.slot[0]]
-    is_about_work = occupations.is_one(claim.role) or occupations.is_out_of_work(claim.text)
+    is_about_work = claim.is_job or OUT_OF_WORK.fullmatch(claim.text)
     return _TOPIC_WORDS["occupation"] if is_about_work else ()
 
 
@@ -173,6 +220,9 @@ def claim_of(content: str, speaker: str | None = None) -> Claim:
     if ceases:
         value = tuple(term for term in value if term not in ("use", "job"))
     slot = _slot(clause, rest)
+    resumed = _RESUMES.fullmatch(f"{clause.lemma} {_WHEN.sub('', rest).strip()}")
+    is_begun = clause.lemma in ("start", "take") or clause.aspect == "progressive"
+    resumes = bool(resumed and positive and (resumed[1] or is_begun or clause.lemma == "be"))
     return Claim(
         text=text,
         subject=frozenset(_terms(" ".join(clause.subject).replace("my ", ""))),
@@ -184,8 +234,9 @@ def claim_of(content: str, speaker: str | None = None) -> Claim:
         slot=slot,
         replaces=frozenset(_terms(_WHEN.sub("", replaced))),
         when=when,
-        is_event=is_past and not (slot or ceases or verb in ("decide", "like", "use")),
+        is_event=is_past and not (slot or ceases or resumes or verb in ("decide", "like", "use")),
         ceases=ceases,
+        resumes=resumes,
         clause=clause,
     )
 
@@ -197,7 +248,7 @@ def _figures(value: tuple[str, ...]) -> Terms:
 def _predicate(clause: Clause) -> tuple[str, bool, bool]:
     """Return the verb's class, whether it is affirmed, and whether something has ended."""
     tail = clause.tail
-    ended = clause.aspect in ("past", "perfect") or clause.lemma == "quit"
+    ended = clause.aspect in ("past", "perfect") or clause.verbs[-1] == "quit"
     if not clause.negated and (
         (ended and clause.lemma in _CEASING)
         or (ended and clause.lemma == "give" and tail.startswith("up "))
@@ -260,7 +311,13 @@ def is_standing(claim: Claim, meaning: Meaning) -> bool:
         return True
     if clause and clause.lemma == "want" and "always" in clause.verb_words:
         return True
-    if not clause or claim.is_event or claim.verb == "like" or clause.aspect == "future":
+    if (
+        not clause
+        or claim.is_event
+        or claim.cancels
+        or claim.verb == "like"
+        or clause.aspect == "future"
+    ):
         return False
     said = {bare(token).removesuffix("'s") for token in clause.subject}
     if clause.subject == ("she",):
@@ -287,6 +344,6 @@ def _says_who(claim: Claim, clause: Clause) -> bool:
     )
     had = [*clause.tail.split()[:3], *occupations.phrase(clause.tail)[-1:]]
     has_family = claim.verb == "have" and not lex.FAMILY.isdisjoint(had)
-    works = clause.lemma in ("work", "live") and not clause.tail.startswith(("on ", "out"))
+    works = clause.lemma in ("work", "live") and not re.match("on |out|for |hard", clause.tail)
     has_slot = claim.slot is not None and claim.slot[0] != "car"
     return has_slot or (claim.positive and bool(is_a or has_family or works))

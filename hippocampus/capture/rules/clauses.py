@@ -29,33 +29,38 @@ _CONTRACTIONS = [
         r"\b(he|she|it|that|there|here|what|who|where|when|how)'s\b": r"\1 is",
         r"(?<=\w)'s (?=(?:an?|the|not|called|named|on|in|at|allergic|\d+)\b)": " is ",
         r"\b(my(?: \w+)? name)'s\b": r"\1 is",
+        r"\b(he|she|that|what)s\b": r"\1 is",
+        r"(?<= )(?-i:n|&)(?= I | my )": "and",
+        r"(?<!\S)(?-i:u)(?= )": "you",
         r"\bpl[sz]\b": "please",
         r"\bgonna\b": "going to",
         r"\bwanna\b": "want to",
         r"\bgotta\b": "have to",
         r"\bfave?\b": "favourite",
-        (
-            r"[\U0001f300-\U0001faff\u2600-\u27bf\ufe0f\u200d]+|\s[:;]-?[()DP](?!\w)|^[-*•] "
-            r"|^\d\. "
-        ): " ",
+        r"[\U0001f300-\U0001faff\u2600-\u27bf\ufe0f\u200d]+|\s[:;]-?[()DP](?!\w)": " ",
+        r"^[-*•] |^\d\. ": "",
     }.items()
 ]
 _SUBJECT = r"(?:I|we|my|our|he|she|they|it|that|this|there|you|his|her|the)\b"
 _ASKING = (
     r"(?:(?:can|could|would|will|do|did|should|are|is) (?:you|I|we|it|there|that)|please"
-    r"|what|how|any|let me|tell me|give me|help me|always|never|do not)\b"
-)
+    r"|wh(?:at|ere|o|y|ich)(?: \w+)? (?:is|are|do|does|can|should)|what|how|any"
+    r"|let me|tell me|give me|help me|always|never|do not)\b"
+).replace(" ", "[ ]")
 _BOUNDARY = lazy(
     rf"""\s*;\s+ | \s+[-–]\s+ | \s*—\s*
       | ,\s+(?:and|but|so|because|though|although|yet|plus|as|since)\s+(?={_SUBJECT}|{_ASKING})
+      | ,\s+(?:and|but)\s+(?=(?-i:[A-Z]\w+\ (?:is|has)\b))
+      | ,\s+(?=(?!and\ |or\ |who\ )(?:\w+\ ){{1,2}}is\ \w)
       | \s+(?:and|but|so|because)\s+(?=(?:now\s+)?(?:I|we|he|she|it|they)\s|{_ASKING})
       | \s+so\s+(?=no(?:thing)?\s) | ,\s+(?:so|but)\s+
-      | ,\s+(?=which\s|(?:I|we|it|he|she)\s|{_ASKING})
-      | \s+(?=(?:can|could|would)\ you\b) | :\s+(?={_SUBJECT})""",
+      | ,\s+(?=which\s|(?:I|we|it|he|she|they|that)\s|{_ASKING})
+      | \s+(?=(?:can|could|would)\ you\b|(?:what|where|how)\ (?:can|should|do)\ (?:I|we|you)\b)
+      | ,?\s+(?:lol|haha|btw|please)\s+(?={_SUBJECT}) | :\s+(?={_SUBJECT})""",
     re.VERBOSE | re.IGNORECASE,
 )
 _ROLE = lazy(r"(?i:as|being) (an? [\w -]{3,40}?),? (?=I )")
-_RELATIVE = lazy(r"\b((?i:my|our)(?: [\w']+){1,3}), who ([^,?]+),?")
+_RELATIVE = lazy(r"\b((?i:my|our)(?: [\w']+){1,3}|(?<=, and )[A-Z]\w+|^[A-Z]\w+), who ([^,?]+),?")
 _PARTNER = lazy(r"(?i:my|our) \w+(?: [A-Z]\w+)?|[A-Z]\w+")
 _AND = lazy(r",?\s+(?:and|but)\s+|,\s+", re.IGNORECASE)
 _AFTERTHOUGHT = lazy(
@@ -68,17 +73,19 @@ _AFTERTHOUGHT = lazy(
 )
 # Words that lead up to a statement and add nothing to it.
 _LEAD_IN = lazy(
-    r"""(?:(?:oh|ah|um|hmm+|well|so|and|but|also|plus|yes|yeah|yep|no(?=,|\ I\b)|nope|ok|okay|hey|hi
-        |hello|wow|haha|lol|btw|fyi|tbh|ps|before\ I\ forget|anyway|sorry|oops|wait|actually
-            |honestly|personally
-            |correction
-        |ugh|omg|argh|yay|gosh|(?:god|man)(?=,|\ I\b)
-        |update|by\ the\ way|just\ so\ you\ know|(?:as|since)(?=\ (?:I|we|my|our)\b)|because
-            |given(?:\ that)?|now\ that
+    r"""(?:(?:oh|ah|n|um|hmm+|well|so|and|but|also|plus|yes|yeah|yep|no(?=,|\ I\b)|nope|ok|okay|hey
+        |hi|hello|wow|haha|lol|btw|fyi|tbh|ps|before\ I\ forget|anyway|sorry|oops|wait|actually
+        |honestly|personally|correction|ugh|omg|argh|yay|gosh|(?:god|man)(?=,|\ I\b)|update|because
+        |by\ the\ way|just\ so\ you\ know|(?:as|since)(?=\ (?:I|we|my|our)\b)|given|now\ that
         |I\ meant?(?:\ to\ say)?|(?:it\ )?turns\ out|did\ I\ (?:mention|tell\ you)
         |I\ (?:should|forgot\ to|wanted\ to)\ (?:mention|say|add|tell\ you)|you\ should\ know)
         (?:\ that(?=\ (?:I|my|we)\b))?\b[\s,:!.]+)+""",
     re.VERBOSE | re.IGNORECASE,
+)
+# After a comma: the rest of a list, a name or figure, or something that limits what was said.
+_CARRIES_ON = lazy(
+    r"(?:[^,]{1,40}, )*(?:[^\s,]+ ){0,4}(?:and|or) (?!.*\bI\b)|[^a-z]|(?:[^,]{1,25}, ){2}"
+    rf"|(?:not|only|except|unless|if|when|even|especially|{'|'.join(sorted(lex.PREPOSITIONS))}) "
 )
 # Nouns too, but "I do love jazz" is nothing like "I do yoga".
 _STRESSED = lex.word_set("love like hate dislike fancy want need miss drink drive smoke")
@@ -151,18 +158,9 @@ def _coordinated(text: str) -> list[str]:
         second = parse(after) if re.match(r"(?i:my|our|the|his|her) ", after) else None
         if second and second.rest:
             return [before, *_coordinated(after)]
-        if joint[0].strip() == "," and first.head in ("i", "we") and _is_comment(after.split()):
-            return [before]
         if _continues(first, after.split()):
             return [before, *_coordinated(f"{' '.join(first.subject)} {after}")]
     return [text]
-
-
-def _is_comment(tokens: list[str]) -> bool:
-    """Detect a remark whose "it" was dropped: "I play the banjo, annoys my neighbours"."""
-    verb, following = [*map(bare, tokens[:2]), "", ""][:2]
-    is_third_person = (lex.verb(verb) or ("", ""))[1] == "third"
-    return is_third_person and following in ("me", "us", "my", "our", "everyone")
 
 
 def _continues(first: Clause, tokens: list[str]) -> bool:
@@ -186,12 +184,23 @@ def _continues(first: Clause, tokens: list[str]) -> bool:
     )
 
 
+def without_chatter(text: str) -> str:
+    """Drop a remark that is tacked on after a comma: "the banjo, annoys everyone"."""
+    commas = (
+        found for found in re.finditer(", ", text) if not _CARRIES_ON.match(text, found.end())
+    )
+    return next((text[: comma.start()] for comma in commas), text)
+
+
 def parse(text: str) -> Clause | None:
     """Parse a clause. With no other verb, "'s" is one: "our plot's behind the station"."""
     before, apostrophe, after = text.rpartition("'s ")
-    return _parse(text) or (
-        _parse(f"{before} is {after}") if apostrophe and _is_predicate(after) else None
-    )
+    # Chat leaves the apostrophe out.
+    typed = re.match(r"([a-z]+)s (([a-z]+) (?:to|of) .+)", text)
+    if typed and lex.is_unlisted(typed[1]) and lex.can_be(typed[3], "ADJ"):
+        return _parse(f"{typed[1]} is {typed[2]}")
+    is_verb = apostrophe and _is_predicate(after)
+    return _parse(text) or (_parse(f"{before} is {after}") if is_verb else None)
 
 
 def _is_predicate(text: str) -> bool:

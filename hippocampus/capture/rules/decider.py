@@ -15,6 +15,8 @@ def decide(signal: Signal, meaning: Meaning) -> list[Decision]:
     if turn.voice == "agent":
         return [Decision(turn, fact) for fact in agent_words.facts(signal.text, said_on)]
     message = extract.Message(turn.speaker or OWNER, said_on, meaning)
+    if speech.takes_back(signal.text):
+        return [Decision(turn, fact, "end") for fact in extract.facts(signal.earlier, message)]
     facts = extract.facts(signal.text, message, question=signal.question, earlier=signal.earlier)
     return [Decision(turn, fact) for fact in facts]
 

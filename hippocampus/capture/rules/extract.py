@@ -1,23 +1,23 @@
 """Finds the facts in a person's message."""
 
 import re
+import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import date
 
 from hippocampus.capture.decision import MAX_FACT_CHARS, Fact
-from hippocampus.capture.rules import answers, clauses, instructions, reordering, worth
+from hippocampus.capture.rules import answers, claims, clauses, instructions, reordering, worth
 from hippocampus.capture.rules.clauses import Clause
 from hippocampus.capture.rules.meaning import Meaning
 from hippocampus.capture.rules.wording import OWNER, in_third_person
-from hippocampus.language import dates, speech
+from hippocampus.language import dates, roles, sentence_kinds, speech
 from hippocampus.language import lexicon as lex
 from hippocampus.language.lexicon import bare
 from hippocampus.language.patterns import lazy
 from hippocampus.language.terms import terms
-from hippocampus.language.text import is_question, one_line, shorten
+from hippocampus.language.text import is_question, one_line
 from hippocampus.privacy.secrets import REDACTED
-from hippocampus.records.memory import Domain
 from hippocampus.records.scores import Kind
 
 _MAX_SENTENCE_CHARS = 2000
@@ -33,23 +33,20 @@ _MANNER = lazy(
     r"(?:(?:when|if|that|for|(?<=rather)|(?<=prefer)) ?you \w+|your (?:answers|replies|responses))",
     re.IGNORECASE,
 )
-_BOND = lazy(
-    r"I (?:\w+ ){0,2}?(?:trust|rely on|confide in|count on) you\b|we .*\btogether\b"
-    r"|you (?:\w+ )?(?:helped|got|talked|supported) me (?:through|cope|get through)\b",
-    re.IGNORECASE,
-)
+_BOND = lazy(r"I (?:\w+ ){0,2}?(?:trust|rely on|confide in|count on) you\b")
 # What follows these is asserted, unlike what follows "I think" or "I wonder".
 _RECALLING = lazy(
-    r"^.{0,100}?\b(?:(?:think(?:ing|s)? (?:about|of)|remind(?:s|ed)? me(?: of)?|remembered|like"
-    r"|reali[sz]ed?) (?:how much|how|why|when)|(?:reali[sz]ed?|remembered|found out|learn(?:ed|t)"
-    r"|remind(?:s|ed)? me|admit|confess)(?: that)?) (?=(?:I|we|my) )",
-    re.IGNORECASE,
+    r"(?i)^.{0,100}?\b(?:(?:about|of) how much|(?:reali[sz]ed?|found out|remind(?:s|ed)? me)"
+    r"(?: that)?) (?=I |we |my )"
 )
-# After talk of someone, the "we" of these is the speaker and that person.
-_MUTUAL = lazy(
-    r"(?:have |just |first )*(?:met (?:through|at|in|on|online)|got (?:married|engaged|divorced)"
-    r"|(?:broke|broken|split) up|been (?:together|married))\b"
+# What follows these is for somebody else's eyes, and need not be true.
+_DICTATES = lazy(
+    r"(?i)\b(?:^|(?<=please )|(?<=just )|(?<=and )|(?<=no ))"
+    r"(?:add|put|say|write|reply|tell (?!me\b)\w+)"
+    r"(?: \w+){0,2}?[:,]? (?:I|we|my|our)\b"
 )
+_IN_PASSING = lazy(r"\b[Mm]y ([a-z]+) ([A-Z][a-z]+)\b(?! [A-Z])")
+_IRONY = lazy("[🙃🙄😏😜🤪🤡]")
 _OPENS_A_TIME = lex.word_set("every on when whenever now nowadays these for since")
 _INCEPTIVE = lex.word_set("be have start begin leave fly move turn arrive go get need want meet")
 
@@ -63,13 +60,16 @@ class Message:
     meaning: Meaning
     # Who or what "she" and "it" stand for.
     person: str = ""
-    thing: str = ""
+    # The name that the clause before ended in.
+    named: str = ""
+    # An order has been limited to the task in hand, and so are those that follow it.
+    is_for_now: bool = False
 
 
 def facts(text: str, message: Message, *, question: str = "", earlier: str = "") -> list[Fact]:
-    own = speech.own_sentences(text)
+    own = speech.joined_lines(speech.own_sentences(text))
     found: list[Fact] = []
-    first = own[0] if own else ""
+    first, request = own[0] if own else "", ""
     if own and (answer := answers.corrected(earlier, first) or answers.statement(question, first)):
         found += _in_sentence(answer, first, message, explicit=False)
     for position, sentence in enumerate(own):
@@ -79,71 +79,145 @@ def facts(text: str, message: Message, *, question: str = "", earlier: str = "")
         )
         if speech.asks_to_remember_neighbour(sentence):
             continue
-        if wanted := speech.remembered(sentence) or (sentence if pointed_at else None):
-            found += explicit_facts(wanted.rstrip("?"), sentence, message)
-        elif lex.is_english(sentence):
-            found += _in_sentence(sentence[:_MAX_SENTENCE_CHARS], sentence, message, explicit=False)
+        said = one_line(sentence)
+        wanted = speech.remembered(said) or speech.remembered(_before_question(said))
+        # "Remember: …" covers every statement that follows, and "And …" adds to any request.
+        goes_on = request and (":" in request[:30] or re.match(r"(?i)(?:and|also|plus)\b", said))
+        request = said if wanted else request
+        if wanted or pointed_at or (goes_on and sentence_kinds.stated(said) == said):
+            found += explicit_facts((wanted or said).rstrip("?"), sentence, message)
+        elif _DICTATES.search(clauses.trim(clauses.spell_out(said[:200]))):
+            break
+        elif lex.is_english(said) and len(said) < _MAX_SENTENCE_CHARS and not _IRONY.search(said):
+            found += _in_sentence(said, sentence, message, explicit=False)
+            found += _introduced(said, sentence, message, known=found)
+    # "My wife Ann is a vet" says all that "My wife is Ann" does.
+    told = "\n".join(fact.content for fact in found)
+    found = [
+        f for f in found if " is " not in f.content or f.content.replace(" is ", " ") not in told
+    ]
     corrects = bool(_CORRECTS.search(first))
     return [replace(fact, corrects=corrects) for fact in found if REDACTED not in fact.content]
 
 
+def _introduced(said: str, quote: str, message: Message, *, known: list[Fact]) -> list[Fact]:
+    """Return who is who, as said in passing: "send my sister Runa a card"."""
+    return [
+        _fact(f"My {role} is {name}", "fact", quote, message)
+        for role, name in _IN_PASSING.findall(said)
+        if roles.role_of(role) and lex.is_unlisted(name.lower())
+        if not any(name in fact.content for fact in known) and not _SUPPOSES.search(said)
+    ]
+
+
+def _before_question(sentence: str) -> str:
+    """Return what a sentence states before it asks something: "I am vegan, any tips?"."""
+    if not is_question(sentence):
+        return sentence
+    spelled = clauses.spell_out(sentence)
+    *before, asked = clauses.split(spelled)
+    stated = spelled[: max(spelled.rfind(asked), 0)] or "; ".join(before)
+    if not stated:
+        stated, _, asked = spelled.rpartition(", ")
+    # "I live in Porto, right?" only asks.
+    is_tag = not terms(re.sub(r"\b(?:right|correct|yes|yeah|remember)\b", "", asked))
+    if is_tag and not lex.WH_WORDS.intersection(map(bare, asked.split())):
+        return ""
+    return re.sub(r"(?:[\s,;:—–-]|\b(?:and|but|so)\b){1,9}$", "", stated)
+
+
 def explicit_facts(text: str, quote: str, message: Message) -> list[Fact]:
     """Return what the owner asked to have remembered, kept whole where grammar fails."""
+    text = one_line(text)
     if not terms(text.replace(REDACTED, "")):
         return []
-    if lex.is_english(text):
-        parts = list(filter(clauses.trim, clauses.split(clauses.spell_out(text))))
-        found = list(_in_sentence(text, quote, message, explicit=True))
-        if found and len(found) >= len(parts):
-            return found
+    if not lex.is_english(text):
+        content = text.rstrip(".。!！")
+        content = content if message.name == OWNER else f"{message.name}: {content}"
+        return _in_parts(Fact(content, quote, "explicit", "user"))
+    parts = list(filter(clauses.trim, clauses.split(clauses.spell_out(text))))
+    found = list(_in_sentence(text, quote, message, explicit=True))
+    if not found or len(found) < len(parts):
         text = clauses.trim(clauses.spell_out(text)) or text
-        if found or re.search(r"\b(?:I|[Mm]y|[Ww]e|[Oo]ur|me)\b", text) or text.startswith("to "):
-            text = f"I asked for a reminder {text}" if text.startswith("to ") else text
-            return [_fact(text, "explicit", "user", quote, message, None)]
-        return [_fact(text, "explicit", "world", quote, message, None)]
-    content = one_line(text).rstrip(".。!！")
-    content = content if message.name == OWNER else f"{message.name}: {content}"
-    return [Fact(shorten(content, MAX_FACT_CHARS), quote, "explicit", "user")]
+        text = f"I asked for a reminder {text}" if text.startswith("to ") else text
+        found = [_fact(text, "explicit", quote, message)]
+    return [part for fact in found for part in _in_parts(fact)]
+
+
+def _in_parts(fact: Fact) -> list[Fact]:
+    """Split a fact that is too long for one memory. Each part says what it continues."""
+    if len(fact.content) <= MAX_FACT_CHARS:
+        return [fact]
+    opening = re.split(r": | (?:is|are) ", textwrap.wrap(fact.content, 60)[0])[0]
+    lead = f"{opening} (continued): "
+    parts = textwrap.wrap(
+        fact.content, MAX_FACT_CHARS, subsequent_indent=lead, break_on_hyphens=False
+    )
+    return [replace(fact, content=part) for part in parts]
 
 
 def _in_sentence(sentence: str, quote: str, message: Message, *, explicit: bool) -> Iterator[Fact]:
     spelled = clauses.spell_out(sentence)
-    if order := instructions.lasting(clauses.trim(spelled.rstrip("?")), explicit=explicit):
-        yield _instruction(order, quote, message, explicit=explicit)
-        return
-    pieces = clauses.split(reordering.rewrite(spelled, reordering.IN_SENTENCES))
+    is_open_ended = explicit or instructions.is_open_ended(spelled)
+    is_limited = message.is_for_now or instructions.is_for_now(clauses.trim(spelled))
+    message.is_for_now = is_limited and not is_open_ended
     if is_question(spelled) and not re.match(r"(?i)did I (?:mention|tell you)", spelled):
-        pieces.pop()
-    for piece in pieces:
-        text = clauses.trim(piece.rstrip("?"))
+        is_polite = re.match(r"(?i)(?:can|could|would|will) you", clauses.trim(spelled))
+        if not (is_polite and instructions.lasting(clauses.trim(spelled[:-1]), explicit=explicit)):
+            spelled = _before_question(spelled)
+    spelled = reordering.rewrite(spelled.rstrip("?"), reordering.IN_SENTENCES)
+    # The condition of an order is set off by a comma, as a clause is.
+    is_one_order = re.match(r"(?i)when|before|after", clauses.trim(spelled)) or explicit
+    if is_one_order and (order := _order(clauses.trim(spelled), quote, message, explicit=explicit)):
+        yield order
+        return
+    for piece in clauses.split(spelled):
+        text = clauses.trim(piece)
         if _SUPPOSES.match(text) and not explicit:
             return
-        if text and (stated := _in_clause(text, quote, message, explicit=explicit)):
-            yield stated
+        fact = _order(text, quote, message, explicit=explicit) or _in_clause(
+            text, quote, message, explicit=explicit
+        )
+        if fact and (explicit or len(fact.content) <= MAX_FACT_CHARS):
+            yield fact
 
 
-def _instruction(order: str, quote: str, message: Message, *, explicit: bool) -> Fact:
-    fact = _fact(order, "explicit" if explicit else "preference", "user", quote, message, None)
-    return replace(fact, standing=True)
+def _order(text: str, quote: str, message: Message, *, explicit: bool) -> Fact | None:
+    # "No more puns" is an order only if there was one to make them.
+    enough = re.fullmatch(r"(?i)no more (.+)", text)
+    text = f"stop using {enough[1]}" if enough else text
+    order = instructions.lasting(text, explicit=explicit) or (_MANNER.match(text) and text)
+    if not order or message.is_for_now:
+        return None
+    fact = _fact(order, "explicit" if explicit else "preference", quote, message)
+    return replace(fact, standing=not fact.until, only_retires=bool(enough) and not explicit)
 
 
 def _in_clause(text: str, quote: str, message: Message, *, explicit: bool) -> Fact | None:
-    order = instructions.lasting(text, explicit=explicit)
-    if order or _MANNER.match(text):
-        return _instruction(order or text, quote, message, explicit=explicit)
     if _BOND.match(text) and len(terms(text)) > 1:
-        return _fact(text, "emotion", "relationship", quote, message, clauses.parse(text))
-    clause = _statement(_RECALLING.sub("", text), message)
+        return replace(_fact(text, "emotion", quote, message), domain="relationship")
+    clause = _statement(_RECALLING.sub("", text), message) if text else None
+    _note_referents(text, clause, message)
     if not clause:
         return None
-    _note_referents(clause, message)
-    kind = worth.kind_of(clause, message.today, message.meaning)
-    if explicit and clause.head not in lex.POINTERS:
-        kind = "explicit"
-    if not kind:
-        return None
-    is_personal = re.search(r"(?i)\b(?:I|my|we|our|me)\b", str(clause))
-    return _fact(str(clause), kind, "user" if is_personal else "world", quote, message, clause)
+    if not explicit:
+        clause = replace(clause, rest=tuple(clauses.without_chatter(" ".join(clause.rest)).split()))
+    name = re.fullmatch(r"I am ([A-Z]\w+)", str(clause))
+    text = f"My name is {name[1]}" if name and message.meaning.is_a_name(name[1]) else str(clause)
+    fact = _fact(text, "explicit", quote, message, clause)
+    if explicit:
+        return None if clause.head in lex.POINTERS else fact
+    claim = claims.claim_of(fact.content, message.name)
+    verdict = worth.judge(clause, message.today, message.meaning, is_vital=claim.is_vital)
+    if claim.cancels and not (verdict and clause.negated):
+        return replace(fact, kind="fact", unsure=True, until=None, only_retires=not claim.ceases)
+    if not verdict:
+        return replace(fact, kind="fact", only_retires=True) if claim.resumes else None
+    return (
+        replace(fact, kind="fact", unsure=True)
+        if verdict == "unsure"
+        else replace(fact, kind=verdict)
+    )
 
 
 def _statement(text: str, message: Message) -> Clause | None:
@@ -170,14 +244,8 @@ def _statement(text: str, message: Message) -> Clause | None:
 
 
 def _with_subject(text: str) -> str:
-    """Restore the "I" that chat drops: "just adopted a puppy", "allergic to nuts"."""
+    """Restore the "I" that chat drops: "just adopted a puppy"."""
     said = [bare(token) for token in text.split()]
-    if said[:2] == ["allergic", "to"]:
-        return f"I am {text[0].lower()}{text[1:]}"
-    if re.match(r"(?i:let's) (?:use|go with|stick with|switch to|call it|name it) [A-Z]", text):
-        return f"We decided to {text.partition(' ')[2]}"
-    if said[:1] == ["been"]:
-        return f"I have {text[0].lower()}{text[1:]}"
     first = 1 if said[:1] and said[0] in ("just", "recently", "finally") else 0
     found = lex.verb(said[first]) if len(said) > first + 2 else None
     if not found or found[1] != "past" or said[first] in lex.AUXILIARIES:
@@ -189,41 +257,50 @@ def _with_subject(text: str) -> str:
 
 def _with_referents(text: str, message: Message) -> str:
     word, _, rest = text.partition(" ")
+    if word.lower() in ("he", "she") and message.named and re.match(r"is (?:\w+ly )?my ", rest):
+        return f"{message.named} {rest}"
     if word.lower() in ("he", "she") and message.person:
         return f"{message.person} {rest}"
-    if word.lower() == "we" and message.person and _MUTUAL.match(rest):
-        return f"{message.person} and I {rest}"
     if word.lower() in ("his", "her") and message.person:
         return f"{message.person}'s {rest}"
-    if word.lower() == "it" and message.thing and re.match(r"is (?:called|named|on|at|due) ", rest):
-        return f"{message.thing} {rest}"
+    if word.lower() == "it" and message.person and re.match(r"is (?:called|named|on|due) ", rest):
+        return f"{message.person} {rest}"
     return text
 
 
-def _note_referents(clause: Clause, message: Message) -> None:
+def _note_referents(text: str, clause: Clause | None, message: Message) -> None:
+    message.named = ""
+    if not clause:
+        # "Ask Odile, she is my manager": a lone name at the end is who "she" is.
+        last = text.rpartition(" ")[2]
+        if last.isalpha() and len(last) > 2 and lex.is_unlisted(last.lower()):
+            message.named = last.title()
+        return
     subject = " ".join(clause.subject)
     acquired = re.match(
         r"(?:an?|my) ((?:\w+ ){0,2}?\w+)(?:$| (?:called|named|last|yesterday|in)\b)", clause.tail
     )
     if clause.head in ("my", "our"):
-        message.person = message.thing = re.sub(r"'s \w+$", "", subject)
+        message.person = re.sub(r"'s \w+$", "", subject)
+        if clause.lemma == "be" and len(clause.rest) == 1 and clause.rest[0].istitle():
+            message.person += f" {clause.rest[0]}"
     elif clause.head == "i" and acquired and clause.lemma != "be":
-        message.person = message.thing = f"My {acquired[1]}"
-    elif clause.head == "the":
-        message.thing = subject
+        message.person = f"My {acquired[1]}"
+    elif len(clause.subject) == 1 and not lex.is_known(clause.head):
+        message.person = subject
 
 
 def _fact(
-    text: str, kind: Kind, domain: Domain, quote: str, message: Message, clause: Clause | None
+    text: str, kind: Kind, quote: str, message: Message, clause: Clause | None = None
 ) -> Fact:
     dated, span = dates.resolve(text, message.today, _tense(text, clause))
-    content = shorten(in_third_person(dated, message.name), MAX_FACT_CHARS)
+    content = in_third_person(dated, message.name)
     is_plan = span and span.last >= message.today and _tense(text, clause) == "future"
     return Fact(
         content[0].upper() + content[1:] if content.split()[0].isalpha() else content,
         quote,
         kind,
-        domain,
+        "user" if re.search(r"\b(?:I|[Mm]y|[Ww]e|[Oo]ur|me)\b", text) else "world",
         event_date=span.first if span else None,
         until=span.last if span and is_plan else None,
     )

@@ -1,48 +1,46 @@
 """Changes of job and of partner, where the old statement and the new may share no word."""
 
-from hippocampus.capture.rules import couples, occupations
-from hippocampus.capture.rules.claims import Claim
-from hippocampus.capture.rules.meaning import Meaning
+import re
+
+from hippocampus.capture.rules.claims import OUT_OF_WORK, PARTING, Claim
+from hippocampus.language import lexicon as lex
 from hippocampus.language.patterns import lazy
+from hippocampus.language.text import words
 
 _LONG_AGO_OR_BESIDE = lazy(
     r"\b(?:in \d{4}|when|after|once|first|(?:at|in) (?:college|school|uni\w*)"
     r"|side|summer|weekend|evening|part.time|\w+days)\b"
 )
+_HAS_PARTNER = lazy(
+    rf"User(?:'s| has(?: got)? an?)(?: new)? ({'|'.join(sorted(lex.PARTNERS))})(?![\w'])"
+    r"|User is (?:dating|(?:married|engaged) to) |[A-Z]\w+ and User (?:are|got) (?:married|engaged)"
+)
 
 
-def changes_job(earlier: Claim, later: Claim, meaning: Meaning) -> bool:
-    return _is_news(later) and all(_is_job(claim, meaning) for claim in (later, earlier))
+def changes_job(earlier: Claim, later: Claim) -> bool:
+    return _is_news(later) and earlier.is_job and later.is_job
 
 
-def changes_employment(earlier: Claim, later: Claim, meaning: Meaning) -> bool:
+def changes_employment(earlier: Claim, later: Claim) -> bool:
     """Tell whether the speaker went out of work, or back into it."""
-
-    def is_work(claim: Claim) -> bool:
-        is_employed = claim.slot is not None and claim.slot[0] == "employer"
-        return claim.positive and (is_employed or _is_job(claim, meaning))
-
-    if occupations.is_out_of_work(later.text):
+    if OUT_OF_WORK.fullmatch(later.text):
         # After news of one job, "I left my job" may be about the one before it.
-        return is_work(earlier) and not _is_news(earlier)
-    was_idle = occupations.is_out_of_work(earlier.text) and "retired" not in earlier.text
-    return was_idle and is_work(later) and _is_news(later)
+        return _is_work(earlier) and not _is_news(earlier)
+    was_idle = bool(OUT_OF_WORK.fullmatch(earlier.text)) and "retired" not in earlier.text
+    return was_idle and _is_work(later) and _is_news(later)
 
 
 def changes_partner(earlier: Claim, later: Claim) -> bool:
-    if parted := couples.parting(later.text):
-        return couples.ends(parted, earlier.text)
-    return couples.is_single(earlier.text) and couples.has_partner(later.text)
+    if not PARTING.fullmatch(later.text):
+        return earlier.text.startswith("User is single") and bool(_HAS_PARTNER.match(later.text))
+    if not _HAS_PARTNER.match(earlier.text) or PARTING.fullmatch(earlier.text):
+        return False
+    names = {name.lower() for name in re.findall(r"[A-Z]\w+", later.text)} - lex.CALENDAR - {"user"}
+    return (names or lex.PARTNERS.intersection(words(later.text))) <= set(words(earlier.text))
 
 
-def _is_job(claim: Claim, meaning: Meaning) -> bool:
-    if claim.slot:
-        kind = claim.slot[0]
-        return kind == "occupation" or (kind == "employer" and " as a" in claim.text)
-    role = claim.role
-    return occupations.is_one(role) or (
-        occupations.could_be_one(role) and meaning.is_occupation(role)
-    )
+def _is_work(claim: Claim) -> bool:
+    return claim.positive and (claim.is_job or (claim.slot or [""])[0] == "employer")
 
 
 def _is_news(claim: Claim) -> bool:

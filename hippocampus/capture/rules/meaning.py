@@ -1,6 +1,6 @@
 """The judgements that grammar cannot make, left to the embedding model.
 
-The examples are model-written. Without a model every answer here is "no", and grammar decides.
+The examples are model-written. Without a model nothing here objects, and grammar decides.
 """
 
 from hippocampus.language.prototypes import Embed, Prototypes
@@ -36,9 +36,10 @@ _TOPICS = {
         runs on weekends; has a cold; has a meeting; has a pet; is a fan; eats breakfast;
         runs a server; works out at the gym; is learning a language; has an appointment""",
 }
-_ROLES = {
-    "job": "a waiter; a nurse; a teacher; an engineer; a cashier; a lawyer; a driver; a designer",
-    "other": "a father; a vegan; a runner; a fan; a twin; an introvert; a Catholic; a night owl",
+_CAPITALISED = {
+    "name": "Anna; Tom; Maria; David; Priyanka; Ahmed; Yuki; Olga; Kwame; Sofia; Lars; Mei; Sam",
+    "group": """Irish; Greek; Swiss; Thai; Canadian; Nigerian; Indian; Dutch; Kurdish; Latino;
+        Catholic; Muslim; Jewish; Hindu; Buddhist; Sikh; Deaf; Autistic; Vegan; Gemini; Sorry""",
 }
 _DESTINATIONS = {
     "tool": """Postgres; MySQL database; Python; Rust; TypeScript; Linux; Windows; Android; iPhone;
@@ -52,18 +53,22 @@ class Meaning:
     def __init__(self, embed: Embed | None) -> None:
         self._embed = embed
         self._duration = Prototypes(embed, _DURATION, floor=0.5)
-        self._roles = Prototypes(embed, _ROLES, floor=0.35)
         self._destinations = Prototypes(embed, _DESTINATIONS, floor=0.42)
+        self._capitalised = Prototypes(embed, _CAPITALISED, floor=0.3)
         self._topics = Prototypes(embed, _TOPICS, floor=0.5)
 
-    def is_occupation(self, role: str) -> bool:
-        return self._roles.label(role) == "job"
+    def is_a_name(self, word: str) -> bool:
+        return self._capitalised.label(word) == "name"
 
     def is_a_tool(self, name: str) -> bool:
         return self._destinations.label(name) == "tool"
 
     def is_passing(self, predicate: str) -> bool:
         return self._duration.label(predicate) == "passing"
+
+    def may_last(self, predicate: str) -> bool:
+        is_lasting = self._duration.label(predicate) == "lasting"
+        return is_lasting or not self._embed or self.is_standing(predicate)
 
     def is_standing(self, predicate: str) -> bool:
         return self._topics.label(predicate) == "standing"

@@ -23,13 +23,6 @@ _NOT_FOR_A_LIVING = lex.word_set(
     """amateur aspiring avid awful bad big born budding decent former good great hobby home hopeless
     keen lousy natural new poor retired rubbish terrible volunteer wannabe weekend"""
 )
-# One that is dated by its year alone is an old story.
-_OUT_OF_WORK = lazy(
-    r"User (?:(?:has|just|finally|recently) )*(?:(?:quit|left|lost) their job|retired|resigned"
-    r"|(?:got|was|been) (?:fired|sacked|laid off|made redundant)"
-    r"|is (?:now )?(?:unemployed|retired|out of work|between jobs))"
-    r"(?: (?:now|recently|(?:[a-z]+ |\w+day )+\d{4}-\d\d-\d\d|in [A-Z]\w+ \d{4}))?"
-)
 _ENDS_PHRASE = lex.PREPOSITIONS | lex.word_set("now nowadays these again and who called named")
 
 
@@ -40,15 +33,8 @@ def phrase(tail: str) -> list[str]:
     return said[: next((n for n, word in enumerate(said) if word in _ENDS_PHRASE), len(said))]
 
 
-def could_be_one(tail: str) -> bool:
-    said = phrase(tail)
-    return tail.startswith(("a ", "an ")) and bool(said) and _NOT_FOR_A_LIVING.isdisjoint(said)
-
-
-def is_out_of_work(text: str) -> bool:
-    return bool(_OUT_OF_WORK.fullmatch(text))
-
-
 def is_one(tail: str) -> bool:
-    noun = phrase(tail)[-1] if could_be_one(tail) else ""
-    return noun in _JOBS or bool(_JOB_ENDING.fullmatch(noun))
+    said = phrase(tail)
+    if not (tail.startswith(("a ", "an ")) and said and _NOT_FOR_A_LIVING.isdisjoint(said)):
+        return False
+    return said[-1] in _JOBS or bool(_JOB_ENDING.fullmatch(said[-1]))

@@ -5,7 +5,7 @@ When in doubt both stay: a duplicate costs a line, but a wrong merge loses a fac
 
 from typing import Literal
 
-from hippocampus.capture.rules import life_changes
+from hippocampus.capture.rules import life_changes, orders
 from hippocampus.capture.rules.claims import Claim, Terms, is_safety_fact
 from hippocampus.capture.rules.meaning import Meaning
 from hippocampus.language import lexicon as lex
@@ -17,7 +17,6 @@ from hippocampus.language.text import words
 # "may_replace" does so only if no other memory is a likelier target.
 Relation = Literal["same", "refines", "replaces", "may_replace"]
 
-_PARAPHRASE = 0.93
 _SAME_TOPIC = 0.45
 _SEVERAL = frozenset(terms(" ".join(lex.SEVERAL)))
 _ATTRIBUTES = frozenset(
@@ -31,13 +30,16 @@ _COLOURS = frozenset(
 )
 _MONTHS = frozenset(terms(MONTHS))
 _CHOOSING = frozenset(terms("use go name stick"))
+_ANY_PLAN = frozenset(terms("trip visit plan holiday appointment booking go"))
 _OPEN_ENDED_VERBS = ("like", "have", "be")
 
 
 def relation(earlier: Claim, later: Claim, meaning: Meaning, *, corrects: bool) -> Relation | None:
     if words(earlier.text) == words(later.text):
         return "same"
-    if earlier.positive == later.positive and (found := _restatement(earlier, later, meaning)):
+    if orders.overrides(earlier, later, meaning):
+        return "replaces"
+    if earlier.positive == later.positive and (found := _restatement(earlier, later)):
         return found
     if life_changes.changes_partner(earlier, later):
         return "replaces"
@@ -47,10 +49,16 @@ def relation(earlier: Claim, later: Claim, meaning: Meaning, *, corrects: bool) 
         is_left = later.marks_change and later.replaces == frozenset(earlier.value)
         is_replaced = is_theirs and is_left and later.replaces and not later.subject
         return "may_replace" if is_replaced else None
-    if life_changes.changes_employment(earlier, later, meaning):
+    if life_changes.changes_employment(earlier, later):
         return "replaces"
     if earlier.positive != later.positive:
         return "replaces" if _contradicts(earlier, later) else None
+    if (
+        orders.is_one(later)
+        and orders.is_one(earlier)
+        and not (corrects or later.replaces or later.slot)
+    ):
+        return None
     if not later.positive or later.marks_addition or (earlier.is_event and not corrects):
         return None
     if later.replaces and later.replaces <= earlier.everything - earlier.replaces:
@@ -59,12 +67,18 @@ def relation(earlier: Claim, later: Claim, meaning: Meaning, *, corrects: bool) 
         if not _could_be_the_same_kind(earlier, later, meaning):
             return None
         return "replaces" if earlier.subject == later.subject else "may_replace"
-    if life_changes.changes_job(earlier, later, meaning):
+    if life_changes.changes_job(earlier, later):
         return "may_replace"
     announced = corrects or (later.marks_change and not is_safety_fact(earlier.text))
     if announced and earlier.verb == later.verb and _same_topic(earlier, later, meaning):
         return "may_replace"
     return None
+
+
+def calls_off(plan: Claim, later: Claim) -> bool:
+    """Tell whether the later statement cancels the plan: "the Porto trip is off"."""
+    named = later.cancels - _ANY_PLAN
+    return bool(later.cancels) and not plan.cancels and (named or later.cancels) <= plan.everything
 
 
 def _could_be_the_same_kind(earlier: Claim, later: Claim, meaning: Meaning) -> bool:
@@ -78,7 +92,7 @@ def _could_be_the_same_kind(earlier: Claim, later: Claim, meaning: Meaning) -> b
     return not (earlier.names or earlier.figures) or not (is_remark or lex.can_be(said, "ADJ"))
 
 
-def _restatement(earlier: Claim, later: Claim, meaning: Meaning) -> Relation | None:
+def _restatement(earlier: Claim, later: Claim) -> Relation | None:
     if earlier.is_event != later.is_event or (earlier.is_event and earlier.when != later.when):
         return None
     if earlier.replaces != later.replaces and earlier.replaces and later.replaces:
@@ -105,12 +119,6 @@ def _restatement(earlier: Claim, later: Claim, meaning: Meaning) -> Relation | N
             return "same"
         if old < new and earlier.value:
             return "refines"
-    if (earlier.names, earlier.figures) != (later.names, later.figures):
-        return None
-    shared = len(old & new) * 2 >= max(len(old), len(new))
-    is_reworded = set(earlier.value) == set(later.value)
-    if shared and is_reworded and meaning.closeness(earlier.text, later.text) >= _PARAPHRASE:
-        return "same"
     return None
 
 
@@ -139,7 +147,9 @@ def _contradicts(earlier: Claim, later: Claim) -> bool:
     denied = frozenset(denial.value)
     if statement.is_event and statement.verb != "buy":
         return False
-    if denial.ceases:
+    if statement is later and later.resumes:
+        denied = (denied or denial.everything) - {"go"}
+    if denial.ceases or (statement is later and later.resumes):
         return bool(denied) and denied <= statement.everything
     has_ended = any(marker in denial.text for marker in ("no longer", "any more", "anymore"))
     if denial.verb == statement.verb or (statement.slot and denial.verb in ("live", "work")):
@@ -185,16 +195,15 @@ def _is_new_value(earlier: Claim, later: Claim, *, corrects: bool) -> bool:
         return (
             (is_attribute and not is_plural) or swaps_colour or _same_kind_of_value(earlier, later)
         )
-    if later.verb == "decide" or "prefers" in later.text or "wants the agent" in later.text:
+    if later.verb == "decide" or "prefers" in later.text:
         # The same choice made anew: only one word differs, and what it is for stays.
         frame = old & new
         is_other_purpose = not gone.isdisjoint(terms(earlier.text.partition(" for ")[2]))
         is_choice = later.verb != "decide" or bool(frame & _CHOOSING) or swaps_colour
         if is_other_purpose or not is_choice:
             return False
-        is_rule = "wants the agent" in later.text and not swaps_name
         same_place = earlier.value[-1] == later.value[-1] or swaps_name or swaps_colour
-        return bool(frame) and len(gone) <= 2 and len(came) <= 2 and same_place and not is_rule
+        return bool(frame) and len(gone) <= 2 and len(came) <= 2 and same_place
     return False
 
 

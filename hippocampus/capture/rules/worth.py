@@ -1,9 +1,13 @@
-"""Whether a clause says something that will still be true and useful later, and of what kind."""
+"""Whether a clause says something that will still be true and useful later, and how surely.
+
+Only a few shapes of clause are kept. The journal serves the rest, so a miss costs little.
+"""
 
 import re
 from datetime import date
+from typing import Literal
 
-from hippocampus.capture.rules import couples, small_talk
+from hippocampus.capture.rules import occupations
 from hippocampus.capture.rules.clauses import Clause
 from hippocampus.capture.rules.meaning import Meaning
 from hippocampus.language import dates
@@ -15,68 +19,87 @@ from hippocampus.records.scores import Kind
 
 LIKING = word_set("like love enjoy prefer adore favour favor fancy")
 DISLIKING = word_set("hate dislike loathe detest despise")
-_DECIDING = word_set("decide choose settle opt agree resolve commit pick switch plan intend")
-# Verbs of thinking and talking: they report on the conversation, not on a life.
+_DECIDING = word_set("decide choose settle opt agree resolve commit pick switch")
+# Verbs of thinking, talking and sensing: they report on the moment, not on a life.
 _CONVERSATIONAL = word_set(
-    "think wonder guess mean see know understand agree disagree hope suppose remember "
-    "recall forget "
-    "ask say tell appreciate thank apologize apologise notice realize realise hear bet wish doubt "
-    "imagine assume expect figure mention suggest reckon believe seem sound look wait consider "
-    "promise admit swear care mind dream pretend misunderstand"
+    """think wonder guess mean see know understand agree disagree hope suppose remember recall
+    forget ask say tell appreciate thank apologize apologise notice realize realise hear bet wish
+    doubt imagine assume expect figure mention suggest reckon believe seem sound look wait consider
+    promise admit swear care mind dream pretend misunderstand feel find"""
 )
-_WANTING = word_set("want need try")
-_ABILITIES = word_set("stand eat drink tolerate digest speak swim drive walk hear bear play cook")
-_NEED_NO_OBJECT = word_set("smoke drink drive vape retire graduate")
-_REMARKS = word_set("idea sound point way suggestion")
-_BARE_POINTERS = word_set("it that them this those")
+_WANTING = word_set("want need try plan intend")
+_ABILITIES = word_set("eat drink tolerate digest speak swim drive walk hear play cook")
+_NEED_NO_OBJECT = word_set("smoke drink drive vape row retire graduate")
+_NAMING = word_set("called named based married parked kept stored")
+_PRONOUNS = word_set("he she him her his they them their")
+_POINTERS = lex.POINTERS | word_set("its both same ones you your")
+_MOODS = word_set(
+    """sure sorry glad happy fine good great ok okay well back ready done tired hungry busy curious
+    confused lost stuck late grateful thankful able all alright right wrong bored open excited
+    impressed surprised aware kidding bad knackered shattered exhausted sleepy starving thirsty
+    freezing hungover drunk idiot fool mess bit"""
+)
+_TALK = word_set(
+    """question point request apology apologies bad mistake fault guess thought thoughts pleasure
+    understanding problem issue concern idea answer mind brain head script test tests build
+    error output result reason thing way rest fact truth"""
+)
 _FONDNESS = lazy(
     r"(?:an? )?(?:\w+ ){0,2}?(?:fan\b|(?:into|fond of|keen on|obsessed|partial to"
     r"|passionate|interested in|drawn to) )"
 )
 _FEELING = lazy(
-    r"\b(?:afraid|scared|terrified|anxious|worried|nervous|lonely|depressed|ashamed|griev\w+|grief"
-    r"|heartbroken|devastated|overwhelmed|insecure|burn(?:ed|t) out|stressed|fear|phobia|panic"
-    r"|died|passed away|miscarri\w+|broke up)\b"
+    r"\b(?:(?:afraid|scared|terrified) of|(?:anxious|worried|nervous|stressed) about|lonely"
+    r"|depressed|griev\w+|heartbroken|burn(?:ed|t) out|phobia|died|passed away|broke up"
+    r"|miscarri\w+)\b"
 )
-_THIS_MOMENT = lazy(
-    r"\b(?:right now|for now|at the moment|a (?:sec|second|minute|moment)|just now)\b"
-)
-_TODAY = lazy(r"\b(?:today|tonight|this (?:morning|afternoon|evening))\b")
 HABITUAL = lazy(
-    r"\b(?:always|never|usually|often|every|each|daily|weekly|monthly|yearly|normally|generally"
+    r"\b(?:always|never|usually|often|every|daily|weekly|monthly|yearly|normally|generally"
     r"|birthday|anniversary|born|\w+days|mornings|evenings|nights|weekends"
-    r"|(?:per|a) (?:day|week|month|year)(?! ago))\b",
+    r"|(?:per|an?|each) (?:day|week|month|year|morning|night)(?! ago))\b",
     re.IGNORECASE,
 )
-_HORIZON = lazy(r"\b(?:some ?day|one day|eventually|long.term|to (?:become|retire))\b")
-_UNSURE = lazy(r"\b(?:maybe|perhaps|probably|possibly|hopefully|hypothetically|supposedly)\b")
-_ABOUT_THIS_TALK = lazy(r"\byour?\b|\b(?:our|this|the) (?:chat|conversation|discussion)\b")
-_VAGUE = lazy(r"(?:\w+ )?(?:some|a few|a couple of|a bunch of|something|anything)\b")
-_CONDITION = lazy(r"\b(?:if|unless)\b")
-_TALK = word_set(
-    "question point request apology apologies bad mistake fault guess thought thoughts pleasure "
-    "understanding problem issue concern idea answer mind brain head code script test tests build "
-    "error output result reason thing way rest fact truth gosh goodness god"
+_NOT_ASSERTED = lazy(
+    r"\b(?:maybe|perhaps|probably|possibly|hopefully|hypothetically|supposedly|basically"
+    r"|practically|kinda|sorta|right now|for now|at the moment|just now|or i|dying)\b"
+    r"|\bdriv(?:ing|\w+(?! me)) \w+(?: \w+)? (?:crazy|mad|nuts|insane|up the wall)"
 )
+_OF_THE_MOMENT = lazy(
+    r"\b(?:today|tonight|this (?:morning|afternoon|evening)|some|a few|\w+thing)\b"
+)
+_HORIZON = lazy(r"\b(?:some ?day|one day|eventually|long.term|to (?:become|retire))\b")
+_BIOGRAPHY = lazy(
+    r"\b(?:born|grew up|married|engaged|always)\b|\w (?:since \d{4}|for (?:\S+ )?(?:years|ages))"
+)
+_NO_POINTER = lazy(
+    r"\bthis (?:\w*(?:day|week|end|month|year|ing)|summer|winter|autumn)\b|\bthese days"
+    r"|\bit (?=when|if)|(?:in case|when|if) it\b|(?<=\w\w\w) that (?=\w+ \w)|\bone (?=of my|\w+$)"
+)
+# A price, or a figure that is too exact for a turn of phrase.
+_AMOUNT = lazy(r"[$€£¥]\d|\d,?\d{3}|\d\.\d\d")
+_SHORT = 4
+
+Verdict = Kind | Literal["unsure"] | None
 
 
-def kind_of(clause: Clause, today: date, meaning: Meaning) -> Kind | None:
+def judge(clause: Clause, today: date, meaning: Meaning, *, is_vital: bool) -> Verdict:
+    """Judge a clause. `is_vital`: it tells of health, a home or a job, or of a habit's end."""
     text = str(clause).lower()
-    if _UNSURE.search(text) or (_THIS_MOMENT.search(text) and clause.lemma not in ("live", "work")):
+    is_supposed = re.search(r"\b(?:if|unless)\b", text) and clause.aspect != "present"
+    runs_on = re.match(r"(?!wh|how|that|if|it )(?:\w+ )?(?:i|we) ", clause.tail)
+    if is_supposed or runs_on or _NOT_ASSERTED.search(text) or _dangles(clause):
         return None
-    if _CONDITION.search(text) and clause.aspect != "present":
-        return None
-    if small_talk.is_figure_of_speech(clause):
-        return None
-    if couples.tells_of_parting(str(clause)):
-        return "emotion"
-    if clause.head in ("i", "we"):
-        kind = _about_speaker(clause, today, meaning)
-    elif clause.head in ("my", "our") or bare(clause.subject[-1]) == "i":
-        kind = _about_theirs(clause, today, meaning)
+    is_ahead = clause.aspect in ("present", "progressive", "future") and any(
+        mention.span.last > today for mention in dates.mentions(text, today, "future")
+    )
+    verdict: Verdict
+    if clause.aspect == "modal" and not is_liking(clause):
+        verdict = "fact" if clause.negated and clause.lemma in _ABILITIES else None
+    elif clause.head in ("i", "we"):
+        verdict = _about_speaker(clause, today, meaning, is_ahead=is_ahead, is_vital=is_vital)
     else:
-        kind = _about_the_world(clause, today, meaning)
-    return "emotion" if kind == "fact" and _FEELING.search(text) else kind
+        verdict = _about_another(clause, today, meaning, is_weighty=is_ahead or is_vital)
+    return "emotion" if verdict in ("fact", "unsure") and _FEELING.search(text) else verdict
 
 
 def is_liking(clause: Clause) -> bool:
@@ -96,166 +119,140 @@ def names_in(tokens: tuple[str, ...]) -> list[str]:
     ]
 
 
-def _has_number(clause: Clause) -> bool:
-    spelled = lex.NUMBER_WORDS.intersection(clause.tail.split()) - {"one"}
-    return bool(spelled) or any(map(str.isdigit, str(clause)))
+def _dangles(clause: Clause) -> bool:
+    """Tell whether it means nothing without the conversation, as "I gave him one"."""
+    if clause.head in _PRONOUNS | _POINTERS:
+        return True
+    # A name or a thing of one's own gives the pronouns after it something to stand for.
+    has_referent = clause.head not in ("i", "we")
+    plain = " ".join("N" if names_in((token,)) else bare(token) for token in clause.rest)
+    for position, word in enumerate(_NO_POINTER.sub("", plain).split()):
+        if word in _POINTERS and not (has_referent and position > _SHORT and word[0] != "y"):
+            return True
+        if (word in _PRONOUNS and not has_referent) or (word in lex.WH_WORDS and not position):
+            return word != "how" or not names_in(clause.rest)
+        has_referent = has_referent or word in ("N", "my", "our")
+    return False
 
 
-def _is_dated(clause: Clause, today: date) -> bool:
-    return any(dates.mentions(str(clause), today, "future"))
-
-
-def _is_ahead(clause: Clause, today: date) -> bool:
-    return any(m.span.last > today for m in dates.mentions(str(clause), today, "future"))
+def _has_name(clause: Clause) -> bool:
+    return bool(names_in(tuple(token for token in clause.rest if not token.isupper())))
 
 
 def _is_specific(clause: Clause) -> bool:
-    return bool(names_in(clause.rest)) or _has_number(clause)
+    has_number = lex.NUMBER_WORDS.intersection(re.split("[ -]", clause.tail)) - {"one"}
+    return _has_name(clause) or bool(has_number) or any(map(str.isdigit, clause.tail))
 
 
-def _points_elsewhere(clause: Clause) -> bool:
-    """Tell whether it means nothing without the conversation, as "I love that"."""
-    said = clause.tail.split()
-    while said and said[0] in lex.PREPOSITIONS:
-        said.pop(0)
-    is_a_time = re.match(r"this \w*(day|week|month|year|ing)", " ".join(said))
-    if is_a_time or said[:2] in (["it", "when"], ["it", "if"]):
-        return False
-    if said[:1] == ["how"] and terms(" ".join(said[1:2])):
-        return False  # "I love how jazz swings" names what it is about.
-    opens_vaguely = bool(said) and said[0] in (lex.POINTERS - {"one"}) | lex.WH_WORDS - {"when"}
-    about_talk = said[:1] == ["the"] and not _REMARKS.isdisjoint(said[1:3])
-    ends_vaguely = len(said) < 5 and not _BARE_POINTERS.isdisjoint(said[-1:])
-    return opens_vaguely or about_talk or ends_vaguely
-
-
-def _about_speaker(clause: Clause, today: date, meaning: Meaning) -> Kind | None:
-    tail = clause.tail
-    if _points_elsewhere(clause) or _ABOUT_THIS_TALK.search(tail):
+def _about_speaker(
+    clause: Clause, today: date, meaning: Meaning, *, is_ahead: bool, is_vital: bool
+) -> Verdict:
+    tail, is_habit = clause.tail, bool(HABITUAL.search(str(clause)))
+    if clause.lemma in _CONVERSATIONAL and not (clause.lemma == "see" and (is_habit or is_ahead)):
         return None
-    if clause.lemma in ("quit", "stop") and re.fullmatch(r"(?:in|on|last|\w+ \w+ ago) ?\w*", tail):
-        return None  # What was given up was said in another clause.
     if not terms(tail):
-        habit = not tail and clause.lemma in _NEED_NO_OBJECT
-        return "fact" if habit or (tail in ("anymore", "any more") and clause.negated) else None
+        return "fact" if not tail and clause.lemma in _NEED_NO_OBJECT else None
     if is_liking(clause):
-        wish = clause.aspect == "modal" and not clause.verb_words & {"can", "rather", "prefer"}
-        if wish and tail.startswith("to ") and HABITUAL.search(tail):
-            return "decision"
-        return None if wish or _TODAY.search(tail) else "preference"
-    only_agrees = clause.lemma == "agree" and clause.aspect != "past"
-    decides = clause.lemma in _DECIDING and clause.aspect != "modal" and not only_agrees
-    if decides or (clause.lemma == "go" and tail.startswith("with ")):
+        is_wish = clause.aspect == "modal" and not clause.verb_words & {"can", "rather", "prefer"}
+        # "I love the second draft" and "I am interested in why" are about the talk itself.
+        is_remark = re.search(r"^the \w+ \w|interested", tail) or _OF_THE_MOMENT.search(tail)
+        is_passing = is_remark or clause.aspect not in ("present", "modal")
+        return None if is_wish or (is_passing and not _is_specific(clause)) else "preference"
+    has_decided = clause.lemma in _DECIDING and clause.aspect in ("past", "perfect")
+    if has_decided or (clause.lemma == "go" and tail.startswith("with ")):
         return "decision"
-    if clause.lemma in _WANTING or (clause.lemma == "have" and tail.startswith("to ")):
-        lasting = _is_ahead(clause, today) or _HORIZON.search(tail) or HABITUAL.search(str(clause))
-        return "decision" if lasting and clause.aspect != "modal" else None
-    if clause.aspect == "modal":
-        return "fact" if "can" in clause.verb_words and clause.lemma in _ABILITIES else None
-    if clause.lemma in _CONVERSATIONAL:
-        is_timed = HABITUAL.search(tail) or _is_dated(clause, today)
-        return "fact" if is_timed and clause.lemma in ("see", "look") else None
-    if clause.aspect == "future":
-        team_choice = clause.head == "we" and _is_specific(clause)
-        return "decision" if _is_ahead(clause, today) or team_choice else None
-    return "fact" if _lasts(clause, today, meaning) else None
+    if clause.lemma in _WANTING or (clause.lemma in ("have", "get") and tail.startswith("to ")):
+        return "decision" if is_ahead or is_habit or _HORIZON.search(tail) else None
+    if is_ahead or is_vital or _FEELING.search(tail):
+        return "decision" if clause.aspect == "future" else "fact"
+    if clause.aspect == "present":
+        return "fact" if _is_lasting_state(clause, meaning, is_habit=is_habit) else None
+    return _event(clause, today, meaning)
 
 
-def _lasts(clause: Clause, today: date, meaning: Meaning) -> bool:
+def _is_lasting_state(clause: Clause, meaning: Meaning, *, is_habit: bool) -> bool:
+    """Judge the simple present, which tells of a habit, a trait or a possession."""
+    tail, phrase = clause.tail, occupations.phrase(clause.tail)
+    # "I do every year" stands for a verb that was said before.
+    is_elliptic = clause.lemma in ("do", "have") and re.match(r"every|since|for ", tail)
+    if is_elliptic or _OF_THE_MOMENT.search(tail):
+        return False
+    if clause.lemma not in ("be", "have", "get"):
+        # "I read the report" may be past, and "I keep getting errors" is of the moment.
+        return is_habit or not re.match(
+            r"(?:read|put|set|cut|hit|let) (?:the|an?|my) |keep \w+ing\b", f"{clause.lemma} {tail}"
+        )
+    if occupations.is_one(tail) or not phrase:
+        return is_habit or bool(phrase) or (_has_name(clause) and clause.lemma == "be")
+    if not (_MOODS | _TALK).isdisjoint((phrase[0], phrase[-1])):
+        return False
+    if tail.startswith("the "):  # "I am the treasurer" leaves out of what.
+        return bool(re.search(r" (?:of|at|for) (?:my|our|[A-Z])", " ".join(clause.rest)))
+    if is_habit or _has_name(clause) or phrase[-1] in lex.FAMILY or not lex.is_known(phrase[-1]):
+        return True
+    if clause.lemma == "be":
+        return _is_specific(clause) or (tail != "allergic" and meaning.may_last(tail))
+    is_plain = len(clause.rest) <= _SHORT and "no" not in clause.verb_words
+    return is_plain and not meaning.is_passing(f"have {tail}")
+
+
+def _event(clause: Clause, today: date, meaning: Meaning) -> Verdict:
+    """Judge what happened or is happening. Something in it must make it a matter of record."""
     tail = clause.tail
-    if _FEELING.search(tail):
-        return not re.search(r"\bafraid (?!of|to)", tail)
-    if clause.lemma == "feel":
-        return False
-    if clause.lemma == "be" and small_talk.is_a_mood(tail):
-        return False
-    if HABITUAL.search(str(clause)) or _is_ahead(clause, today):
-        return True
-    if clause.aspect == "present" and clause.lemma not in ("be", "have", "get", "keep", "find"):
-        return True  # The simple present of an action is a habit.
-    is_whereabouts = clause.lemma == "be" and tail.startswith(("at the ", "at work", "at home"))
-    if is_whereabouts and clause.aspect == "present" and not _is_specific(clause):
-        return False
-    was_under_way = clause.aspect == "past" and clause.verbs[-1].endswith("ing")
-    if (was_under_way or _VAGUE.match(tail)) and not _is_specific(clause):
-        return False
-    if _TODAY.search(tail) and not _is_specific(clause) and clause.aspect != "past":
-        return False
-    # A step in the task at hand works on things that both sides can see: "I ran the tests".
-    is_at_hand = tail.startswith("the ") or (clause.negated and clause.aspect != "perfect")
-    is_step = is_at_hand and clause.aspect != "present"
-    if is_step and not (_is_specific(clause) or _is_dated(clause, today)):
-        return False
-    return not _is_passing(clause, meaning)
+    if clause.aspect == "progressive" or re.match(r"start \w+ing ", f"{clause.lemma} {tail}"):
+        is_errand = re.match(r"to |an? \w+$" if clause.lemma == "be" else "to ", tail)
+        is_plain = len(clause.rest) <= 2 * _SHORT and not (is_errand or _OF_THE_MOMENT.search(tail))
+        return "unsure" if is_plain and meaning.may_last(f"{clause.verbs[-1]} {tail}") else None
+    if clause.aspect == "future" or clause.negated:
+        return None
+    if _BIOGRAPHY.search(" ".join((*clause.verbs, tail))) and not re.match("since|for ", tail):
+        return "fact"
+    days = [(today - mention.span.first).days for mention in dates.mentions(tail, today)]
+    if days and clause.head == "the" and clause.lemma == "be":
+        return "fact"
+    # What one did yesterday is small talk, unless it befell something of one's own.
+    is_dated = days and (max(days) > 1 or "my" in str(clause).lower().split())
+    is_new = re.fullmatch(r"(?:get|buy|adopt) an?(?: [a-z]+){1,2}", f"{clause.lemma} {tail}")
+    is_named = len(clause.rest) > 1 and _has_name(clause)
+    return "unsure" if is_named or is_dated or is_new or _AMOUNT.search(tail) else None
 
 
-def _is_passing(clause: Clause, meaning: Meaning) -> bool:
-    """Judge how long it lasts without its topic: "have a question about taxes" passes."""
-    said = clause.tail.split()
-    is_a_setting = any(word[:1].isdigit() or word in lex.CALENDAR for word in said)
-    if is_a_setting and clause.lemma == "be" and clause.head != "i":
-        return False
-    end = next((n for n, word in enumerate(said) if n > 1 and word in lex.PREPOSITIONS), len(said))
-    verb = [] if clause.lemma == "be" else [bare(clause.verbs[-1])]
-    return meaning.is_passing(" ".join(verb + said[:end]))
-
-
-def _about_theirs(clause: Clause, today: date, meaning: Meaning) -> Kind | None:
-    subject = [bare(token) for token in clause.subject]
-    is_talk = subject[-1] in _TALK and not (len(subject) > 2 and _is_dated(clause, today))
-    if is_talk or re.search(r"\byour?\b", clause.tail) or _points_elsewhere(clause):
-        return None
-    if clause.aspect == "modal" and not ("can" in clause.verb_words and clause.lemma in _ABILITIES):
-        return None
-    if not terms(clause.tail) and clause.aspect != "past":
-        return None
-    if not {"favourite", "favorite", "preferred", "go-to"}.isdisjoint(subject):
-        return "preference"
-    if clause.lemma in _CONVERSATIONAL | _WANTING and not _is_ahead(clause, today):
-        return None
-    is_sure = _is_specific(clause) or _is_ahead(clause, today) or _FEELING.search(str(clause))
-    if not is_sure and (_TODAY.search(clause.tail) or clause.tail in small_talk.PASSING_STATES):
-        return None
-    return "fact" if is_sure or not _is_passing(clause, meaning) else None
-
-
-def _about_the_world(clause: Clause, today: date, meaning: Meaning) -> Kind | None:
-    """Judge a clause with no "I" or "my", where only a name, a number or a date counts."""
-    subject = [bare(token) for token in clause.subject]
-    closed = lex.POINTERS | lex.POSSESSIVES | {"you", "he", "she", "they", "a", "an"}
-    if clause.head in closed or not terms(" ".join(subject)) or subject[-1] in _TALK - {"code"}:
-        return None
-    if clause.aspect == "modal" or clause.lemma in _CONVERSATIONAL or _points_elsewhere(clause):
-        return None
-    if not terms(clause.tail) or re.search(r"\byour?\b", clause.tail) or "," in clause.subject[0]:
-        return None
-    if re.match(r"(?:one of )?my (?:\w+ )?favou?rite", clause.tail):
-        return "preference"
-    about_speaker = re.match(r"(?:my|our) " if clause.lemma == "be" else "me ", clause.tail)
-    if about_speaker and clause.head != "the":
-        return "fact" if clause.aspect == "present" and len(subject) < 4 else None
-    lasts = _is_particular(clause, today, meaning) and not _is_passing(clause, meaning)
-    return "fact" if lasts else None
-
-
-def _is_particular(clause: Clause, today: date, meaning: Meaning) -> bool:
-    is_named = bool(
-        names_in(clause.subject[1:])
-        or any(map(str.isdigit, " ".join(clause.subject)))
-        or (clause.subject[0][0].isupper() and not lex.is_known(clause.head.removesuffix("'s")))
+def _about_another(clause: Clause, today: date, meaning: Meaning, *, is_weighty: bool) -> Verdict:
+    subject, tail = [bare(token) for token in clause.subject], clause.tail
+    is_no_thing = re.match(
+        r"an? |(?:every|some|no|any)(?:thing|one|body)|to(?:day|mo|ni)", str(clause).lower()
     )
-    is_dated = _is_dated(clause, today)
-    is_fixed = _has_number(clause) or is_dated or bool(HABITUAL.search(clause.tail))
-    if clause.aspect == "past" and not is_named and not is_dated:
-        return False
-    if clause.head == "the":
-        return is_fixed or (clause.aspect == "present" and bool(names_in(clause.rest)))
-    if not is_named:
-        return is_fixed and clause.lemma == "be"
-    if is_fixed or _is_specific(clause):
-        return True
-    return clause.aspect == "present" and (clause.lemma != "be" or _says_who(clause, meaning))
-
-
-def _says_who(clause: Clause, meaning: Meaning) -> bool:
-    return "allergic" in clause.tail or meaning.is_standing(f"is {clause.tail}")
+    if is_no_thing or "," in " ".join(clause.subject) or clause.lemma in _WANTING:
+        return None
+    if not is_weighty and (subject[-1] in _TALK or clause.lemma in _CONVERSATIONAL):
+        return None
+    if is_weighty or re.search(r"(?i)\bmy (?:\w+ )?(?:favou?rite|preferred|go-to)", str(clause)):
+        return "fact" if is_weighty else "preference"
+    is_own = clause.head in ("my", "our")
+    # A capital proves nothing at the start of a sentence, and chat has none.
+    name = clause.head.removesuffix("'s")
+    is_named = name.isalpha() and not (lex.is_known(name) or name in lex.NUMBER_WORDS)
+    is_named = is_named and not clause.subject[0].isupper() and len(subject) < 3
+    if is_own and (_FEELING.search(str(clause)) or subject[-1] == "i"):
+        return "fact" if clause.aspect == "present" else "unsure"
+    if clause.aspect not in ("present", "modal"):
+        is_person = is_named or not (lex.FAMILY | lex.SEVERAL).isdisjoint(subject)
+        is_told = is_person or (clause.aspect != "progressive" and (is_own or clause.head == "the"))
+        return _event(clause, today, meaning) if is_told else None
+    if not terms(tail) or _OF_THE_MOMENT.search(tail):
+        return None
+    is_fixed = _is_specific(clause) or HABITUAL.search(tail)
+    if is_own:
+        state = tail.split()[0]
+        is_done_to = (lex.verb(state) or ("", ""))[1] in ("past", "gerund") and state not in _NAMING
+        is_mood = state in _MOODS or is_done_to or meaning.is_passing(tail)
+        return "fact" if is_fixed or clause.lemma != "be" or not is_mood else None
+    if is_named and (re.match(r"(?:\w+ly )?(?:my|our) ", tail) or occupations.is_one(tail)):
+        return "fact"
+    if is_named:
+        is_trait = clause.lemma != "be" or meaning.is_standing(f"is {tail}")
+        return "unsure" if is_trait or (is_fixed and not tail.startswith("the ")) else None
+    if len(subject) == 1 and tail.startswith("me "):  # "Cheese gives me migraines"
+        return "unsure"
+    is_setting = clause.lemma == "be" and len(clause.rest) <= _SHORT and _has_name(clause)
+    return "unsure" if is_setting or (is_fixed and clause.head == "the") else None
