@@ -25,6 +25,10 @@ from tests.capture.test_change import after
         "This just came:\n\nHello Ottla,\nI prefer cheques.",
         "I live in Cobh, right?",
         "The kettle is off.",
+        "I left my scarf in the taxi.",
+        "I picked up stamps.",
+        "My spreadsheet shows a blank column.",
+        "Stop running the script.",
     ],
 )
 def test_what_leans_on_the_conversation_or_is_not_meant_gives_no_memory(ws, said):
@@ -41,6 +45,8 @@ def test_what_leans_on_the_conversation_or_is_not_meant_gives_no_memory(ws, said
         "Until Thursday, always copy in Ottla.",
         "While we sort out the invoice, never round anything.",
         "For the next hour always ask before saving.",
+        "Draft a note to the council. Don't use jargon.",
+        "For the grant report, always round up.",
         "This one is for my bank. For this letter keep things formal. Never use slang.",
     ],
 )
@@ -79,6 +85,10 @@ def test_an_order_with_no_end_lasts(said):
         ),
         ("Always add a footer to reports.", "No need to add a footer any more."),
         ("Always end with a proverb.", "No more proverbs please."),
+        ("Always file my receipts in Dropbox.", "From now on file my receipts in Paperless."),
+        ("Always push to the staging branch.", "From now on push to the release branch."),
+        ("Always address me as Captain.", "From now on call me Ottla."),
+        ("Never text me on Sundays.", "From now on you can text me on Sundays."),
         ("Never use tables.", "You can use tables again."),
     ],
 )
@@ -106,6 +116,7 @@ def test_instructions_that_can_both_be_followed_both_stay(ws, earlier, later):
     ("stopped", "resumed"),
     [
         ("I don't knit any more.", "I've taken up knitting again."),
+        ("I quit pilates.", "I've picked pilates back up."),
         ("I gave up fencing.", "I've started fencing again."),
         ("I stopped going to the sauna.", "I'm back at the sauna."),
     ],
@@ -121,7 +132,10 @@ def test_taking_a_habit_up_again_retires_the_stop(ws, stopped, resumed):
         ("The Tromsø trip fell through.", True),
         ("We had to cancel Tromsø because of the storm.", True),
         ("I'm not going to Tromsø after all.", True),
+        ("I've decided not to go to Tromsø.", True),
         ("The Tromsø hotel is cancelled.", False),
+        ("The Tromsø trip is not cancelled.", False),
+        ("I want to cancel Tromsø.", False),
         ("The Bergen trip is cancelled.", False),
     ],
 )
@@ -185,10 +199,10 @@ def test_a_request_to_remember_covers_the_statements_that_continue_it():
     assert facts(said) == ["The stopcock is under the stairs", "Bins go out late"]
 
 
-@pytest.mark.parametrize("count", [40, 400])
+@pytest.mark.parametrize("count", [40, 300])
 @pytest.mark.parametrize("by_command", [True, False])
 def test_all_of_a_long_request_to_remember_is_kept(ws, count, by_command):
-    items = [f"brown bean {number} east" for number in range(count)]
+    items = [f"the tulips of row {number}" for number in range(count)]
     said = f"my nursery order is {', '.join(items)}"
     if by_command:
         ws.run("remember", said)

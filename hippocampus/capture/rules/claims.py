@@ -51,11 +51,12 @@ _CHANGE = lazy(
     r"|resched\w+|became|back)\b"
 )
 _CANCELS = lazy(
-    r"(?!User )([^,]{1,60}?) (?:(?:is|are|was|were|got|has|have|been|now) )*(?:cancell?ed"
-    r"|called off|not happening|not going ahead|f[ae]ll(?:en)? through|(?<=is )off)(?: now)?"
-    r"|(?:User|They) (?:has |have |had to |just )*"
-    r"(?:cancel(?:l?ed)?|call(?:ed)? off|pull(?:ed)? out of) (.+)"
-    r"|User (?:is|will) (?:not|no longer) (?:be )?(\w+ing .+?)(?: after all| any ?more)?"
+    r"User (?:is|will) (?:not|no longer) (?:be )?(\w+ing .+?)(?: after all| any ?more)?"
+    r"|User (?:has )?decided (?:not to|against) (.+)"
+    r"|([^,]{1,60}?) (?:is|are) (?:off|not happening|not going ahead)(?: now| any ?more)?"
+    r"|(?!.*\b(?:not|never|if|be|nearly|almost)\b)"
+    r"(?:(?!User )([^,]{1,60}?) (?:got )?(?:cancell?ed|scrapped|called off|f[ae]ll(?:en)? through)"
+    r"|(?:\S+ ){1,4}?(?:cancell?ed|had to cancel|called off|pulled out of) (.+))"
 )
 # One that is dated by its year alone is an old story.
 _LATELY = r"(?: (?:now|again|recently|(?:[a-z]+ |\w+day )+\d{4}-\d\d-\d\d|in [A-Z]\w+ \d{4}))?"
@@ -71,8 +72,12 @@ PARTING = lazy(
     rf"|User is (?:now |newly )?single){_LATELY}"
 )
 _RESUMES = lazy(
-    r"(?:resume|take up|(?:be|get|go) back (?:in)?to(?= \w+ing\b)|be back(?= \w+ing\b)) (.+)"
-    r"|.* again|be back (?:at|on) .*|take .*\bback up"
+    r"(?:resume|restart|take up|(?:start|go back to|get back into)(?= \w+ing\b)|be back) .+"
+    r"|.* again|.* back up"
+)
+_HABIT_CHANGES = lazy(
+    r"User (?:\w+ ){0,2}?(?:quit|(?:gave|given|took|taken) up|used to"
+    r"|stopped \w+ing|\w+ back to \w+ing)\b"
 )
 _ADDITION = lazy(r"\b(?:also|too|as well|another|other|second|additional)\b")
 _REPLACED = lazy(
@@ -147,9 +152,7 @@ class Claim:
     @property
     def is_vital(self) -> bool:
         """Tell whether it is about safety, a home or a job, or starts or ends a habit."""
-        ending = self.clause.lemma if self.clause and self.ceases and self.value else ""
-        is_taken_up = self.resumes and self.verb in ("take", "start", "resume", "go")
-        is_change = is_taken_up or (ending and (self.names or ending not in ("lose", "finish")))
+        is_change = _HABIT_CHANGES.match(self.text) or (self.ceases and self.names)
         is_unsafe = is_safety_fact(self.text) and not self.text.endswith(" allergic")
         has_ended = PARTING.fullmatch(self.text) or OUT_OF_WORK.fullmatch(self.text)
         return bool(self.slot or is_change or is_unsafe or has_ended)
@@ -220,9 +223,7 @@ def claim_of(content: str, speaker: str | None = None) -> Claim:
     if ceases:
         value = tuple(term for term in value if term not in ("use", "job"))
     slot = _slot(clause, rest)
-    resumed = _RESUMES.fullmatch(f"{clause.lemma} {_WHEN.sub('', rest).strip()}")
-    is_begun = clause.lemma in ("start", "take") or clause.aspect == "progressive"
-    resumes = bool(resumed and positive and (resumed[1] or is_begun or clause.lemma == "be"))
+    resumes = positive and bool(_RESUMES.fullmatch(f"{clause.lemma} {undated.strip()}"))
     return Claim(
         text=text,
         subject=frozenset(_terms(" ".join(clause.subject).replace("my ", ""))),

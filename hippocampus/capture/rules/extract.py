@@ -137,7 +137,7 @@ def explicit_facts(text: str, quote: str, message: Message) -> list[Fact]:
         return _in_parts(Fact(content, quote, "explicit", "user"))
     parts = list(filter(clauses.trim, clauses.split(clauses.spell_out(text))))
     found = list(_in_sentence(text, quote, message, explicit=True))
-    if not found or len(found) < len(parts):
+    if not found or len(found) < len(parts) or (found[1:] and len(text) > MAX_FACT_CHARS):
         text = clauses.trim(clauses.spell_out(text)) or text
         text = f"I asked for a reminder {text}" if text.startswith("to ") else text
         found = [_fact(text, "explicit", quote, message)]
@@ -150,10 +150,12 @@ def _in_parts(fact: Fact) -> list[Fact]:
         return [fact]
     opening = re.split(r": | (?:is|are) ", textwrap.wrap(fact.content, 60)[0])[0]
     lead = f"{opening} (continued): "
-    parts = textwrap.wrap(
-        fact.content, MAX_FACT_CHARS, subsequent_indent=lead, break_on_hyphens=False
+    # No-break spaces keep each item of a list in one piece.
+    glued = re.sub(
+        r"(?<=, )[^,]{1,80}(?=,|$)", lambda item: item[0].replace(" ", "\xa0"), fact.content
     )
-    return [replace(fact, content=part) for part in parts]
+    parts = textwrap.wrap(glued, MAX_FACT_CHARS, subsequent_indent=lead, break_on_hyphens=False)
+    return [replace(fact, content=one_line(part)) for part in parts]
 
 
 def _in_sentence(sentence: str, quote: str, message: Message, *, explicit: bool) -> Iterator[Fact]:
@@ -183,14 +185,14 @@ def _in_sentence(sentence: str, quote: str, message: Message, *, explicit: bool)
 
 
 def _order(text: str, quote: str, message: Message, *, explicit: bool) -> Fact | None:
-    # "No more puns" is an order only if there was one to make them.
-    enough = re.fullmatch(r"(?i)no more (.+)", text)
-    text = f"stop using {enough[1]}" if enough else text
+    text = re.sub(r"(?i)^no more ", "stop doing ", text)
     order = instructions.lasting(text, explicit=explicit) or (_MANNER.match(text) and text)
     if not order or message.is_for_now:
         return None
     fact = _fact(order, "explicit" if explicit else "preference", quote, message)
-    return replace(fact, standing=not fact.until, only_retires=bool(enough) and not explicit)
+    # "Stop adding puns" lasts only if there was an instruction to add them.
+    withdraws = not explicit and re.match(r"I want you to stop (?!us|apolog|ask|\w+ me\b)", order)
+    return replace(fact, standing=not fact.until, only_retires=bool(withdraws))
 
 
 def _in_clause(text: str, quote: str, message: Message, *, explicit: bool) -> Fact | None:
@@ -209,10 +211,11 @@ def _in_clause(text: str, quote: str, message: Message, *, explicit: bool) -> Fa
         return None if clause.head in lex.POINTERS else fact
     claim = claims.claim_of(fact.content, message.name)
     verdict = worth.judge(clause, message.today, message.meaning, is_vital=claim.is_vital)
-    if claim.cancels and not (verdict and clause.negated):
+    if claim.cancels and not (verdict and (clause.negated or verdict == "decision")):
         return replace(fact, kind="fact", unsure=True, until=None, only_retires=not claim.ceases)
     if not verdict:
-        return replace(fact, kind="fact", only_retires=True) if claim.resumes else None
+        is_change = claim.resumes or (claim.ceases and "if" not in clause.tail.split())
+        return replace(fact, kind="fact", only_retires=True) if is_change else None
     return (
         replace(fact, kind="fact", unsure=True)
         if verdict == "unsure"

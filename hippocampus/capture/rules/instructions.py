@@ -5,7 +5,7 @@ import re
 from hippocampus.capture.rules import clauses
 from hippocampus.language import lexicon as lex
 from hippocampus.language.patterns import lazy
-from hippocampus.language.terms import terms
+from hippocampus.language.terms import FUNCTION_WORDS, terms
 
 _FROM_NOW_ON = lazy(
     r",? ?\b(?:from (?:now|here|today) on|going forward|in (?:the )?future|by default|at all times"
@@ -23,14 +23,16 @@ _FOR_NOW = lazy(
     r"|this (?:one|once|time|week|weekend|month|morning|afternoon|evening)|today|tonight|tomorrow"
     r"|here|for (?:now|the (?:moment|time being|next|rest))|(?:while|as long as|until) we"
     r"|(?:until|till) (?:\w+day|next|the|\d)|temporarily)\b"
-    r"|^(?:while|until|during)\b(?! I am \w+ing)",
+    r"|^(?:while|until|during)\b(?! I am \w+ing)|^(?:for|in|on) (?:the|my|our) [^,]+,",
     re.IGNORECASE,
 )
 
 
 def is_for_now(sentence: str) -> bool:
-    """Tell whether a sentence limits its orders to one task or one stretch of time."""
-    return bool(_FOR_NOW.search(sentence))
+    """Tell whether a sentence sets a task, or limits its orders to one or to a stretch of time."""
+    verb, following = [*sentence.lower().split(), "", ""][:2]
+    is_errand = following in lex.ARTICLES and (lex.verb(verb) or ("", ""))[1] == "base"
+    return bool(_FOR_NOW.search(sentence)) or (is_errand and not lasting(sentence, explicit=False))
 
 
 def is_open_ended(sentence: str) -> bool:
@@ -62,11 +64,14 @@ def lasting(text: str, *, explicit: bool) -> str | None:
     adverb, verb, rest = (opening[1] or "").lower(), opening[2].lower(), opening[3]
     adverb = "stop " if adverb == "quit " else adverb
     form = None if rest.startswith(("you ", "I ", "we ")) else lex.verb(verb)
-    if adverb and adverb != "stop " and not lex.is_known(verb) and len(verb) > 1:
-        form = (verb, "base")  # "cc", "bcc", "rebase"
+    is_coined = (adverb and not lex.is_known(verb)) or rest.startswith("me ")
+    if is_coined and not form and len(verb) > 1 and verb not in FUNCTION_WORDS:
+        form = (verb, "base")  # "cc", "rebase", "text me"
     if not form or form[1] != ("gerund" if adverb == "stop " else "base") or verb in ("am", "are"):
         return None
-    if adverb != "stop " and (not terms(rest) or re.match(r"(?:it|them|that|this)\b", rest)):
+    if adverb != "stop " and (
+        not terms(rest) or re.match(r"(?:it|h[ie][mr]|them|that|this)\b", rest)
+    ):
         return None
     if verb in ("mind", "worry") or re.match(r"give up|say never", f"{verb} {rest}"):
         return None

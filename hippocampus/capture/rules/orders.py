@@ -8,9 +8,11 @@ from hippocampus.language import lexicon as lex
 from hippocampus.language.patterns import lazy
 
 _ORDER = lazy(r"\S+ wants the agent (?:not )?to (?:always |never |stop |only )?(\w+)([^;]*)")
-_OCCASION = lazy(r" (?:when(?:ever)?|before|after|if|unless|for|on|about|to(?= [a-z]+ \w)) ")
-_MANNER = lazy(r"\b(?:in|as|with|by|at|via|using) (?:an? |the )?(\S+(?: \S+)?)")
+_OCCASION = lazy(r" (?:when\w*|before|after|if|unless|for|on|about|to(?! the| an? )(?= [a-z]+ .)) ")
+_MANNER = lazy(r"\b(?:in|to|as|with|by|at|via|using) (?:an? |the )?(\S+(?: \S+)?)")
 _FILLER = frozenset(canonical_terms("use keep give make agent instead always now"))
+# Between two instructions of one kind, these verbs say nothing.
+_ADDRESSING = frozenset(canonical_terms("write answer call address"))
 _LENGTHS = frozenset(canonical_terms("short long"))
 _ALIKE = 0.35
 
@@ -39,7 +41,7 @@ def overrides(earlier: Claim, later: Claim, meaning: Meaning) -> bool:
         # A narrower order is an exception, and leaves the rule standing.
         is_narrower = bool(new.occasion) and not old.occasion
         return new.terms <= old.terms or (old.terms <= new.terms and not is_narrower)
-    gone, came = old.terms - new.terms, new.terms - old.terms
+    gone, came = old.terms - new.terms - _ADDRESSING, new.terms - old.terms - _ADDRESSING
     if not later.positive or not gone or not came or max(len(gone), len(came)) > 2:
         return False
     if gone & _terms(old.occasion) or came & _terms(new.occasion):
@@ -54,30 +56,26 @@ def overrides(earlier: Claim, later: Claim, meaning: Meaning) -> bool:
 
 def _are_alternatives(old: _Order, new: _Order, meaning: Meaning) -> bool:
     """Tell whether they choose between two ways, as "in French" and "in Dutch" do."""
-    shared = old.terms & new.terms
     if "use" in (old.verb, new.verb) and (old.occasion or new.occasion):
         return True  # One tool for one purpose.
-    one, other = (
-        " ".join(word for word in order.action.split() if _terms(word) - shared)
-        for order in (old, new)
-    )
+    ways = []
+    for order in (old, new):
+        own = (word for word in order.action.split() if _terms(word) - (old.terms & new.terms))
+        ways.append(" ".join(own))
+        chooses = order.verb in ("use", "be", "keep", "call", "book", "pick", "choose", "order")
+        if not chooses and ways[-1] not in " ".join(_MANNER.findall(order.action)):
+            return False
     # "Aisle seats" and "window seats" are two kinds of one thing.
-    heads = {_terms(order.action.rpartition(" ")[2]) for order in (old, new)}
-    if len(heads) == 1 and all(heads) and old.verb in ("use", "book", "pick", "choose", "order"):
+    if _terms(old.action.rpartition(" ")[2]) & _terms(new.action.rpartition(" ")[2]):
         return True
-    is_manner = all(
-        order.verb in ("use", "be", "keep") or way in " ".join(_MANNER.findall(order.action))
-        for order, way in ((old, one), (new, other))
-    )
-    are_names = one[:1].isupper() and other[:1].isupper()
-    # "In French" and "in Markdown" go together, but one signs "with" one thing only.
-    if not (closeness := meaning.closeness(one, other)) or "with" in old.action.split():
-        return is_manner and are_names
-    return is_manner and closeness >= _ALIKE
+    closeness = meaning.closeness(*ways)
+    # "In French" and "in Markdown" go together, and so do "use Git" and "use Docker".
+    may_add_up = old.verb == "use" or (closeness and old.action.startswith("in "))
+    return closeness >= _ALIKE or (all(way[:1].isupper() for way in ways) and not may_add_up)
 
 
 def _parse(claim: Claim) -> _Order | None:
-    if not (found := _ORDER.match(claim.text)):
+    if not (found := _ORDER.match(claim.text.replace(" to switch to ", " to use "))):
         return None
     said = found[2].partition(", ")[0].partition(" instead of ")[0]
     action, *occasion = _OCCASION.split(f"{said} ", maxsplit=1)

@@ -10,7 +10,7 @@ from typing import Literal
 from hippocampus.capture.rules import occupations
 from hippocampus.capture.rules.clauses import Clause
 from hippocampus.capture.rules.meaning import Meaning
-from hippocampus.language import dates
+from hippocampus.language import dates, roles
 from hippocampus.language import lexicon as lex
 from hippocampus.language.lexicon import bare, word_set
 from hippocampus.language.patterns import lazy
@@ -159,7 +159,9 @@ def _about_speaker(
         is_passing = is_remark or clause.aspect not in ("present", "modal")
         return None if is_wish or (is_passing and not _is_specific(clause)) else "preference"
     has_decided = clause.lemma in _DECIDING and clause.aspect in ("past", "perfect")
-    if has_decided or (clause.lemma == "go" and tail.startswith("with ")):
+    if (has_decided and (re.match("to |not |on |from ", tail) or _has_name(clause))) or (
+        clause.lemma == "go" and tail.startswith("with ")
+    ):
         return "decision"
     if clause.lemma in _WANTING or (clause.lemma in ("have", "get") and tail.startswith("to ")):
         return "decision" if is_ahead or is_habit or _HORIZON.search(tail) else None
@@ -183,7 +185,7 @@ def _is_lasting_state(clause: Clause, meaning: Meaning, *, is_habit: bool) -> bo
             r"(?:read|put|set|cut|hit|let) (?:the|an?|my) |keep \w+ing\b", f"{clause.lemma} {tail}"
         )
     if occupations.is_one(tail) or not phrase:
-        return is_habit or bool(phrase) or (_has_name(clause) and clause.lemma == "be")
+        return is_habit or bool(phrase) or (_has_name(clause) and tail.startswith(("in ", "from ")))
     if not (_MOODS | _TALK).isdisjoint((phrase[0], phrase[-1])):
         return False
     if tail.startswith("the "):  # "I am the treasurer" leaves out of what.
@@ -191,7 +193,7 @@ def _is_lasting_state(clause: Clause, meaning: Meaning, *, is_habit: bool) -> bo
     if is_habit or _has_name(clause) or phrase[-1] in lex.FAMILY or not lex.is_known(phrase[-1]):
         return True
     if clause.lemma == "be":
-        return _is_specific(clause) or (tail != "allergic" and meaning.may_last(tail))
+        return tail != "allergic" and meaning.may_last(tail)
     is_plain = len(clause.rest) <= _SHORT and "no" not in clause.verb_words
     return is_plain and not meaning.is_passing(f"have {tail}")
 
@@ -233,10 +235,10 @@ def _about_another(clause: Clause, today: date, meaning: Meaning, *, is_weighty:
     name = clause.head.removesuffix("'s")
     is_named = name.isalpha() and not (lex.is_known(name) or name in lex.NUMBER_WORDS)
     is_named = is_named and not clause.subject[0].isupper() and len(subject) < 3
+    is_person = is_named or any(map(roles.role_of, subject)) or bool(names_in(clause.subject[1:]))
     if is_own and (_FEELING.search(str(clause)) or subject[-1] == "i"):
         return "fact" if clause.aspect == "present" else "unsure"
     if clause.aspect not in ("present", "modal"):
-        is_person = is_named or not (lex.FAMILY | lex.SEVERAL).isdisjoint(subject)
         is_told = is_person or (clause.aspect != "progressive" and (is_own or clause.head == "the"))
         return _event(clause, today, meaning) if is_told else None
     if not terms(tail) or _OF_THE_MOMENT.search(tail):
@@ -245,8 +247,10 @@ def _about_another(clause: Clause, today: date, meaning: Meaning, *, is_weighty:
     if is_own:
         state = tail.split()[0]
         is_done_to = (lex.verb(state) or ("", ""))[1] in ("past", "gerund") and state not in _NAMING
+        if clause.lemma not in ("be", "have"):
+            return "fact" if is_person or HABITUAL.search(tail) else "unsure" if is_fixed else None
         is_mood = state in _MOODS or is_done_to or meaning.is_passing(tail)
-        return "fact" if is_fixed or clause.lemma != "be" or not is_mood else None
+        return "fact" if is_fixed or not is_mood else None
     if is_named and (re.match(r"(?:\w+ly )?(?:my|our) ", tail) or occupations.is_one(tail)):
         return "fact"
     if is_named:
