@@ -1,13 +1,14 @@
-"""The deciders, which turn signals into memories, and the choice between them."""
+"""The deciders, which each run an extractor over the waiting signals, and the choice of one."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from hippocampus.capture import deciding, model_run
+from hippocampus.capture import deciding, model_run, reading
 from hippocampus.capture.deciding import Outcome
 from hippocampus.capture.decision import Signal
-from hippocampus.capture.prompt import RawDecision
+from hippocampus.capture.extractors.model import ModelExtractor
+from hippocampus.capture.extractors.prompt import reply_schema
 from hippocampus.models import chat, destination
 from hippocampus.openclaw.command import OpenClaw
 from hippocampus.openclaw.config import HostConfig
@@ -62,7 +63,8 @@ class ModelDecider:
 
     def decide(self, context: Context, signals: Sequence[Signal], outcome: Outcome) -> None:
         allowed = deciding.keep_from_model(context, signals, outcome)
-        model_run.run(context, self.model, self.recipient.provider, allowed, outcome)
+        extractor = ModelExtractor(self.model, reading.meaning_check(context))
+        model_run.run(context, extractor, self.recipient.provider, allowed, outcome)
 
 
 @dataclass
@@ -86,7 +88,7 @@ def choose(settings: Settings, config: HostConfig) -> Decider:
                 "The litellm decider needs a model: `hippocampus config model NAME`."
             )
         found = destination.find(settings)
-        sender = chat.LiteLLM(settings, found.address, RawDecision)
+        sender = chat.LiteLLM(settings, found.address, reply_schema())
         return ModelDecider("litellm", Recipient(found.provider, found.redirected_by), sender)
     if settings.decider == "rules" or (settings.decider == "auto" and settings.standalone):
         return RULES

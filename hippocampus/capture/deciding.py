@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from time import monotonic
 
 from hippocampus.capture.decision import Decision, Signal
+from hippocampus.capture.extractors.extractor import Refusal, Window
+from hippocampus.capture.extractors.rules import RuleExtractor
 from hippocampus.capture.reconcile import Changes, Reconciler
 from hippocampus.capture.rules import decider as rules
-from hippocampus.capture.rules.meaning import Meaning
+from hippocampus.capture.signals import for_rules
 from hippocampus.storage.search_index import documents
 from hippocampus.storage.store import Transaction
 from hippocampus.workspace import Context
@@ -24,7 +27,14 @@ class Outcome:
     # Signals in a language that the rules do not know. They stay searchable in the journal.
     unreadable: int = 0
     model_calls: int = 0
+    # Why the last call failed, without private text.
     failure: str = ""
+    # What the checks found wrong with the last reply.
+    refusals: list[Refusal] = field(default_factory=list)
+    dropped: list[Refusal] = field(default_factory=list)
+    # Memories that a second reading sent to review.
+    doubted: int = 0
+    started: float = field(default_factory=monotonic)
     # The store's count of withdrawals when the signals were read.
     withdrawals: int | None = None
 
@@ -33,27 +43,34 @@ class Outcome:
         return self.withdrawals not in (None, transaction.state.withdrawals)
 
 
-def settle(
-    context: Context,
-    transaction: Transaction,
-    decisions: Sequence[Decision],
-    settled: Sequence[Signal],
-    outcome: Outcome,
+def store(
+    context: Context, transaction: Transaction, decisions: Sequence[Decision], outcome: Outcome
 ) -> None:
-    """Apply the decisions whose turns still wait: another run may have got there first."""
+    """Apply decisions in the order in which their turns were said."""
+    if not decisions:
+        return
+    index = transaction.index
+    reconciler = Reconciler(
+        index, context.embedder(), transaction.today, outcome.changes, policy=context.policy()
+    )
+    # What each target stands for. A memory may have gone during a model's call.
+    ids = {memory.id: memory.id for memory in index.memories}
+    made: set[str] = set()
+    for decision in sorted(decisions, key=lambda d: (d.turn.said, d.turn.timestamp)):
+        target, action = ids.get(decision.target or ""), decision.action
+        if not target and action in ("reinforce", "end"):
+            continue
+        compared = made | decision.compared if decision.name else decision.compared
+        due = replace(decision, action=action if target else "create", target=target)
+        if (memory := reconciler.apply(replace(due, compared=compared))) and decision.name:
+            ids[decision.name] = memory.id
+            made.add(memory.id)
+    index.header["lastProcessedMessageId"] = decisions[-1].turn.id
+
+
+def settle(transaction: Transaction, settled: Sequence[Signal], outcome: Outcome) -> None:
+    """Take signals off the queue, or for a part of a long turn, note how far it has been read."""
     waiting = transaction.state.waiting
-    due = [decision for decision in decisions if decision.turn.ref in waiting]
-    if due:
-        reconciler = Reconciler(
-            transaction.index,
-            context.embedder(),
-            transaction.today,
-            outcome.changes,
-            policy=context.policy(),
-        )
-        for decision in sorted(due, key=lambda p: (p.turn.said, p.turn.timestamp)):
-            reconciler.apply(decision)
-        transaction.index.header["lastProcessedMessageId"] = due[-1].turn.id
     for signal in settled:
         item = waiting.get(signal.turn.ref)
         if item and signal.continues_at is None:
@@ -64,7 +81,7 @@ def settle(
 
 
 def by_rules(context: Context, signals: Sequence[Signal], outcome: Outcome) -> None:
-    meaning = Meaning(context.embedder())
+    extractor = RuleExtractor(context.embedder())
     with (
         _embed_ahead(context, signals),
         context.console.progress("Encoding", len(signals)) as advance,
@@ -72,13 +89,17 @@ def by_rules(context: Context, signals: Sequence[Signal], outcome: Outcome) -> N
         for start in range(0, len(signals), _SIGNALS_PER_COMMIT):
             batch, decisions = signals[start : start + _SIGNALS_PER_COMMIT], []
             for signal in batch:
-                decisions += rules.decide(signal, meaning)
+                decisions += extractor.extract(Window([signal])).decisions
                 advance(1)
             unreadable = sum(map(rules.is_unreadable, batch))
             with changing(context) as transaction:
                 if outcome.is_outdated(transaction):
                     return
-                settle(context, transaction, decisions, batch, outcome)
+                waiting = transaction.state.waiting  # Another run may have got there first.
+                store(
+                    context, transaction, [d for d in decisions if d.turn.ref in waiting], outcome
+                )
+                settle(transaction, batch, outcome)
                 transaction.state.unreadable += unreadable
             outcome.unreadable += unreadable
 
@@ -96,5 +117,5 @@ def keep_from_model(context: Context, signals: Sequence[Signal], outcome: Outcom
     consent = context.consent()
     local = [s for s in signals if consent.was_revoked_at("model", s.turn.timestamp)]
     if local:
-        by_rules(context, local, outcome)
+        by_rules(context, list(map(for_rules, local)), outcome)
     return [s for s in signals if not consent.was_revoked_at("model", s.turn.timestamp)]

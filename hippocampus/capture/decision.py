@@ -1,6 +1,6 @@
 """What a decider is given, and what it gives back."""
 
-from collections.abc import Container
+from collections.abc import Set
 from dataclasses import dataclass
 from datetime import date
 from typing import Literal
@@ -20,7 +20,7 @@ class Signal:
     """A turn that may hold something worth keeping, or for a model one part of a long turn."""
 
     turn: Turn
-    # Only the speaker's own sentences, so that nothing pasted can be cited.
+    # Only the speaker's own words, so that nothing pasted can be cited.
     text: str
     # What the agent said just before, which a short answer needs.
     question: str = ""
@@ -29,6 +29,8 @@ class Signal:
     offset: int = 0
     # Where the next part starts; None if this is the last.
     continues_at: int | None = None
+    # For a model: what was pasted, quoted or said in a game.
+    borrowed: str = ""
 
     @property
     def id(self) -> str:
@@ -63,4 +65,6 @@ class Decision:
     # The earlier turns that `turn` needs in order to state the fact, each with its quote.
     support: tuple[tuple[Turn, str], ...] = ()
     # The memories that a model compared the fact with. About these, its word is taken.
-    compared: Container[str] = frozenset()
+    compared: Set[str] = frozenset()
+    # What later decisions of the same reply call it, as their `target`.
+    name: str = ""

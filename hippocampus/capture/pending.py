@@ -7,23 +7,28 @@ answers with `encode --apply`.
 import hashlib
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
+import msgspec
 import orjson
+from msgspec import Struct
 
-from hippocampus.capture import checks, deciding, model_run, prompt, reply, sources
+from hippocampus.capture import deciding, reading, rereading, sources
 from hippocampus.capture import signals as signal_source
 from hippocampus.capture.deciding import Outcome
 from hippocampus.capture.decision import Signal
-from hippocampus.capture.rules import decider as rules
-from hippocampus.capture.rules.meaning import Meaning
+from hippocampus.capture.extractors import prompt
+from hippocampus.capture.extractors.extractor import Refusal, Window
+from hippocampus.capture.extractors.model import AgentExtractor
+from hippocampus.capture.extractors.rules import RuleExtractor
+from hippocampus.capture.signals import Permitted
 from hippocampus.privacy.sensitive import Sensitivity
 from hippocampus.records.errors import BadInputError, ModelError
-from hippocampus.records.memory import Memory
 from hippocampus.records.scores import SCORES, Kind
 from hippocampus.storage import files
 from hippocampus.storage.index_file import FORMAT
-from hippocampus.storage.parsing import dump_json, parse_json
+from hippocampus.storage.parsing import dump_json
+from hippocampus.storage.state import State
 from hippocampus.workspace import Context
 from hippocampus.writer import changing
 
@@ -37,15 +42,31 @@ class Batch:
     text: str
 
 
-def waiting_signals(context: Context, limit: int | None = None) -> list[Signal]:
+class _Part(Struct):
+    turn: str
+    offset: int
+
+
+class _Shown(Struct):
+    id: str
+
+
+class _Offered(Struct):
+    """What the batch file says of the window that the agent was given."""
+
+    pending: list[_Part] = []
+    memories: list[_Shown] = []
+    turns: list[str] | None = None
+    refused: list[Refusal] = []
+
+
+def waiting_signals(
+    context: Context, limit: int | None = None, *, for_model: bool = True
+) -> list[Signal]:
     """Return the waiting signals in the order they were said; with a limit, the latest."""
-    found = signal_source.load(context.layout, context.store.state().due())
-    consent = context.consent()
-    if not consent.allows("guests"):
-        found = [replace(s, text="") if s.turn.voice == "guest" else s for s in found]
-    if consent.is_revoked("sensitive"):
-        without = Sensitivity(context.embedder()).without
-        found = [replace(s, text=without(s.text), question=without(s.question)) for s in found]
+    permitted = Permitted(context.consent(), Sensitivity(context.embedder()))
+    due = signal_source.load(context.layout, context.store.state().due(), for_model=for_model)
+    found = list(map(permitted.signal, due))
     return found if limit is None else found[max(len(found) - limit, 0) :]
 
 
@@ -55,26 +76,30 @@ def draw_on_backlog(context: Context) -> None:
             transaction.state.draw_on_backlog()
 
 
-def write_files(context: Context, *, limit: int | None = None, size: int | None = None) -> Batch:
-    """Write both files from the journal as it is now."""
-    settings = context.settings()
+def write_files(
+    context: Context,
+    *,
+    limit: int | None = None,
+    size: int | None = None,
+    refusals: Sequence[Refusal] | None = None,
+) -> Batch:
+    """Write both files from the journal as it is now. The last refusals stay until replaced."""
     with changing(context) as transaction:
         waiting = waiting_signals(context, limit)
-        batch = signal_source.next_batch(
-            (signal for signal in waiting if signal.text),
-            transaction.state.waiting,
-            count=size or settings.batch_signals,
-            chars=settings.batch_chars,
-        )
-        memories = []
-        if batch:
-            index = context.store.index(context.today())
-            memories = model_run.nearby_memories(context.consent(), index, batch)
+        consent = context.consent()
+        readable = [
+            signal
+            for signal in waiting
+            if signal.text and not consent.was_revoked_at("model", signal.turn.timestamp)
+        ]
+        if refusals is None:
+            refusals = _offered(context).refused if waiting else []
+        window = reading.next_window(context, transaction.state, readable, refusals, size=size)
         transaction.write(context.layout.signals, b"".join(map(_signal_line, waiting)))
-        transaction.write(context.layout.pending, _batch_file(batch, memories))
-    naming = f'Put "batch": "{_name_of(batch, memories)}" before "decisions".'
-    text = f"{prompt.INSTRUCTIONS}{naming}\n\n{prompt.task(batch, memories)}" if batch else ""
-    return Batch(len(batch), len(waiting), text)
+        transaction.write(context.layout.pending, _batch_file(window))
+    naming = f'Put "batch": "{_name_of(window)}" before "facts".'
+    text = f"{prompt.INSTRUCTIONS}{naming}\n\n{prompt.task(window)}" if window else ""
+    return Batch(len(window.signals), len(waiting), text)
 
 
 def next_for_agent(context: Context, size: int) -> Batch:
@@ -83,50 +108,65 @@ def next_for_agent(context: Context, size: int) -> Batch:
     context.consent().require("model")
     sources.adopt_legacy_signals(context)
     draw_on_backlog(context)
-    with changing(context) as transaction:
-        wordless = [signal for signal in waiting_signals(context) if not signal.text]
-        deciding.settle(context, transaction, [], wordless, Outcome())
     with context.store.locked():
-        deciding.keep_from_model(context, waiting_signals(context), Outcome())
-        return write_files(context, size=size)
+        while True:
+            with changing(context) as transaction:
+                rereading.draw(transaction, context.consent())
+            with changing(context) as transaction:
+                wordless = [signal for signal in waiting_signals(context) if not signal.text]
+                deciding.settle(transaction, wordless, Outcome())
+                rereading.doubt_unconfirmed(transaction)
+            deciding.keep_from_model(context, waiting_signals(context), Outcome())
+            if not wordless:
+                return write_files(context, size=size)
 
 
 def apply(context: Context, answer: str, outcome: Outcome) -> None:
     """Apply the agent's answer, after the same checks as any model's."""
-    try:
-        parsed = reply.parse(answer)
-    except ModelError as error:
-        raise BadInputError(
-            f"Nothing was applied: {error}. `hippocampus summarize-pending` shows the shape."
-        ) from error
     with changing(context) as transaction:
-        batch, memories = _current_batch(context)
+        window = _offered_window(context, transaction.state)
         named = re.search(r'"batch"\s*:\s*"(\w+)"', answer)
-        if not batch or (named and named[1] != _name_of(batch, memories)):
+        if not window or (named and named[1] != _name_of(window)):
             raise BadInputError(_NOT_WAITING)
-        verdict = checks.judge(parsed, batch, memories)
-        model_run.apply_verdict(context, transaction, verdict, outcome)
+        try:
+            extraction = AgentExtractor(answer, reading.meaning_check(context)).extract(window)
+        except ModelError as error:
+            raise BadInputError(
+                f"Nothing was applied: {error}. `hippocampus summarize-pending` shows the shape."
+            ) from error
+        reading.commit(context, transaction, window, extraction, outcome)
 
 
-def _current_batch(context: Context) -> tuple[list[Signal], list[Memory]]:
-    path = context.layout.pending
-    document = parse_json(files.read_bytes(path) or b"{}", path)
+def _offered(context: Context) -> _Offered:
+    """Read the batch file. One that 3.9.0 or a model wrote offers nothing."""
+    try:
+        return msgspec.json.decode(files.read_bytes(context.layout.pending) or b"{}", type=_Offered)
+    except msgspec.DecodeError:
+        return _Offered()
+
+
+def _offered_window(context: Context, state: State) -> Window:
+    offered, chars = _offered(context), context.settings().batch_chars
     waiting = {signal.turn.ref: signal for signal in waiting_signals(context)}
     known = {memory.id: memory for memory in context.store.index(context.today()).memories}
-    chars = context.settings().batch_chars
     try:
-        batch = [
-            signal_source.part_of(waiting[item["turn"]], item["offset"], chars)
-            for item in document["pending"]
-        ]
-        return batch, [known[item["id"]] for item in document["memories"]]
-    except (KeyError, TypeError) as error:
+        batch = [signal_source.part_of(waiting[p.turn], p.offset, chars) for p in offered.pending]
+        memories = [known[shown.id] for shown in offered.memories]
+    except KeyError as error:
         raise BadInputError(_NOT_WAITING) from error
+    window = reading.same_window(context, state, batch, memories, offered.turns)
+    if offered.turns not in (None, [said.turn.ref for said in window.turns.values()]):
+        raise BadInputError(_NOT_WAITING)
+    return window
 
 
-def _name_of(batch: Sequence[Signal], memories: Sequence[Memory]) -> str:
+def _name_of(window: Window) -> str:
     """Name a batch by its contents, so that a late or repeated answer can be refused."""
-    parts = [*(signal.id for signal in batch), *(memory.id for memory in memories)]
+    parts = [
+        *(signal.id for signal in window.signals),
+        *(memory.id for memory in window.memories),
+        *(said.turn.ref for said in window.turns.values()),
+    ]
     return hashlib.sha256(" ".join(parts).encode()).hexdigest()[:8]
 
 
@@ -141,10 +181,11 @@ def _signal_line(signal: Signal) -> bytes:
     return orjson.dumps(record) + b"\n"
 
 
-def _batch_file(batch: Sequence[Signal], memories: Sequence[Memory]) -> bytes:
+def _batch_file(window: Window) -> bytes:
     pending = []
-    for number, signal in enumerate(batch, 1):
-        kinds = [decision.fact.kind for decision in rules.decide(signal, Meaning(None))]
+    for number, signal in enumerate(window.signals, 1):
+        guessed = RuleExtractor(None).extract(Window([signal_source.for_rules(signal)]))
+        kinds = [decision.fact.kind for decision in guessed.decisions]
         kind: Kind = max(kinds, key=SCORES.__getitem__, default="knowledge")
         pending.append(
             {
@@ -159,6 +200,14 @@ def _batch_file(batch: Sequence[Signal], memories: Sequence[Memory]) -> bytes:
                 "created": signal.turn.day,
             }
         )
-    known = [{"memory": n, "id": m.id, "fact": m.content} for n, m in enumerate(memories, 1)]
-    header = {"hippocampusFormat": FORMAT, "batch": _name_of(batch, memories)}
-    return dump_json({**header, "pending": pending, "memories": known})
+    shown = enumerate(window.memories, 1)
+    return dump_json(
+        {
+            "hippocampusFormat": FORMAT,
+            "batch": _name_of(window),
+            "pending": pending,
+            "memories": [{"memory": n, "id": m.id, "fact": m.content} for n, m in shown],
+            "turns": [said.turn.ref for said in window.turns.values()],
+            "refused": msgspec.to_builtins(list(window.refusals)),
+        }
+    )

@@ -72,6 +72,7 @@ GROUPS: dict[str, dict[str, str]] = {
         "doctor": "health.doctor",
         "stats": "health.stats",
         "repair": "setup.repair",
+        "reread": "jobs.reread",
     },
     "Run by the host": {
         "encode": "jobs.encode",

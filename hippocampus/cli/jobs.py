@@ -58,6 +58,19 @@ def encode(
     _finish(encoded, encoded.summary(), as_json=as_json)
 
 
+def reread(as_json: Json = False) -> None:
+    """Have the model read the journal again, to improve memories that were made without it.
+
+    Memories gain cues, conversations gain episodes, and what the model would not have kept goes
+    to `review`. Edits and pins stay. It stops short of the daily cap, and later runs go on.
+    """
+    encoded = encoding.reread(context())
+    text = encoded.summary()
+    if encoded.decider == "none" and context().store.state().rereading:
+        text += " The rest is queued for the next runs of the decider."
+    _finish(encoded, text, as_json=as_json)
+
+
 def preprocess(
     full: Annotated[bool, Option("--full", help="Read every source again from its start.")] = False,
     limit: Limit = None,
@@ -83,7 +96,7 @@ def summarize_pending(
         f"{batch.text}\n{batch.signals} of {batch.waiting} waiting. "
         "Give the reply to `hippocampus encode --apply -`."
     )
-    report(batch, text if batch.signals else "No signals are waiting.", as_json=as_json)
+    report(batch, text if batch.text else "No signals are waiting.", as_json=as_json)
 
 
 def decay(as_json: Json = False) -> None:

@@ -20,6 +20,7 @@ _LEAVES_OPEN = lexicon.ARTICLES | lexicon.word_set(
 )
 _PERSONAL = lazy(r"\b(?:i|i['’]m|my|we|our|you|your|remember|always|never)\b", re.IGNORECASE)
 _REMOVED = "\ufffc"
+PASTED = "[…]"
 
 _ACTS_ON_TEXT = (
     r"summari[sz]e|translate|proof-?read|rewrite|re-?phrase|reword|paraphrase|edit|fix|correct"
@@ -184,6 +185,42 @@ def _has_own_verb(line: str) -> bool:
         return True
     forms = (found for word in said[1:] if (found := lexicon.verb(word)))
     return any(lemma in ("be", "have", "go") or form in ("third", "past") for lemma, form in forms)
+
+
+def split_pasted(text: str) -> tuple[str, str]:
+    """Return the text with a mark for each pasted or quoted passage, and those passages.
+
+    Unlike `own_sentences`, it keeps jokes, suppositions and the words around a quotation, for a
+    reader that can judge them.
+    """
+    pasted: list[str] = []
+
+    def cut(found: re.Match[str]) -> str:
+        pasted.append(found[0])
+        return _REMOVED
+
+    def cut_speech(found: re.Match[str]) -> str:
+        inner = found[1] or found[2]
+        is_title = _without_speech(found) != _REMOVED and (inner.istitle() or inner.count(" ") < 5)
+        return found[0] if is_title else cut(found)
+
+    own: list[str] = []
+    borrowed = just_introduced = False
+    for sentence in sentences(_QUOTED.sub(cut_speech, _SET_OFF.sub(cut, _FENCED.sub(cut, text)))):
+        if _RETURNS.match(sentence) or (just_introduced and sentence.startswith(_REMOVED)):
+            borrowed = False
+        just_introduced, end = False, len(sentence)
+        if borrowed or _HEADER.match(sentence):
+            borrowed, end = True, 0
+        elif not remembered(sentence) and (lead := _INTRODUCES_TEXT.search(sentence)):
+            rest = sentence[lead.end() :].strip()
+            borrowed, just_introduced = not rest.startswith(_REMOVED), not rest
+            end = lead.end() if borrowed else end
+        pasted.append(sentence[end:].replace(_REMOVED, "").strip())
+        own.append(sentence[:end] + (_REMOVED if end < len(sentence) else ""))
+    marked = re.sub(rf"{_REMOVED}(?:\s*{_REMOVED})*", PASTED, "\n".join(own))
+    has_words = marked.replace(PASTED, "").strip()
+    return marked if has_words else "", " ".join(filter(None, pasted))
 
 
 def _without_speech(quoted: re.Match[str]) -> str:

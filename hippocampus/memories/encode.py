@@ -2,21 +2,25 @@
 
 from dataclasses import dataclass, field
 
-from hippocampus.capture import deciders, deciding, ingest, pending, sources
+from msgspec.structs import replace
+
+from hippocampus.capture import deciders, deciding, ingest, model_run, pending, rereading, sources
 from hippocampus.capture.deciding import Outcome
 from hippocampus.language.text import count
 from hippocampus.memories import expiry, jobs
 from hippocampus.memories.notes import scan
 from hippocampus.openclaw import memory_search
 from hippocampus.openclaw.command import HostError, OpenClaw
+from hippocampus.records.errors import BadInputError, RefusedError
 from hippocampus.search import indexing
 from hippocampus.storage import events
-from hippocampus.storage.state import Waiting
 from hippocampus.workspace import Context
 from hippocampus.writer import changing
 
 # An erasure or a change of consent makes a run read its signals again.
 _FRESH_STARTS = 3
+# Rereading stops at this share of the daily cap, so that what is said later today is still read.
+_CALLS_FOR_REREADING = 0.75
 
 
 @dataclass
@@ -31,6 +35,9 @@ class Encoded:
     waiting: int = 0
     set_aside: int = 0
     model_calls: int = 0
+    # Memories that a second reading sent to review, and the days that it has still to read.
+    doubted: int = 0
+    days_to_reread: int = 0
     new_ids: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
 
@@ -47,6 +54,11 @@ class Encoded:
                 f" {count(self.set_aside, 'signal')} set aside: see `hippocampus status`, "
                 "and retry with `hippocampus encode --replay`."
             )
+        if self.doubted:
+            doubted = count(self.doubted, "memory", "memories")
+            text += f" {doubted} that the model would not have made: see `hippocampus review`."
+        if self.days_to_reread:
+            text += f" {count(self.days_to_reread, 'day')} left to reread, which later runs do."
         return text
 
 
@@ -78,9 +90,13 @@ def encode(
         if replay:
             with changing(context) as transaction:
                 for ref in transaction.state.set_aside():
-                    transaction.state.waiting[ref] = Waiting(transaction.state.waiting[ref].offset)
+                    transaction.state.waiting[ref] = replace(
+                        transaction.state.waiting[ref], failures=0, set_aside=""
+                    )
         if not stop_before_deciding:
             report.decider = _decide_all(context, outcome, no_llm=no_llm, limit=limit)
+        if not (stop_before_deciding or no_llm):
+            report.decider = _go_on_rereading(context, outcome) or report.decider
         _finish(context, report, outcome, limit=limit if stop_before_deciding else None)
         run.error = " ".join(report.errors)
     return report
@@ -91,7 +107,52 @@ def apply_answer(context: Context, answer: str) -> Encoded:
     report, outcome = Encoded("agent"), Outcome()
     pending.apply(context, answer, outcome)
     _finish(context, report, outcome)
+    for line in outcome.dropped:
+        context.console.notify(f"Left out {line}")
+    if outcome.refusals:  # The agent wrote these words, so it may be shown them.
+        retry = "Those signals still wait: `hippocampus summarize-pending` shows them again."
+        report.errors = [*(f"Refused {one}" for one in outcome.refusals), retry]
     return report
+
+
+def reread(context: Context) -> Encoded:
+    """Have the model read the journal again, as far as today's calls go. Later runs go on."""
+    context.require_capture()
+    decider = deciders.choose(context.settings(), context.host())
+    if decider is deciders.RULES:
+        raise BadInputError(
+            "Rereading needs a model, and the rules decide here. Run "
+            "`hippocampus install --model NAME`, or `hippocampus config decider agent`."
+        )
+    context.consent().require("model")
+    if not context.consent().allows_provider(decider.recipient.provider):
+        raise RefusedError(
+            f"There is no consent to send text to {decider.recipient}. {decider.recipient.remedy}"
+        )
+    with changing(context) as transaction:
+        if not transaction.state.rereading:
+            rereading.start(transaction, context.consent())
+    return encode(context)
+
+
+def _go_on_rereading(context: Context, outcome: Outcome) -> str:
+    """Give the model queued days while it keeps up. Return its name if it was given any."""
+    name = ""
+    while (state := context.store.state()).rereading and model_run.has_time(outcome):
+        decider, usage = _decider(context, no_llm=False), state.usage.get(context.today())
+        is_spent = usage and usage.calls >= _CALLS_FOR_REREADING * context.settings().daily_calls
+        if is_spent or state.pending() or outcome.failure or not context.is_capturing():
+            break
+        if not isinstance(decider, deciders.ModelDecider):
+            break
+        with changing(context) as transaction:
+            rereading.draw(transaction, context.consent())
+        name = _decide(context, outcome, no_llm=False, limit=None)
+        with changing(context) as transaction:
+            outcome.doubted += rereading.doubt_unconfirmed(transaction)
+            if transaction.state.rereading == state.rereading:
+                break
+    return name
 
 
 def _may_capture(context: Context) -> bool:
@@ -121,10 +182,12 @@ def _adopt_changes(context: Context) -> None:
 
 def _decide_all(context: Context, outcome: Outcome, *, no_llm: bool, limit: int | None) -> str:
     """Decide the waiting signals, and an import's backlog for as long as the decider keeps up."""
+    name = "none"
     while True:
         before = context.store.state()
         for _ in range(_FRESH_STARTS):
-            name = _decide(context, outcome, no_llm=no_llm, limit=limit)
+            if context.store.state().pending():
+                name = _decide(context, outcome, no_llm=no_llm, limit=limit)
             state = context.store.state()
             if outcome.withdrawals in (None, state.withdrawals):
                 break
@@ -133,30 +196,38 @@ def _decide_all(context: Context, outcome: Outcome, *, no_llm: bool, limit: int 
 
 
 def _decide(context: Context, outcome: Outcome, *, no_llm: bool, limit: int | None) -> str:
-    if not context.store.state().pending():
-        return "none"
     pending.draw_on_backlog(context)
+    decider = _decider(context, no_llm=no_llm, notify=True)
+    if decider is deciders.RULES:
+        with changing(context) as transaction:
+            rereading.put_back(transaction.state)
     with changing(context) as transaction:
         if not context.is_capturing():
             return "none"
-        signals = pending.waiting_signals(context)
+        signals = pending.waiting_signals(context, for_model=decider is not deciders.RULES)
         outcome.withdrawals = transaction.state.withdrawals
         # A turn that was deleted from the journal by hand no longer waits.
         for ref in set(transaction.state.due()) - {signal.turn.ref for signal in signals}:
             del transaction.state.waiting[ref]
-        deciding.settle(context, transaction, [], [s for s in signals if not s.text], outcome)
+        deciding.settle(transaction, [signal for signal in signals if not signal.text], outcome)
     signals = [signal for signal in signals if signal.text]
     signals = signals if limit is None else signals[max(len(signals) - limit, 0) :]
+    decider.decide(context, signals, outcome)
+    return decider.name
+
+
+def _decider(context: Context, *, no_llm: bool, notify: bool = False) -> deciders.Decider:
+    """Return the chosen decider, or the rules if its provider has no consent."""
     decider = deciders.RULES if no_llm else deciders.choose(context.settings(), context.host())
     recipient = decider.recipient
-    if recipient.provider and not context.consent().allows_provider(recipient.provider):
+    if not recipient.provider or context.consent().allows_provider(recipient.provider):
+        return decider
+    if notify:
         context.console.notify(
             f"There is no consent to send text to {recipient}, so the local rules "
             f"decided. {recipient.remedy}"
         )
-        decider = deciders.RULES
-    decider.decide(context, signals, outcome)
-    return decider.name
+    return deciders.RULES
 
 
 def _reindex_host_if_due(context: Context) -> list[str]:
@@ -187,7 +258,7 @@ def _explain_strangers(context: Context, intake: ingest.Intake) -> None:
 def _finish(
     context: Context, report: Encoded, outcome: Outcome, *, limit: int | None = None
 ) -> None:
-    pending.write_files(context, limit=limit)
+    pending.write_files(context, limit=limit, refusals=outcome.refusals or None)
     scan.scan(context)
     report.errors += _reindex_host_if_due(context)
     indexing.update(context, may_fetch=True)
@@ -197,6 +268,8 @@ def _finish(
     report.new, report.reinforced = len(changes.new), changes.reinforced
     report.superseded, report.total = changes.superseded, state.total
     report.waiting, report.set_aside = len(state.pending()), len(state.set_aside())
+    report.doubted = outcome.doubted
+    report.days_to_reread = len(state.rereading.days) if state.rereading else 0
     if outcome.failure:
         report.errors.append(f"The decider failed: {outcome.failure}. Its signals are kept.")
     if outcome.unreadable:

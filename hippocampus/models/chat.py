@@ -11,8 +11,6 @@ from functools import partial
 from typing import Any, Protocol
 from urllib.parse import urlsplit
 
-import msgspec
-
 from hippocampus.models import telemetry, transport
 from hippocampus.models.destination import variables_naming
 from hippocampus.models.transport import Address, Stopped
@@ -21,7 +19,6 @@ from hippocampus.records.errors import ModelError
 from hippocampus.records.settings import Settings
 
 _MAX_REPLY_TOKENS = 4096
-_TOKENS_PER_SIGNAL = 400
 # Beyond `model_timeout`, so that the client's own time-out comes first where it applies.
 _GRACE_SECONDS = 5.0
 _LOCAL_HOSTS = ("127.0.0.1", "localhost", "::1")
@@ -49,7 +46,8 @@ class Answer:
 
 
 class Model(Protocol):
-    def ask(self, instructions: str, task: str, signals: int) -> Answer: ...
+    def ask(self, instructions: str, task: str, room: int) -> Answer:
+        """Ask once. `room` is the number of tokens that a full answer may need."""
 
 
 def host_provider(host_model: str) -> str:
@@ -59,25 +57,24 @@ def host_provider(host_model: str) -> str:
 class LiteLLM:
     """A model reached through litellm, which sends text to `address` and nowhere else.
 
-    With no address, the provider's own server is used. `decision` is the type of one reply item.
+    With no address, the provider's own server is used. `schema` is the reply's JSON schema.
     """
 
-    def __init__(
-        self, settings: Settings, address: Address | None, decision: type[msgspec.Struct]
-    ) -> None:
-        self._decision = decision
+    def __init__(self, settings: Settings, address: Address | None, schema: dict[str, Any]) -> None:
+        reply = {"name": "memory", "strict": True, "schema": schema}
+        self._format = {"type": "json_schema", "json_schema": reply}
         self._settings = settings
         self._address = address
         self._plain = False
 
-    def ask(self, instructions: str, task: str, signals: int) -> Answer:
+    def ask(self, instructions: str, task: str, room: int) -> Answer:
         try:
             with telemetry.applied():
-                return self._ask(instructions, task, signals)
+                return self._ask(instructions, task, room)
         except Stopped as stopped:
             raise _unconsented(self._settings.model, stopped.address) from None
 
-    def _ask(self, instructions: str, task: str, signals: int) -> Answer:
+    def _ask(self, instructions: str, task: str, room: int) -> Answer:
         import litellm
         import openai
 
@@ -94,8 +91,8 @@ class LiteLLM:
                 ],
                 api_base=settings.api_base or None,
                 api_key=self._key(),
-                response_format=None if self._plain else _response_format(self._decision, signals),
-                max_tokens=min(_MAX_REPLY_TOKENS, _TOKENS_PER_SIGNAL * signals + len(task) // 2),
+                response_format=None if self._plain else self._format,
+                max_tokens=min(_MAX_REPLY_TOKENS, room),
                 temperature=None if self._plain else 0,
                 timeout=settings.model_timeout,
                 # With this, litellm's OpenAI client repeats a request that got a 422.
@@ -143,7 +140,7 @@ class HostModel:
         self._model = ["--model", model] if model else []
         self._timeout = timeout
 
-    def ask(self, instructions: str, task: str, signals: int) -> Answer:
+    def ask(self, instructions: str, task: str, room: int) -> Answer:
         command = ["infer", "model", "run", "--prompt", f"{instructions}\n{task}", *self._model]
         try:
             result = self._host.json(*command, timeout=self._timeout)
@@ -170,19 +167,6 @@ def _with_deadline(seconds: float, request: Callable[[], Any]) -> Any:
     # Not a pool, whose threads are waited for at exit.
     threading.Thread(target=work, daemon=True).start()
     return outcome.result(seconds)
-
-
-def _response_format(shape: type[msgspec.Struct], signals: int) -> dict[str, Any]:
-    decision = msgspec.json.schema(shape)["$defs"][shape.__name__]
-    decision["properties"]["signal"] = {"type": "integer", "enum": list(range(1, signals + 1))}
-    decision |= {"required": ["signal", "action", "quote", "fact"], "additionalProperties": False}
-    schema = {
-        "type": "object",
-        "properties": {"decisions": {"type": "array", "items": decision, "minItems": signals}},
-        "required": ["decisions"],
-        "additionalProperties": False,
-    }
-    return {"type": "json_schema", "json_schema": {"name": "decisions", "schema": schema}}
 
 
 def _unconsented(model: str, address: Address) -> ModelError:

@@ -12,7 +12,7 @@ from hippocampus.language.timestamps import start_of
 from hippocampus.records.errors import BadInputError
 from hippocampus.records.lessons import Lesson
 from hippocampus.records.scores import CORE, decayed
-from hippocampus.records.turn import Turn
+from hippocampus.records.turn import COMMAND_SESSION, Turn
 
 Domain = Literal["user", "self", "relationship", "world"]
 Status = Literal["active", "superseded", "archived", "proposed"]
@@ -140,6 +140,14 @@ class Memory(Struct, kw_only=True, rename="camel", omit_defaults=True):
     def is_fact(self) -> bool:
         """False for a lesson, which no fact restates or replaces."""
         return not self.lesson
+
+    @property
+    def is_extracted(self) -> bool:
+        """True if a decider worded it from a chat, and the owner has not typed or pinned it."""
+        sessions = {source.session for source in self.sources if source.turn}
+        is_from_chat = bool(sessions) and sessions.isdisjoint((COMMAND_SESSION, *SESSIONS_OF_FACTS))
+        is_as_made = all(source.turn for source in self.sources)
+        return is_from_chat and is_as_made and not self.pinned and not self.lesson
 
     @property
     def links(self) -> list[list[str]]:

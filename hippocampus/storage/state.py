@@ -33,6 +33,22 @@ class Waiting(Struct, omit_defaults=True):
     failures: int = 0
     # Why it was set aside; empty while it is still being tried.
     set_aside: str = ""
+    # It was decided before, and `reread` queued it for a model.
+    again: bool = False
+
+
+class Rereading(Struct, omit_defaults=True):
+    """What `reread` has still to do."""
+
+    days: list[str] = []
+    # The ids of the memories that the rules made, which go to review unless the model agrees.
+    drafts: list[str] = []
+    # The ids of the other memories that have no cues.
+    unlabelled: list[str] = []
+
+    def labels_due(self) -> list[str]:
+        """Return the memories to label now. Reading the days first labels many in passing."""
+        return [] if self.days else self.unlabelled
 
 
 class Usage(Struct):
@@ -80,6 +96,7 @@ class State(Struct, omit_defaults=True):
     backlog: dict[str, str] = {}
     # For each followed folder, the stamp of every file as last read. Paths are hashed.
     followed: dict[str, dict[str, str]] = {}
+    rereading: Rereading | None = None
 
     def pending(self) -> list[str]:
         """Return every signal that is still to be decided."""

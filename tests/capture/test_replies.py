@@ -4,10 +4,10 @@ import json
 from datetime import UTC, date, datetime
 
 import pytest
-
 from hippocampus.capture.checks import judge
-from hippocampus.capture.decision import Signal
 from hippocampus.capture.reply import parse
+
+from hippocampus.capture.decision import Signal
 from hippocampus.records.errors import ModelError
 from hippocampus.records.turn import Turn
 from tests.support.stub_model import decision, reply

@@ -11,9 +11,9 @@ import threading
 from contextlib import contextmanager, suppress
 
 import pytest
+from hippocampus.capture.prompt import RawDecision
 
 from hippocampus.capture import model_run
-from hippocampus.capture.prompt import RawDecision
 from hippocampus.models import chat
 from hippocampus.models.transport import Address
 from hippocampus.records.errors import BusyError

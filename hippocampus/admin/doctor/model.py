@@ -3,10 +3,13 @@
 import os
 
 from hippocampus.admin.doctor.base import INSTALL, Finding, Observations, Subject
-from hippocampus.capture import deciders
+from hippocampus.capture import deciders, rereading
 from hippocampus.language.text import count
 from hippocampus.models import model_files
 from hippocampus.records.errors import BadInputError
+
+# Fewer are labelled in passing, as new conversations are read.
+_WORTH_REREADING = 5
 
 
 def check_decider(subject: Subject) -> Observations:
@@ -36,10 +39,21 @@ def check_decider(subject: Subject) -> Observations:
         problem = f"{usage.failed} of today's {count(usage.calls, 'model call')} failed."
         fix = "Run `hippocampus encode` to see why; --no-llm does without the model."
         yield Finding("model-failing", "availability", problem, fix)
+    if decider is not deciders.RULES and not subject.state.rereading:
+        yield from _offer_rereading(subject)
     if decider is deciders.RULES and (unread := subject.state.unreadable):
         problem = f"The rules could not read the language of {count(unread, 'message')}."
         fix = "A model reads any language: `hippocampus install --model NAME`."
         yield Finding("language-unread", "quality", problem, fix)
+
+
+def _offer_rereading(subject: Subject) -> Observations:
+    context = subject.context
+    bare = rereading.lacking_cues(context.store.index(context.today()).memories)
+    if len(bare) >= _WORTH_REREADING:
+        problem = f"{len(bare):,} memories have no cues, so they come to mind less often."
+        fix = "Run `hippocampus reread`: the model reads the journal again, within its daily cap."
+        yield Finding("memories-without-cues", "quality", problem, fix)
 
 
 def check_embedding(subject: Subject) -> Observations:
