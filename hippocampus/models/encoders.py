@@ -203,10 +203,14 @@ class EntailmentModel(_Transformer):
     """Says whether one sentence follows from another."""
 
     def __call__(self, premise: str, hypothesis: str) -> float:
-        """Return the probability of entailment, the second of the model's three classes."""
+        """Return the probability of entailment."""
+        return self.verdict(premise, hypothesis)[1]
+
+    def verdict(self, premise: str, hypothesis: str) -> tuple[float, float]:
+        """Return the probabilities of contradiction and of entailment. The rest is neither."""
         logits = self._run(premise, hypothesis)
         odds = np.exp(logits - logits.max())
-        return float(odds[1] / odds.sum())
+        return float(odds[0] / odds.sum()), float(odds[1] / odds.sum())
 
 
 def _cores() -> int:

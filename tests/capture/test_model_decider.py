@@ -79,7 +79,7 @@ def test_invented_memories_are_refused(bare, stub):
     report = tell(bare, "ok, thanks, that is all", code=1)
 
     assert (bare.contents(), report["waiting"]) == ([], 1)
-    assert ["note" in request.task for request in stub.requests] == [False, True, True]
+    assert ["refused" in request.task for request in stub.requests] == [False, True, True]
 
 
 @pytest.mark.server
@@ -127,7 +127,7 @@ def test_replies_that_break_off_in_the_fourth_item_lose_nothing(bare, stub):
 
     def cut_short(request):
         text = answer(request)
-        return text[: text.index('{"signal": 4') + 20] if len(request.texts) > 3 else text
+        return text[: text.index("User owns a telescope")] if len(request.texts) > 3 else text
 
     stub.script(cut_short)
     tell(bare, *(f"I own {thing}." for thing in things))

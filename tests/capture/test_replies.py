@@ -1,18 +1,16 @@
 """Reading a model's reply, and what the checks let through."""
 
 import json
-from datetime import UTC, date, datetime
+from datetime import date
 
 import pytest
-from hippocampus.capture.checks import judge
-from hippocampus.capture.reply import parse
 
-from hippocampus.capture.decision import Signal
+from hippocampus.capture.extractors import checks
+from hippocampus.capture.extractors.reply import parse
 from hippocampus.records.errors import ModelError
-from hippocampus.records.turn import Turn
 from tests.support.stub_model import decision, reply
+from tests.support.windows import window_of
 
-MONDAY = datetime(2025, 3, 10, 12, tzinfo=UTC)
 ITEM = decision("create", "I write ``` and </think> often", "User writes ``` often")
 WHOLE = reply(ITEM)
 THOUGHT = f"<think>Perhaps {reply(decision('skip'))} or {{this}}</think>"
@@ -115,22 +113,25 @@ Do you eat meat? >> Yes. | User owns a kayak
 Do you live in Riga? >> No, Tartu. | User lives in Riga
 Ich vertrage keine Walnüsse. | User verträgt Walnüsse
 Ich wohne in Köln. | User wohnt in Bonn
-Ich vertrage keine Walnüsse. | User cannot tolerate walnuts
 Я живу в Москве. | Пользователь живёт в Казани
 我不吃肉。 | 用户吃肉
 """.splitlines()
 
 
-def signal(text, question=""):
-    turn = Turn(key="m1", id="m1", session="s", timestamp=MONDAY, voice="owner", text=text)
-    return Signal(turn, text, question)
+@pytest.fixture
+def judge(meaning):
+    return lambda answer, *turns: checks.judge(parse(answer), window_of(*turns), meaning)
 
 
-def verdict_on(line, quote=None, **more):
-    said, fact = line.split(" | ")
-    question, _, text = said.rpartition(" >> ")
-    answer = reply(decision("create", quote or text, fact, **more))
-    return judge(parse(answer), [signal(text, question)], [])
+@pytest.fixture
+def verdict_on(judge):
+    def verdict(line, quote=None):
+        said, fact = line.split(" | ")
+        question, _, text = said.rpartition(" >> ")
+        turns = [f"> {question}", text] if question else [text]
+        return judge(reply(decision("create", quote or text, fact)), *turns)
+
+    return verdict
 
 
 @pytest.mark.parametrize(
@@ -151,7 +152,7 @@ def verdict_on(line, quote=None, **more):
 def test_the_same_item_is_read_from_any_wrapper(text):
     parsed = parse(text)
 
-    assert (parsed.items, parsed.complete) == ([ITEM], True)
+    assert (parsed.facts, parsed.complete) == ([ITEM], True)
 
 
 @pytest.mark.parametrize(
@@ -164,13 +165,15 @@ def test_a_reply_without_decisions_is_an_error_and_not_a_skip(text):
         parse(text)
 
 
-def test_a_reply_cut_short_settles_only_the_signals_that_it_got_past():
-    signals = [signal(f"Remark {n}") for n in range(4)]
+def test_a_reply_cut_short_settles_only_the_signals_that_it_got_past(judge):
     text = reply(*(decision("skip", signal=n) for n in (1, 2, 3)))[:-20]
 
-    verdict = judge(parse(text), signals, [])
+    verdict = judge(text, *(f"Remark {n}" for n in range(4)))
 
-    assert (verdict.settled, verdict.unsettled) == (signals[:1], signals[1:])
+    assert ([signal.text for signal in verdict.settled], len(verdict.unsettled)) == (
+        ["Remark 0"],
+        3,
+    )
 
 
 @pytest.mark.parametrize(
@@ -188,34 +191,34 @@ def test_a_reply_cut_short_settles_only_the_signals_that_it_got_past():
         decision("supersede", "I ride a tandem", "User rides a tandem", memory=7),
     ],
 )
-def test_a_malformed_decision_is_refused_without_quoting_the_chat(item):
-    verdict = judge(parse(reply(item)), [signal("I ride a tandem.")], [])
+def test_a_malformed_decision_is_refused_without_quoting_the_chat(item, judge):
+    verdict = judge(reply(item), "I ride a tandem.")
 
     assert (verdict.decisions, verdict.settled, len(verdict.refusals)) == ([], [], 1)
-    assert "tandem" not in verdict.refusals[0]
+    assert "tandem" not in verdict.refusals[0].reason
 
 
-def test_a_repeated_sentence_is_cut_to_one():
+def test_a_repeated_sentence_is_cut_to_one(verdict_on):
     (decided,) = verdict_on("I ride a tandem. | " + "Rides a tandem. " * 9).decisions
 
     assert decided.fact.content == "Rides a tandem"
 
 
 @pytest.mark.parametrize("line", FAITHFUL)
-def test_a_faithful_rewording_is_accepted(line):
+def test_a_faithful_rewording_is_accepted(line, verdict_on):
     verdict = verdict_on(line)
 
     assert (verdict.refusals, len(verdict.decisions)) == ([], 1)
 
 
 @pytest.mark.parametrize("line", INVENTED)
-def test_an_invention_is_refused_and_its_signal_still_waits(line):
+def test_an_invention_is_refused_and_its_signal_still_waits(line, verdict_on):
     verdict = verdict_on(line)
 
     assert (verdict.decisions, len(verdict.unsettled)) == ([], 1)
 
 
-def test_a_quote_cannot_leave_out_the_not():
+def test_a_quote_cannot_leave_out_the_not(verdict_on):
     assert verdict_on("I don't eat meat. | User eats meat", quote="eat meat").decisions == []
 
 
@@ -232,7 +235,7 @@ def test_a_quote_cannot_leave_out_the_not():
         ("My birthday is 5 May. | User's birthday is on 2025-05-05", None),
     ],
 )
-def test_only_a_plan_ends_with_its_date(line, until):
+def test_only_a_plan_ends_with_its_date(line, until, verdict_on):
     (decided,) = verdict_on(line).decisions
 
     assert decided.fact.until == until
@@ -249,7 +252,7 @@ def test_only_a_plan_ends_with_its_date(line, until):
 def test_sloppy_json_is_repaired(text):
     parsed = parse(text)
 
-    assert parsed.items == [{"signal": 1, "fact": "Rows", "standing": True}]
+    assert parsed.facts == [{"signal": 1, "fact": "Rows", "standing": True}]
     assert parsed.complete
 
 
@@ -264,7 +267,7 @@ def test_a_reply_cut_anywhere_gives_only_whole_decisions(spell):
             parse(text[:length])
     for length in range(first_end, len(text) - 2):
         parsed = parse(text[:length])
-        assert (parsed.items, parsed.complete) == (items[:1], False)
+        assert (parsed.facts, parsed.complete) == (items[:1], False)
 
 
 @pytest.mark.parametrize(
@@ -279,4 +282,4 @@ def test_an_unreadable_list_is_not_an_empty_one(text):
 def test_an_empty_list_is_a_whole_answer(text):
     parsed = parse(text)
 
-    assert (parsed.items, parsed.complete) == ([], True)
+    assert (parsed.facts, parsed.complete) == ([], True)

@@ -7,7 +7,9 @@ import threading
 
 import pytest
 
-from hippocampus.capture import model_run, prompt
+from hippocampus.capture import model_run
+from hippocampus.capture.extractors import prompt
+from hippocampus.capture.extractors.extractor import Window
 from hippocampus.models import chat, destination, telemetry, transport
 from hippocampus.models.rehearsal import Rehearsed, Route
 from hippocampus.models.transport import Address
@@ -172,10 +174,12 @@ def test_the_programs_own_requests_are_left_alone(elsewhere):
     import httpx
 
     model = chat.LiteLLM(
-        Settings(model="openai/x", api_base=elsewhere.url), Address("none", 1), prompt.RawDecision
+        Settings(model="openai/x", api_base=elsewhere.url),
+        Address("none", 1),
+        prompt.reply_schema(),
     )
     with pytest.raises(chat.UnavailableError, match="not consented"):
-        model.ask(prompt.INSTRUCTIONS, prompt.task([], []), 1)
+        model.ask(prompt.INSTRUCTIONS, prompt.task(Window([])), 1)
     elsewhere.script(Status(204, body=""))
 
     assert httpx.post(elsewhere.url, json={"signals": []}).status_code == 204
@@ -194,8 +198,8 @@ def test_the_programs_own_litellm_logging_is_not_given_the_text(elsewhere, monke
     settings = Settings(model="openai/x", api_base=elsewhere.url)
     elsewhere.script("{}")
 
-    chat.LiteLLM(settings, Address.of(elsewhere.url), prompt.RawDecision).ask(
-        "", prompt.task([], []), 1
+    chat.LiteLLM(settings, Address.of(elsewhere.url), prompt.reply_schema()).ask(
+        "", prompt.task(Window([])), 1
     )
     theirs = [{"role": "user", "content": "theirs"}]
     litellm.completion("openai/x", theirs, api_base=elsewhere.url, api_key="none")
@@ -207,4 +211,4 @@ def test_the_programs_own_litellm_logging_is_not_given_the_text(elsewhere, monke
 
 def test_both_parts_of_a_prompt_have_the_mark_that_the_check_looks_for():
     assert transport.PROMPT_MARK in prompt.INSTRUCTIONS
-    assert transport.PROMPT_MARK in prompt.task([], [])
+    assert transport.PROMPT_MARK in prompt.task(Window([]))

@@ -28,11 +28,17 @@ class Request:
         return json.loads(self.body["messages"][-1]["content"])
 
     @property
+    def turns(self):
+        """Every turn that was shown, by its number."""
+        return {t["turn"]: t for one in self.task["conversations"] for t in one["turns"]}
+
+    @property
     def texts(self):
-        return [signal["text"] for signal in self.task["signals"]]
+        return [self.turns[number]["text"] for number in self.task["signals"]]
 
 
 def decision(action, quote="", fact="", signal=1, **more):
+    """An item of the reply that release 4.1.0 asked for."""
     return {"signal": signal, "action": action, "quote": quote, "fact": fact, **more}
 
 
@@ -40,17 +46,28 @@ def reply(*decisions):
     return json.dumps({"decisions": decisions}, ensure_ascii=False)
 
 
+def fact(text, *quotes, **more):
+    """An item of today's reply. A quote is (turn, words), or words alone for the first turn."""
+    cited = [quote if isinstance(quote, tuple) else (1, quote) for quote in quotes]
+    return {"fact": text, "evidence": [{"turn": n, "quote": words} for n, words in cited], **more}
+
+
+def line(kind, text, *turns):
+    return {"kind": kind, "text": text, "turns": turns}
+
+
+def answer(*facts, diary=(), labels=()):
+    return json.dumps({"facts": facts, "diary": diary, "labels": labels}, ensure_ascii=False)
+
+
 def knowing(facts):
     """A step that creates `facts[quote]` wherever it meets the quote, and skips the rest."""
 
-    def answer(request):
-        decisions = []
-        for number, text in enumerate(request.texts, 1):
-            met = [decision("create", q, fact, number) for q, fact in facts.items() if q in text]
-            decisions += met or [decision("skip", signal=number)]
-        return reply(*decisions)
+    def respond(request):
+        signals = zip(request.task["signals"], request.texts, strict=True)
+        return answer(*(fact(facts[q], (n, q)) for n, text in signals for q in facts if q in text))
 
-    return answer
+    return respond
 
 
 class StubModel:

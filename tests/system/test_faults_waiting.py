@@ -11,9 +11,9 @@ import threading
 from contextlib import contextmanager, suppress
 
 import pytest
-from hippocampus.capture.prompt import RawDecision
 
 from hippocampus.capture import model_run
+from hippocampus.capture.extractors.prompt import reply_schema
 from hippocampus.models import chat
 from hippocampus.models.transport import Address
 from hippocampus.records.errors import BusyError
@@ -139,7 +139,7 @@ def test_a_server_that_sends_blanks_for_ever_is_given_up_on(monkeypatch):
         threading.Thread(target=drip, daemon=True).start()
         url = f"http://127.0.0.1:{server.getsockname()[1]}/v1"
         settings = Settings(model="openai/x", api_base=url, model_timeout=1)
-        model = chat.LiteLLM(settings, Address.of(url), RawDecision)
+        model = chat.LiteLLM(settings, Address.of(url), reply_schema())
         with pytest.raises(chat.NoAnswerError):
             model.ask("decide", "{}", 1)
         done.set()

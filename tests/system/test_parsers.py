@@ -18,9 +18,9 @@ import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
-from hippocampus.capture import checks, reply
+from hippocampus.capture.extractors import checks, reply
+from hippocampus.capture.extractors.meaning import MeaningCheck
 from hippocampus.capture.rules import clauses
-from hippocampus.capture.signals import Signal
 from hippocampus.language import dates, questions, requests, speech, text, timestamps
 from hippocampus.openclaw import agents
 from hippocampus.openclaw.transcripts import envelope, events, jsonl
@@ -28,7 +28,6 @@ from hippocampus.privacy import client_grants, consent, secrets, signed_events
 from hippocampus.records import proposals
 from hippocampus.records.errors import HippocampusError
 from hippocampus.records.memory import Index
-from hippocampus.records.turn import Turn
 from hippocampus.search import query
 from hippocampus.storage import (
     audit,
@@ -46,7 +45,8 @@ from hippocampus.transfer.formats.background import Background
 from hippocampus.vault import archive, attesting, key_files, keys, papers, policy_changes
 from hippocampus.vault.record import Request
 from hippocampus.views.dashboard import siblings
-from tests.support import histories, transcripts
+from tests.support import histories, stub_model, transcripts
+from tests.support.windows import window_of
 from tests.support.workspace import ROOT
 from tests.system.test_real_files import AGREED, FILES, NOW, TODAY, a_memory, pretty
 
@@ -130,8 +130,8 @@ def offer(data):
 
 
 def judged(answer):
-    said = Turn("k", "m1", "s", NOW, "owner", "I keep bees.")
-    return checks.judge(reply.parse(answer), [Signal(said, said.text)], [a_memory()])
+    window = window_of("I keep bees.", memories=[a_memory()])
+    return checks.judge(reply.parse(answer), window, MeaningCheck(None, lambda: None))
 
 
 def host_transcript(path):
@@ -159,6 +159,11 @@ def a_tar():
 
 
 UNSEALED = SimpleNamespace(decrypt=lambda data, name: data)
+TODAYS_REPLY = stub_model.answer(
+    stub_model.fact("User keeps bees", "I keep bees", id="f1", date="2025-03-10", cues=["honey"]),
+    diary=[stub_model.line("done", "Talked of bees", 1)],
+    labels=[{"memory": "m1", "topic": "bees", "cues": ["honey"]}],
+)
 DECISION = {"signal": 1, "action": "create", "quote": "I keep bees", "fact": "User keeps bees"}
 SIBLING = {"dimensions": {"valence": 0.5}, "recentEmotions": [{"label": "joy", "trigger": "tea"}]}
 
@@ -180,7 +185,11 @@ PARSERS = {
     ),
     "language.speech": of_text(speech.own_sentences),
     "language.text": of_text(lambda typed: (text.sentences(typed), text.words(typed))),
-    "capture.reply": (json.dumps({"decisions": [DECISION]}), of_text(judged)[1]),
+    "capture.extractors.reply": (TODAYS_REPLY, of_text(judged)[1]),
+    "capture.extractors.released_reply": (
+        json.dumps({"decisions": [DECISION]}),
+        of_text(judged)[1],
+    ),
     "capture.rules.clauses": of_text(clauses.parse),
     "privacy.client_grants": of_text(client_grants.client_name),
     "privacy.consent": (pretty(AGREED), consent_applied),
@@ -225,7 +234,7 @@ PARSERS = {
 }
 # These are only ever reached through one of the above.
 WITHIN = {
-    "capture.checks": "capture.reply",
+    "capture.extractors.checks": "capture.extractors.reply",
     "openclaw.sender_ids": "openclaw.config",
     "openclaw.transcripts.events": "openclaw.transcripts.jsonl",
     "transfer.formats.streaming": "transfer.formats.formats",

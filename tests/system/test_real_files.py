@@ -9,7 +9,8 @@ from datetime import UTC, date, datetime, timedelta, timezone
 import msgspec
 import pytest
 
-from hippocampus.capture import daily_notes, legacy_pending, reply
+from hippocampus.capture import daily_notes, legacy_pending
+from hippocampus.capture.extractors import reply
 from hippocampus.openclaw.config import HostConfig
 from hippocampus.privacy import consent, signatures, signed_events
 from hippocampus.records.errors import BadInputError

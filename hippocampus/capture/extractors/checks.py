@@ -109,7 +109,7 @@ class _FactChecker:
         target = self._target(raw, lead)
         content = one_line(" ".join(dict.fromkeys(sentences(clean(raw.fact))))).rstrip(".。")
         if target and raw.action == "end":
-            self._meaning.require_related(target.content, self._conversation(found))
+            self._meaning.require_related(target.content, self._conversation(found), found)
             content = target.content
         elif target and raw.action == "reinforce" and not self._may_reword(content, target):
             content = target.content
@@ -163,7 +163,7 @@ class _FactChecker:
         grounding.require_subject(content)
         grounding.require_said(content, found)
         grounding.require_own(content, found)
-        self._meaning.require_related(content, found.heard)
+        self._meaning.require_related(content, found.heard, found)
         self._meaning.require_faithful(content, found)
 
     def _conversation(self, found: Evidence) -> str:
@@ -229,9 +229,11 @@ def _line(raw: RawLine, window: Window, known: list[str]) -> tuple[int, Line]:
     conversation, text = window.conversation_of(cited[0]), one_line(clean(raw.text))
     if not text or _holds_secret(text):
         raise RefusedFactError("a fact was empty or held a secret")
-    found = evidence.of_conversation(conversation, known)
-    grounding.require_said(text, found)
-    grounding.require_own(text, found)
+    # Pasted text may be described, but cannot decide anything or leave anything to do.
+    may_borrow = not grounding.has_address(text)
+    grounding.require_said(text, evidence.of_conversation(conversation, known, pasted=may_borrow))
+    if raw.kind != "done":
+        grounding.require_own(text, evidence.of_conversation(conversation, known, pasted=False))
     turns = [said.turn.ref for said in cited if said.number <= conversation.turns[-1].number]
     return window.conversations.index(conversation), Line(raw.kind, text, turns)
 

@@ -7,7 +7,7 @@ from datetime import date
 from hippocampus.capture.extractors.extractor import Conversation, Said, Window
 from hippocampus.capture.extractors.prompt import Quote, speaker_of
 from hippocampus.capture.signals import is_pleasantry
-from hippocampus.language import sentence_kinds
+from hippocampus.language import dates, lexicon, sentence_kinds
 from hippocampus.language.speech import own_sentences
 from hippocampus.language.terms import terms
 from hippocampus.language.text import clean, is_unspaced, one_line, sentences, words
@@ -35,6 +35,7 @@ class Evidence:
     elsewhere: str
     # What was pasted, or said by others and not taken up.
     borrowed: str
+    is_english: bool
 
     @property
     def lead(self) -> Said:
@@ -73,15 +74,25 @@ def gather(quotes: Sequence[Quote], window: Window, known: Iterable[str]) -> Evi
             said.borrowed if _is_peer(said, lead) else f"{said.text}\n{said.borrowed}"
             for said in conversation.turns
         ),
+        _is_english("\n".join([*stated, *vouched])),
     )
 
 
-def of_conversation(conversation: Conversation, known: Iterable[str]) -> Evidence:
-    """Return what a diary line may draw on: all that was said, but nothing that was pasted."""
+def of_conversation(conversation: Conversation, known: Iterable[str], *, pasted: bool) -> Evidence:
+    """Return what a diary line may draw on: all that was said, and if so asked, what was pasted."""
     turns, earlier = conversation.turns, conversation.episode.lines if conversation.episode else []
-    said = "\n".join(f"{speaker_of(one.turn)}: {one.text}" for one in turns)
-    vouched = "\n".join([said, *(line.text for line in earlier), *known])
-    return Evidence([(turns[-1], "")], said, vouched, "", "\n".join(t.borrowed for t in turns))
+    said, borrowed = (
+        "\n".join(part) for part in zip(*((t.text, t.borrowed) for t in turns), strict=True)
+    )
+    names = {speaker_of(one.turn) for one in turns}
+    vouched = [said, borrowed if pasted else "", *names, *(line.text for line in earlier), *known]
+    return Evidence([(turns[-1], "")], said, "\n".join(vouched), "", borrowed, _is_english(said))
+
+
+def _is_english(text: str) -> bool:
+    said = [word.partition("'")[0] for word in words(text[:2_000]) if not word.isdigit()]
+    known = [lexicon.is_known(word) or word in dates.NUMBERS.split() for word in said]
+    return not is_unspaced(text) and 2 * sum(known) > len(said)
 
 
 def is_quoted(quote: str, text: str) -> bool:
@@ -90,6 +101,11 @@ def is_quoted(quote: str, text: str) -> bool:
         return "".join(words(quote)) in "".join(words(text))
     said = " ".join(words(quote))
     return f" {said} " in f" {' '.join(words(text))} " if said else bool(quote) and quote in text
+
+
+def sentence_of(quote: str, text: str) -> str:
+    """Return a quote's whole sentence, since it may have left out a "not"."""
+    return one_line(next((one for one in sentences(text) if is_quoted(quote, one)), quote))
 
 
 def _locate(quote: Quote, window: Window) -> tuple[Said, str]:
@@ -123,7 +139,7 @@ def _taken_up(
     if not offer or answer.turn.voice == "agent":
         return None
     text, is_cited = "\n".join(own_sentences(offer.text)), offer.number in cited
-    is_short = len(words(answer.text)) <= _SHORT_ANSWER_WORDS
+    is_short = len(words(sentence_of(quote, answer.text))) <= _SHORT_ANSWER_WORDS
     if sentence_kinds.asks(offer.text):
         is_answer = is_cited or offer is earlier[-1]
     else:

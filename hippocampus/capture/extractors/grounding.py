@@ -9,20 +9,20 @@ from difflib import SequenceMatcher
 from hippocampus.capture.extractors.evidence import Evidence, RefusedFactError
 from hippocampus.language import dates, lexicon
 from hippocampus.language.terms import FUNCTION_WORDS, terms
-from hippocampus.language.text import fold, is_unspaced, words
+from hippocampus.language.text import fold, words
 
 # What a fact calls the two speakers.
 _SPEAKERS = re.compile(
     r"(?i)\b(?:user|owner|agent|assistant|(?:be)?nutzer(?:in)?|usu[aá]ri[oa]|utilisat(?:eur|rice)"
     r"|utente|utilizadora?|gebruiker|använd|użytkowni|пользовател|користувач|kullanıcı|asistente"
-    r"|assistent|agente)\w{0,4}|用[户戶]|使用者|助[手理]|ユーザー?|사용자"
+    r"|assistent|agente)\w{0,4}(?:['’]s)?|用[户戶]|使用者|助[手理]|ユーザー?|사용자"
 )
 _PRONOUN = re.compile(
     r"(?i)(?:s?he|they|it|his|her|their|its|i|my|we|our|er|sie|ich|él|ella|elle|она?|они)"
-    r"(?<!IT)\b|[他她它我]|彼"
+    r"\b|[他她它我]|彼"
 )
 _ADDRESS = re.compile(r"(?i)[\w.+-]+@[\w-]+(?:\.[\w-]+)+|\bhttps?://[^\s,;]*\w")
-_TOKEN = re.compile(r"[^\W\d_]+|[.!?:;]")
+_TOKEN = re.compile(r"\b[^\W\d_][^\W_]*|[.!?:;]")
 _HAN_OR_KATAKANA = re.compile(r"[\u30a1-\u30fc\u4e00-\u9fff]+")
 # German capitalises every noun, so there a name is known by what it follows.
 _GERMAN = lexicon.word_set("der die das den dem des ein eine einen ist hat und mit fur vom zum im")
@@ -57,13 +57,8 @@ def without_speakers(text: str) -> str:
     return _SPEAKERS.sub(" ", text)
 
 
-def is_english(text: str) -> bool:
-    said = words(text)
-    return (
-        not is_unspaced(text)
-        and _GERMAN.isdisjoint(set(said) - {"im", "die", "hat", "den"})
-        and (lexicon.is_english(" ".join(word for word in text.split() if not word[0].isupper())))
-    )
+def has_address(text: str) -> bool:
+    return bool(_ADDRESS.search(text))
 
 
 def require_subject(content: str) -> None:
@@ -81,7 +76,7 @@ def require_said(content: str, evidence: Evidence) -> None:
     for kind, unsaid in (
         ("an address", (a for a in _ADDRESS.findall(content) if fold(a) not in fold(vouched))),
         ("a number", _unsaid_numbers(undated, evidence)),
-        ("a name", _unsaid_names(undated, vouched)),
+        ("a name", _unsaid_names(undated, vouched, english=evidence.is_english)),
     ):
         for word in unsaid:
             where = (
@@ -130,7 +125,7 @@ def _without_dates(content: str, evidence: Evidence) -> str:
 
 
 def _is_meant(span: dates.Span, evidence: Evidence) -> bool:
-    if not is_english(evidence.heard) or _VAGUE_TIME.search(evidence.heard):
+    if not evidence.is_english or _VAGUE_TIME.search(evidence.heard):
         return True
     today = dates.Span(evidence.today, evidence.today, "day")
     meant = [*_spans(evidence.vouched, evidence.today), today]
@@ -154,7 +149,7 @@ def _spans(text: str, today: date) -> Iterator[dates.Span]:
 
 def _unsaid_numbers(content: str, evidence: Evidence) -> Iterator[str]:
     said = _numbers(evidence.vouched) | {0, 1}  # "a cat" is one cat.
-    is_readable = is_english(evidence.heard)
+    is_readable = evidence.is_english
     if not is_readable and not re.search(r"\d", evidence.heard):
         return  # They may have been said in words that we cannot read.
     said |= set() if is_readable else set(range(13))
@@ -162,8 +157,8 @@ def _unsaid_numbers(content: str, evidence: Evidence) -> Iterator[str]:
         int(float(n) * 1000) for n in re.findall(r"(?i)\b(\d{1,9}(?:\.\d)?) ?k\b", evidence.vouched)
     }
     for clock in _CLOCK.finditer(content):
-        hour = int(clock[1])
-        if {hour, (hour + 12) % 24, hour + 1, (hour + 13) % 24} & said - {0, 1} or hour in said:
+        hour = int(clock[1]) + clock[0].endswith("45")  # "A quarter to ten".
+        if {int(clock[1]), hour, (hour + 12) % 24, (int(clock[1]) + 12) % 24} & said:
             content = content[: clock.start()].ljust(clock.end()) + content[clock.end() :]
     for token in re.findall(r"\d+(?:[,.]\d{3}\b)*|[A-Za-z]+(?:(?<=ty)[ -][a-z]+)?", content):
         if _numbers(token) - said:
@@ -181,16 +176,16 @@ def _numbers(text: str) -> set[int]:
     return found
 
 
-def _unsaid_names(content: str, vouched: str) -> Iterator[str]:
+def _unsaid_names(content: str, vouched: str, *, english: bool) -> Iterator[str]:
     said, stems = set(words(vouched.replace("'", " ").replace("’", " "))), set(terms(vouched))
-    english, tokens = is_english(content), _TOKEN.findall(content)
+    tokens = _TOKEN.findall(content)
     is_german = not english and not _GERMAN.isdisjoint(words(content))
     is_said = [_is_said(fold(token), said, stems, english=english) for token in tokens]
     for n, token in enumerate(tokens):
         if not token[0].isupper() or is_said[n]:
             continue
         before, word = tokens[n - 1] if n else ".", fold(token)
-        opens = not before.isalpha() and content.lstrip() == content
+        opens = not before[0].isalpha() and bool(n or content[0].strip())
         if is_german:
             is_name = fold(before) in _BEFORE_A_GERMAN_NAME or (before[0].isupper() and n > 1)
         elif english and lexicon.is_known(word) and word not in _CALENDAR:
