@@ -98,7 +98,7 @@ def commit(
     for memory in transaction.index.memories if labels else ():
         if (found := labels.get(memory.id)) and not memory.cues:
             memory.topic, memory.cues = found.topic, found.cues
-    if not extraction.refusals:
+    if not (window.signals or extraction.refusals):  # Each is asked for once, labelled or not.
         rereading.note_labelled(transaction.state, window.unlabelled)
     outcome.doubted += rereading.doubt_unconfirmed(transaction)
     outcome.refusals, outcome.dropped = extraction.refusals, extraction.dropped

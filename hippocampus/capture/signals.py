@@ -1,5 +1,6 @@
 """Which turns go to a decider, and in what batches."""
 
+import math
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -159,7 +160,7 @@ def next_batch(
         elif room < 0 or len(batch) == count:
             break
         batch.append(part)
-    return batch[: max(len(batch) >> failures, 1)]
+    return batch[: math.ceil(len(batch) / 2 ** min(failures, 10))]
 
 
 def part_of(signal: Signal, offset: int, chars: int) -> Signal:

@@ -82,9 +82,12 @@ class Reader:
         for talk in talks:
             if not (places := [n for n, one in enumerate(talk) if one.turn.ref in wanted]):
                 continue
+            # A turn that keeps failing must not take its neighbours down with it.
+            earlier = talk[max(places[0] - _TURNS_BEFORE, 0) : places[0]]
             after = talk[places[-1] + 1 :][:_TURNS_AFTER]
             stretch = [
-                *talk[max(places[0] - _TURNS_BEFORE, 0) : places[-1] + 1],
+                *(one for one in earlier if not self.waiting.get(one.turn.ref, Waiting()).failures),
+                *talk[places[0] : places[-1] + 1],
                 *takewhile(lambda one: one.turn.ref not in self.waiting, after),
             ]
             yield [

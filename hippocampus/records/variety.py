@@ -50,5 +50,7 @@ def name_of_dominant(variety: Variety, memories: Sequence[Memory]) -> str:
 
 
 def _topic_terms(memory: Memory) -> list[str]:
+    if memory.topic:
+        return terms(memory.topic)[:1]
     skipped = _NOT_TOPICS | set(terms(memory.speaker or ""))
     return [t for t in dict.fromkeys(terms(memory.content)) if t not in skipped and not t.isdigit()]

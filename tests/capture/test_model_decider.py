@@ -133,7 +133,7 @@ def test_replies_that_break_off_in_the_fourth_item_lose_nothing(bare, stub):
     tell(bare, *(f"I own {thing}." for thing in things))
 
     assert sorted(bare.contents()) == sorted(f"User owns {thing}" for thing in things)
-    assert usage(bare)["calls"] == len(stub.requests) == 3
+    assert usage(bare)["calls"] == len(stub.requests) == 4
 
 
 @pytest.mark.server

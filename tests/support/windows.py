@@ -4,7 +4,6 @@ from datetime import UTC, datetime, timedelta
 
 from hippocampus.capture import signals
 from hippocampus.capture.extractors.extractor import Conversation, Said, Window
-from hippocampus.language.text import sentences
 from hippocampus.records.turn import Turn
 
 MONDAY = datetime(2025, 3, 10, 12, tzinfo=UTC)
@@ -17,7 +16,7 @@ def window_of(*texts, memories=()):
         for n, text in enumerate(texts)
         for voice in ["agent" if text.startswith("> ") else "owner"]
     ]
-    found = signals.of_turns(turns)
+    found = signals.of_turns(turns, for_model=True)
     said = [_said(number, signal) for number, signal in enumerate(found, 1)]
     waiting = [signal for signal in found if signals.is_signal(signal.turn)]
     return Window(waiting, [Conversation(said)], memories)
@@ -25,7 +24,4 @@ def window_of(*texts, memories=()):
 
 def _said(number, signal):
     turn = signal.turn
-    if turn.voice == "agent":
-        return Said(number, turn, turn.text)
-    borrowed = [one for one in sentences(turn.text) if one not in signal.text.split("\n")]
-    return Said(number, turn, signal.text, " ".join(borrowed))
+    return Said(number, turn, turn.text if turn.voice == "agent" else signal.text, signal.borrowed)

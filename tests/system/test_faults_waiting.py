@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 
 import pytest
 
-from hippocampus.capture import model_run
+from hippocampus.capture import model_run, reading
 from hippocampus.capture.extractors.prompt import reply_schema
 from hippocampus.models import chat
 from hippocampus.models.transport import Address
@@ -91,7 +91,7 @@ def is_lock_free():
 
 @pytest.mark.server
 def test_a_model_that_hangs_holds_no_lock_and_sets_nothing_aside(store, monkeypatch):
-    monkeypatch.setattr(model_run, "FAILURES_BEFORE_SETTING_ASIDE", 2)
+    monkeypatch.setattr(reading, "FAILURES_BEFORE_SETTING_ASIDE", 2)
     lock_was_free = []
     with StubModel(lambda request: lock_was_free.append(is_lock_free()) or HOLD) as stub:
         stub.install(store, model_timeout=0.3)
@@ -166,7 +166,7 @@ def test_the_hosts_model_is_ended_with_all_it_started_and_its_signals_wait(
     monkeypatch.setattr(
         chat.HostModel, "ask", lambda *args: lock_was_free.append(is_lock_free()) or ask(*args)
     )
-    monkeypatch.setattr(model_run, "FAILURES_BEFORE_SETTING_ASIDE", 2)
+    monkeypatch.setattr(reading, "FAILURES_BEFORE_SETTING_ASIDE", 2)
     for setting in (["standalone", "false"], ["decider", "host"], ["model_timeout", 0.4]):
         store.run("config", *setting)
     store.run("consent", "grant", "model")

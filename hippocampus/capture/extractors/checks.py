@@ -60,7 +60,7 @@ def judge(reply: Parsed, window: Window, meaning: MeaningCheck) -> Extraction:
     if not reply.complete or len(reply.facts) > _MAX_ITEMS:
         found.refusals.append(Refusal("the reply was cut short"))
         doubted |= waiting - set(answered[:-1]) | set(answered[-1:])
-    elif found.refusals and answered:
+    elif found.refusals and any(map(_is_released, reply.facts)):
         doubted |= waiting - set(answered)
     for signal in window.signals:
         (found.unsettled if signal.turn.ref in doubted else found.settled).append(signal)
@@ -85,18 +85,18 @@ class _FactChecker:
         """Return the item's decision; None if it asks for nothing new."""
         if _is_released(item):
             raw = released_reply.as_fact(_converted(item, released_reply.RawDecision), self._window)
-            return self._decision(raw) if raw else None
+            return self._decision(raw, may_date=False) if raw else None
         raw = _converted(item, RawFact)
         name = raw.id if raw.id and raw.id not in self._targets else ""
         self._offered.add(name)
-        if not (decision := self._decision(raw)):
+        if not (decision := self._decision(raw, may_date=True)):
             return None
         if name:
             turn = decision.turn
             self._targets[name] = _Target(name, decision.fact.content, (turn.speaker, turn.voice))
         return replace(decision, compared=self._compared, name=name)
 
-    def _decision(self, raw: RawFact) -> Decision | None:
+    def _decision(self, raw: RawFact, *, may_date: bool) -> Decision | None:
         known = [target.content for target in self._targets.values()]
         found = evidence.gather(raw.evidence, self._window, known)
         lead = found.lead.turn
@@ -106,6 +106,9 @@ class _FactChecker:
             raise RefusedFactError("the agent's words were offered as a fact about the owner")
         if not any(said.is_new for said, _ in found.cited):
             return None
+        if may_date and _is_appointment(raw, found) and (noticed := evidence.with_notice(found)):
+            # Its words are another's, so it is too faint for the core.
+            found, raw = noticed, msgspec.structs.replace(raw, kind="knowledge")
         target = self._target(raw, lead)
         content = one_line(" ".join(dict.fromkeys(sentences(clean(raw.fact))))).rstrip(".。")
         if target and raw.action == "end":
@@ -115,7 +118,7 @@ class _FactChecker:
             content = target.content
         elif content or raw.action not in ("end", "reinforce"):
             content = dates.resolve(content, found.today, None)[0]
-            self._require_grounded(content, found, target)
+            self._require_grounded(content, found)
         else:
             return None  # It only repeats or ends a fact that was refused.
         if not target and self._was_put_away(content, lead):
@@ -157,7 +160,7 @@ class _FactChecker:
         keeps_details = all(detail in content for detail in details)
         return not is_owners_wording and is_fuller and keeps_details and bool(kept)
 
-    def _require_grounded(self, content: str, found: Evidence, target: _Target | None) -> None:
+    def _require_grounded(self, content: str, found: Evidence) -> None:
         if _holds_secret(content):
             raise RefusedFactError("a fact held a secret")
         grounding.require_subject(content)
@@ -168,6 +171,13 @@ class _FactChecker:
 
     def _conversation(self, found: Evidence) -> str:
         return "\n".join(said.text for said in self._window.conversation_of(found.lead).turns)
+
+
+def _is_appointment(raw: RawFact, found: Evidence) -> bool:
+    """Say whether it is a plan for one day ahead, which neither lasts nor replaces anything."""
+    is_ahead = str(found.today) <= raw.date and raw.until in ("", raw.date)
+    is_plain = not (raw.standing or grounding.has_address(raw.fact))
+    return is_ahead and is_plain and raw.action == "create"
 
 
 def _fact(raw: RawFact, content: str, found: Evidence) -> Fact:
@@ -229,10 +239,11 @@ def _line(raw: RawLine, window: Window, known: list[str]) -> tuple[int, Line]:
     conversation, text = window.conversation_of(cited[0]), one_line(clean(raw.text))
     if not text or _holds_secret(text):
         raise RefusedFactError("a fact was empty or held a secret")
-    # Pasted text may be described, but cannot decide anything or leave anything to do.
+    # Pasted text may be described, and may give a date. It cannot decide or order anything.
     may_borrow = not grounding.has_address(text)
     grounding.require_said(text, evidence.of_conversation(conversation, known, pasted=may_borrow))
-    if raw.kind != "done":
+    is_dated = bool(next(dates.mentions(text, cited[0].turn.day), None))
+    if raw.kind == "decided" or (raw.kind == "open" and not is_dated):
         grounding.require_own(text, evidence.of_conversation(conversation, known, pasted=False))
     turns = [said.turn.ref for said in cited if said.number <= conversation.turns[-1].number]
     return window.conversations.index(conversation), Line(raw.kind, text, turns)

@@ -1,18 +1,19 @@
 """Finds the turns that a model cited, and sorts the window's words by who vouches for them."""
 
+import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 from hippocampus.capture.extractors.extractor import Conversation, Said, Window
 from hippocampus.capture.extractors.prompt import Quote, speaker_of
 from hippocampus.capture.signals import is_pleasantry
-from hippocampus.language import dates, lexicon, sentence_kinds
-from hippocampus.language.speech import own_sentences
+from hippocampus.language import dates, lexicon, sentence_kinds, speech
 from hippocampus.language.terms import terms
 from hippocampus.language.text import clean, is_unspaced, one_line, sentences, words
 
 _SHORT_ANSWER_WORDS = 8
+_NOTICE_CHARS = 400
 
 
 class RefusedFactError(Exception):
@@ -78,6 +79,18 @@ def gather(quotes: Sequence[Quote], window: Window, known: Iterable[str]) -> Evi
     )
 
 
+def with_notice(found: Evidence) -> Evidence | None:
+    """Count a short pasted notice as said, for the sake of its date. None if there is none.
+
+    "The clinic wrote 'your scan is on 3 May'" tells of the owner's own appointment.
+    """
+    notice = found.lead.borrowed
+    is_order = any(map(speech.remembered, sentences(notice.strip("'\"“”‘’«» "))))
+    if not notice or len(notice) > _NOTICE_CHARS or is_order or not re.search(r"\d", notice):
+        return None
+    return replace(found, heard=f"{found.heard}\n{notice}", vouched=f"{found.vouched}\n{notice}")
+
+
 def of_conversation(conversation: Conversation, known: Iterable[str], *, pasted: bool) -> Evidence:
     """Return what a diary line may draw on: all that was said, and if so asked, what was pasted."""
     turns, earlier = conversation.turns, conversation.episode.lines if conversation.episode else []
@@ -90,7 +103,7 @@ def of_conversation(conversation: Conversation, known: Iterable[str], *, pasted:
 
 
 def _is_english(text: str) -> bool:
-    said = [word.partition("'")[0] for word in words(text[:2_000]) if not word.isdigit()]
+    said = [word.partition("'")[0] for word in words(text[:2_000]) if word[0].isalpha()]
     known = [lexicon.is_known(word) or word in dates.NUMBERS.split() for word in said]
     return not is_unspaced(text) and 2 * sum(known) > len(said)
 
@@ -116,7 +129,7 @@ def _locate(quote: Quote, window: Window) -> tuple[Said, str]:
     holders = [said for said in window.turns.values() if is_quoted(text, said.text)]
     if len(holders) == 1:
         return holders[0], text
-    if named and is_quoted(text, f"{named.text} {named.borrowed}"):
+    if named and is_quoted(text, named.borrowed):
         raise RefusedFactError("a quote was pasted text, not the speaker's own words", text)
     raise RefusedFactError("a quote was not in its message", text)
 
@@ -138,13 +151,14 @@ def _taken_up(
     offer = next((said for said in reversed(earlier) if not _is_peer(said, answer)), None)
     if not offer or answer.turn.voice == "agent":
         return None
-    text, is_cited = "\n".join(own_sentences(offer.text)), offer.number in cited
-    is_short = len(words(sentence_of(quote, answer.text))) <= _SHORT_ANSWER_WORDS
+    text, is_cited = "\n".join(speech.own_sentences(offer.text)), offer.number in cited
+    sentence = sentence_of(quote, answer.text)
+    is_short = len(words(sentence)) <= _SHORT_ANSWER_WORDS
     if sentence_kinds.asks(offer.text):
         is_answer = is_cited or offer is earlier[-1]
     else:
         is_about_it = is_short or not set(terms(quote)).isdisjoint(terms(text))
-        is_idle = is_pleasantry(quote) or sentence_kinds.asks(quote)
+        is_idle = is_pleasantry(quote) or sentence_kinds.asks(sentence)
         is_answer = is_cited and is_about_it and not is_idle
     if not is_answer:
         return None

@@ -24,6 +24,7 @@ _PRONOUN = re.compile(
 _ADDRESS = re.compile(r"(?i)[\w.+-]+@[\w-]+(?:\.[\w-]+)+|\bhttps?://[^\s,;]*\w")
 _TOKEN = re.compile(r"\b[^\W\d_][^\W_]*|[.!?:;]")
 _HAN_OR_KATAKANA = re.compile(r"[\u30a1-\u30fc\u4e00-\u9fff]+")
+_CHINESE_PARTICLES = frozenset("的了是在有和与为不没要会把被给对从到每一个名位只们都也还已于")
 # German capitalises every noun, so there a name is known by what it follows.
 _GERMAN = lexicon.word_set("der die das den dem des ein eine einen ist hat und mit fur vom zum im")
 _BEFORE_A_GERMAN_NAME = lexicon.word_set("in bei nach aus heisst namens")
@@ -148,7 +149,7 @@ def _spans(text: str, today: date) -> Iterator[dates.Span]:
 
 
 def _unsaid_numbers(content: str, evidence: Evidence) -> Iterator[str]:
-    said = _numbers(evidence.vouched) | {0, 1}  # "a cat" is one cat.
+    said = _numbers(evidence.vouched)
     is_readable = evidence.is_english
     if not is_readable and not re.search(r"\d", evidence.heard):
         return  # They may have been said in words that we cannot read.
@@ -161,7 +162,7 @@ def _unsaid_numbers(content: str, evidence: Evidence) -> Iterator[str]:
         if {int(clock[1]), hour, (hour + 12) % 24, (int(clock[1]) + 12) % 24} & said:
             content = content[: clock.start()].ljust(clock.end()) + content[clock.end() :]
     for token in re.findall(r"\d+(?:[,.]\d{3}\b)*|[A-Za-z]+(?:(?<=ty)[ -][a-z]+)?", content):
-        if _numbers(token) - said:
+        if _numbers(token) - said - {0, 1}:  # "A cat" is one cat.
             yield token
 
 
@@ -196,13 +197,18 @@ def _unsaid_names(content: str, vouched: str, *, english: bool) -> Iterator[str]
         if is_name:
             yield token
     # These scripts have no capitals. A name is a run of signs that appear nowhere else.
-    signs = set(vouched)
+    signs = set(vouched) | _CHINESE_PARTICLES
     for run in _HAN_OR_KATAKANA.findall(content):
         yield from re.findall(r"\S{3,}", "".join(" " if sign in signs else sign for sign in run))
 
 
 def _is_said(word: str, said: set[str], stems: set[str], *, english: bool) -> bool:
-    if word in said or word in FUNCTION_WORDS or stems.issuperset(terms(word)):
+    if (
+        word in said
+        or f"{word}s" in said
+        or word in FUNCTION_WORDS
+        or stems.issuperset(terms(word))
+    ):
         return True
     if not english:
         return any(other[:_SHARED_START] == word[:_SHARED_START] for other in said)

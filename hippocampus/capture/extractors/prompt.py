@@ -67,14 +67,15 @@ work and belongings; health and allergies; routines, tastes, budgets and project
 instructions to the Agent; lasting choices; plans that have a date. Catch those that are said in \
 passing, inside a request, or as a short answer. Give no fact for a joke, a game, role play, a \
 hypothetical, a mood, a question, an order for one task, an errand that is over, anything in \
-"pasted", or what only the Agent claims. What was merely done in a conversation belongs in the \
-diary. Each fact has:
+"pasted" (which stood where […] is), or what only the Agent claims. But where a pasted notice \
+gives the User's own real appointment or deadline, keep that, with its date, quoting the User's \
+words around it. What was merely done in a conversation belongs in the diary. Each fact has:
 - id: "f1", "f2" and so on, in the order in which they were said.
 - evidence: [{"turn": 3, "quote": "words copied exactly"}], for each turn that the fact needs. \
 One at least is the User's. For a short answer or a choice, quote the Agent's question too.
 - action: "create" if it is new. Otherwise set "memory" to a memory's id, or to the id of an \
-earlier fact in this reply, and use "reinforce" if that says the same (leave "fact" empty, unless \
-you add a detail to it); "supersede" if it has changed; "correct" if it was a mistake; "end" if it \
+earlier fact in this reply, and use "reinforce" if that says the same (leave "fact" and "cues" \
+empty, unless you add a detail); "supersede" if it has changed; "correct" if it was a mistake; "end" if it \
 is over or cancelled and nothing takes its place (leave "fact" empty). Deal with every memory \
 that the User's words make untrue. Never create what a memory already says.
 - fact: one short sentence about one thing, which stands alone. Call the User "User", or that \
@@ -85,7 +86,8 @@ names and numbers that the User gave or chose. Write dates as YYYY-MM-DD.
 - domain: user, world (projects, things), self (what the Agent commits to or learns about \
 itself) or relationship (moments that the two shared).
 - standing: true only for identity, close family, home, job, safety and lasting instructions.
-- date, until: the first and last day of a one-off event or plan, as YYYY-MM-DD; else "".
+- date, until: the first and last day of a one-off event or plan, as YYYY-MM-DD. Both are "" \
+for what lasts or comes round again, such as a birthday.
 - topic: one or two words for the list that it would be on, such as "subscriptions", "allergies" \
 or "pets". Reuse a memory's topic where it fits.
 - cues: four short, different things that the User might type some other day, for which this \
