@@ -97,7 +97,7 @@ def commit(
     labels = {one.memory: one for one in extraction.labels}
     for memory in transaction.index.memories if labels else ():
         if (found := labels.get(memory.id)) and not memory.cues:
-            memory.topic, memory.cues = found.topic, found.cues
+            memory.topic, memory.cues = memory.topic or found.topic, found.cues
     if not (window.signals or extraction.refusals):  # Each is asked for once, labelled or not.
         rereading.note_labelled(transaction.state, window.unlabelled)
     outcome.doubted += rereading.doubt_unconfirmed(transaction)

@@ -220,14 +220,16 @@ class Reconciler:
                 memory.event_date, memory.until = fact.event_date, fact.until
             self._neighbours.add(memory)
         if fact.cues and (reword or not memory.cues):
-            memory.topic, memory.cues = fact.topic, list(fact.cues)
+            memory.topic, memory.cues = memory.topic or fact.topic, list(fact.cues)
         original = turn.ref.partition(".")[0]  # An edited message is still one source.
         if any(source.turn.partition(".")[0] == original for source in memory.sources):
             return
         cited = {source.turn for source in memory.sources}
         added = [source for source in _sources(decision) if source.turn not in cited]
         sources = sorted([*memory.sources, *added], key=lambda s: s.said or memory.first_said)
-        memory.sources = sources[:1] + sources[1:][1 - _MAX_SOURCES :]
+        leads = [source.turn for source in sources if not source.supports]
+        dropped = set(leads[1:][: 1 - _MAX_SOURCES]) - {""}
+        memory.sources = [s for s in sources if (s.supports or s.turn) not in dropped]
         memory.created = min(memory.created, day_of(turn.said))
         if memory.status == "superseded" or turn.voice != "owner":
             return

@@ -210,7 +210,7 @@ def split_pasted(text: str) -> tuple[str, str]:
         if _RETURNS.match(sentence) or (just_introduced and sentence.startswith(_REMOVED)):
             borrowed = False
         just_introduced, end = False, len(sentence)
-        if borrowed or _HEADER.match(sentence):
+        if borrowed or _HEADER.match(sentence) or (own and _GREETING.fullmatch(sentence)):
             borrowed, end = True, 0
         elif not remembered(sentence) and (lead := _INTRODUCES_TEXT.search(sentence)):
             rest = sentence[lead.end() :].strip()

@@ -75,9 +75,9 @@ words around it. What was merely done in a conversation belongs in the diary. Ea
 One at least is the User's. For a short answer or a choice, quote the Agent's question too.
 - action: "create" if it is new. Otherwise set "memory" to a memory's id, or to the id of an \
 earlier fact in this reply, and use "reinforce" if that says the same (leave "fact" and "cues" \
-empty, unless you add a detail); "supersede" if it has changed; "correct" if it was a mistake; "end" if it \
-is over or cancelled and nothing takes its place (leave "fact" empty). Deal with every memory \
-that the User's words make untrue. Never create what a memory already says.
+empty, unless you add a detail); "supersede" if it has changed; "correct" if it was a mistake; \
+"end" if it is over or cancelled and nothing takes its place (leave "fact" empty). Deal with every \
+memory that the User's words make untrue. Never create what a memory already says.
 - fact: one short sentence about one thing, which stands alone. Call the User "User", or that \
 word in their language. Name its subject, never "she" or "it", and say who a person is: "User's \
 uncle Piet sells tulips". State what holds now, without the value that it replaces. Use only \
