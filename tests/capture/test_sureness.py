@@ -27,6 +27,7 @@ from tests.capture.test_change import after
         "The kettle is off.",
         "I left my scarf in the taxi.",
         "I picked up stamps.",
+        "In my daydreams, I own a vineyard.",
         "My spreadsheet shows a blank column.",
         "Stop running the script.",
     ],
@@ -192,6 +193,10 @@ def test_a_statement_is_not_lost_because_a_question_follows_it(said, kept):
 )
 def test_who_is_who_is_kept_when_said_in_passing(said, question, kept):
     assert facts(said, question=question) == [kept]
+
+
+def test_a_limit_that_opens_the_sentence_stays_with_the_fact():
+    assert facts("On Tuesdays, I work from home.") == ["User works from home on Tuesdays"]
 
 
 def test_a_request_to_remember_covers_the_statements_that_continue_it():

@@ -20,8 +20,7 @@ Terms = frozenset[str]
 
 _SAME_MEANING = """short brief concise terse succinct,long lengthy detailed verbose,answer reply
     response respond,mother mom mum,father dad,child kid,film movie,flat apartment,allergy allergic,
-    name called named,car vehicle,big large,small little,phone mobile,bike bicycle,
-    fly flight"""
+    name called named,car vehicle,big large,small little,phone mobile,bike bicycle,fly flight"""
 _SYNONYMS = {
     term: terms(first)[0]
     for first, *others in map(str.split, _SAME_MEANING.split(","))
@@ -89,9 +88,8 @@ _REPLACED = lazy(
 _SLOTS = {
     "home": r"(?:(?:live|reside|be based|be located) (?:\w+ )?(?:in|at|on|near)|(?:move"
     r"|relocate|emigrate)(?: house| back| from .+?)? to) (.+)",
-    "employer": r"(?:(?:work|be employed)(?: \w+| as [\w ]+?)? (?:at|for|by)|(?:start|get|take"
-    r"|accept"
-    r"|have|land) (?:[\w ]*?(?:job|position|role|work|working) )?(?:at|with|for)(?= \D)|join) (.+)",
+    "employer": r"(?:(?:work|be employed)(?: \w+| as [\w ]+?)? (?:at|for|by)|(?:start|get|take|have"
+    r"|accept|land) (?:[\w ]*?(?:job|position|role|work\w*) )?(?:at|with|for)(?= \D)|join) (.+)",
     "occupation": r"(?:work|(?:start|get|take|have) [\w ]*?job|(?:start|begin) work(?:ing)?"
     r"|be promoted) (?:\w+ )?(?:as|to) (.+?)(?: at .+)?",
     "age": r"(?:be|turn) (\d+|[a-z-]+(?= years old))(?: years old)?(?: now| on .+)?",
@@ -164,10 +162,8 @@ class Claim:
 
     @property
     def is_job(self) -> bool:
-        if self.slot:
-            return self.slot[0] == "occupation" or (
-                self.slot[0] == "employer" and " as a" in self.text
-            )
+        if slot := self.slot and self.slot[0]:
+            return slot == "occupation" or (slot == "employer" and " as a" in self.text)
         is_state = self.verb == "be" and not self.is_event
         return bool(is_state and self.clause and occupations.is_one(self.clause.tail))
 
@@ -312,13 +308,8 @@ def is_standing(claim: Claim, meaning: Meaning) -> bool:
         return True
     if clause and clause.lemma == "want" and "always" in clause.verb_words:
         return True
-    if (
-        not clause
-        or claim.is_event
-        or claim.cancels
-        or claim.verb == "like"
-        or clause.aspect == "future"
-    ):
+    is_passing = claim.is_event or claim.cancels or claim.verb == "like"
+    if not clause or is_passing or clause.aspect == "future":
         return False
     said = {bare(token).removesuffix("'s") for token in clause.subject}
     if clause.subject == ("she",):

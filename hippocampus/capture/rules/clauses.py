@@ -64,12 +64,9 @@ _RELATIVE = lazy(r"\b((?i:my|our)(?: [\w']+){1,3}|(?<=, and )[A-Z]\w+|^[A-Z]\w+)
 _PARTNER = lazy(r"(?i:my|our) \w+(?: [A-Z]\w+)?|[A-Z]\w+")
 _AND = lazy(r",?\s+(?:and|but)\s+|,\s+", re.IGNORECASE)
 _AFTERTHOUGHT = lazy(
-    r"(?:[\s,]+(?:by the way|btw|fyi|lol|haha|actually|though|tho|just so you know|you know"
-    r"|to be honest|tbh|I guess|please|thanks|obviously|unfortunately"
-    r"|(?:just in case|in case|if) (?:that|it) (?:ever )?(?:comes up|matters|helps|is relevant)"
-    r"|in case you (?:were wondering|did not know|forgot)|for (?:the record|what it is worth)"
-    r"|(?:nice|good|lovely|pleased) to meet you|sadly)|[\s.,!…:;])+$",
-    re.IGNORECASE,
+    r"(?i)(?:[\s,]+(?:by the way|btw|fyi|lol|haha|actually|though|tho|(?:just so )?you know|tbh"
+    r"|to be honest|I guess|please|thanks|obviously|unfortunately|sadly|for the record"
+    r"|(?:(?:just )?in case|if) (?:that|it) (?:ever )?(?:comes up|matters|helps))|[\s.,!…:;])+$"
 )
 # Words that lead up to a statement and add nothing to it.
 _LEAD_IN = lazy(
@@ -194,19 +191,15 @@ def without_chatter(text: str) -> str:
 
 def parse(text: str) -> Clause | None:
     """Parse a clause. With no other verb, "'s" is one: "our plot's behind the station"."""
-    before, apostrophe, after = text.rpartition("'s ")
     # Chat leaves the apostrophe out.
     typed = re.match(r"([a-z]+)s (([a-z]+) (?:to|of) .+)", text)
     if typed and lex.is_unlisted(typed[1]) and lex.can_be(typed[3], "ADJ"):
         return _parse(f"{typed[1]} is {typed[2]}")
-    is_verb = apostrophe and _is_predicate(after)
+    before, apostrophe, after = text.rpartition("'s ")
+    word = bare(after.partition(" ")[0])
+    is_noun = (lex.can_be(word, "NOUN") or not lex.is_known(word)) and not word[:1].isdigit()
+    is_verb = apostrophe and (word in lex.PREPOSITIONS or not is_noun)
     return _parse(text) or (_parse(f"{before} is {after}") if is_verb else None)
-
-
-def _is_predicate(text: str) -> bool:
-    word = bare(text.split()[0]) if text.strip() else ""
-    is_open_class = lex.can_be(word, "NOUN") or not lex.is_known(word)
-    return word in lex.PREPOSITIONS or word[:1].isdigit() or not is_open_class
 
 
 def _parse(text: str) -> Clause | None:

@@ -34,11 +34,6 @@ _MANNER = lazy(
     re.IGNORECASE,
 )
 _BOND = lazy(r"I (?:\w+ ){0,2}?(?:trust|rely on|confide in|count on) you\b")
-# What follows these is asserted, unlike what follows "I think" or "I wonder".
-_RECALLING = lazy(
-    r"(?i)^.{0,100}?\b(?:(?:about|of) how much|(?:reali[sz]ed?|found out|remind(?:s|ed)? me)"
-    r"(?: that)?) (?=I |we |my )"
-)
 # What follows these is for somebody else's eyes, and need not be true.
 _DICTATES = lazy(
     r"(?i)\b(?:^|(?<=please )|(?<=just )|(?<=and )|(?<=no ))"
@@ -92,10 +87,8 @@ def facts(text: str, message: Message, *, question: str = "", earlier: str = "")
             found += _in_sentence(said, sentence, message, explicit=False)
             found += _introduced(said, sentence, message, known=found)
     # "My wife Ann is a vet" says all that "My wife is Ann" does.
-    told = "\n".join(fact.content for fact in found)
-    found = [
-        f for f in found if " is " not in f.content or f.content.replace(" is ", " ") not in told
-    ]
+    told = "\n".join(fact.content.replace(" is ", " is. ") for fact in found)
+    found = [fact for fact in found if f"{fact.content.replace(' is ', ' ')} " not in told]
     corrects = bool(_CORRECTS.search(first))
     return [replace(fact, corrects=corrects) for fact in found if REDACTED not in fact.content]
 
@@ -198,7 +191,7 @@ def _order(text: str, quote: str, message: Message, *, explicit: bool) -> Fact |
 def _in_clause(text: str, quote: str, message: Message, *, explicit: bool) -> Fact | None:
     if _BOND.match(text) and len(terms(text)) > 1:
         return replace(_fact(text, "emotion", quote, message), domain="relationship")
-    clause = _statement(_RECALLING.sub("", text), message) if text else None
+    clause = _statement(text, message) if text else None
     _note_referents(text, clause, message)
     if not clause:
         return None
@@ -216,16 +209,14 @@ def _in_clause(text: str, quote: str, message: Message, *, explicit: bool) -> Fa
     if not verdict:
         is_change = claim.resumes or (claim.ceases and "if" not in clause.tail.split())
         return replace(fact, kind="fact", only_retires=True) if is_change else None
-    return (
-        replace(fact, kind="fact", unsure=True)
-        if verdict == "unsure"
-        else replace(fact, kind=verdict)
-    )
+    if verdict == "unsure":
+        return replace(fact, kind="fact", unsure=True)
+    return replace(fact, kind=verdict)
 
 
 def _statement(text: str, message: Message) -> Clause | None:
     """Parse a clause, with its lead-in dropped and its pronouns filled in."""
-    text = _with_referents(reordering.rewrite(_with_subject(text), reordering.IN_CLAUSES), message)
+    text = _with_referents(reordering.rewrite(text, reordering.IN_CLAUSES), message)
     fronted = _FRONTED.match(text)
     if not fronted or re.match(r"(?i)(?:I|we|my|our|the)\b", text) or fronted[1].endswith(" and"):
         return clauses.parse(text)
@@ -235,10 +226,8 @@ def _statement(text: str, message: Message) -> Clause | None:
     said = [bare(token) for token in lead.split()]
     opens_with_date = any(mention.start <= 6 for mention in dates.mentions(lead, message.today))
     is_time = said[0] in _OPENS_A_TIME or opens_with_date
-    has_comma = text[len(lead)] != " "
-    if not has_comma and not rest.startswith(("I ", "we ")) and len(said) > 2:
-        return clauses.parse(text)
-    if not (has_comma or is_time or all(map(lex.is_adverb, said))):
+    has_comma, has_subject = text[len(lead)] != " ", rest.startswith(("I ", "we ")) or len(said) < 3
+    if not has_comma and not (has_subject and (is_time or all(map(lex.is_adverb, said)))):
         return clauses.parse(text)
     clause = _statement(rest, message)
     if clause and is_time:
@@ -246,29 +235,14 @@ def _statement(text: str, message: Message) -> Clause | None:
     return clause
 
 
-def _with_subject(text: str) -> str:
-    """Restore the "I" that chat drops: "just adopted a puppy"."""
-    said = [bare(token) for token in text.split()]
-    first = 1 if said[:1] and said[0] in ("just", "recently", "finally") else 0
-    found = lex.verb(said[first]) if len(said) > first + 2 else None
-    if not found or found[1] != "past" or said[first] in lex.AUXILIARIES:
-        return text
-    opens_object = said[first + 1] in ("a", "an", "my", "our", "to", "married", "engaged")
-    is_placed = said[first + 1] in lex.PREPOSITIONS and worth.names_in(tuple(text.split()[1:]))
-    return f"I {text[0].lower()}{text[1:]}" if opens_object or is_placed else text
-
-
 def _with_referents(text: str, message: Message) -> str:
     word, _, rest = text.partition(" ")
     if word.lower() in ("he", "she") and message.named and re.match(r"is (?:\w+ly )?my ", rest):
         return f"{message.named} {rest}"
-    if word.lower() in ("he", "she") and message.person:
-        return f"{message.person} {rest}"
-    if word.lower() in ("his", "her") and message.person:
-        return f"{message.person}'s {rest}"
-    if word.lower() == "it" and message.person and re.match(r"is (?:called|named|on|due) ", rest):
-        return f"{message.person} {rest}"
-    return text
+    pronoun = re.match(r"(?i)(?:s?he|(his|her)|it(?= is (?:called|named|on|due) )) ", text)
+    if not pronoun or not message.person:
+        return text
+    return f"{message.person}'s {rest}" if pronoun[1] else f"{message.person} {rest}"
 
 
 def _note_referents(text: str, clause: Clause | None, message: Message) -> None:

@@ -53,11 +53,8 @@ def relation(earlier: Claim, later: Claim, meaning: Meaning, *, corrects: bool) 
         return "replaces"
     if earlier.positive != later.positive:
         return "replaces" if _contradicts(earlier, later) else None
-    if (
-        orders.is_one(later)
-        and orders.is_one(earlier)
-        and not (corrects or later.replaces or later.slot)
-    ):
+    are_orders = orders.is_one(earlier) and orders.is_one(later)
+    if are_orders and not (corrects or later.replaces or later.slot):
         return None
     if not later.positive or later.marks_addition or (earlier.is_event and not corrects):
         return None
@@ -128,18 +125,9 @@ def _same_subject(earlier: Claim, later: Claim) -> bool:
     if old - {"new"} == new:
         return True
     fewer, more = sorted((old, new), key=len)
-    return (
-        bool(fewer)
-        and fewer < more
-        and len(more - fewer) == 1
-        and bool(more & _SEVERAL)
-        and not more & _ATTRIBUTES
-        and not _is_possessed(earlier, later)
-    )
-
-
-def _is_possessed(*claims: Claim) -> bool:
-    return any("'s" in token for claim in claims if claim.clause for token in claim.clause.subject)
+    is_one_person = len(more - fewer) == 1 and more & _SEVERAL and not more & _ATTRIBUTES
+    subjects = (" ".join(claim.clause.subject) for claim in (earlier, later) if claim.clause)
+    return bool(fewer and fewer < more and is_one_person) and "'s" not in "".join(subjects)
 
 
 def _contradicts(earlier: Claim, later: Claim) -> bool:
@@ -157,12 +145,8 @@ def _contradicts(earlier: Claim, later: Claim) -> bool:
         return general or (bool(denied) and denied <= statement.everything - statement.replaces)
     stated = denial.everything - denial.subject
     same_trait = {denial.verb, statement.verb} <= {"be", "have"}
-    return (
-        bool(stated)
-        and (has_ended or same_trait)
-        and denial.verb != "like"
-        and stated <= statement.everything
-    )
+    is_over = (has_ended or same_trait) and denial.verb != "like"
+    return bool(stated) and is_over and stated <= statement.everything
 
 
 def _is_new_value(earlier: Claim, later: Claim, *, corrects: bool) -> bool:

@@ -14,11 +14,15 @@ IN_SENTENCES = {
     rf"({_MOVED}.*\b(?:I|we)) (?:am|are) (in {_NAME} now)": r"\1 live \2",
     rf"\b(I|[Ww]e) (?:am|are) (in {_NAME} now\b.*{_MOVED})": r"\1 live \2",
     rf"(?:though |but )?(?i:everyone|everybody|people) calls? me ({_NAME})": r"I go by \1",
+    # What opens "On Fridays, I work from home" limits it, and is no clause of its own.
+    r"(?i)^((?:on \w+(?:days?|ends)|every|during|in (?:the|my|this))\b[^,]*), (?=I )": r"\1 ",
     r"^(?i:both|all)(?: of)? (?=my |our )": "",
 }
 IN_CLAUSES = {
     # Chat drops the "I": "just adopted a puppy", "allergic to nuts".
     r"^(?i:allergic) to ": "I am allergic to ",
+    r"^(?i:just |recently |finally )?(?=[A-Za-z]+ (?:an?|my|our|to|at|married|engaged)\b)"
+    r"(?i:(moved|bought|adopted|started|joined|quit|sold|got))": r"I \1",
     r"^[Bb]een ": "I have been ",
     r"^(?i:let's) (?=(?:use|go with|stick with|switch to|call it|name it) [A-Z])": "We decided to ",
     # "Odile is my manager"
@@ -33,4 +37,4 @@ IN_CLAUSES = {
 def rewrite(text: str, rewrites: dict[str, str]) -> str:
     for pattern, plain in rewrites.items():
         text = re.sub(pattern, plain, text)
-    return text
+    return re.sub(r"^I [A-Z](?=[a-z])", lambda opening: f"I {opening[0][2].lower()}", text)
