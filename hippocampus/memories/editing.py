@@ -1,5 +1,6 @@
-"""The owner's commands on single memories: remember, list, edit, pin and history."""
+"""The owner's commands on single memories: remember, list, edit, pin, archive and history."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import msgspec
@@ -17,7 +18,8 @@ from hippocampus.language.text import clean, one_line, sentences
 from hippocampus.memories.notes import scan
 from hippocampus.privacy import secrets
 from hippocampus.privacy.sensitive import Sensitivity, without_biometrics
-from hippocampus.records.errors import BadInputError, RefusedError
+from hippocampus.records.errors import BadInputError, ChangedError, RefusedError
+from hippocampus.records.lineage import mark
 from hippocampus.records.memory import Domain, Memory, Source
 from hippocampus.records.turn import COMMAND_SESSION
 from hippocampus.search import indexing
@@ -68,12 +70,22 @@ def get(context: Context, memory_id: str) -> Memory:
     return context.store.index(context.today()).get(memory_id)
 
 
-def edit(context: Context, memory_id: str, text: str) -> Memory:
-    """Return the corrected memory. The old wording stays as its history."""
+def version_of(memory: Memory) -> str:
+    """Return a value that changes when a memory is reworded or replaced."""
+    return mark(memory.content, memory.superseded_by or "")
+
+
+def edit(context: Context, memory_id: str, text: str, *, seen: str | None = None) -> Memory:
+    """Return the corrected memory. The old wording stays as its history.
+
+    `seen` is the version that the editor began from. If there is a newer one, nothing is saved.
+    """
     context.require_store()
     text = one_line(_checked_text(text, MAX_FACT_CHARS))
     with changing(context) as transaction:
         old = transaction.index.get(memory_id)
+        if seen not in (None, version_of(old)):
+            raise ChangedError(f"{old.id} has changed meanwhile. Read it, and edit it again.")
         if old.status == "superseded":
             raise BadInputError(f"{old.id} is history. Edit its successor, {old.superseded_by}.")
         if old.content == text:
@@ -111,16 +123,37 @@ def _keeps_its_topic(old: Memory, text: str) -> bool:
 
 def set_pinned(context: Context, memory_id: str, *, pinned: bool) -> Memory:
     """Pin or unpin a memory. Unpinning also lets a standing fact fade out of the core."""
+    return set_all_pinned(context, [memory_id], pinned=pinned)[0]
+
+
+def set_all_pinned(context: Context, memory_ids: Iterable[str], *, pinned: bool) -> list[Memory]:
     context.require_store()
     with changing(context) as transaction:
-        memory = transaction.index.get(memory_id)
-        if pinned and memory.status != "active":
-            raise BadInputError(
-                f"{memory.id} is {memory.status}, and only an active memory can be pinned."
-            )
-        memory.standing = memory.standing and (pinned or memory.pinned)
-        memory.pinned = pinned
-    return memory
+        memories = [transaction.index.get(memory_id) for memory_id in dict.fromkeys(memory_ids)]
+        for memory in memories:
+            if pinned:
+                _require_active(memory, "pinned")
+            memory.standing = memory.standing and (pinned or memory.pinned)
+            memory.pinned = pinned
+    return memories
+
+
+def archive(context: Context, memory_ids: Iterable[str]) -> list[Memory]:
+    """Take memories out of use, but keep them. `expiry.renew` brings them back."""
+    context.require_store()
+    with changing(context) as transaction:
+        memories = [transaction.index.get(memory_id) for memory_id in dict.fromkeys(memory_ids)]
+        for memory in memories:
+            _require_active(memory, "archived")
+            memory.status = "archived"
+    return memories
+
+
+def _require_active(memory: Memory, to_be: str) -> None:
+    if memory.status != "active":
+        raise BadInputError(
+            f"{memory.id} is {memory.status}, and only an active memory can be {to_be}."
+        )
 
 
 def history(context: Context, memory_id: str) -> list[Memory]:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date, datetime, timedelta
+from typing import Literal
 
 import msgspec
 from msgspec import Struct
@@ -17,6 +18,7 @@ from hippocampus.openclaw.transcripts.envelope import bare_text
 from hippocampus.records.errors import BusyError
 from hippocampus.records.turn import day_in
 from hippocampus.search.block.choose import Turn, choose
+from hippocampus.search.block.entries import Entry
 from hippocampus.search.block.filling import Block, Budget
 from hippocampus.search.read_only import if_writable
 from hippocampus.search.results import Advice, Options
@@ -35,6 +37,10 @@ _LESSONS_PER_TURN = 2
 # The turns that a follow-up may lean on, and how much of each.
 _TURNS_BEFORE, _CHARS_OF_EACH = 2, 300
 _UNDECIDED, _UNDECIDED_DAYS = 12, 2
+BLOCKS_KEPT = 20
+
+# What brought a record into a block.
+Reason = Literal["words", "meaning", "cue", "linked", "plan", "conversation", "lesson"]
 
 
 class Message(Struct):
@@ -57,6 +63,14 @@ class Added(Struct):
     id: str
     confidence: float
     content: str = ""
+    reason: Reason = "meaning"
+
+
+class Given(Struct):
+    """The block of one turn."""
+
+    at: datetime
+    added: list[Added]
 
 
 class Injection(Struct):
@@ -67,32 +81,69 @@ class Injection(Struct):
     added_at: datetime | None = None
 
 
+class _Record(Injection):
+    # The blocks before the latest, newest first.
+    earlier: list[Given] = []
+
+    def blocks(self) -> list[Given]:
+        return [Given(self.added_at or self.at, self.added), *self.earlier] if self.added else []
+
+
 def block_for(context: Context, recaller: Recaller, request: Request) -> str:
     recaller.require_store()
-    settings, consent = context.settings(), context.consent()
-    prompt = _own_words(request.prompt)
+    consent = context.consent()
     if consent.excludes("reading", [context.host().agent, *request.place]):
         return ""
     recaller.catch_up(consent)
-    state, text, added = context.store.state(), "", []
-    if prompt.strip() and not prompt.startswith("/") and settings.inject_results:
-        spoken = [m.text for m in request.messages if m.role in ("user", "assistant") and m.text]
-        turn = Turn(
-            prompt,
-            before=[_own_words(said)[-_CHARS_OF_EACH:] for said in spoken[-_TURNS_BEFORE:]],
-            conversation="\n".join([request.conversation, *spoken]),
-            core=core_memories.text(context),
-            undecided=_undecided(state.waiting, context.today()),
-        )
-        budget = Budget(settings.inject_results, settings.inject_chars, turn_block.size_of)
-        block, advice = recaller.read(lambda scope: _choose(scope, turn, budget), Options())
-        text = turn_block.render(block.quotes.values(), advice)
-        # Ids only: the text is looked up when it is asked for, so erasure has nothing to find here.
-        added = [Added(entry.quotes[-1].id, round(entry.confidence, 3)) for entry in block.entries]
-        added += [Added(one.id, 1.0) for one in advice]
+    state = context.store.state()
+    text, added = _block(context, recaller, request, state.waiting)
     record_turn(context, added)
     notices = _confirmations(context) if state.confirmations else []
     return "\n".join(filter(None, [text, turn_block.render_confirmations(notices)]))
+
+
+def dry_run(context: Context, recaller: Recaller, prompt: str) -> tuple[str, list[Added]]:
+    """Return the block that a conversation's first message would get, and record no turn."""
+    recaller.catch_up(recaller.permitted())
+    return _block(context, recaller, Request(prompt), context.store.state().waiting)
+
+
+def _block(
+    context: Context, recaller: Recaller, request: Request, waiting: Iterable[str]
+) -> tuple[str, list[Added]]:
+    settings, prompt = context.settings(), _own_words(request.prompt)
+    if not prompt.strip() or prompt.startswith("/") or not settings.inject_results:
+        return "", []
+    spoken = [m.text for m in request.messages if m.role in ("user", "assistant") and m.text]
+    turn = Turn(
+        prompt,
+        before=[_own_words(said)[-_CHARS_OF_EACH:] for said in spoken[-_TURNS_BEFORE:]],
+        conversation="\n".join([request.conversation, *spoken]),
+        core=core_memories.text(context),
+        undecided=_undecided(waiting, context.today()),
+    )
+    budget = Budget(settings.inject_results, settings.inject_chars, turn_block.size_of)
+    block, advice = recaller.read(lambda scope: _choose(scope, turn, budget), Options())
+    # Ids only: the text is looked up when it is asked for, so erasure has nothing to find here.
+    added = [
+        Added(entry.quotes[-1].id, round(entry.confidence, 3), reason=_reason(entry))
+        for entry in block.entries
+    ]
+    added += [Added(one.id, 1.0, reason="lesson") for one in advice]
+    return turn_block.render(block.quotes.values(), advice), added
+
+
+def _reason(entry: Entry) -> Reason:
+    candidate = entry.candidate
+    if entry.quotes[-1].due:
+        return "plan"
+    if candidate.document.line:
+        return "conversation"
+    if candidate.via:
+        return "linked"
+    if candidate.matches:
+        return "words"
+    return "cue" if candidate.cue_words or candidate.cue > candidate.cosine else "meaning"
 
 
 def handover_for(context: Context, recaller: Recaller, request: Request) -> str:
@@ -133,19 +184,26 @@ def record_turn(context: Context, added: list[Added]) -> None:
     A turn without a block leaves the last one in place. It still marks the owner as active, which
     postpones a succession plan.
     """
-    record = Injection(context.now(), added, context.now())
-    if not added:
-        earlier = _last_record(context)
-        record.added, record.added_at = earlier.added, earlier.added_at or earlier.at
+    record, now = _last_record(context), context.now()
+    if added:
+        record = _Record(now, added, now, record.blocks()[: BLOCKS_KEPT - 1])
+    else:
+        record.at, record.added_at = now, record.added_at or record.at
     with if_writable(context, "this turn was not noted"):
         files.save(context.layout.last_injection, msgspec.json.encode(record))
 
 
-def _last_record(context: Context) -> Injection:
+def recent(context: Context) -> list[Given]:
+    """Return the latest blocks, newest first, as ids and reasons without their text."""
+    context.require_store()
+    return _last_record(context).blocks()
+
+
+def _last_record(context: Context) -> _Record:
     try:
-        return msgspec.json.decode(context.layout.last_injection.read_bytes(), type=Injection)
-    except (OSError, msgspec.DecodeError):  # It is only a cache, and is about to be replaced.
-        return Injection(context.now(), [])
+        return msgspec.json.decode(context.layout.last_injection.read_bytes(), type=_Record)
+    except (OSError, msgspec.DecodeError):  # It is only a cache, and the next turn replaces it.
+        return _Record(context.now(), [])
 
 
 def _confirmations(context: Context) -> list[str]:

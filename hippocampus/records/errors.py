@@ -13,6 +13,10 @@ class BadInputError(HippocampusError):
     exit_code = 2
 
 
+class ChangedError(BadInputError):
+    """What was to be changed is no longer as the caller saw it."""
+
+
 class RefusedError(HippocampusError):
     """A guard refused an explicit request."""
 

@@ -42,10 +42,19 @@ class Dossier(Struct):
     suggestions: list[str] = []
 
 
-def assemble(search: Search, asked: str, is_ordinary: Callable[[str], bool]) -> Dossier:
-    """Build the dossier for a name. `is_ordinary` says whether a word is in the dictionary."""
+def assemble(
+    search: Search,
+    asked: str,
+    is_ordinary: Callable[[str], bool],
+    among: Iterable[Document] | None = None,
+) -> Dossier:
+    """Build the dossier for a name, from all the memories and notes or those in `among`.
+
+    `is_ordinary` says whether a word is in the dictionary.
+    """
     cache = search.scope.cache
-    records = [d for d in cache.memories_and_notes().values() if search.scope.is_visible(d)]
+    among = cache.memories_and_notes().values() if among is None else among
+    records = [d for d in among if search.scope.is_visible(d)]
     name = _resolve_role(search, asked)
     key = key_of(name)
     turn_rows = cache.holding(terms(" ".join(key)), limit=_TURNS_READ)
@@ -96,7 +105,7 @@ def _records_about(records: list[Document], key: Key) -> list[Document]:
     if not found or len(key) < 2:
         return found
     by_first_name = [d for d in records if entities.mentions(d.content, key[:1])]
-    names = {key_of(name) for document in by_first_name for name in _names(document)}
+    names = {key_of(name) for document in by_first_name for name in names_in(document)}
     if {name for name in names if name[:1] == key[:1]} != {key, key[:1]}:
         return found
     return list({d.id: d for d in (*found, *by_first_name)}.values())
@@ -144,7 +153,7 @@ def _by_role(
     return described
 
 
-def _names(
+def names_in(
     document: Document, is_ordinary: Callable[[str], bool] = lambda word: False
 ) -> list[str]:
     names = entities.names_in(" \n".join(document.statements()), is_ordinary=is_ordinary)
@@ -155,7 +164,7 @@ def _names(
 
 def _spelling(found: list[Document], key: Key) -> str | None:
     """Return the name as the records write it."""
-    written = (name for document in found for name in _names(document))
+    written = (name for document in found for name in names_in(document))
     return next((name for name in written if key_of(name) == key), None)
 
 
@@ -171,7 +180,7 @@ def _linked(
     shared: dict[Key, dict[str, str]] = defaultdict(dict)
     for document in found:
         if links.may_link(document) and document.id not in cited:
-            for name in _names(document, is_only_a_word):
+            for name in names_in(document, is_only_a_word):
                 if not entities.may_be_same(key_of(name), key):
                     shared[key_of(name)][document.id] = name
     most = sorted(shared.values(), key=len, reverse=True)[:_LINKED_SHOWN]
@@ -181,7 +190,7 @@ def _linked(
 def _similar_names(key: Key, records: list[Document]) -> list[str]:
     """Suggest names spelled alike. Pass only visible records, or a hidden name could leak."""
     wanted = " ".join(key)
-    written = {name for document in records for name in _names(document)}
+    written = {name for document in records for name in names_in(document)}
     written |= {document.speaker for document in records if document.speaker}
 
     def likeness(name: str) -> float:

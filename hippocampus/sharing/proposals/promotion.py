@@ -28,10 +28,15 @@ _OWNERS_NAME = re.compile(r"User(?:'s (?:first |full )?name is| is called| goes 
 
 class Promoter:
     def __init__(
-        self, context: Context, transaction: Transaction, keyring: Keyring | None = None
+        self,
+        context: Context,
+        transaction: Transaction,
+        keyring: Keyring | None = None,
+        *,
+        among: list[Memory] | None = None,
     ) -> None:
         self._transaction = transaction
-        self._memories = transaction.index.memories
+        self._memories = transaction.index.memories if among is None else among
         self._policy = context.policy()
         self._meaning = Meaning(context.embedder())
         self._keys = (keyring or Keyring(context.layout)).counted_as()
