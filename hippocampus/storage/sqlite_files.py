@@ -1,0 +1,121 @@
+"""Reads a SQLite database's file safely while it is open, and clears deleted text from it."""
+
+import os
+import sqlite3
+import struct
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from hippocampus.storage import platforms
+
+# The size of a b-tree page's header, by its first byte.
+_HEADER_BYTES = {2: 12, 5: 12, 10: 8, 13: 8}
+# Every other page starts with a page number, whose first byte is 0 or 1 below this.
+_MAX_PAGES = 2**25
+_CELLS_AND_CONTENT = struct.Struct(">3xHH")
+_PAGES_AT_ONCE, _ATTEMPTS = 256, 5
+
+
+class _Handles:
+    """The idle handles on one file, which are closed when nothing refers to this any more."""
+
+    def __init__(self) -> None:
+        self.idle: list[IO[bytes]] = []
+        weakref.finalize(self, _close_all, self.idle)
+
+
+_HANDLES: weakref.WeakValueDictionary[tuple[int, int], _Handles] = weakref.WeakValueDictionary()
+
+
+class _Connection(sqlite3.Connection):
+    handles: _Handles | None = None
+
+    def close(self) -> None:
+        super().close()
+        self.handles = None
+
+
+def connect(path: Path, *, query: str = "", **options: Any) -> sqlite3.Connection:
+    """Open a database whose file `opened` may read meanwhile. `query` is as in "mode=ro"."""
+    uri = f"{path.absolute().as_uri()}?{query}"
+    db: _Connection = sqlite3.connect(uri, uri=True, factory=_Connection, **options)
+    db.handles = _handles_of(path)
+    return db
+
+
+@contextmanager
+def opened(path: Path, mode: str = "rb") -> Iterator[IO[bytes]]:
+    """Open a file that may be a database in use.
+
+    Closing any handle drops all the POSIX locks that this process has on a file, so the handle
+    stays open until the last connection from `connect` is closed.
+    """
+    handles = _handles_of(path)
+    file = next((one for one in handles.idle if one.mode == mode), None)
+    if file:
+        handles.idle.remove(file)
+    file = file or open(path, mode, buffering=0)  # noqa: SIM115
+    try:
+        file.seek(0)
+        yield file
+    finally:
+        handles.idle.append(file)
+
+
+def scrub(db: sqlite3.Connection, path: Path) -> bool:
+    """Leave no deleted row in a database's file or log. False if other processes kept it busy.
+
+    The database uses WAL, and every writer has set `secure_delete`. That zeroes a deleted row, but
+    not the copy that rebalancing may have left in the unused middle of a page. VACUUM would, by
+    rewriting every page; this writes to those few.
+    """
+    (pages,), (size,), (has_pointer_maps,) = (
+        db.execute(f"pragma {name}").fetchone()
+        for name in ("page_count", "page_size", "auto_vacuum")
+    )
+    if has_pointer_maps or pages >= _MAX_PAGES:
+        raise ValueError(f"The pages of {path} cannot be told apart by their first byte.")
+    for _ in range(_ATTEMPTS):
+        if db.execute("pragma wal_checkpoint(truncate)").fetchone()[0]:
+            return False
+        db.execute("begin immediate")
+        with db:
+            # With the write lock held and the log empty, nothing else can write to the file.
+            if os.path.getsize(f"{path.resolve()}-wal"):
+                continue
+            with opened(path, "rb+") as file:
+                _zero_gaps(file, size)
+            # A commit makes the other connections drop the pages that they have cached.
+            (version,) = db.execute("pragma user_version").fetchone()
+            db.execute(f"pragma user_version = {version}")
+        db.execute("pragma shrink_memory")
+        return True
+    return False
+
+
+def _zero_gaps(file: IO[bytes], size: int) -> None:
+    """Zero the bytes between each page's cell pointers and its cells: SQLite never reads them."""
+    offset, zeros = size, bytes(size)  # The first page holds only the schema.
+    while file.seek(offset) and (pages := file.read(size * _PAGES_AT_ONCE)):
+        for page in range(0, len(pages), size):
+            if header := _HEADER_BYTES.get(pages[page]):
+                cells, content = _CELLS_AND_CONTENT.unpack_from(pages, page)
+                start, end = page + header + 2 * cells, page + min(content or size, size)
+                if not zeros.startswith(pages[start:end]):
+                    file.seek(offset + start)
+                    file.write(zeros[: end - start])
+        offset += len(pages)
+    platforms.sync(file.fileno())
+
+
+def _handles_of(path: Path) -> _Handles:
+    stat = path.stat()
+    return _HANDLES.setdefault((stat.st_dev, stat.st_ino), _Handles())
+
+
+def _close_all(handles: list[IO[bytes]]) -> None:
+    for handle in handles:
+        handle.close()
