@@ -13,8 +13,9 @@ from hippocampus.memories import editing, expiry, forget
 from hippocampus.memories.notes import commands
 from hippocampus.privacy import retention
 from hippocampus.records import changes
+from hippocampus.records.index import Index
 from hippocampus.records.lineage import mark
-from hippocampus.records.memory import Index, Memory
+from hippocampus.records.memory import Memory
 from hippocampus.sharing.proposals import answers as proposals
 from hippocampus.sharing.proposals.promotion import Promoter
 from hippocampus.storage.store import Transaction

@@ -17,7 +17,8 @@ from hippocampus.language.text import is_question
 from hippocampus.language.timestamps import day_of, start_of
 from hippocampus.privacy import secrets, sensitive
 from hippocampus.privacy.consent import Consent
-from hippocampus.records.memory import Index, Memory, Source
+from hippocampus.records.index import Index
+from hippocampus.records.memory import Memory, Source
 from hippocampus.records.scores import SCORES
 from hippocampus.storage import own_notes, tombstones
 from hippocampus.storage.index_repair import as_date

@@ -17,8 +17,9 @@ from hippocampus.capture.rules.claims import claim_of, search_text
 from hippocampus.capture.rules.meaning import Meaning
 from hippocampus.capture.rules.relations import relation
 from hippocampus.language.text import words
+from hippocampus.records.index import Index
 from hippocampus.records.lineage import Lineage, edit_of, edited_id
-from hippocampus.records.memory import Index, Memory
+from hippocampus.records.memory import Memory
 
 _COMPARED = 16
 

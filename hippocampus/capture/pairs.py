@@ -6,7 +6,8 @@ from hippocampus.capture.neighbours import Neighbours
 from hippocampus.capture.rules.claims import Claim, claim_of, search_text
 from hippocampus.capture.rules.meaning import Meaning
 from hippocampus.capture.rules.relations import relation
-from hippocampus.records.memory import Index, Memory
+from hippocampus.records.index import Index
+from hippocampus.records.memory import Memory
 
 _COMPARED = 8
 _NEAR_DUPLICATE = 0.92

@@ -17,7 +17,8 @@ from hippocampus.language.text import shorten, words
 from hippocampus.language.timestamps import day_of, start_of
 from hippocampus.privacy.sensitive import Sensitivity
 from hippocampus.records import variety
-from hippocampus.records.memory import Index, Memory, Source, second_hand
+from hippocampus.records.index import Index
+from hippocampus.records.memory import Memory, Source, second_hand
 from hippocampus.records.policy import Policy
 from hippocampus.records.scores import CATEGORIES, SCORES, reinforced
 from hippocampus.records.turn import Turn

@@ -1,7 +1,5 @@
-"""A memory, its sources, and the index that holds them."""
+"""A memory and its sources."""
 
-import re
-from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import Any, Literal
 
@@ -9,7 +7,6 @@ import msgspec
 from msgspec import Struct
 
 from hippocampus.language.timestamps import start_of
-from hippocampus.records.errors import BadInputError
 from hippocampus.records.lessons import Lesson
 from hippocampus.records.scores import CORE, decayed
 from hippocampus.records.turn import COMMAND_SESSION, Turn
@@ -17,7 +14,6 @@ from hippocampus.records.turn import COMMAND_SESSION, Turn
 Domain = Literal["user", "self", "relationship", "world"]
 Status = Literal["active", "superseded", "archived", "proposed"]
 DOMAINS: tuple[Domain, ...] = ("user", "self", "relationship", "world")
-_NUMBERED_ID = re.compile(r"mem_(\d{1,15})")
 
 
 class Source(Struct, frozen=True, omit_defaults=True):
@@ -210,33 +206,3 @@ class Memory(Struct, kw_only=True, rename="camel", omit_defaults=True):
         for name, value in unknown.items():
             record.setdefault(name, value)
         return record
-
-
-@dataclass
-class Index:
-    memories: list[Memory] = field(default_factory=list)
-    next_id: int = 1
-    # Every top-level field but the memories, unknown ones included.
-    header: dict[str, Any] = field(default_factory=dict)
-    # What was mended while reading; the first write saves a backup and reports these.
-    repairs: list[str] = field(default_factory=list)
-
-    def new_id(self) -> str:
-        self.next_id += 1
-        return f"mem_{self.next_id - 1:03d}"
-
-    def reserve(self, memory_id: str) -> None:
-        if numbered := _NUMBERED_ID.fullmatch(memory_id):
-            self.next_id = max(self.next_id, int(numbered[1]) + 1)
-
-    def get(self, memory_id: str) -> Memory:
-        wanted = memory_id.strip()
-        for memory in self.memories:
-            if memory.id == wanted:
-                return memory
-        raise BadInputError(
-            f"No memory has the id {wanted[:40]!r}. `hippocampus list --all` shows the ids."
-        )
-
-    def active(self) -> list[Memory]:
-        return [memory for memory in self.memories if memory.status == "active"]

@@ -13,8 +13,9 @@ from msgspec.structs import replace
 from hippocampus.language import quotes
 from hippocampus.records import evidence
 from hippocampus.records.episode import Line
+from hippocampus.records.index import Index
 from hippocampus.records.lineage import Lineage, edited_id, mark
-from hippocampus.records.memory import Index, Memory, Source
+from hippocampus.records.memory import Memory, Source
 from hippocampus.records.turn import key_in, revision_of
 from hippocampus.storage import keys
 from hippocampus.storage.layout import Layout

@@ -9,7 +9,8 @@ from typing import Any
 import msgspec
 
 from hippocampus.records.errors import BadInputError
-from hippocampus.records.memory import Index, Memory
+from hippocampus.records.index import Index
+from hippocampus.records.memory import Memory
 from hippocampus.storage import bounded, index_repair
 from hippocampus.storage.parsing import MAX_DEPTH, depth_of, dump_json, parse_json
 

@@ -10,8 +10,9 @@ import msgspec
 
 from hippocampus.language.text import clean, fold, keyword
 from hippocampus.language.timestamps import day_of, parse_moment
+from hippocampus.records.index import Index
 from hippocampus.records.lessons import Lesson
-from hippocampus.records.memory import DOMAINS, Index, Memory, Source
+from hippocampus.records.memory import DOMAINS, Memory, Source
 from hippocampus.records.scores import CATEGORIES, DAILY_DECAY, SCORES
 from hippocampus.storage.lenient_json import fields_of, fitted, spelling
 

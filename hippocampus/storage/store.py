@@ -2,18 +2,21 @@
 
 import threading
 import zlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from datetime import UTC, date, datetime
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 import msgspec
 
+from hippocampus.records.episode import Episode
 from hippocampus.records.errors import BadInputError, BusyError, HippocampusError
-from hippocampus.records.memory import Index
+from hippocampus.records.filters import EpisodeFilter, TurnFilter
+from hippocampus.records.index import Index
 from hippocampus.records.settings import Settings
-from hippocampus.records.turn import Turn
+from hippocampus.records.turn import Turn, day_in
 from hippocampus.storage import (
     commit,
     config,
@@ -27,16 +30,55 @@ from hippocampus.storage import (
 from hippocampus.storage.freshness import stamp
 from hippocampus.storage.layout import Layout
 from hippocampus.storage.parsing import parse_record
+from hippocampus.storage.protocol import Kind
 from hippocampus.storage.state import State
 
 LOCK_SECONDS = 300
 DAMAGED = "damaged."
 
 
+class Journal:
+    """Reads turns and episodes."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+
+    def days(self) -> list[str]:
+        return journal.days(self._layout)
+
+    def on(self, day: str) -> list[Turn]:
+        return journal.read_day(self._layout, day)
+
+    def at(self, refs: Collection[str]) -> list[Turn]:
+        days = sorted(set(map(day_in, refs)))
+        return [turn for day in days for turn in self.on(day) if turn.ref in refs]
+
+    def turns(self, where: TurnFilter) -> Iterator[Turn]:
+        every = (turn for day in self.days() for turn in self.on(day))
+        return islice(filter(where.matches, every), where.limit)
+
+    def episodes(self, where: EpisodeFilter) -> list[Episode]:
+        from hippocampus.storage import episodes
+
+        days = episodes.days(self._layout)
+        return [e for day in days for e in episodes.read_day(self._layout, day) if where.matches(e)]
+
+
 class Store:
     def __init__(self, workspace: Path) -> None:
         self.layout = Layout(workspace)
+        self.journal = Journal(self.layout)
         self._holder = threading.local()
+
+    def revision(self) -> str:
+        """Return a value that changes with every commit of a memory, a turn or an episode."""
+        layout = self.layout
+        days = [*layout.journal_files(), *sorted(layout.episodes.glob("*"))]
+        return f"{zlib.crc32(' '.join(map(stamp, [layout.index, *days])).encode()):08x}"
+
+    def changed(self, kind: Kind, since: str) -> list[str] | None:
+        """List the keys that changed after a revision, or None if the caller must compare all."""
+        return [] if since == self.revision() else None
 
     def settings(self) -> Settings:
         return config.read(self.layout.config)

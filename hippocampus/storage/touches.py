@@ -9,7 +9,7 @@ from datetime import date
 from pathlib import Path
 from urllib.parse import quote, unquote
 
-from hippocampus.records.memory import Index
+from hippocampus.records.index import Index
 from hippocampus.storage import files
 from hippocampus.storage.layout import Layout
 

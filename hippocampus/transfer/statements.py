@@ -21,7 +21,8 @@ from hippocampus.language.timestamps import day_of
 from hippocampus.privacy.admission import Gate, LeftOut
 from hippocampus.privacy.secrets import REDACTED, redact
 from hippocampus.privacy.sensitive import Sensitivity
-from hippocampus.records.memory import Index, Memory, Source, second_hand
+from hippocampus.records.index import Index
+from hippocampus.records.memory import Memory, Source, second_hand
 from hippocampus.records.scores import CATEGORIES, SCORES
 from hippocampus.records.turn import Turn, key_in, turn_key
 from hippocampus.storage import erasure_log, tombstones

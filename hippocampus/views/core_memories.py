@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from hippocampus.privacy import retention, sensitive, visibility
 from hippocampus.records import changes, variety
 from hippocampus.records.errors import BusyError
-from hippocampus.records.memory import Index, Memory
+from hippocampus.records.index import Index
+from hippocampus.records.memory import Memory
 from hippocampus.records.scores import CORE
 from hippocampus.search.read_only import if_writable
 from hippocampus.storage import files, freshness, locked_store, notes

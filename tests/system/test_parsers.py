@@ -27,7 +27,7 @@ from hippocampus.openclaw.transcripts import envelope, events, jsonl
 from hippocampus.privacy import client_grants, consent, secrets, signed_events
 from hippocampus.records import proposals
 from hippocampus.records.errors import HippocampusError
-from hippocampus.records.memory import Index
+from hippocampus.records.index import Index
 from hippocampus.search import query
 from hippocampus.storage import (
     audit,

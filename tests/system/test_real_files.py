@@ -14,7 +14,8 @@ from hippocampus.capture.extractors import reply
 from hippocampus.openclaw.config import HostConfig
 from hippocampus.privacy import consent, signatures, signed_events
 from hippocampus.records.errors import BadInputError
-from hippocampus.records.memory import Index, Memory, Source
+from hippocampus.records.index import Index
+from hippocampus.records.memory import Memory, Source
 from hippocampus.records.turn import Turn
 from hippocampus.storage import config, export_file, index_file, notes, own_notes, senders
 from hippocampus.storage.layout import Layout

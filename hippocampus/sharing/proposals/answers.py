@@ -11,7 +11,8 @@ from hippocampus.capture.rules.meaning import Meaning
 from hippocampus.erasure import erase
 from hippocampus.privacy import signatures
 from hippocampus.records.errors import BadInputError
-from hippocampus.records.memory import Index, Memory
+from hippocampus.records.index import Index
+from hippocampus.records.memory import Memory
 from hippocampus.records.proposals import (
     Offer,
     ProposalRefusedError,
