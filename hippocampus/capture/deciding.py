@@ -58,10 +58,12 @@ def store(
     made: set[str] = set()
     for decision in sorted(decisions, key=lambda d: (d.turn.said, d.turn.timestamp)):
         target, action = ids.get(decision.target or ""), decision.action
-        if not target and action in ("reinforce", "end"):
-            continue
+        if decision.target and not target:
+            if action in ("reinforce", "end"):
+                continue
+            action = "create"
         compared = made | decision.compared if decision.name else decision.compared
-        due = replace(decision, action=action if target else "create", target=target)
+        due = replace(decision, action=action, target=target)
         if (memory := reconciler.apply(replace(due, compared=compared))) and decision.name:
             ids[decision.name] = memory.id
             made.add(memory.id)

@@ -23,7 +23,7 @@ MEMORIES, CONTROLS, VAULT = {}, {}, {}
 READ_ONLY = {
     **dict.fromkeys(["audit verify", "consent show", "list", "load-core", "policy show"], ()),
     **dict.fromkeys(["proposals list", "reflect", "senders list", "sources list", "stats"], ()),
-    **dict.fromkeys(["status", "vault status"], ()),
+    **dict.fromkeys(["agenda", "diary", "status", "vault status"], ()),
     **dict.fromkeys(["history", "show", "why"], ("mem_001",)),
     "about": ("quince",),
 }
@@ -171,6 +171,13 @@ MEMORIES["preprocess"] = lambda ws: _with_new_turns(ws, "preprocess")
 def _(ws):
     ws.run("import", ws.write_chat("I live in Cork."))
     return Case(["summarize-pending"])
+
+
+@case(MEMORIES, "reread")
+def _(ws):
+    ws.run("config", "decider", "agent")
+    ws.run("consent", "grant", "model")
+    return Case(["reread"])
 
 
 @case(MEMORIES, "decay, with retention due")

@@ -21,7 +21,8 @@ def tool(*args):
 
 
 def test_every_behaviour_case_passes(bare, shared):
-    passed, _, total, *_ = tool(shared / "tools/cases.py", *shared.glob("cases/*.toml")).split()
+    cases = [*shared.glob("cases/*.toml"), *shared.glob("reports/*.toml")]
+    passed, _, total, *_ = tool(shared / "tools/cases.py", *cases).split()
     assert passed == total
 
 
