@@ -12,6 +12,10 @@ def interpreter() -> str:
     pointer = SKILL / ".interpreter"
     recorded = [Path(os.fsdecode(pointer.read_bytes().strip()))] if pointer.exists() else []
     own = [SKILL / ".venv/bin/python", SKILL / ".venv/Scripts/python.exe"]
+    # Where install.py puts it.
+    usual = os.environ["LOCALAPPDATA"] if os.name == "nt" else Path.home() / ".local/share"
+    installed = Path(os.environ.get("XDG_DATA_HOME") or usual, "hippocampus", "venv")
+    own += [installed / "bin/python", installed / "Scripts/python.exe"]
     return next((str(path) for path in recorded + own if path.exists()), sys.executable)
 
 

@@ -6,10 +6,11 @@ from typing import Any
 
 import msgspec
 
+from hippocampus import environment
 from hippocampus.admin import agent_isolation, consent_prompt, host_setup, reinstall
 from hippocampus.capture import deciders
 from hippocampus.memories import encode
-from hippocampus.models import model_files
+from hippocampus.models import model_files, runtime
 from hippocampus.openclaw import skill
 from hippocampus.openclaw.command import OpenClaw, Step
 from hippocampus.openclaw.config import HostConfig
@@ -48,6 +49,8 @@ class Installed:
     standalone: bool
     capturing: bool = False
     steps: Applied = field(default_factory=Applied)
+    # The active memories, with those that were there before.
+    memories: int = 0
     remembered: list[str] = field(default_factory=list)
     encoded: encode.Encoded | None = None
 
@@ -64,12 +67,10 @@ def install(context: Context, options: InstallOptions) -> Installed:
         agent_isolation.check_before_install(context.layout, console, host_config)
     changes = _settings(context, options, host, host_config)
     settings = config.validate(msgspec.structs.asdict(context.settings()) | changes, "install")
-    decider = deciders.choose(settings, found)
-    provider = decider.recipient.provider
+    recipient = _recipient(console, settings, found, dry_run=options.dry_run)
+    provider = recipient.provider
     wanted = _wanted_consent(context.editable_consent(), options)
-    console.notify(
-        consent_prompt.terms(context.layout, host_config, str(decider.recipient), wanted)
-    )
+    console.notify(consent_prompt.terms(context.layout, host_config, str(recipient), wanted))
     if host_config and (owners := host_config.owners(settings.owners)):
         console.notify(f"Owner: {', '.join(owners)}. --owner CHANNEL:ID names another.")
     is_presumed = options.yes or options.dry_run
@@ -96,6 +97,7 @@ def install(context: Context, options: InstallOptions) -> Installed:
         _set_up_host(context, host, host_config, settings, options, report.steps)
     if report.capturing and not options.dry_run:
         _first_encode(context, options, report)
+        report.memories = len(context.store.index(context.today()).active())
     return report
 
 
@@ -134,6 +136,18 @@ def _settings(
         if not host_config.owners() and host_config.get("channels"):
             changes["owners"] = _ask_for_owner(context.console, options)
     return changes
+
+
+def _recipient(
+    console: Console, settings: Settings, host_config: HostConfig, *, dry_run: bool
+) -> deciders.Recipient:
+    """Return who would get the text. For a model of the owner's choice, only litellm can say."""
+    if settings.uses_litellm and settings.model and not environment.has_litellm():
+        if dry_run:
+            console.notify(f"{settings.model} needs litellm, which is not installed yet.")
+            return deciders.Recipient(settings.model)
+        environment.add_litellm(console.notify)
+    return deciders.choose(settings, host_config).recipient
 
 
 def _ask_for_owner(console: Console, options: InstallOptions) -> list[str]:
@@ -195,6 +209,9 @@ def _with_our_ignores(layout: Layout) -> bytes:
 
 
 def _fetch_models(console: Console, settings: Settings) -> None:
+    if not runtime.is_installed():
+        console.notify(f"{runtime.MISSING} `--deep` changes nothing, and `forget` goes by words.")
+        return
     root = model_files.models_dir(settings.models_dir)
     for name, without in (
         (settings.embedding_model, "search matches words only"),

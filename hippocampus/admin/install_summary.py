@@ -16,12 +16,13 @@ def summary(report: Installed, *, dry_run: bool, command: str) -> str:
         return "\n".join(f"Would {step}" for step in report.steps.done) or "Nothing would change."
     if not report.capturing:
         return f"The store in {report.workspace} captures nothing."
+    held = count(report.memories, "memory", "memories")
     if not report.encoded:
-        return f"Already installed in {report.workspace}; nothing changed."
+        return f"Already installed in {report.workspace}, with {held}; nothing changed."
     encoded = report.encoded
     lines = [
         f"Installed in {report.workspace}.",
-        f"Remembered {count(encoded.new, 'fact')} so far{':' if report.remembered else '.'}",
+        f"It holds {held}.{' Among the new ones:' if report.remembered else ''}",
     ]
     lines += [f"  - {content}" for content in report.remembered]
     unread = encoded.waiting + encoded.set_aside
@@ -33,7 +34,7 @@ def summary(report: Installed, *, dry_run: bool, command: str) -> str:
         else "None of your history is left unread."
     )
     lines.append(f"See it all at {Layout(Path(report.workspace)).dashboard}")
-    if report.standalone and not encoded.total:
+    if report.standalone and not report.memories:
         lines += [
             "Try it on the sample chat:",
             f"  {command} import {shell.quote(str(SAMPLE_CHAT))}",

@@ -10,6 +10,7 @@ from typing import Any
 
 import msgspec
 
+from hippocampus import environment
 from hippocampus.language.text import clean, count
 from hippocampus.memories import consent_changes
 from hippocampus.privacy import secrets
@@ -129,6 +130,10 @@ def configure(context: Context, changes: dict[str, Any]) -> dict[str, Any]:
     if changes:
         with changing(context) as transaction:
             transaction.write(context.layout.config, config.updated(context.layout.config, changes))
+        if changes.keys() & {"model", "decider"} and context.settings().uses_litellm:
+            environment.add_litellm(context.console.notify)
+            if not environment.has_litellm():
+                context.console.notify(environment.litellm_missing())
     return msgspec.structs.asdict(context.settings())
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from hippocampus import environment
 from hippocampus.capture import deciding, model_run, reading
 from hippocampus.capture.deciding import Outcome
 from hippocampus.capture.decision import Signal
@@ -82,11 +83,13 @@ RULES: Decider = RuleDecider()
 
 
 def choose(settings: Settings, config: HostConfig) -> Decider:
-    if settings.decider == "litellm" or (settings.decider == "auto" and settings.model):
+    if settings.uses_litellm:
         if not settings.model:
             raise BadInputError(
                 "The litellm decider needs a model: `hippocampus config model NAME`."
             )
+        if not environment.has_litellm():
+            raise BadInputError(environment.litellm_missing())
         found = destination.find(settings)
         sender = chat.LiteLLM(settings, found.address, reply_schema())
         return ModelDecider("litellm", Recipient(found.provider, found.redirected_by), sender)

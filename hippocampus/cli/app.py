@@ -67,6 +67,7 @@ GROUPS: dict[str, dict[str, str]] = {
     },
     "Set up": {
         "install": "setup.install",
+        "update": "setup.update",
         "uninstall": "setup.uninstall",
         "config": "setup.config",
         "doctor": "health.doctor",

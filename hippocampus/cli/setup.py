@@ -10,6 +10,7 @@ from typer import Argument, Option
 
 from hippocampus.admin import install as installing
 from hippocampus.admin import install_summary, upkeep
+from hippocampus.admin import update as updating
 from hippocampus.cli.options import DryRun, Json
 from hippocampus.cli.terminal import context, report
 from hippocampus.language.text import count
@@ -101,6 +102,11 @@ def install(
     _raise_failures(installed.steps)
 
 
+def update() -> None:
+    """Fetch and install the latest version, and set each agent's store up again."""
+    updating.update(context())
+
+
 def uninstall(agent: Agent = None, dry_run: DryRun = False, as_json: Json = False) -> None:
     """Remove the jobs, plugin and skill from the host. The memories stay."""
     current = context(agent=agent)
@@ -143,7 +149,8 @@ def repair(
 
 def _own_command() -> str:
     beside_python = shutil.which("hippocampus", path=Path(sys.executable).parent)
-    if beside_python and beside_python != shutil.which("hippocampus"):
+    on_path = shutil.which("hippocampus")
+    if beside_python and not (on_path and Path(on_path).samefile(beside_python)):
         return shell.join([beside_python])
     return "hippocampus"
 

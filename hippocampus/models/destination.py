@@ -12,6 +12,7 @@ import msgspec
 
 from hippocampus.models.rehearsal import Rehearsed
 from hippocampus.models.transport import Address
+from hippocampus.records import shell
 from hippocampus.records.errors import HippocampusError
 from hippocampus.records.settings import Settings
 
@@ -83,6 +84,7 @@ def _rehearsed(model: str, variables: frozenset[tuple[str, str]]) -> Rehearsed:
             capture_output=True,
             timeout=_REHEARSAL_SECONDS,
             check=True,
+            creationflags=shell.NO_WINDOW,
         )
         return msgspec.json.decode(done.stdout, type=Rehearsed)
     except (OSError, ValueError, subprocess.SubprocessError) as error:

@@ -15,6 +15,15 @@ WEIGHTS, TOKENIZER = "model.onnx", "tokenizer.json"
 # With its graph optimised once, when it is fetched, rather than at every start.
 PREPARED = "prepared.onnx"
 _ONNX_NAMES = ("onnx/model_quantized.onnx", "onnx/model.onnx", WEIGHTS)
+# The commits of the default models, so that a publisher's change cannot reach an owner untested.
+REVISIONS = {
+    "Xenova/all-MiniLM-L6-v2": "751bff37182d3f1213fa05d7196b954e230abad9",
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": (
+        "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
+    ),
+    "cross-encoder/ms-marco-MiniLM-L6-v2": "233902d25c440f23af6f7d6e94d2946bac0bee0a",
+    "cross-encoder/nli-MiniLM2-L6-H768": "b95119ce93d3e065de6214e38cd4a97b0f2f2c6d",
+}
 _SMALL_TENSOR_BYTES = 4096
 
 
@@ -35,6 +44,8 @@ def models_dir(remembered: str = "") -> Path:
 
 def locate(name: str, root: Path) -> tuple[Path, Path] | None:
     """Return the weights and tokenizer of a fetched model, or of the folder that `name` gives."""
+    if not runtime.is_installed():
+        return None
     for folder in (_folder(name, root), Path(name).expanduser()) if name else ():
         for weights in (PREPARED, *_ONNX_NAMES):
             if (folder / weights).is_file() and (folder / TOKENIZER).is_file():
@@ -43,6 +54,8 @@ def locate(name: str, root: Path) -> tuple[Path, Path] | None:
 
 
 def fetch(name: str, root: Path) -> None:
+    if not runtime.is_installed():
+        raise FetchError(runtime.MISSING)
     if name and not locate(name, root):
         _download(name, root)
     weights = _folder(name, root) / PREPARED
@@ -111,7 +124,7 @@ def _stage(name: str, staged: Path) -> None:
     def get(filename: str) -> Path:
         if Path(name).expanduser().is_dir():
             return Path(name).expanduser() / filename
-        return Path(hf_hub_download(name, filename))
+        return Path(hf_hub_download(name, filename, revision=REVISIONS.get(name)))
 
     shutil.copyfile(get(TOKENIZER), staged / TOKENIZER)
     try:

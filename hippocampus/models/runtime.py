@@ -1,9 +1,18 @@
 """The one place that loads onnxruntime."""
 
 from functools import cache
+from importlib.util import find_spec
 from typing import Any
 
 from hippocampus.models import telemetry
+
+MISSING = (
+    "onnxruntime is not installed (some machines have no build), so search matches words only."
+)
+
+
+def is_installed() -> bool:
+    return find_spec("onnxruntime") is not None
 
 
 @cache

@@ -74,6 +74,7 @@ class OpenClaw:
                 encoding="utf-8",
                 errors="replace",
                 start_new_session=True,
+                creationflags=shell.NO_WINDOW,
             )
         except OSError as error:
             raise HostError(f"`{name}` could not be started: {error.strerror}") from error
@@ -109,7 +110,8 @@ class OpenClaw:
 def _end(process: "subprocess.Popen[str]") -> None:
     """Kill a process and its children, since `openclaw` only launches the one that works."""
     if sys.platform == "win32":
-        subprocess.run(["taskkill", "/T", "/F", "/PID", str(process.pid)], capture_output=True)
+        taskkill = ["taskkill", "/T", "/F", "/PID", str(process.pid)]
+        subprocess.run(taskkill, capture_output=True, creationflags=shell.NO_WINDOW)
     else:
         with suppress(ProcessLookupError, PermissionError):  # All gone; macOS says the second.
             os.killpg(process.pid, signal.SIGKILL)

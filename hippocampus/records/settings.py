@@ -35,3 +35,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tr
     models_dir: str = ""
     # Folders of transcripts that the encoding job reads.
     sources: tuple[str, ...] = ()
+
+    @property
+    def uses_litellm(self) -> bool:
+        return self.decider == "litellm" or (self.decider == "auto" and bool(self.model))

@@ -1,10 +1,12 @@
-"""Quotes printed commands for sh, or for PowerShell on Windows."""
+"""Quotes printed commands for sh, or for PowerShell on Windows, and starts programs quietly."""
 
 import re
 import shlex
 import sys
 from collections.abc import Iterable
 
+# As `creationflags`: Windows opens a console for each program that a background process starts.
+NO_WINDOW = 0x08000000 if sys.platform == "win32" else 0
 _PLAIN = re.compile(r"[\w./:\\=-]+", re.ASCII)
 # PowerShell takes the typographic ones for quotes too.
 _APOSTROPHE = re.compile("['‘’‚‛]")

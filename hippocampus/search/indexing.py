@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import closing
 from typing import TypeVar
 
-from hippocampus.models import model_files
+from hippocampus.models import model_files, runtime
 from hippocampus.models.encoders import Embedder
 from hippocampus.records.errors import BadInputError
 from hippocampus.search import languages
@@ -45,7 +45,7 @@ def _choose_language(context: Context, cache: Cache) -> None:
     settings = context.settings()
     name, root = settings.multilingual_model, model_files.models_dir(settings.models_dir)
     is_wanted = languages.decide(cache) and settings.embedding_model and name
-    if is_wanted and not model_files.locate(name, root):
+    if is_wanted and runtime.is_installed() and not model_files.locate(name, root):
         context.console.notify(f"Most of this is not in English, so {name} is being fetched.")
         try:
             model_files.fetch(name, root)

@@ -33,6 +33,7 @@ ELSEWHERE = {
     "audit check": "reads a paper, on an outsider's machine",
     "conformance": "works in scratch stores of its own",
     "mcp": "its tools call what `remember`, `forget` and `inbox` do",
+    "update": "replaces the program through uv, then runs `install`",
     "uninstall": "changes the host, through the host's own commands",
 }
 

@@ -67,12 +67,14 @@ def test_the_installed_package_runs_the_main_job(command, bare, monkeypatch):
 
 
 @pytest.mark.embeddings
-def test_install_sh_makes_its_own_environment_in_a_fresh_clone(source, bare):
+def test_install_sh_makes_its_own_environment_in_a_fresh_clone(source, bare, monkeypatch):
+    monkeypatch.setenv("XDG_DATA_HOME", str(bare.folder / "data"))
+    monkeypatch.setenv("XDG_BIN_HOME", str(bare.folder / "bin"))
     clone = bare.folder / "clone"
     output_of(["git", "clone", source, clone])
 
     printed = output_of([clone / "install.sh", "--yes"])
 
-    assert f"{clone}/.venv/bin/hippocampus import" in printed
+    assert "data/hippocampus/venv/bin/hippocampus import" in printed
     output_of([clone / "scripts/hippocampus", "remember", "I keep bees"])
     assert "bees" in output_of([clone / "scripts/load-core.sh"])

@@ -5,7 +5,7 @@ import os
 from hippocampus.admin.doctor.base import INSTALL, Finding, Observations, Subject
 from hippocampus.capture import deciders, rereading
 from hippocampus.language.text import count
-from hippocampus.models import model_files
+from hippocampus.models import model_files, runtime
 from hippocampus.records.errors import BadInputError
 
 # Fewer are labelled in passing, as new conversations are read.
@@ -61,6 +61,8 @@ def check_embedding(subject: Subject) -> Observations:
     name = settings.embedding_model
     if not name:
         yield "turned off"
+    elif not runtime.is_installed():
+        yield "words only: onnxruntime is not installed"
     elif not (found := model_files.locate(name, model_files.models_dir(settings.models_dir))):
         problem = f"The model {name} is not here, so search matches words only."
         yield Finding("embedding-missing", "quality", problem, INSTALL)
