@@ -72,9 +72,7 @@ class MemoryFilter:
             and all(wanted in (None, found) for wanted, found in equal)
             and _within(memory.created, self.created_since, self.created_until)
             and _within(memory.confirmed, self.confirmed_since, self.confirmed_until)
-            and (
-                not self.superseded_since or bool(ended and day_of(ended) >= self.superseded_since)
-            )
+            and _within(ended, self.superseded_since, None)
             and (not important or memory.importance_on(important[0]) >= important[1])
             and (self.tagged is None or not tags.of(memory).isdisjoint(self.tagged))
             and mentions(memory, self.mentioning)

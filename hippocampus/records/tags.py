@@ -2,18 +2,16 @@
 
 from collections.abc import Iterable
 from datetime import date
-from typing import TYPE_CHECKING
 
 from hippocampus.language.terms import terms
 from hippocampus.language.timestamps import day_of
+from hippocampus.records.memory import Memory
 from hippocampus.records.turn import key_in
 
-if TYPE_CHECKING:
-    from hippocampus.records.memory import Memory
 
-
-def of(memory: "Memory") -> set[str]:
-    links = [link for listed in (*memory.links, [memory.superseded_by]) for link in listed if link]
+def of(memory: Memory) -> set[str]:
+    links = [link for listed in memory.links for link in listed]
+    links += [memory.superseded_by] if memory.superseded_by else []
     found = linking_to(links) | citing(source.turn for source in memory.sources if source.turn)
     found |= said_on(day_of(source.timestamp) for source in memory.sources if source.timestamp)
     if memory.is_fact:

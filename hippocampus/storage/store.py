@@ -58,10 +58,9 @@ class Journal:
         return islice(filter(where.matches, every), where.limit)
 
     def episodes(self, where: EpisodeFilter) -> list[Episode]:
-        from hippocampus.storage import episodes
-
-        days = episodes.days(self._layout)
-        return [e for day in days for e in episodes.read_day(self._layout, day) if where.matches(e)]
+        paths = sorted(self._layout.episodes.glob("????-??-??.json"))
+        days = (parse_record(path.read_bytes(), path, list[Episode]) for path in paths)
+        return [episode for day in days for episode in day if where.matches(episode)]
 
 
 class Store:
