@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Protocol
 from hippocampus.language.timestamps import day_of
 from hippocampus.openclaw import session_stores, store_owner
 from hippocampus.openclaw.agents import agent_id
-from hippocampus.openclaw.config import HostConfig, PairingsUnreadableError, state_dir
+from hippocampus.openclaw.config import HostConfig, PairingsUnreadableError
+from hippocampus.openclaw.variables import state_dir
 from hippocampus.privacy import consent, limited_mode, vault_holds
 from hippocampus.privacy.consent import Consent, Scope
 from hippocampus.records.errors import BadInputError, BusyError, RefusedError

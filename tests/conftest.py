@@ -109,6 +109,8 @@ def bare(request, tmp_path, monkeypatch):
     space.select(monkeypatch)
     for name in ("AGENT_ID", "OPENCLAW_CONFIG_PATH", "THRESHOLD", "BATCH_SIZE"):
         monkeypatch.delenv(name, raising=False)
+    for name in ("OPENCLAW_PROFILE", "OPENCLAW_WORKSPACE_DIR"):
+        monkeypatch.delenv(name, raising=False)
     # A developer's own OpenClaw must never be found.
     folders = os.environ["PATH"].split(os.pathsep)
     kept = [folder for folder in folders if not Path(folder, "openclaw").exists()]

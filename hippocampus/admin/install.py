@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -11,10 +12,12 @@ from hippocampus.admin import agent_isolation, consent_prompt, host_setup, reins
 from hippocampus.capture import deciders
 from hippocampus.memories import encode
 from hippocampus.models import model_files, runtime
-from hippocampus.openclaw import skill
+from hippocampus.openclaw import gateway_variables, skill
+from hippocampus.openclaw.agents import MAIN
 from hippocampus.openclaw.command import OpenClaw, Step
 from hippocampus.openclaw.config import HostConfig
 from hippocampus.openclaw.steps import Applied, take
+from hippocampus.openclaw.variables import state_dir
 from hippocampus.privacy.consent import Consent
 from hippocampus.records.errors import BadInputError
 from hippocampus.records.memory import DOMAINS
@@ -55,6 +58,13 @@ class Installed:
     encoded: encode.Encoded | None = None
 
 
+def gateway_environment(console: Console) -> dict[str, str]:
+    """Return the variables that only the gateway has. They may say where the store belongs."""
+    config = HostConfig(state_dir(), MAIN)
+    host = OpenClaw.find(config.state)
+    return gateway_variables.ask(host, config, console.notify) if host and config.exists() else {}
+
+
 def install(context: Context, options: InstallOptions) -> Installed:
     context.store.index(context.today())  # Stops here if the index is another tool's, or corrupt.
     found, console = context.host(), context.console
@@ -65,6 +75,7 @@ def install(context: Context, options: InstallOptions) -> Installed:
         console.notify("No OpenClaw was found on this machine, so this store is standalone.")
     if host_config:
         agent_isolation.check_before_install(context.layout, console, host_config)
+        _mention_other_workspace(console, context.layout.workspace, host_config.workspace())
     changes = _settings(context, options, host, host_config)
     settings = config.validate(msgspec.structs.asdict(context.settings()) | changes, "install")
     recipient = _recipient(console, settings, found, dry_run=options.dry_run)
@@ -136,6 +147,14 @@ def _settings(
         if not host_config.owners() and host_config.get("channels"):
             changes["owners"] = _ask_for_owner(context.console, options)
     return changes
+
+
+def _mention_other_workspace(console: Console, ours: Path, hosts: Path) -> None:
+    if ours.resolve() != hosts.resolve():
+        console.notify(
+            f"The store is in {ours}, but the agent works in {hosts}, where it will not find the "
+            "skill. To put them together, move the store's `memory` folder there and install again."
+        )
 
 
 def _recipient(
@@ -235,7 +254,7 @@ def _set_up_host(
     applied: Applied,
 ) -> None:
     layout, console = context.layout, context.console
-    steps = skill.plan(layout.workspace)
+    steps = gateway_variables.plan(host_config) + skill.plan(layout.workspace)
     if host:
         wanted = host_setup.jobs(layout, settings)
         if options.cron:

@@ -1,5 +1,6 @@
 """Commands that set the store up and look after it."""
 
+import os
 import shutil
 import sys
 from pathlib import Path
@@ -12,7 +13,7 @@ from hippocampus.admin import install as installing
 from hippocampus.admin import install_summary, upkeep
 from hippocampus.admin import update as updating
 from hippocampus.cli.options import DryRun, Json
-from hippocampus.cli.terminal import context, report
+from hippocampus.cli.terminal import Terminal, context, report
 from hippocampus.language.text import count
 from hippocampus.memories.repair import repair as repair_store
 from hippocampus.openclaw import skill
@@ -90,6 +91,8 @@ def install(
         catch_up=catch_up,
         settings={name: value for name, value in given.items() if value is not None},
     )
+    if not standalone:
+        os.environ.update(installing.gateway_environment(Terminal()))
     current = context(agent=agent)
     installed = installing.install(current, options)
     text = install_summary.summary(installed, dry_run=dry_run, command=_own_command())

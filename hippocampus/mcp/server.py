@@ -1,17 +1,20 @@
 """Serves the tools on stdio, through the official SDK. `sharing.clients` decides everything."""
 
 import sqlite3
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
-from typing import Any
+from typing import Any, cast
 
 import anyio
 import msgspec
 from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
+from mcp.shared.message import SessionMessage
 
+from hippocampus.mcp import wire
 from hippocampus.mcp.tools import INSTRUCTIONS, TOOLS, Tool, schema_of
 from hippocampus.records.errors import HippocampusError
 from hippocampus.records.version import __version__
@@ -45,7 +48,13 @@ def serve(context: Context, name: str | None, *, relayed: bool) -> None:
 
     async def run() -> None:
         server = build(context, name, relayed=relayed)
-        async with stdio_server() as (incoming, outgoing):
+
+        async def refuse(error: types.JSONRPCError) -> None:
+            await outgoing.send(SessionMessage(error))
+
+        # The SDK only iterates over it.
+        lines = cast("anyio.AsyncFile[str]", wire.messages(sys.stdin.buffer, refuse))
+        async with stdio_server(lines) as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
 
     anyio.run(run)

@@ -1,6 +1,7 @@
 """The agents that the host's config lists, and where the host puts each one's workspace."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -33,8 +34,9 @@ class Listed:
 
 
 class Roster:
-    def __init__(self, section: Any, state: Path) -> None:
+    def __init__(self, section: Any, state: Path, default_workspace: Callable[[], Path]) -> None:
         """Read the config's `agents` section."""
+        self._default_workspace = default_workspace
         self._section: dict[str, Any] = section if isinstance(section, dict) else {}
         self._state = state
         self.is_keyed = bool(self._section.get("entries"))
@@ -67,6 +69,12 @@ class Roster:
         inherits = agent == MAIN or bool(self.entry(agent).get("default"))
         return self._workspace(agent, inherits=inherits)
 
+    def with_no_workspace(self) -> str | None:
+        """Return the agent whose workspace the config leaves to the host's environment."""
+        heir = self.default() if self.has_several else next(iter(self.ids), MAIN)
+        named = (at(self._section, "defaults.workspace"), self.entry(heir or "").get("workspace"))
+        return None if any(map(_folder, named)) else heir
+
     def at(self, workspace: Path) -> list[str]:
         """Return the agents whose workspace this is, or none unless there are several agents."""
         wanted = workspace.resolve()
@@ -87,7 +95,7 @@ class Roster:
         if own := _folder(self.entry(agent).get("workspace")):
             return own
         if inherits:
-            return shared or self._state / "workspace"
+            return shared or self._default_workspace()
         return shared / agent if shared and self.is_keyed else self._state / f"workspace-{agent}"
 
     def _entries(self) -> list[tuple[str, str, Any]]:

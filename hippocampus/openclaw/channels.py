@@ -45,8 +45,6 @@ class Channel:
         listed = group.get("members")
         if group.get("type") != "message.senders" or not isinstance(listed, dict):
             return [entry]
-        if "$include" in listed:
-            return [entry]
         return [*names(listed.get(self.name)), *names(listed.get("*"))]
 
     def joins_groups(self, default_policy: Any) -> bool:

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from hippocampus.language.text import one_line, shorten
+from hippocampus.openclaw.variables import Variables
 from hippocampus.records import shell
 from hippocampus.records.errors import HippocampusError
 
@@ -67,7 +68,7 @@ class OpenClaw:
         try:
             process = subprocess.Popen(
                 [*_launcher(self.binary), *args],
-                env=os.environ | {"OPENCLAW_STATE_DIR": str(self._state)},
+                env=os.environ | Variables(self._state).for_the_host(),
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,

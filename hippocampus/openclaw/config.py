@@ -1,8 +1,6 @@
 """What the host's own configuration says: the workspace, the owner, and who else gets in."""
 
-import json
 import os
-import re
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
@@ -10,34 +8,18 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from hippocampus.openclaw import sender_ids
+from hippocampus.openclaw import config_file, sender_ids
 from hippocampus.openclaw.agents import MAIN, Roster, agent_id
 from hippocampus.openclaw.channels import Channel, at, names, sections
 from hippocampus.openclaw.sender_ids import id_on, is_owner
-from hippocampus.records.errors import BadInputError, HippocampusError
+from hippocampus.openclaw.variables import Variables
+from hippocampus.records.errors import HippocampusError
 from hippocampus.storage import bounded
-from hippocampus.storage.parsing import MAX_DEPTH, decode, depth_of, parse_json
+from hippocampus.storage.parsing import parse_json
 
 CORE_FILE = "HIPPOCAMPUS_CORE.md"
-MAX_BYTES = 16 * bounded.MIB
-# For unquoted names and single quotes, which only the slow parser reads.
-MAX_JSON5_CHARS = bounded.MIB
 # With no list for groups, these let whoever may send a direct message speak in any group.
 _OPEN_TO_GROUPS = ("imessage", "signal", "whatsapp")
-
-
-def state_dir(remembered: str = "") -> Path:
-    chosen = os.environ.get("OPENCLAW_STATE_DIR", "").strip() or remembered or _default_state()
-    return Path(os.path.expanduser(chosen)).absolute()
-
-
-def _default_state() -> str:
-    """Return the folder under OPENCLAW_HOME, unless a store is already in the usual place."""
-    usual, home = "~/.openclaw", os.environ.get("OPENCLAW_HOME", "").strip()
-    is_unset = home in ("", "undefined", "null")
-    if is_unset or os.path.isdir(os.path.expanduser(f"{usual}/workspace/memory/hippocampus")):
-        return usual
-    return os.path.join(home, ".openclaw")
 
 
 class PairingsUnreadableError(HippocampusError):
@@ -48,22 +30,30 @@ class HostConfig:
     def __init__(self, state: Path, agent: str) -> None:
         self.state = state
         self.agent = agent_id(agent)
-        named = os.path.expanduser(os.environ.get("OPENCLAW_CONFIG_PATH", ""))
-        self.path = Path(named or state / "openclaw.json")
         self.agent_dir = state / "agents" / self.agent
 
     @cached_property
-    def _document(self) -> dict[str, Any]:
-        text = decode(bounded.read(self.path, MAX_BYTES) or b"", self.path)
-        try:
-            return _parse_json5(text) if text.strip() else {}
-        except ValueError as error:
-            raise BadInputError(
-                f"{self.path} is not a valid config ({error}). `openclaw doctor` can mend it."
-            ) from error
+    def path(self) -> Path:
+        named = Variables(self.state).declared("OPENCLAW_CONFIG_PATH").strip()
+        return Path(os.path.expanduser(named) or self.state / "openclaw.json")
+
+    @cached_property
+    def _written(self) -> dict[str, Any]:
+        return config_file.read(self.path)
+
+    @cached_property
+    def document(self) -> dict[str, Any]:
+        """The config with its included files, before any `${NAME}` is replaced."""
+        return config_file.with_includes(self._written, self.path)
+
+    @cached_property
+    def variables(self) -> Variables:
+        given = self.document.get("env")
+        given = given if isinstance(given, dict) else {}
+        return Variables(self.state, sections(given).get("vars", {}) | given)
 
     def get(self, dotted: str) -> Any:
-        return at(self._document, dotted)
+        return _expanded(at(self.document, dotted), self.variables)
 
     def of_agent(self, agent: str, dotted: str) -> Any:
         return at(self.roster.entry(agent), dotted)
@@ -73,7 +63,11 @@ class HostConfig:
 
     @cached_property
     def roster(self) -> Roster:
-        return Roster(self.get("agents"), self.state)
+        return Roster(self.get("agents"), self.state, self.variables.default_workspace)
+
+    def roster_as_written(self) -> Roster:
+        """Return the agents as releases up to 4.1.0 saw them, with no includes or variables."""
+        return Roster(self._written.get("agents"), self.state, lambda: self.state / "workspace")
 
     def workspace(self) -> Path:
         return self.roster.workspace(self.agent)
@@ -136,8 +130,6 @@ class HostConfig:
 
     def others_can_reach(self, owners: list[str]) -> list[str]:
         reasons = self.others_in_direct_chats(owners)
-        if "$include" in self._document or '"$include"' in json.dumps(self.get("channels")):
-            reasons.append("its channels are set in included files, which were not checked")
         reasons += self.others_in_groups()
         reasons += [f"the agent {a!r} has the same workspace" for a in self.sharing_its_workspace()]
         return reasons
@@ -169,7 +161,7 @@ class HostConfig:
         yield from channel.listed()
         for path in (self.state / "credentials").glob("*allowFrom.json"):
             if path.name.startswith(f"{channel.name}-"):
-                paired = parse_json(bounded.read(path, MAX_BYTES) or b"{}", path)
+                paired = parse_json(bounded.read(path, config_file.MAX_BYTES) or b"{}", path)
                 yield from names(at(paired, "allowFrom"))
         if (database := self.state / "state" / "openclaw.sqlite").exists():
             yield from _paired_in(database, channel.name)
@@ -193,30 +185,12 @@ def _people(entries: Iterable[str]) -> list[str]:
     return [entry for entry in entries if sender_ids.parse(entry).is_one_person]
 
 
-def _parse_json5(text: str) -> dict[str, Any]:
-    try:
-        document = parse_json(text, "It")
-    except BadInputError as error:
-        if len(text) > MAX_JSON5_CHARS:
-            size = bounded.size_in_words(MAX_JSON5_CHARS)
-            raise ValueError(f"it is over {size}, and not plain JSON") from error
-        document = _parse_slowly(text)
-    if not isinstance(document, dict):
-        raise ValueError("it is not an object")
-    if depth_of(document) > MAX_DEPTH:
-        raise ValueError("it is nested too deeply")
-    return document
-
-
-def _parse_slowly(text: str) -> Any:
-    import json5  # The host's format, but a hundred times slower to read.
-
-    try:
-        return json5.loads(text)
-    except RecursionError as error:
-        raise ValueError("it is nested too deeply") from error
-    except ValueError as error:
-        raise ValueError(re.sub(r"^<string>:(\d+)", r"line \1:", str(error))) from error
+def _expanded(node: Any, variables: Variables) -> Any:
+    if isinstance(node, dict):
+        return {key: _expanded(value, variables) for key, value in node.items()}
+    if isinstance(node, list):
+        return [_expanded(item, variables) for item in node]
+    return variables.expand(node) if isinstance(node, str) and "${" in node else node
 
 
 @cache

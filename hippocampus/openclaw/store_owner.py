@@ -4,7 +4,8 @@ import os
 from pathlib import Path
 
 from hippocampus.openclaw.agents import MAIN, Roster, agent_id
-from hippocampus.openclaw.config import HostConfig, state_dir
+from hippocampus.openclaw.config import HostConfig
+from hippocampus.openclaw.variables import REFERENCE, state_dir
 from hippocampus.records.errors import BadInputError, RefusedError
 from hippocampus.records.settings import Settings
 from hippocampus.storage import config
@@ -21,12 +22,22 @@ def named_by(variable: str) -> str | None:
 
 def workspace_for(agent: str | None) -> Path:
     """Return an agent's workspace; with none named, that of the agent running this command."""
-    roster = HostConfig(state_dir(), MAIN).roster
+    host = HostConfig(state_dir(), MAIN)
+    roster = host.roster
     agent = agent or named_by(CALLER) or _implied(roster)
-    found, alone = roster.workspace(agent), roster.workspace_alone(agent)
-    # A second agent can move the first one's workspace, and its store must not get lost.
-    if found != alone and not Layout(found).home.exists() and _installed_in(alone) == agent:
-        return alone
+    found = roster.workspace(agent)
+    if Layout(found).home.exists():
+        return found
+    # A store must not get lost when a second agent moves the first one's workspace, or because
+    # the release that made it read no variables.
+    for earlier in (roster.workspace_alone(agent), host.roster_as_written().workspace(agent)):
+        if earlier != found and _installed_in(earlier) == agent:
+            return earlier
+    if unset := REFERENCE.search(str(found)):
+        raise BadInputError(
+            f"{host.path} puts the workspace in {found}, but {unset['name']} has no value here. "
+            f"Set it in {host.state / '.env'}, or start the gateway and run `hippocampus install`."
+        )
     return found
 
 

@@ -1,10 +1,13 @@
 import json
 import shutil
+import tracemalloc
 from datetime import UTC, datetime, timedelta
 
 import pytest
 import zstandard
 
+from hippocampus.openclaw.transcripts import jsonl
+from hippocampus.openclaw.transcripts.events import Conversation, Interpreter
 from tests.support.clock import stopped_at
 from tests.support.transcripts import (
     CRON,
@@ -514,3 +517,46 @@ def test_half_an_emoji_does_not_stop_the_batch(ws, host):
 
     assert encode(ws) == 2
     assert heard(ws) == ["I keep bees \ufffd", "I love herring."]
+
+
+@pytest.mark.parametrize("compressed", [False, True])
+def test_a_line_over_the_limit_is_skipped_and_the_rest_is_read(ws, files, monkeypatch, compressed):
+    monkeypatch.setattr(jsonl, "MAX_LINE_BYTES", 8192)
+    monkeypatch.setattr(jsonl, "_CHUNK", 1024)
+    files.say("I keep bees.")
+    files.append(event("toolResult", "pollen " * 9000), reply("Hives need shade."))
+    files.say("My secret is marzipan. " * 3000, sender="2002", name="Bob")
+    files.append(reply("Your marzipan is safe with me."))
+    files.say("I live in Tartu.")
+    if compressed:
+        archive = files.reset()
+        archive.with_name(f"{archive.name}.zst").write_bytes(
+            zstandard.compress(archive.read_bytes())
+        )
+        archive.unlink()
+
+    assert ws.run("encode", "--no-llm").err.count("is over the limit of 8 KiB") == 2
+
+    assert all(ws.holding(word) for word in ("bees", "shade", "Tartu"))
+    assert ws.holding("marzipan") == ws.holding("pollen") == []
+    if not compressed:
+        files.say("I play the oboe.")
+        assert "limit" not in ws.run("encode", "--no-llm").err
+        assert ws.holding("oboe")
+
+
+def test_a_huge_line_is_never_held_whole(tmp_path):
+    path = tmp_path / "s.jsonl"
+    with path.open("wb") as file:
+        file.write(b'{"type": "session"}\n')
+        file.seek(8 * jsonl.MAX_LINE_BYTES)
+        file.write(b"\n")
+    notices = []
+
+    tracemalloc.start()
+    (reading,) = jsonl.read(path, Conversation("s"), None, Interpreter([]), notices.append)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+
+    assert (reading.cursor.position, len(notices)) == (path.stat().st_size, 1)
+    assert peak < 3 * jsonl.MAX_LINE_BYTES

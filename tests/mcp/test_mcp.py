@@ -1,5 +1,6 @@
 """The official client against our server."""
 
+import io
 import json
 import os
 import shlex
@@ -101,6 +102,9 @@ def test_the_official_client_drives_every_tool_over_stdio(ws, sdk, tmp_path):
                 for number, tool in enumerate(["recall", "remember", "recall", "propose"] * 2):
                     together.start_soon(call, number, tool)
 
+            with pytest.raises(sdk.MCPError, match="limit of 1 MiB"):
+                await client.call_tool("remember", {"text": "long " * 2**20})
+
             ws.run("consent", "revoke", "share", "--client", "cursor")
             assert "revoked" in await error_of(client, "recall")
             return replies
@@ -123,6 +127,33 @@ def test_the_official_client_drives_every_tool_over_stdio(ws, sdk, tmp_path):
     # A notice was printed, and none of it reached the protocol's stream.
     assert "no embedding model" in (tmp_path / "stderr").read_text()
     assert strays == []
+
+
+@pytest.mark.parametrize(
+    ("start", "end", "request_id"),
+    [
+        ('{"jsonrpc":"2.0","id":7,"method":"tools/call","params":{"x":"', '"}}', 7),
+        ('{"method":"tools/call","params":{"id":1,"x":"', '"},"jsonrpc":"2.0","id":"a-1"}', "a-1"),
+        ('{"method":"notifications/x","params":{"x":"', '","id":3}}', None),
+    ],
+)
+def test_a_message_over_the_limit_is_refused_by_its_id_and_the_next_is_read(
+    sdk, start, end, request_id
+):
+    from hippocampus.mcp import wire
+
+    longest = "x" * wire.MAX_MESSAGE_BYTES + "\n"
+    stream = io.BytesIO(f"{longest}{start}{'x' * 3 * 2**20}{end}\nnext\n".encode())
+    refusals = []
+
+    async def refuse(error):
+        refusals.append(error)
+
+    async def read():
+        return [line async for line in wire.messages(stream, refuse)]
+
+    assert anyio.run(read) == [longest, "next\n"]
+    assert [refusal.id for refusal in refusals] == [request_id]
 
 
 def test_tools_are_typed_honestly_annotated_and_teach_the_chain(bare, connect):

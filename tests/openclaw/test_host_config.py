@@ -5,7 +5,8 @@ from contextlib import closing
 import pytest
 
 from hippocampus.openclaw import scopes
-from hippocampus.openclaw.config import HostConfig, state_dir
+from hippocampus.openclaw.config import HostConfig
+from hippocampus.openclaw.variables import state_dir
 from hippocampus.records.errors import BadInputError
 
 ADA = ["telegram:1001"]
@@ -147,7 +148,6 @@ def test_a_private_agent_is_reached_by_nobody_else(configured, document):
         (telegram(allowFrom=["accessGroup:family"]), "everyone in accessgroup:family"),
         (family(senders(telegram=["1001", "1002"], **{"*": ["1003"]})), "2 other sender"),
         (family(senders(telegram=["*"])), "anyone"),
-        (family(senders(**{"$include": "family.json"})), "everyone in"),
         (family({"type": "discord.channelAudience"}), "everyone in"),
         (telegram(direct={"*": {"dmPolicy": "open"}}), "anyone"),
         (telegram(direct={"7": {"topics": {"1": {"allowFrom": [7]}}}}), "1 other sender"),
@@ -166,8 +166,7 @@ def test_a_private_agent_is_reached_by_nobody_else(configured, document):
         (telegram(groupPolicy="open"), "groups"),
         (telegram(groups={"-500": {}}), "groups"),
         ({"channels": {"defaults": {"groupPolicy": "open"}, "irc": {}}}, "groups"),
-        ({"channels": {"$include": "channels.json"}}, "included files"),
-        ({"$include": "more.json"}, "included files"),
+        (telegram(allowFrom=["1001", "${UNSET_FRIEND}"]), "1 other sender"),
     ],
 )
 def test_each_way_in_for_others_is_named(configured, document, reason):

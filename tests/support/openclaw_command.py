@@ -54,6 +54,8 @@ def main(args, state):
             _set(config, f"plugins.entries.{name}.enabled", True)
         case ["plugins", "uninstall", *_] | ["config", "unset", "plugins.entries.hippocampus"]:
             del config["plugins"]
+        case ["gateway", "call", method, "--json"]:
+            print(json.dumps(fake.get("answers", {}).get(method, {})))
         case ["memory", "index", *_] | ["plugins", "reload", "hippocampus"]:
             print("Done.")
         case _:

@@ -8,7 +8,9 @@ import sys
 import pytest
 
 from hippocampus.language import dates, text
-from hippocampus.openclaw import config as host_config
+from hippocampus.mcp import wire
+from hippocampus.openclaw import config_file as host_config
+from hippocampus.openclaw.transcripts import jsonl
 from hippocampus.privacy import consent
 from hippocampus.storage import bounded, config, export_file, index_file, own_notes
 from hippocampus.storage.layout import Layout
@@ -189,6 +191,8 @@ def test_the_page_of_limits_gives_those_of_the_code():
         "One turn": chat_file.MAX_LINE_CHARS,
         "A chat file": chat_file.MAX_ARRAY_BYTES,
         "An export": export_file.MAX_BYTES,
+        "One line of the host's": jsonl.MAX_LINE_BYTES,
+        "A message to the MCP server": wire.MAX_MESSAGE_BYTES,
         "A key": key_files.MAX_BYTES,
     }
     for name, limit in limits.items():
