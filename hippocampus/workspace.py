@@ -26,6 +26,7 @@ from hippocampus.storage.store import Store
 
 if TYPE_CHECKING:
     from hippocampus.models.encoders import CrossEncoder, Embedder, EntailmentModel
+    from hippocampus.storage.search_index.protocol import SearchIndex
 
 
 class Console:
@@ -237,6 +238,13 @@ class Context:
             found += [path for path in (database, Path(f"{database}-wal")) if path.exists()]
         return sorted(path for path in found if not path.name.endswith("-shm"))
 
+    def search_index(self, *, in_memory: bool = False) -> "SearchIndex":
+        """Open the search index, or a copy of it that needs no disk. The caller closes it."""
+        from hippocampus.storage.search_index.sqlite.database import Database, DatabaseInMemory
+        from hippocampus.storage.search_index.sqlite.index import SqliteIndex
+
+        return SqliteIndex((DatabaseInMemory if in_memory else Database)(self.layout.search))
+
     def embedder(self, *, multilingual: bool = False) -> "Embedder | None":
         """Return an embedding model, if it has been fetched."""
         from hippocampus.models.encoders import CentredEmbedder, Embedder
@@ -244,7 +252,7 @@ class Context:
         settings = self.settings()
         name = settings.multilingual_model if multilingual else settings.embedding_model
         kind, found = CentredEmbedder if multilingual else Embedder, self._model_files(name)
-        return self._embedders.setdefault(found, kind(*found)) if found else None
+        return self._embedders.setdefault(found, kind(*found, name)) if found else None
 
     def entailment_model(self) -> "EntailmentModel | None":
         from hippocampus.models.encoders import EntailmentModel

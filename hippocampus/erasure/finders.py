@@ -8,7 +8,7 @@ from hippocampus.erasure.restatements import Finder
 from hippocampus.records.errors import BadInputError
 from hippocampus.workspace import Context
 
-_NEAREST, _BY_BITS = 60, 400
+_NEAREST, _CONSIDERED = 60, 400
 
 
 def finder_for(context: Context) -> Finder:
@@ -22,24 +22,20 @@ def finder_for(context: Context) -> Finder:
 
 def _nearest(context: Context, text: str) -> list[str]:
     """Return the ids of the indexed memories and turns that are closest to a text."""
-    from hippocampus.search import indexing
-    from hippocampus.storage.search_index import sync
-    from hippocampus.storage.search_index.cache import Cache, DatabaseError
-    from hippocampus.storage.search_index.vectors import VectorSearch
+    from hippocampus.search import embedding, indexing
+    from hippocampus.storage.search_index.protocol import SearchIndexError, Window
 
     if not context.embedder():
         return []
     try:
-        with closing(Cache(context.layout.search)) as index, index.reading():
-            embedder = indexing.embedder_for(context, index)
-            if not (embedder and sync.has_vectors_of(index, embedder)):
+        with closing(context.search_index()) as index:
+            embedder = indexing.embedder_for(context, index, summary := index.summary())
+            if not (embedder and embedding.has_vectors_of(summary, embedder)):
                 return []
-            search, vector = VectorSearch(index), embedder([text])[0]
-            cosines = search.similarities(vector, search.nearest(vector, _BY_BITS))
-            rows = sorted(cosines, key=cosines.__getitem__, reverse=True)[:_NEAREST]
-            return [document.id for document in index.documents(rows).values()]
-    except DatabaseError as error:
-        context.console.notify(
-            f"The search cache cannot be read ({error}): paraphrases may be missed."
-        )
+            with index.reading():
+                near = index.by_vector(embedder([text])[0], Window(), limit=_CONSIDERED)
+                rows = sorted(near, key=near.__getitem__, reverse=True)[:_NEAREST]
+                return [entry.document.id for entry in index.entries(rows)]
+    except SearchIndexError as error:
+        context.console.notify(f"{error} Paraphrases may be missed.")
         return []

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 
@@ -12,13 +12,15 @@ from hippocampus.erasure.backups import readable
 from hippocampus.erasure.erase import Plan
 from hippocampus.language.matching import WholeWords
 from hippocampus.records.selection import AnyOf, Selection
-from hippocampus.storage import files, journal, stray_copies
+from hippocampus.storage import files, journal, sqlite_files, stray_copies
 from hippocampus.storage.layout import Layout
-from hippocampus.storage.search_index.cache import Cache
+from hippocampus.storage.search_index.protocol import Window
+from hippocampus.storage.search_index.sqlite.database import Database
+from hippocampus.storage.search_index.sqlite.index import SqliteIndex
 
 # Blocks overlap, so that words which straddle two are whole in one.
 _BLOCK_BYTES, _OVERLAP_BYTES = 2**18, 2**13
-_WORDINGS = 500
+_WORDINGS, _STEMS = 500, 1_000
 _TURN_KEY = re.compile(r'"key": ?"([0-9a-f]{16})"')
 
 
@@ -73,22 +75,20 @@ def _database_holds(path: Path, words: WholeWords, erased: list[str]) -> bool:
     clue = re.compile(b"|".join(map(re.escape, set(spellings))))
     # The letters keep a word that was cut in two from passing for a whole one.
     suspects = (b"x" + block + b"x" for block in _blocks(path) if clue.search(block.lower()))
-    return any(words(readable(block)) for block in suspects) and not _is_a_stem(path, words)
+    return any(words(readable(block)) for block in suspects) and not _is_a_stem(path, words, erased)
 
 
-def _is_a_stem(path: Path, words: WholeWords) -> bool:
+def _is_a_stem(path: Path, words: WholeWords, erased: list[str]) -> bool:
     """Say whether the words are just a stem of others: forgetting "bee" spares "bees"."""
-    with closing(Cache(path)) as cache:
-        rows = cache.terms_and_bodies()
-        return any(words(terms) and not words(readable(body)) for terms, body in rows)
+    with closing(SqliteIndex(Database(path))) as index:
+        rows = index.by_words(list(words.clues(erased)), Window(), limit=_STEMS, by_recency=True)
+        holders = index.entries(rows)
+    return any(words(one.terms) and not words(one.document.content) for one in holders)
 
 
 def _blocks(path: Path) -> Iterator[bytes]:
-    try:
-        file = path.open("rb")
-    except FileNotFoundError:  # SQLite removes its log when the last reader leaves.
-        return
-    with file:
+    # SQLite removes its log when the last reader leaves.
+    with suppress(FileNotFoundError), sqlite_files.opened(path) as file:
         block = b""
         for more in iter(partial(file.read, _BLOCK_BYTES), b""):
             block = block[-_OVERLAP_BYTES:] + more

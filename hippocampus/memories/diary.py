@@ -9,13 +9,13 @@ from hippocampus.memories.searcher import Searcher
 from hippocampus.records.errors import BadInputError
 from hippocampus.search import conversations, plans
 from hippocampus.search.search import Search
-from hippocampus.storage.search_index.cache import Window
+from hippocampus.storage.search_index.protocol import Window
 from hippocampus.views.agenda import Agenda, plan_of
 from hippocampus.views.diary import Diary, Entry, entry_of
 from hippocampus.workspace import Context
 
 MAX_DAYS = 31
-_EVERY, _RECENT_TURNS, _PLANS_READ = -1, 200, 2_000
+_RECENT_TURNS, _PLANS_READ = 200, 2_000
 # After longer than this, where the last conversation stopped is no longer news.
 _HANDED_OVER_WITHIN = timedelta(days=14)
 _DAY = timedelta(days=1)
@@ -41,7 +41,7 @@ def diary(
         first = min(first, last - 6 * _DAY) if week else first
         # A day more on each side, so that a conversation that crosses midnight is whole.
         since, until = (datetime.combine(d, time(), zone) for d in (first - _DAY, last + 2 * _DAY))
-        found = _entries(search, Window(since, until), _EVERY, zone)
+        found = _entries(search, Window(since, until), None, zone)
         inside = [entry for entry in found if entry.day <= last and entry.ended.date() >= first]
         return Diary(first, last, sorted(inside, key=lambda entry: entry.started))
 
@@ -88,7 +88,7 @@ def last_conversation(
     return searcher.browse(read)
 
 
-def _entries(search: Search, window: Window, limit: int, zone: tzinfo) -> list[Entry]:
+def _entries(search: Search, window: Window, limit: int | None, zone: tzinfo) -> list[Entry]:
     found = (
         entry_of(one, search, zone) for one in conversations.within(search, window, limit=limit)
     )

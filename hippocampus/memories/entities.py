@@ -30,7 +30,7 @@ def about(
         raise BadInputError("Give the name of a person or project, as in `hippocampus about Runa`.")
 
     def look_up(scope: Scope) -> Dossier:
-        with scope.cache.reading():
+        with scope.index.reading():
             return assemble(Search(scope, ""), name, lexicon.is_known)
 
     with closing(Recaller(context, only=only)) as recaller:

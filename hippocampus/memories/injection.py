@@ -165,7 +165,7 @@ def _choose(scope: Scope, turn: Turn, budget: Budget) -> tuple[Block, list[Advic
     known = f"{turn.conversation}\n{turn.core}"
     advice = turn_block.choose_lessons(advice, known=known, chars=budget.chars // 2)
     room = budget.chars - sum(len(turn_block.lesson_line(one)) for one in advice)
-    with scope.cache.reading():
+    with scope.index.reading():
         return choose(scope, turn, replace(budget, chars=room)), advice
 
 

@@ -1,7 +1,7 @@
 """Answers any number of questions, and notices each change between them. It writes only caches."""
 
-import sqlite3
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import TypeVar
 
@@ -14,14 +14,13 @@ from hippocampus.privacy.consent import Consent
 from hippocampus.privacy.visibility import may_show
 from hippocampus.records.errors import BadInputError, HippocampusError, RefusedError
 from hippocampus.records.memory import DOMAINS
-from hippocampus.search import engine, indexing
+from hippocampus.search import embedding, engine, indexing
 from hippocampus.search.query import MAX_QUERY_CHARS
 from hippocampus.search.results import MAX_TOP, Answer, Options
 from hippocampus.search.search import Scope, Search
 from hippocampus.storage.search_index import sync
-from hippocampus.storage.search_index.cache import Cache, CacheInMemory, is_unwritable
 from hippocampus.storage.search_index.documents import Document
-from hippocampus.storage.search_index.vectors import VectorSearch
+from hippocampus.storage.search_index.protocol import SearchIndex, Summary, UnwritableIndexError
 from hippocampus.workspace import Context
 
 T = TypeVar("T")
@@ -42,7 +41,7 @@ class Searcher:
         self._only = only
         self._context = context
         self._embed_at_most = embed_at_most
-        self._open: tuple[Cache, VectorSearch] | None = None
+        self._index: SearchIndex | None = None
         self._watch = sync.Watch(context.layout)
         self._reranker: CrossEncoder | None = None
         self._entailment_model: EntailmentModel | None = None
@@ -72,33 +71,30 @@ class Searcher:
                 consent, d.content, d.voice, marked_sensitive=d.sensitive
             )
 
-        def run(cache: Cache, vectors: VectorSearch) -> T:
-            sync.sync_text(cache, context.store, today, wait=False, watch=self._watch)
-            embedder = self._embedder(cache) if by_meaning else None
-            return work(Scope(cache, vectors, options, today, embedder, is_visible))
+        def run(index: SearchIndex) -> T:
+            summary = sync.follow(index, context.store, today, wait=False, watch=self._watch)
+            embedder, summary = self._embedder(index, summary) if by_meaning else (None, summary)
+            return work(Scope(index, summary, options, today, embedder, is_visible))
 
-        try:
-            return self._with_cache(Cache, run)
-        except (OSError, sqlite3.OperationalError) as error:
-            if not is_unwritable(error):
-                raise
+        with suppress(UnwritableIndexError):
+            return self._with_index(run)
         self.notify_once(
             "unwritable", "The search cache cannot be written to, so a copy in memory is searched."
         )
         self.close()
-        return self._with_cache(CacheInMemory, run)
+        return self._with_index(run, in_memory=True)
 
     def browse(self, work: Callable[[Search], T]) -> T:
         """Run a lookup that needs no question, and so no model."""
 
         def unranked(scope: Scope) -> T:
-            with scope.cache.reading():
+            with scope.index.reading():
                 return work(Search(scope, ""))
 
         return self.read(unranked, Options(), by_meaning=False)
 
     def require_store(self) -> None:
-        """Raise if the store is locked or gone, closing its cache so that the bytes are freed."""
+        """Raise if the store is locked or gone, closing its index so that the bytes are freed."""
         try:
             self._context.require_store()
         except HippocampusError:
@@ -106,10 +102,10 @@ class Searcher:
             raise
 
     def close(self) -> None:
-        """Close the cache. The next question opens it again."""
-        if self._open:
-            self._open[0].close()
-        self._open = None
+        """Close the index. The next question opens it again."""
+        if self._index:
+            self._index.close()
+        self._index = None
 
     def permitted(self) -> Consent:
         """Return the consent in force, or raise if this agent may not read memory."""
@@ -122,33 +118,30 @@ class Searcher:
             )
         return consent
 
-    def _with_cache(self, kind: type[Cache], run: Callable[[Cache, VectorSearch], T]) -> T:
-        if not self._open:
-            cache = kind(self._context.layout.search)
-            self._open = cache, VectorSearch(cache)
-        cache, vectors = self._open
-        cache.reopen_if_replaced()
-        return indexing.repairing(self._context, cache, lambda: run(cache, vectors))
+    def _with_index(self, run: Callable[[SearchIndex], T], *, in_memory: bool = False) -> T:
+        index = self._index = self._index or self._context.search_index(in_memory=in_memory)
+        index.refresh()
+        return indexing.repairing(self._context.console, index, lambda: run(index))
 
-    def _embedder(self, cache: Cache) -> Embedder | None:
-        """Index what is new, and return the model that the cache's vectors are from."""
-        context = self._context
-        embedder = indexing.embedder_for(context, cache)
-        if embedder:
-            embedder.start_loading()
-        if left := indexing.embed(context, cache, embedder, self._embed_at_most, wait=False):
-            self.notify_once(
-                "unembedded",
-                f"{count(left, 'entry', 'entries')} can only be found by their words until "
-                "`hippocampus encode` has indexed them.",
-            )
-        if not embedder:
+    def _embedder(self, index: SearchIndex, summary: Summary) -> tuple[Embedder | None, Summary]:
+        """Embed what is new, and return the model that the index's vectors are from."""
+        console = self._context.console
+        if not (embedder := indexing.embedder_for(self._context, index, summary)):
             self.notify_once(
                 "lexical",
                 "There is no embedding model, so this search matches words only. "
                 "`hippocampus install` fetches one.",
             )
-        return embedder if embedder and sync.has_vectors_of(cache, embedder) else None
+            return None, summary
+        embedder.start_loading()
+        summary = embedding.fill(index, summary, embedder, console, self._embed_at_most, wait=False)
+        if summary.unembedded:
+            self.notify_once(
+                "unembedded",
+                f"{count(summary.unembedded, 'entry', 'entries')} can only be found by their words "
+                "until `hippocampus encode` has indexed them.",
+            )
+        return embedder if embedding.has_vectors_of(summary, embedder) else None, summary
 
     def _entailment(self) -> EntailmentModel | None:
         self._entailment_model = self._entailment_model or self._context.entailment_model()

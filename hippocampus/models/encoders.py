@@ -13,7 +13,7 @@ import numpy as np
 
 from hippocampus.language.prototypes import Vectors
 from hippocampus.models import runtime
-from hippocampus.models.model_files import PREPARED, outline_of
+from hippocampus.models.model_files import PREPARED, identity_of, outline_of
 from hippocampus.records.errors import HippocampusError
 from hippocampus.storage import files
 
@@ -111,15 +111,15 @@ class _Transformer:
 
 
 class Embedder(_Transformer):
-    def __init__(self, weights: Path, tokenizer: Path) -> None:
+    def __init__(self, weights: Path, tokenizer: Path, name: str = "") -> None:
         super().__init__(weights, tokenizer)
+        self._name = name
         self._vector = lru_cache(maxsize=_CACHED_VECTORS)(self._embed)
 
-    @property
+    @cached_property
     def identity(self) -> str:
-        """A string that changes with the model, so that two models' vectors are never compared."""
-        stat = self._weights.stat()
-        return f"{self._weights}:{stat.st_size}:{stat.st_mtime_ns}"
+        """Names the model alike on every machine, so that two models' vectors never meet."""
+        return identity_of(self._name, self._weights)
 
     def __call__(self, texts: Sequence[str]) -> Vectors:
         return np.stack(self._each(self._vector, texts))
@@ -176,13 +176,13 @@ class CentredEmbedder(Embedder):
     are near 0, as the English model's are, so that the same thresholds serve.
     """
 
-    @property
+    @cached_property
     def identity(self) -> str:
-        return f"{super().identity}:centred"
+        return f"{identity_of(self._name, self._weights)}:centred"
 
     @cached_property
     def _centre(self) -> Vectors:
-        plain = Embedder(self._weights, self._tokenizer_path)
+        plain = Embedder(self._weights, self._tokenizer_path, self._name)
         plain.__dict__.update(_session=self._session, _tokens=self._tokens)
         centre: Vectors = plain.of_examples([one.strip() for one in _CASUAL.split(";")]).mean(
             axis=0

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import tempfile
+import zlib
 from pathlib import Path
 
 from hippocampus.models import runtime, telemetry
@@ -25,6 +26,7 @@ REVISIONS = {
     "cross-encoder/nli-MiniLM2-L6-H768": "b95119ce93d3e065de6214e38cd4a97b0f2f2c6d",
 }
 _SMALL_TENSOR_BYTES = 4096
+_SAMPLES, _SAMPLE_BYTES = 256, 4096
 
 
 class FetchError(HippocampusError):
@@ -51,6 +53,21 @@ def locate(name: str, root: Path) -> tuple[Path, Path] | None:
             if (folder / weights).is_file() and (folder / TOKENIZER).is_file():
                 return folder / weights, folder / TOKENIZER
     return None
+
+
+def identity_of(name: str, weights: Path) -> str:
+    """Return the hub's name for a model, or for a folder of the user's a sample of its bytes.
+
+    A fetched model's bytes would not do: they depend on the runtime that prepared them.
+    """
+    if name and not Path(name).expanduser().is_dir():
+        return name
+    size, checksum = weights.stat().st_size, 0
+    with weights.open("rb") as file:
+        for offset in range(0, size, size // _SAMPLES + 1):
+            file.seek(offset)
+            checksum = zlib.crc32(file.read(_SAMPLE_BYTES), checksum)
+    return f"{size}:{checksum:08x}"
 
 
 def fetch(name: str, root: Path) -> None:

@@ -1,7 +1,7 @@
 """Gathers the few hundred documents worth scoring, and measures each against the question."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Literal
@@ -9,15 +9,20 @@ from typing import Literal
 from hippocampus.language.prototypes import Vectors
 from hippocampus.language.timestamps import start_of
 from hippocampus.search.query import Query
-from hippocampus.storage.search_index.cache import Cache, Window
-from hippocampus.storage.search_index.documents import CUE_MARK, Document, length_of
-from hippocampus.storage.search_index.vectors import VectorSearch
+from hippocampus.storage.search_index.documents import CUE_MARK, Document
+from hippocampus.storage.search_index.protocol import (
+    Entry,
+    SearchIndex,
+    Similarity,
+    Summary,
+    Window,
+)
 
 # The steps of the recall chain, in the order in which they are tried.
 Step = Literal["meaning", "exact", "linked", "note"]
 
-_BY_WORDS, _BY_BITS, _BY_MEANING, _BY_DATE, _WITH_NEIGHBOURS = 60, 250, 50, 60, 24
-# FTS5 scores every match, so the commonest terms of a question only help to score, not to find.
+_BY_WORDS, _BY_MEANING, _BY_DATE, _WITH_NEIGHBOURS = 60, 50, 60, 24
+# The index scores every match, so the commonest terms of a question only score, and do not find.
 _POSTINGS_BUDGET = 6_000
 _SUCCESSORS_FOLLOWED, _BY_CUE_WORDS = 20, 20
 _K1, _B = 1.2, 0.5
@@ -30,6 +35,7 @@ class Candidate:
     document: Document
     session: str | None
     previous: int | None
+    next: int | None
     # BM25 weight of each query term that it holds.
     matches: dict[str, float]
     length: int
@@ -55,8 +61,8 @@ class Candidate:
 class Pool:
     def __init__(
         self,
-        cache: Cache,
-        search: VectorSearch,
+        index: SearchIndex,
+        summary: Summary,
         query: Query,
         vector: Vectors | None,
         weights: Mapping[str, float],
@@ -65,22 +71,26 @@ class Pool:
         self.query = query
         self.candidates: dict[int, Candidate] = {}
         self.has_vectors = vector is not None
-        self._cache = cache
-        self._search = search
+        self._index = index
+        self._has_proposals = "proposals" in summary.sizes
         self._vector = vector
-        self._cosines: dict[int, tuple[float, int, float]] = {}
+        self._similarities: dict[int, Similarity] = {}
         self._unmeasured: set[int] = set()
+        # The ids that were asked for, and the turns whose memories were.
+        self._looked_up: set[str] = set()
         self._cited: set[str] = set()
-        self.size, terms = cache.totals()
-        self._mean_length = max(terms / max(self.size, 1), 1)
-        self.frequency = {term: cache.frequency(term) for term in query.terms}
+        self.size = sum(summary.sizes.values())
+        self._mean_length = max(summary.terms / max(self.size, 1), 1)
+        self.frequency = index.frequencies(query.terms) if query.terms else {}
         self.idf = {
             term: weights.get(term, 1.0) * math.log(1 + (self.size - found + 0.5) / (found + 0.5))
             for term, found in self.frequency.items()
         }
 
     def gather(self, window: Window, top: int) -> None:
-        proposals = self._cache.proposals()
+        proposals = set(
+            self._index.by_date(Window().of("proposals")) if self._has_proposals else ()
+        )
         proposed: list[int] = []
 
         def with_proposal_quota(find: Callable[[Window, int], list[int]], limit: int) -> list[int]:
@@ -94,14 +104,15 @@ class Pool:
         by_date = []
         if span := self.query.span:
             days = Window(start_of(span.first), start_of(span.last) + DATE_SLACK)
-            by_date = self._by_words(days, _BY_DATE) + self._cache.earliest(days, limit=_BY_DATE)
+            by_date = self._by_words(days, _BY_DATE)
+            by_date += self._index.by_date(days, limit=_BY_DATE, oldest_first=True)
         marked = [CUE_MARK + term for term in self.query.terms]
-        by_cues = self._cache.matching(marked, window, by_recency=False, limit=_BY_CUE_WORDS)
+        by_cues = self._index.by_words(marked, window, limit=_BY_CUE_WORDS)
         self._add([*by_words, *by_meaning, *by_date, *by_cues, *proposed])
         leading = [*by_words[:_WITH_NEIGHBOURS], *by_meaning[: _WITH_NEIGHBOURS // 2]]
         for _ in range(2):
             turns = [self.candidates[row] for row in leading if row in self.candidates]
-            leading = self._cache.turns_after(leading) + [t.previous for t in turns if t.previous]
+            leading = [row for turn in turns for row in (turn.next, turn.previous) if row]
             self._add(leading)
         self.add([])
 
@@ -112,60 +123,61 @@ class Pool:
         self._measure()
 
     def _add(self, rows: list[int]) -> None:
-        if not (new := set(rows) - self.candidates.keys()):
-            return
+        if new := set(rows) - self.candidates.keys():
+            self._take(self._index.entries(new))
+
+    def _take(self, entries: Iterable[Entry]) -> list[Document]:
+        """Make candidates of the entries that are new, and return their documents."""
         padded = [(term, f" {term} ") for term, found in self.frequency.items() if found]
-        for row, session, previous, terms, document in self._cache.with_terms(new):
-            length = length_of(terms)
+        taken = []
+        for row, document, terms, length, previous, following in entries:
+            if row in self.candidates:
+                continue
             damping = _K1 * (1 - _B + _B * length / self._mean_length)
             matches = {
                 term: self.idf[term] * times * (_K1 + 1) / (times + damping)
                 for term, pattern in padded
                 if (times := terms.count(pattern))
             }
-            self.candidates[row] = Candidate(row, document, session, previous, matches, length)
-            self._unmeasured.add(row)
+            candidate = Candidate(
+                row, document, document.session, previous, following, matches, length
+            )
             if CUE_MARK in terms:
                 cued = (t for t in self.idf if t not in matches and f" {CUE_MARK}{t} " in terms)
-                self.candidates[row].cue_words = sum(self.idf[term] for term in cued)
+                candidate.cue_words = sum(self.idf[term] for term in cued)
+            self.candidates[row] = candidate
+            self._looked_up.add(document.id)
+            self._unmeasured.add(row)
+            taken.append(document)
+        return taken
 
     def _measure(self) -> None:
         new, self._unmeasured = self._unmeasured, set()
-        if new and self._vector is not None:
-            self._cosines |= self._search.similarities(self._vector, new - self._cosines.keys())
-            for row in new & self._cosines.keys():
-                one = self.candidates[row]
-                one.cosine, one.passage, one.whole = self._cosines[row]
-            cued = [row for row in new if self.candidates[row].document.cue_passages()]
-            for row, cosine in self._search.cue_similarities(self._vector, cued).items():
-                self.candidates[row].cue = cosine
+        if self._vector is not None and (unknown := new - self._similarities.keys()):
+            self._similarities |= self._index.similarities(self._vector, unknown)
+        for row in new & self._similarities.keys():
+            one = self.candidates[row]
+            one.cosine, one.passage, one.whole, one.cue = self._similarities[row]
 
     def _add_citations(self) -> None:
-        """Add each turn's memories, and each memory's turn and successor."""
-        self._add_memories_of_turns()
-        for _ in range(_SUCCESSORS_FOLLOWED):
-            memories = [c.document for c in self.candidates.values() if c.document.kind == "memory"]
-            held = {candidate.document.id for candidate in self.candidates.values()}
-            keys = {m.superseded_by for m in memories} | {
-                s.turn for m in memories for s in m.sources[-1:]
-            }
-            if missing := [key for key in keys - held if key]:
-                self._add(self._cache.rows_of(missing))
-                self._add_memories_of_turns()
-            if len(self.candidates) == len(held):
-                return
+        """Add each memory's turn and successor, and the memories that were made from each turn.
 
-    def _add_memories_of_turns(self) -> None:
-        """Add the memories made from pooled turns, which mark a turn as sensitive or outdated."""
-        while turns := self._turns_in_play() - self._cited:
+        Those mark a turn, or a line of an episode that rests on it, as sensitive or outdated.
+        """
+        new, rounds = [self.candidates[row].document for row in self._unmeasured], 0
+        while new:
+            memories = [
+                one for one in new if one.kind == "memory" and rounds < _SUCCESSORS_FOLLOWED
+            ]
+            their_turns = {source.turn for one in memories for source in one.sources[-1:]}
+            ids = their_turns | {one.superseded_by or "" for one in memories}
+            turns = their_turns | {one.id for one in new if one.kind == "turn"}
+            turns |= {source.turn for one in new if one.line for source in one.sources}
+            ids, turns = ids - self._looked_up - {""}, turns - self._cited - {""}
+            self._looked_up |= ids
             self._cited |= turns
-            self._add(self._cache.citing(turns))
-
-    def _turns_in_play(self) -> set[str]:
-        """Return the places of the pooled turns, and of those that pooled episode lines cite."""
-        found = [candidate.document for candidate in self.candidates.values()]
-        cited = {source.turn for one in found if one.line for source in one.sources if source.turn}
-        return cited | {one.id for one in found if one.kind == "turn"}
+            new = self._take(self._index.entries(ids=ids, citing=turns)) if ids or turns else []
+            rounds += 1
 
     def _by_words(self, window: Window, limit: int) -> list[int]:
         chosen: list[str] = []
@@ -179,16 +191,11 @@ class Pool:
             chosen.append(term)
         # With only one very common word, take its latest uses, which needs no scoring.
         by_recency = len(chosen) == 1 and self.frequency[chosen[0]] > 4 * _POSTINGS_BUDGET
-        return self._cache.matching(chosen, window, by_recency=by_recency, limit=limit)
+        return self._index.by_words(chosen, window, by_recency=by_recency, limit=limit)
 
     def _by_meaning(self, window: Window, limit: int) -> list[int]:
         if self._vector is None:
             return []
-        is_filtered = window != Window()
-        near = self._search.nearest(self._vector, max(limit, _BY_BITS) * (10 if is_filtered else 1))
-        if is_filtered:
-            near = self._cache.inside(window, near) + self._cache.earliest(window, limit=_BY_BITS)
-        cosines = self._cosines = self._search.similarities(self._vector, near)
-        cues = self._search.cue_similarities(self._vector, near)
-        closest = {row: max(found[0], cues.get(row, -1.0)) for row, found in cosines.items()}
-        return sorted(closest, key=lambda row: (-closest[row], row))[:limit]
+        near = self._index.by_vector(self._vector, window, limit=limit)
+        self._similarities |= near
+        return list(near)[:limit]

@@ -11,8 +11,8 @@ from hippocampus.records.episode import SILENCE
 from hippocampus.records.turn import COMMAND_SESSION
 from hippocampus.search.candidates import Candidate
 from hippocampus.search.search import Search
-from hippocampus.storage.search_index.cache import Window
-from hippocampus.storage.search_index.documents import episode_in
+from hippocampus.storage.search_index.documents import episode_in, lines_prefix
+from hippocampus.storage.search_index.protocol import Window
 
 _TURNS_READ, _CONVERSATIONS = 80, 4
 _BEFORE_THE_HIT, _AFTER_THE_HIT = 2, 5
@@ -37,12 +37,16 @@ class Conversation:
 
 
 def within(
-    search: Search, window: Window, *, limit: int, skip: Callable[[str], bool] = lambda text: False
+    search: Search,
+    window: Window,
+    *,
+    limit: int | None,
+    skip: Callable[[str], bool] = lambda text: False,
 ) -> list[Conversation]:
     """Return the conversations of a period's last `limit` turns, the latest first."""
-    cache, found = search.scope.cache, []
+    index, found = search.scope.index, []
     by_session: dict[str, Conversation] = {}
-    for turn in search.fetch(cache.latest_turns(window, limit=limit)):
+    for turn in search.fetch(index.by_date(window.of("turns"), limit=limit)):
         session, said = turn.session or "", turn.document.said
         if session == COMMAND_SESSION or skip(turn.document.content):
             continue
@@ -51,7 +55,7 @@ def within(
             found.append(by_session[session])
         by_session[session].started = said
         by_session[session].turns.insert(0, turn)
-    lines = search.fetch(cache.latest_episode_lines(window, limit=limit))
+    lines = search.fetch(index.by_date(window.of("episodes"), limit=limit))
     for line in sorted(lines, key=lambda one: (one.document.said, one.document.id)):
         source, said = line.document.sources[0], line.document.said
         its = next((one for one in found if one.is_near(source.session, said)), None)
@@ -89,9 +93,10 @@ def episode_of(search: Search, hit: Candidate) -> list[Candidate]:
     """Return the lines of the episode that a line or a turn is part of."""
     document = hit.document
     if document.line:
-        return search.fetch(search.scope.cache.lines_of(episode_in(document.id)))
+        lines = search.scope.index.by_id_prefix(lines_prefix(episode_in(document.id)), Window())
+        return search.fetch(list(lines.values()))
     window = Window(document.said, document.said + timedelta(1))
-    later = search.fetch(search.scope.cache.latest_episode_lines(window, limit=_TURNS_READ))
+    later = search.fetch(search.scope.index.by_date(window.of("episodes"), limit=_TURNS_READ))
     own = [line for line in later if line.document.sources[0].session == hit.session]
     if not own or (own[-1].document.sources[0].said or document.said) > document.said + SILENCE:
         return []

@@ -14,6 +14,7 @@ from hippocampus.search import links
 from hippocampus.search.results import Record, record_fields
 from hippocampus.search.search import Search
 from hippocampus.storage.search_index.documents import Document
+from hippocampus.storage.search_index.protocol import MEMORIES, Window
 
 _TURNS_READ, _TURNS_SHOWN, _TURN_CHARS = 200, 5, 300
 _LINKED_SHOWN, _SUGGESTED, _NEAR = 20, 5, 0.7
@@ -52,12 +53,14 @@ def assemble(
 
     `is_ordinary` says whether a word is in the dictionary.
     """
-    cache = search.scope.cache
-    among = cache.memories_and_notes().values() if among is None else among
+    index = search.scope.index
+    if among is None:
+        stored = index.entries(index.by_date(Window().of(*MEMORIES, "sealed", "notes")))
+        among = (entry.document for entry in stored)
     records = [d for d in among if search.scope.is_visible(d)]
     name = _resolve_role(search, asked)
     key = key_of(name)
-    turn_rows = cache.holding(terms(" ".join(key)), limit=_TURNS_READ)
+    turn_rows = index.by_all_words(terms(" ".join(key)), limit=_TURNS_READ)
     turns = [c.document for c in search.fetch(turn_rows) if _is_statement_about(c.document, key)]
     found = _as_a_name([*_records_about(records, key), *turns], key, is_ordinary)
     if not found:

@@ -11,7 +11,7 @@ from hippocampus.search.leads import by_shared_name
 from hippocampus.search.presenting import within_budget
 from hippocampus.search.results import Answer
 from hippocampus.search.search import Scope, Search
-from hippocampus.storage.search_index.cache import Window
+from hippocampus.storage.search_index.protocol import Window
 
 _PER_GUESS, _DOUBTED, _BY_DATE = 0.6, 0.4, 0.8
 
@@ -23,7 +23,7 @@ def answer(
     entailment: Callable[[], EntailmentModel | None],
 ) -> Answer:
     options = scope.options
-    with scope.cache.reading():
+    with scope.index.reading():
         search = Search(scope, text)
         if search.query.asks_only_when and (search.query.span or options.since or options.until):
             ordered = _records_of_period(search)
@@ -47,7 +47,7 @@ def _records_of_period(search: Search) -> list[Candidate]:
 def _episodes_first(found: list[Candidate], search: Search) -> list[Candidate]:
     """Lead with the episodes for a question such as "where were we?", which has no subject."""
     scope, query = search.scope, search.query
-    if not scope.cache.latest_episode_lines(Window(), limit=1):
+    if "episodes" not in scope.summary.sizes:
         return found
     if query.asks_only_when and (query.span or scope.options.since or scope.options.until):
         lines, confidence = search.in_period(lines=True), _BY_DATE
@@ -152,7 +152,11 @@ def _position_for(found: list[Candidate], new: Candidate) -> int:
 
 def _sure_notes(search: Search, gathered: list[Candidate]) -> list[Candidate]:
     """Return the sealed notes that answer, however many turns outranked them."""
-    rows = search.scope.cache.sealed_holding(search.query.terms)
+    if "sealed" not in search.scope.summary.sizes:
+        return []
+    index, padded = search.scope.index, [f" {term} " for term in search.query.terms]
+    sealed = index.entries(index.by_date(Window().of("sealed")))
+    rows = [note.row for note in sealed if any(term in note.terms for term in padded)]
     notes = [note for note in search.fetch(rows) if search.passes(note)]
     notes += [c for c in gathered if c.document.is_sealed and c.row not in rows]
     sure = [replace(note, confidence=search.confidence(note)) for note in notes]

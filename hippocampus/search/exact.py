@@ -33,7 +33,7 @@ def by_id(search: Search) -> list[Candidate]:
     keys += [f"mem_{int(number):03d}" for number in _NUMBERED.findall(text)]
     for name in (whole, *(part for part in parts if part.count("-") > 1 or ":" in part)):
         keys.append(SEALED_PREFIX + name.lower().removeprefix(SEALED_PREFIX).removesuffix(".md"))
-    rows = search.scope.cache.rows_by_key(keys)
+    rows = search.scope.index.by_id(keys)
     found: list[Candidate] = []
     for candidate in filter(search.passes, search.fetch([rows[k] for k in keys if k in rows])):
         found += filter(None, (candidate, search.successor(candidate)))
@@ -47,7 +47,7 @@ def by_message(search: Search) -> list[Candidate]:
     ids = [text, *(part.strip(_WRAPPING) for part in (text, *_MESSAGE.findall(text)))]
     ids += [p for p in parts if len(p) >= _MIN_MESSAGE_ID and re.search(r"(?i)\d[a-z]|[a-z]\d", p)]
     ids = [one for one in ids if one and not one.isalpha()]  # `remember` cites no real message.
-    rows = search.scope.cache.from_messages(ids, limit=_MAX_FROM_MESSAGES)
+    rows = search.scope.index.by_message(ids, limit=_MAX_FROM_MESSAGES)
     found = [c for c in search.fetch(rows) if search.passes(c)]
     found.sort(key=lambda c: (c.document.status == "proposed", c.document.kind != "turn"))
     return _marked(found, _BY_ID)

@@ -7,10 +7,15 @@ from typing import TypeVar
 from hippocampus.models import model_files, runtime
 from hippocampus.models.encoders import Embedder
 from hippocampus.records.errors import BadInputError
-from hippocampus.search import languages
+from hippocampus.search import embedding, languages
 from hippocampus.storage.search_index import sync
-from hippocampus.storage.search_index.cache import Cache, DatabaseError, is_damage
-from hippocampus.workspace import Context
+from hippocampus.storage.search_index.protocol import (
+    DamagedIndexError,
+    SearchIndex,
+    SearchIndexError,
+    Summary,
+)
+from hippocampus.workspace import Console, Context
 
 T = TypeVar("T")
 
@@ -21,68 +26,56 @@ _EMBEDDED_PER_RUN = 100_000
 def update(
     context: Context, *, embed_at_most: int = _EMBEDDED_PER_RUN, may_fetch: bool = False
 ) -> None:
-    """Bring the cache up to date. Only `install`, `import` and the jobs may fetch a model."""
+    """Bring the index up to date. Only `install`, `import` and the jobs may fetch a model."""
 
     def refresh() -> None:
-        sync.sync_text(cache, context.store, context.today(), wait=True)
+        summary = sync.follow(index, context.store, context.today(), wait=True)
         if may_fetch:
-            _choose_language(context, cache)
-        embed(context, cache, embedder_for(context, cache), embed_at_most, wait=True)
+            summary = _choose_language(context, index, summary)
+        if embedder := embedder_for(context, index, summary):
+            embedding.fill(index, summary, embedder, context.console, embed_at_most, wait=True)
 
-    with closing(Cache(context.layout.search)) as cache:
-        repairing(context, cache, refresh)
+    with closing(context.search_index()) as index:
+        repairing(context.console, index, refresh)
 
 
-def embedder_for(context: Context, cache: Cache) -> Embedder | None:
+def embedder_for(context: Context, index: SearchIndex, summary: Summary) -> Embedder | None:
     """Return the model for searching this store. It uses no network."""
     settings = context.settings()
-    if settings.embedding_model and settings.multilingual_model and languages.is_foreign(cache):
+    has_both = settings.embedding_model and settings.multilingual_model
+    if has_both and languages.is_foreign(index, summary):
         return context.embedder(multilingual=True) or context.embedder()
     return context.embedder()
 
 
-def _choose_language(context: Context, cache: Cache) -> None:
+def _choose_language(context: Context, index: SearchIndex, summary: Summary) -> Summary:
     settings = context.settings()
     name, root = settings.multilingual_model, model_files.models_dir(settings.models_dir)
-    is_wanted = languages.decide(cache) and settings.embedding_model and name
+    is_wanted = languages.decide(index, summary) and settings.embedding_model and name
     if is_wanted and runtime.is_installed() and not model_files.locate(name, root):
         context.console.notify(f"Most of this is not in English, so {name} is being fetched.")
         try:
             model_files.fetch(name, root)
         except model_files.FetchError as error:
             context.console.notify(f"{error} The next job tries again.")
+    return index.summary()
 
 
 def scrub(context: Context) -> None:
-    """Remove erased words from the database, its free pages and its log."""
-    with closing(Cache(context.layout.search)) as cache:
+    """Remove erased records from the index, and every trace of them from its storage."""
+    with closing(context.search_index()) as index:
         try:
-            sync.sync_text(cache, context.store, context.today(), wait=True)
-            is_clean = cache.compact()
-        except (BadInputError, DatabaseError) as error:
+            sync.follow(index, context.store, context.today(), wait=True)
+            index.scrub()
+        except (BadInputError, SearchIndexError) as error:
             context.console.notify(f"The search cache is deleted rather than cleaned: {error}")
-            is_clean = False
-        if not is_clean:
-            cache.reset()
+            index.reset()
 
 
-def embed(
-    context: Context, cache: Cache, embedder: Embedder | None, embed_at_most: int, *, wait: bool
-) -> int:
-    """Embed documents that have no vectors, and return how many still have none."""
-    if not embedder or not (missing := sync.unembedded(cache, embedder, wait=wait)):
-        return 0
-    with context.console.progress("Indexing", min(missing, embed_at_most)) as advance:
-        sync.embed(cache, embedder, embed_at_most, advance, wait=wait)
-    return max(missing - embed_at_most, 0)
-
-
-def repairing(context: Context, cache: Cache, work: Callable[[], T]) -> T:
+def repairing(console: Console, index: SearchIndex, work: Callable[[], T]) -> T:
     try:
         return work()
-    except DatabaseError as error:
-        if not is_damage(error):
-            raise
-    context.console.notify("The search cache was damaged, and is being rebuilt.")
-    cache.reset()
+    except DamagedIndexError:
+        console.notify("The search cache was damaged, and is being rebuilt.")
+    index.reset()
     return work()

@@ -118,7 +118,7 @@ def _matching_links(search: Search, description: Description) -> Iterator[Link]:
     first = [word for token in description.following[:1] for word in roles.spellings(token.word)]
     if not (wanted := set(terms(" ".join(first)))):
         return
-    rows = search.scope.cache.holding((), wanted, limit=_LOOKED_UP)
+    rows = search.scope.index.by_all_words((), wanted, limit=_LOOKED_UP)
     rows += [c.row for c in search.pool.candidates.values() if c.matches.keys() & wanted]
     for record in search.fetch(_introducing(search, rows, description)):
         for introduction in introductions_in(record.document) if may_link(record.document) else ():
@@ -132,7 +132,8 @@ def _matching_links(search: Search, description: Description) -> Iterator[Link]:
 
 def _introducing(search: Search, rows: list[int], description: Description) -> list[int]:
     """Return the rows that may introduce the role: a cheap filter before they join the pool."""
-    found, hint = search.scope.cache.documents(rows), roles.hint_of(description)
+    found = {entry.row: entry.document for entry in search.scope.index.entries(rows)}
+    hint = roles.hint_of(description)
     return [
         row
         for row in dict.fromkeys(rows)

@@ -26,7 +26,7 @@ _NO_SUBJECT = frozenset(
 
 def upcoming(search: Search, today: date, *, limit: int) -> list[Candidate]:
     """Return each plan that is not over yet once, soonest first. `limit` bounds those read."""
-    dated = search.fetch(search.scope.cache.due_from(today, limit=limit))
+    dated = search.fetch(search.scope.index.by_due_date(today, limit=limit))
     wrong = {(t.document.id, t.document.due) for one in dated if (t := corrected_by(one, search))}
     found = [
         one
@@ -34,7 +34,7 @@ def upcoming(search: Search, today: date, *, limit: int) -> list[Candidate]:
         if _is_a_plan(one, search)
         and ((search.around.turn_of(one) or one).document.id, one.document.due) not in wrong
     ]
-    rows = search.scope.cache.holding((), _CHANGE_TERMS, limit=_CHANGES_READ) if found else []
+    rows = search.scope.index.by_all_words((), _CHANGE_TERMS, limit=_CHANGES_READ) if found else []
     changes = [
         (turn.document, clause)
         for turn in search.fetch(rows)

@@ -59,7 +59,6 @@ class Surroundings:
     def __init__(self, pool: Pool) -> None:
         self._rows = pool.candidates
         self.by_id = {candidate.document.id: candidate for candidate in pool.candidates.values()}
-        self._next = {c.previous: c for c in pool.candidates.values() if c.previous}
         self.made_of: dict[str, list[Candidate]] = defaultdict(list)
         for candidate in pool.candidates.values():
             is_made = candidate.document.kind in ("memory", "note")
@@ -70,7 +69,7 @@ class Surroundings:
         return self._rows.get(turn.previous or 0) if turn else None
 
     def after(self, turn: Candidate | None) -> Candidate | None:
-        return self._next.get(turn.row) if turn else None
+        return self._rows.get(turn.next or 0) if turn else None
 
     def turn_of(self, candidate: Candidate) -> Candidate | None:
         if candidate.session is not None:

@@ -19,9 +19,8 @@ from hippocampus.search.confidence import confidence
 from hippocampus.search.presenting import excerpt
 from hippocampus.search.ranking import Surroundings
 from hippocampus.search.results import Options
-from hippocampus.storage.search_index.cache import Cache, Window
 from hippocampus.storage.search_index.documents import Document
-from hippocampus.storage.search_index.vectors import VectorSearch
+from hippocampus.storage.search_index.protocol import MEMORIES, SearchIndex, Summary, Window
 
 _RERANKED = 50
 _RERANK_WEIGHT = 0.14
@@ -37,8 +36,8 @@ _CONTEXT_WEIGHT, _MAX_CONTEXT_WEIGHT, _CONTEXT_TERMS = 2.0, 0.8, 12
 class Scope:
     """The index, options and visibility rule that every step of one recall shares."""
 
-    cache: Cache
-    vectors: VectorSearch
+    index: SearchIndex
+    summary: Summary
     options: Options
     today: date
     embedder: Embedder | None
@@ -51,7 +50,7 @@ class Search:
     ) -> None:
         """Parse a question. Answers may lack the `optional` terms; `context` is the prior text."""
         self.scope = scope
-        self.speakers = scope.cache.speakers()
+        self.speakers = scope.summary.speakers
         query = queries.parse(text, scope.options.as_of or scope.today, self.speakers)
         self.query = replace(query, terms=tuple(t for t in query.terms if t not in optional))
         embed, vector = scope.embedder, None
@@ -67,7 +66,7 @@ class Search:
             if embed and vector is not None:
                 vector = vector + share * embed([context])[0]
                 vector /= np.linalg.norm(vector)
-        self.pool = Pool(scope.cache, scope.vectors, self.query, vector, weights)
+        self.pool = Pool(scope.index, scope.summary, self.query, vector, weights)
         self.around = Surroundings(self.pool)
 
     def gather(self) -> list[Candidate]:
@@ -87,7 +86,7 @@ class Search:
         nearest = max(listed, key=lambda candidate: candidate.nearness, default=None)
         if not nearest or nearest.nearness < _NAMES_A_TOPIC:
             return []
-        rows = self.scope.cache.of_topic(nearest.document.topic, limit=_OF_ONE_TOPIC)
+        rows = self.scope.index.by_topic(nearest.document.topic, limit=_OF_ONE_TOPIC)
         return self.fetch([nearest.row, *rows])
 
     def in_period(self, *, lines: bool = False) -> list[Candidate]:
@@ -97,8 +96,8 @@ class Search:
             window = replace(
                 window, since=start_of(span.first), until=start_of(span.last + timedelta(1))
             )
-        latest = self.scope.cache.latest_episode_lines if lines else self.scope.cache.latest
-        rows = latest(window, limit=3 * options.top + _LOOKED_UP)
+        window = window.of("episodes") if lines else window
+        rows = self.scope.index.by_date(window, limit=3 * options.top + _LOOKED_UP)
         return [c for c in self.fetch(rows) if self.passes(c) and not c.document.lesson]
 
     def fetch(self, rows: list[int]) -> list[Candidate]:
@@ -109,21 +108,22 @@ class Search:
         found = (self.pool.candidates[row] for row in dict.fromkeys(rows))
         return [candidate for candidate in found if self.scope.is_visible(candidate.document)]
 
+    def fetch_ids(self, ids: Iterable[str]) -> list[Candidate]:
+        return self.fetch(list(self.scope.index.by_id(ids).values()))
+
     def before(self, turn: Candidate) -> Candidate | None:
         """Return the turn before this one, if it may be shown."""
         return next(iter(self.fetch([turn.previous] if turn.previous else [])), None)
 
     def after(self, turn: Candidate) -> Candidate | None:
-        known = self.around.after(turn)
-        rows = [known.row] if known else self.scope.cache.turns_after([turn.row])
-        return next(iter(self.fetch(rows[:1])), None)
+        return next(iter(self.fetch([turn.next] if turn.next else [])), None)
 
     def one_of_each(self, ordered: list[Candidate], limit: int = _RERANKED) -> list[Candidate]:
         """Keep the order, but count a turn and the memory made of it once."""
         return _distinct(ordered, self.around, limit)
 
     def similarity(self, one: Candidate, other: Candidate) -> float:
-        return self.scope.vectors.between(one.row, other.row)
+        return self.scope.index.similarity(one.row, other.row)
 
     def admits(self, candidate: Candidate) -> bool:
         return self.passes(candidate) and self.scope.is_visible(candidate.document)
@@ -134,9 +134,9 @@ class Search:
     def mentioning(self, name: Key, any_of: Iterable[str] = ()) -> list[Candidate]:
         """Return the visible documents with a name and, if any are given, one of some terms."""
         if wanted := terms(" ".join(name)):
-            rows = self.scope.cache.holding(wanted, any_of, limit=_LOOKED_UP)
+            rows = self.scope.index.by_all_words(wanted, any_of, limit=_LOOKED_UP)
         else:
-            rows = self.scope.cache.spelling(" ".join(name).title(), limit=_LOOKED_UP)
+            rows = self.scope.index.by_spelling(" ".join(name).title(), limit=_LOOKED_UP)
         return [
             candidate
             for candidate in self.fetch(rows)
@@ -194,7 +194,7 @@ def _window(options: Options) -> Window:
     return Window(
         since=start_of(options.since) if options.since else None,
         until=start_of(last + timedelta(days=1)) if last else None,
-        memories_only=options.domain is not None,
+        collections=MEMORIES if options.domain else frozenset(),
     )
 
 

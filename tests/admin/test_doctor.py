@@ -9,7 +9,7 @@ from hippocampus.memories import expiry
 from hippocampus.records.errors import HippocampusError
 from hippocampus.storage import commit
 from hippocampus.storage.freshness import fresh_core
-from hippocampus.storage.search_index import cache
+from hippocampus.storage.search_index.sqlite import database
 from tests.support.clock import stopped_at
 from tests.support.fake_openclaw import FakeHost
 from tests.support.transcripts import SqliteHost
@@ -236,7 +236,7 @@ def test_a_fault_on_the_host_is_named(site, code):
 
 
 def test_a_check_that_crashes_hides_no_other_and_quotes_nothing(store, monkeypatch):
-    monkeypatch.setattr(cache, "is_damaged", lambda path: {}["quince"])
+    monkeypatch.setattr(database, "is_damaged", lambda path: {}["quince"])
     failing(1)(store)
 
     ran = store.run("doctor", code=1)

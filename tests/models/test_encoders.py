@@ -1,5 +1,6 @@
 """The short cuts that load the models quickly give what the long way gives."""
 
+import os
 import shutil
 from contextlib import closing
 
@@ -16,7 +17,7 @@ from hippocampus.models.tokenizing import Tokens
 from hippocampus.records.errors import HippocampusError
 from hippocampus.records.settings import Settings
 from hippocampus.search.results import Options
-from hippocampus.storage.search_index import cache
+from hippocampus.storage.search_index.sqlite import database
 from hippocampus.wiring import open_workspace
 
 NAME = Settings().embedding_model
@@ -58,6 +59,19 @@ def test_an_outline_changes_no_vector_and_no_identity(own, tmp_path):
     assert model_files.outline_of(own[0]).stat().st_size < own[0].stat().st_size / 20
     assert Embedder(*own).identity == identity
     assert np.array_equal(Embedder(*own)(TEXTS[:2]), vectors)
+
+
+def test_a_models_identity_depends_on_neither_its_place_nor_its_files_times(own, models, tmp_path):
+    original = model_files.locate(NAME, models)
+    os.utime(own[0], (0, 0))
+    assert Embedder(*own, NAME).identity == Embedder(*original, NAME).identity == NAME
+
+    def as_a_folder(found):
+        return Embedder(*found, str(found[0].parent)).identity
+
+    assert as_a_folder(own) == as_a_folder(original)
+    own[0].write_bytes(own[0].read_bytes()[::-1])
+    assert as_a_folder(own) != as_a_folder(original)
 
 
 def test_the_cross_encoder_scores_the_same_from_its_outline(models, monkeypatch):
@@ -104,7 +118,7 @@ def test_a_warm_recall_follows_new_vectors_and_a_rebuilt_cache(ws):
         ws.chat("I play the violin.", days_ago=3)
         assert "violin" in best("orchestra")
         ws.run("forget", "--match", "kayak", "--yes")
-        cache.remove(ws.home / "cache" / "search.sqlite")
+        database.remove(ws.home / "cache" / "search.sqlite")
         assert "violin" in best("orchestra")
 
 

@@ -245,15 +245,11 @@ def test_proposals_cannot_crowd_out_the_owners_words(ws):
     assert (answer.status, answer.results[0].id) == ("found", "mem_001")
 
 
-def test_a_cache_of_the_last_version_gains_message_ids_and_keeps_its_rows(ws):
+def test_an_index_of_an_earlier_version_is_built_again(ws):
     ws.chat("I own a kayak.")
     with closing(sqlite3.connect(open_workspace().layout.search)) as db:
-        db.executescript(
-            "drop table messages; pragma user_version = 2; insert into stamps values ('kept', '')"
-        )
+        db.executescript("drop table messages; pragma user_version = 5")
     assert best(ws, "c1m0")["content"] == "I own a kayak."
-    with closing(sqlite3.connect(open_workspace().layout.search)) as db:
-        assert db.execute("select * from stamps where name = 'kept'").fetchall()
 
 
 def test_a_recall_reads_consent_once(ws, monkeypatch):

@@ -26,6 +26,8 @@ def holds_sql(path):
 def test_no_other_package_holds_the_stores_sql():
     found = {path.relative_to(ROOT).as_posix() for path in ROOT.rglob("*.py") if holds_sql(path)}
 
-    assert "storage/search_index/cache.py" in found  # Otherwise the last line proves nothing.
+    assert (
+        "storage/search_index/sqlite/index.py" in found
+    )  # Otherwise the last line proves nothing.
     # `openclaw` reads the host's databases, which are not the store.
     assert {name for name in found if not name.startswith(("storage/", "openclaw/"))} == set()

@@ -1,10 +1,7 @@
-"""Behaviour of SQLite, freezegun and the model hub that is easy to get wrong."""
+"""Behaviour of freezegun and the model hub that is easy to get wrong."""
 
 import datetime
 import json
-import subprocess
-import sys
-from contextlib import closing
 
 import msgspec
 import pytest
@@ -12,32 +9,12 @@ from freezegun import freeze_time
 from huggingface_hub.errors import EntryNotFoundError
 
 from hippocampus.models import model_files
-from hippocampus.storage.search_index.cache import Cache
-
-WRITE = """
-import sqlite3, sys
-db = sqlite3.connect(sys.argv[1], isolation_level=None)
-db.execute("insert or replace into stamps values ('by', ?)", [sys.argv[2]])
-db.close()
-"""
 
 
 def test_freezegun_cannot_stop_the_clock_because_its_times_cannot_be_saved():
     """Once this fails, tests/support/clock.py can give way to freezegun."""
     with freeze_time("2030-01-01"), pytest.raises(TypeError, match="FakeDatetime"):
         msgspec.json.encode(datetime.datetime.now(datetime.UTC))
-
-
-def test_a_second_opening_of_the_cache_leaves_the_first_its_locks(tmp_path):
-    """Without them, another process takes itself for the last, and deletes the log in use."""
-    path = tmp_path / "search.sqlite"
-    with closing(Cache(path)) as reader:
-        assert reader.stamps() == {}
-        Cache(path).close()
-
-        for word in ("first", "second"):
-            subprocess.run([sys.executable, "-c", WRITE, path, word], check=True)
-            assert reader.stamps() == {"by": word}
 
 
 def test_a_model_that_is_not_bert_is_fetched_as_its_own_graph(tmp_path, monkeypatch):

@@ -10,7 +10,7 @@ from hippocampus.records.errors import BadInputError
 from hippocampus.search import indexing
 from hippocampus.storage import commit, episodes, journal, notes
 from hippocampus.storage.layout import Layout
-from hippocampus.storage.search_index import cache
+from hippocampus.storage.search_index.sqlite import database
 from hippocampus.views import core_memories, owner_notices
 from hippocampus.writer import changing
 
@@ -45,7 +45,7 @@ def check_cache(subject: Subject) -> Observations:
     context, layout = subject.context, subject.layout
     if not layout.search.exists():
         yield "the next recall builds the search cache"
-    elif cache.is_damaged(layout.search):
+    elif database.is_damaged(layout.search):
         problem = "The search cache is damaged."
         rebuild = partial(_rebuild_cache, subject)
         yield Finding("cache-damaged", "availability", problem, AUTOMATIC, repair=rebuild)
@@ -61,7 +61,7 @@ def check_cache(subject: Subject) -> Observations:
 
 
 def _rebuild_cache(subject: Subject) -> None:
-    cache.remove(subject.layout.search)
+    database.remove(subject.layout.search)
     indexing.update(subject.context)
 
 

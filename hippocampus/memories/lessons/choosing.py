@@ -11,7 +11,7 @@ from hippocampus.records.lessons import KINDS_BY_WEIGHT, Intent, temperature
 from hippocampus.search.results import Advice, Options
 from hippocampus.search.search import Scope
 from hippocampus.storage.search_index.documents import Document
-from hippocampus.storage.search_index.vectors import VectorSearch
+from hippocampus.storage.search_index.protocol import Window
 
 _RELEVANT_COSINE = 0.3
 # The first that matches wins: "is it safe to deploy" is about risk before it is about deploying.
@@ -47,21 +47,24 @@ def _prototypes(embed: Embed | None) -> Prototypes:
 
 def choose(scope: Scope, question: str) -> tuple[Intent | None, list[Advice]]:
     """Return the question's intent and its lessons, which take at most half of the characters."""
-    cache, options, embedder = scope.cache, scope.options, scope.embedder
+    index, options, embedder = scope.index, scope.options, scope.embedder
+    has_lessons = "lessons" in scope.summary.sizes
     stored = {
         row: d
-        for row, d in cache.lessons().items()
+        for row, d, *_ in (
+            index.entries(index.by_date(Window().of("lessons"))) if has_lessons else ()
+        )
         if d.status in ("active", "flagged") and scope.is_visible(d)
     }
     # Without lessons the model is not worth its start-up here.
     intent = options.intent or classify(question, embedder if stored else None)
     if not intent or not stored:
         return intent, []
-    cosines = VectorSearch(cache).similarities(embedder([question])[0], stored) if embedder else {}
+    cosines = index.similarities(embedder([question])[0], stored) if embedder else {}
     asked = set(terms(question))
     relevance = {}
     for row, document in stored.items():
-        cosine = cosines.get(row, (0.0, 0))[0]
+        cosine = cosines[row].best if row in cosines else 0.0
         shared = len(asked.intersection(document.terms()))
         if (
             document.lesson

@@ -192,8 +192,8 @@ def _conversation(
         return _Recalled(lines, turns, [] if search.query.span else openings)
     if not hits:
         return _Recalled()
-    cited = search.scope.cache.rows_of(source.turn for source in hits[0].document.sources[:1])
-    start = search.fetch(cited) if hits[0].document.line else hits
+    cited = [source.turn for source in hits[0].document.sources[:1]]
+    start = search.fetch_ids(cited) if hits[0].document.line else hits
     return _Recalled(episodes[0], conversations.around(search, start[0]) if start else [], openings)
 
 
@@ -230,7 +230,7 @@ def _plans(search: Search, span: Span | None) -> Iterator[Entry | None]:
 
 def _updates(undecided: list[str], facts: list[str], search: Search) -> list[Entry]:
     """Return what was said since the last job and may change one of these facts, latest first."""
-    turns = search.fetch(search.scope.cache.rows_of(undecided)) if undecided and facts else []
+    turns = search.fetch_ids(undecided) if undecided and facts else []
     turns.sort(key=lambda turn: turn.document.said, reverse=True)
     fresh = [entry for turn in turns if (entry := entries.statement(turn, search))]
     if not (fresh and (embed := search.scope.embedder)):

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from datetime import UTC, date, datetime
 from typing import Literal
 
+import msgspec
 from msgspec import Struct
 
 from hippocampus.language import dates
@@ -18,6 +19,8 @@ from hippocampus.records.turn import Turn
 from hippocampus.storage.notes import Note
 from hippocampus.storage.own_notes import Paragraph
 
+# Each document is in one. Lessons and proposals are memories too; "notes" are the owner's own.
+Collection = Literal["memories", "lessons", "proposals", "turns", "episodes", "sealed", "notes"]
 SEALED_PREFIX, EPISODE_PREFIX = "note:", "episode:"
 # Put before a term of a cue. No word has it, so a cue never counts as something that was said.
 CUE_MARK = "¿"
@@ -68,6 +71,21 @@ class Document(Struct, omit_defaults=True):
     def is_sealed(self) -> bool:
         return self.kind == "note" and self.id.startswith(SEALED_PREFIX)
 
+    @property
+    def collection(self) -> Collection:
+        if self.kind == "memory":
+            if self.status == "proposed":
+                return "proposals"
+            return "lessons" if self.lesson else "memories"
+        if self.kind == "note":
+            return "sealed" if self.is_sealed else "notes"
+        return "turns" if self.kind == "turn" else "episodes"
+
+    @property
+    def session(self) -> str | None:
+        """The conversation that it is a turn of, if it is a turn."""
+        return self.sources[0].session if self.kind == "turn" else None
+
     def statements(self) -> list[str]:
         """Return the sentences that it asserts, without questions or what a turn only quotes."""
         text = self.content[:_STATED_CHARS]
@@ -79,8 +97,13 @@ class Document(Struct, omit_defaults=True):
         own += identifiers(self.content)
         return own + [term for term in terms(" ".join(self.keywords)) if term not in own]
 
-    def cue_terms(self) -> list[str]:
-        return [CUE_MARK + term for term in dict.fromkeys(terms(" ".join(self.cue_passages())))]
+    def indexed_terms(self) -> str:
+        """Return its terms and then its cues' marked ones, with a space on both sides of each."""
+        cued = dict.fromkeys(terms(" ".join(self.cue_passages())))
+        return f" {' '.join([*self.terms(), *(CUE_MARK + term for term in cued)])} "
+
+    def is_embedded_like(self, other: "Document") -> bool:
+        return (self.passages(), self.cue_passages()) == (other.passages(), other.cue_passages())
 
     def cue_passages(self) -> list[str]:
         """Return the texts that bring it to mind, though it does not say them."""
@@ -95,6 +118,9 @@ class Document(Struct, omit_defaults=True):
         who = "agent" if self.voice == "agent" else "person"
         found = passages(self.content, _PASSAGE_CHARS[who])[: _MAX_PASSAGES[who]]
         return [f"{self.speaker}: {passage}" if self.speaker else passage for passage in found]
+
+
+decode = msgspec.json.Decoder(Document).decode
 
 
 def length_of(indexed: str) -> int:
@@ -153,7 +179,7 @@ def of_episode(episode: Episode, turns: Mapping[str, Turn]) -> Iterator[Document
         sources = [Source.of(turns[ref]) for ref in line.turns if ref in turns]
         yield Document(
             kind="episode",
-            id=f"{EPISODE_PREFIX}{episode.id}#{number}",
+            id=f"{lines_prefix(episode.id)}{number}",
             content=line.text,
             said=episode.ended,
             voice="guest" if has_guest else "owner",
@@ -162,6 +188,11 @@ def of_episode(episode: Episode, turns: Mapping[str, Turn]) -> Iterator[Document
             line=line.kind,
             group=episode.group,
         )
+
+
+def lines_prefix(episode: str) -> str:
+    """Return what the ids of an episode's lines begin with."""
+    return f"{EPISODE_PREFIX}{episode}#"
 
 
 def episode_in(line_id: str) -> str:

@@ -1,0 +1,25 @@
+"""The back ends of `SearchIndex`, for the contract suite. A new one is a class in `BACK_ENDS`."""
+
+from hippocampus.storage import sqlite_files
+from hippocampus.storage.search_index.sqlite.database import Database
+from hippocampus.storage.search_index.sqlite.index import SqliteIndex
+
+
+class Sqlite:
+    def __init__(self, request):
+        self._folder = request.getfixturevalue("tmp_path")
+
+    def open(self):
+        """Open one more connection to the same index, which starts empty."""
+        return SqliteIndex(Database(self._folder / "search.sqlite"))
+
+    def stored(self):
+        """Return every byte of the index that is within an erasure's reach."""
+        data = b""
+        for path in self._folder.iterdir():
+            with sqlite_files.opened(path) as file:
+                data += file.read()
+        return data
+
+
+BACK_ENDS = {"sqlite": Sqlite}
