@@ -42,7 +42,6 @@ class Searcher:
         self._context = context
         self._embed_at_most = embed_at_most
         self._index: SearchIndex | None = None
-        self._watch = sync.Watch(context.layout)
         self._reranker: CrossEncoder | None = None
         self._entailment_model: EntailmentModel | None = None
         self._said: set[str] = set()
@@ -72,7 +71,7 @@ class Searcher:
             )
 
         def run(index: SearchIndex) -> T:
-            summary = sync.follow(index, context.store, today, wait=False, watch=self._watch)
+            summary = sync.follow(index, context.store, today, wait=False)
             embedder, summary = self._embedder(index, summary) if by_meaning else (None, summary)
             return work(Scope(index, summary, options, today, embedder, is_visible))
 

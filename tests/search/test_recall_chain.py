@@ -1,10 +1,8 @@
 """The steps that follow meaning, and what a long-lived recall holds on to."""
 
 import json
-import os
 import shutil
 import sqlite3
-import time
 from contextlib import closing
 
 import pytest
@@ -14,7 +12,6 @@ from hippocampus.privacy import consent
 from hippocampus.records.errors import BadInputError
 from hippocampus.records.memory import Memory
 from hippocampus.search.results import Options
-from hippocampus.storage.search_index import journal_watch
 from hippocampus.wiring import open_workspace
 from hippocampus.writer import changing
 from tests.search.test_recall import best, contents, day, injected
@@ -261,26 +258,14 @@ def test_a_recall_reads_consent_once(ws, monkeypatch):
     assert len(reads) == 1
 
 
-def test_a_warm_recall_sees_a_commit_at_once_and_a_hand_edit_soon(ws, monkeypatch):
+def test_a_warm_recall_sees_a_commit_at_once(ws):
     ws.chat("The ferry leaves from pier nine.", "ok", days_ago=3)
-    journal = open_workspace().layout.journal
-    os.utime(journal, (time.time() - 60,) * 2)
-    stamped, stamp = [], journal_watch.stamp
-    monkeypatch.setattr(journal_watch, "stamp", lambda path: stamped.append(path) or stamp(path))
     with closing(Recaller(open_workspace())) as warm:
 
         def finds(word):
             return any(word in r.content for r in warm.recall(word, Options(), peek=True).results)
 
         assert finds("ferry")
-        stamped.clear()
-        (path,) = journal.iterdir()
-        path.write_text(path.read_text().replace('"ok"', '"catamaran"'))
-        assert finds("ferry")
-        assert stamped == [str(journal), str(journal.with_name("episodes"))]
-        with monkeypatch.context() as later:
-            later.setattr(journal_watch, "SWEEP_SECONDS", 0)
-            assert finds("catamaran")
         ws.run("import", ws.write_chat("The hovercraft is late."))
         assert finds("hovercraft")
 

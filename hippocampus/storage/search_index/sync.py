@@ -1,100 +1,132 @@
-"""Updates the search index from the store's files, touching only what changed."""
+"""Keeps a search index up to date with the store, at the cost of what changed."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import date
+from itertools import islice
 
 from hippocampus.records import changes
-from hippocampus.records.turn import day_in
-from hippocampus.storage import episodes, journal, notes, own_notes, tombstones
+from hippocampus.records.filters import EpisodeFilter, MemoryFilter, TurnFilter
+from hippocampus.storage import notes, own_notes, tombstones
 from hippocampus.storage.freshness import stamp
 from hippocampus.storage.layout import Layout
 from hippocampus.storage.search_index import documents
-from hippocampus.storage.search_index.documents import EPISODE_PREFIX, Document
-from hippocampus.storage.search_index.journal_watch import JournalWatch
+from hippocampus.storage.search_index.documents import Document
 from hippocampus.storage.search_index.protocol import MEMORIES, SearchIndex, Summary, Window
 from hippocampus.storage.store import Store
 
-_INDEX, _SEALED, _OWN_NOTES = "index", "sealed", "own notes"
-_FILE = "file:"
-_WHOLE = {
-    _INDEX: Window().of(*MEMORIES),
-    _SEALED: Window().of("sealed"),
-    _OWN_NOTES: Window().of("notes"),
-}
+# The marks that say how far the index has followed the store, and the two kinds of notes.
+_REVISION, _SEALED, _OWN_NOTES = "revision", "sealed", "own notes"
+_READ_AT_ONCE = 2_000
 
 
-class Watch:
-    """The stamps of the files that are kept by day: the journal's and the episodes'."""
-
-    def __init__(self, layout: Layout) -> None:
-        self._folders = {
-            "": JournalWatch(layout.journal, ".jsonl"),
-            EPISODE_PREFIX: JournalWatch(layout.episodes, ".json"),
-        }
-
-    def stamps(self, *, afresh: bool = False) -> dict[str, str]:
-        return {
-            prefix + day: seen
-            for prefix, folder in self._folders.items()
-            for day, seen in (folder.sweep() if afresh else folder.stamps()).items()
-        }
-
-
-def follow(
-    index: SearchIndex, store: Store, today: date, *, wait: bool, watch: Watch | None = None
-) -> Summary:
+def follow(index: SearchIndex, store: Store, today: date, *, wait: bool) -> Summary:
     """Bring the index's text up to date, and return its summary."""
-    watch, summary = watch or Watch(store.layout), index.summary()
-    if not _stale(summary, store, watch.stamps()):
+    summary = index.summary()
+    if _marks_of(store).items() <= summary.marks.items():
         return summary
-    # The files are read inside the write transaction, so that text read before an erasure
+    # The store is read inside the write transaction, so that text read before an erasure
     # cannot be written after that erasure has cleaned the index.
     with index.writing(wait=wait) as acquired:
-        stale = _stale(index.summary(), store, watch.stamps(afresh=True)) if acquired else {}
-        for origin, current in sorted(stale.items()):
-            found = list(_documents(store, origin, today))
-            prefix = "" if origin in _WHOLE else f"{origin}/"
-            held = index.by_id_prefix(prefix, _WHOLE.get(origin, Window()))
-            index.remove(held.keys() - {document.id for document in found})
-            index.add(found)
-            index.set_mark(_FILE + origin, current)
+        if acquired:
+            _catch_up(index, store, today)
     return index.summary()
 
 
-def _documents(store: Store, origin: str, today: date) -> Iterable[Document]:
-    layout = store.layout
-    if origin == _INDEX:
-        memories = store.index(today).memories
-        flagged = {memory.id for memory in changes.flagged(memories)}
-        return (documents.of_memory(memory, flagged=memory.id in flagged) for memory in memories)
-    if origin == _SEALED:
-        return map(documents.of_note, notes.intact(layout, notes.read_ledger(layout)))
-    if origin.startswith(EPISODE_PREFIX):
-        return _episode_lines(layout, origin.removeprefix(EPISODE_PREFIX))
-    if origin != _OWN_NOTES:
-        return map(documents.of_turn, journal.read_day(layout, origin))
-    erased = tombstones.keys(layout, tombstones.OWN_NOTES)
-    return [
-        documents.of_paragraph(
-            paragraph, path.relative_to(layout.workspace).as_posix(), path.stat().st_mtime
+def _catch_up(index: SearchIndex, store: Store, today: date) -> None:
+    followed, current = index.summary().marks, _marks_of(store)
+    stale = {name: mark for name, mark in current.items() if followed.get(name) != mark}
+    if _REVISION in stale:
+        since = followed.get(_REVISION)
+        turns, episodes, memories = (
+            None if since is None else store.changed(kind, since)
+            for kind in ("turns", "episodes", "memories")
         )
-        for path in own_notes.paths(layout)
-        for paragraph in own_notes.paragraphs(path)
-        if paragraph.key not in erased
-    ]
+        _follow_turns(index, store, turns)
+        _follow_episodes(index, store, episodes)
+        _follow_memories(index, store, memories, today)
+    if _OWN_NOTES in stale:
+        _replace(index, _held(index, Window().of("notes")), _paragraphs(store.layout))
+    if _SEALED in stale:
+        sealed = notes.intact(store.layout, notes.read_ledger(store.layout))
+        _replace(index, _held(index, Window().of("sealed")), map(documents.of_note, sealed))
+    for name, mark in stale.items():
+        index.set_mark(name, mark)
 
 
-def _episode_lines(layout: Layout, day: str) -> list[Document]:
-    found = episodes.read_day(layout, day)
-    days = {day_in(ref) for episode in found for ref in episode.turns}
-    turns = {turn.ref: turn for one in days for turn in journal.read_day(layout, one)}
-    return [line for episode in found for line in documents.of_episode(episode, turns)]
+def _marks_of(store: Store) -> dict[str, str]:
+    layout = store.layout
+    own = [*own_notes.paths(layout), tombstones.path_of(layout, tombstones.OWN_NOTES)]
+    return {
+        _REVISION: store.revision(),
+        _SEALED: stamp(layout.notes_ledger),
+        _OWN_NOTES: " ".join(map(stamp, own)),
+    }
 
 
-def _stale(summary: Summary, store: Store, days: dict[str, str]) -> dict[str, str]:
-    known = {name[len(_FILE) :]: s for name, s in summary.marks.items() if name.startswith(_FILE)}
-    current = dict.fromkeys(known, "-") | days | {_INDEX: stamp(store.layout.index)}
-    current[_SEALED] = stamp(store.layout.notes_ledger)
-    own = [*own_notes.paths(store.layout), tombstones.path_of(store.layout, tombstones.OWN_NOTES)]
-    current[_OWN_NOTES] = " ".join(map(stamp, own))
-    return {origin: now for origin, now in current.items() if known.get(origin) != now}
+def _follow_turns(index: SearchIndex, store: Store, refs: list[str] | None) -> None:
+    """Index the turns that changed, or with None compare them all, as do the next two."""
+    if refs is None:
+        every = store.journal.turns(TurnFilter())
+        _replace(index, _held(index, Window().of("turns")), map(documents.of_turn, every))
+    for batch in _batches(sorted(refs or ())):
+        _replace(index, batch, map(documents.of_turn, store.journal.at(batch)))
+
+
+def _follow_episodes(index: SearchIndex, store: Store, ids: list[str] | None) -> None:
+    if ids == []:
+        return
+    prefixes = [""] if ids is None else map(documents.lines_prefix, ids)
+    held = [line for prefix in prefixes for line in _held(index, Window().of("episodes"), prefix)]
+    lines = (
+        line
+        for episode in store.journal.episodes(EpisodeFilter(ids=ids))
+        for line in documents.of_episode(
+            episode, {turn.ref: turn for turn in store.journal.at(episode.turns)}
+        )
+    )
+    _replace(index, held, lines)
+
+
+def _follow_memories(index: SearchIndex, store: Store, ids: list[str] | None, today: date) -> None:
+    if ids == []:
+        return
+    stored = store.index(today)
+    # Any change may put a lesson in doubt, since it may be to one of the lesson's bases.
+    lessons = stored.find(MemoryFilter(lesson=True))
+    bases = {base for one in lessons if one.lesson for base in one.lesson.came_from}
+    flagged = {m.id for m in changes.flagged([*lessons, *stored.find(MemoryFilter(ids=bases))])}
+    changed = stored.find(MemoryFilter(ids=None if ids is None else set(ids), lesson=False))
+    found = (documents.of_memory(m, flagged=m.id in flagged) for m in (*changed, *lessons))
+    _replace(index, _held(index, Window(collections=MEMORIES)) if ids is None else ids, found)
+
+
+def _paragraphs(layout: Layout) -> Iterator[Document]:
+    erased = tombstones.keys(layout, tombstones.OWN_NOTES)
+    for path in own_notes.paths(layout):
+        name, modified = path.relative_to(layout.workspace).as_posix(), path.stat().st_mtime
+        for paragraph in own_notes.paragraphs(path):
+            if paragraph.key not in erased:
+                yield documents.of_paragraph(paragraph, name, modified)
+
+
+def _replace(index: SearchIndex, ids: Iterable[str], found: Iterable[Document]) -> None:
+    """Add the documents that were found, and remove those of these ids that were not."""
+    missing = set(ids)
+
+    def noted() -> Iterator[Document]:
+        for document in found:
+            missing.discard(document.id)
+            yield document
+
+    index.add(noted())
+    index.remove(missing)
+
+
+def _held(index: SearchIndex, window: Window, prefix: str = "") -> Iterable[str]:
+    return index.by_id_prefix(prefix, window).keys()
+
+
+def _batches(keys: Iterable[str]) -> Iterator[set[str]]:
+    waiting = iter(keys)
+    while batch := set(islice(waiting, _READ_AT_ONCE)):
+        yield batch
