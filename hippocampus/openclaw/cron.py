@@ -48,6 +48,10 @@ def plan(
         same = next((found for found in outdated if _is_same(host, job, found)), None)
         if same:
             outdated.remove(same)
+        elif moved := next((found for found in outdated if _has_moved(host, job, found)), None):
+            outdated.remove(moved)
+            edit = ["cron", "edit", moved["id"], *_payload(host, job)]
+            steps.append(host.step(f"point {job.name} at this installation", edit))
         else:
             steps.append(host.step(f"schedule {job.name} ({job.schedule})", _add(host, agent, job)))
     removals = [
@@ -67,14 +71,26 @@ def _is_same(host: OpenClaw, job: Job, found: dict[str, Any]) -> bool:
     return bool(found["name"] == job.name and found.get("payload", {}).get(key) == value)
 
 
+def _has_moved(host: OpenClaw, job: Job, found: dict[str, Any]) -> bool:
+    """Say whether it is this job under another path. Editing it keeps the owner's schedule."""
+    payload = found.get("payload", {})
+    command = payload.get("argv") if _is_command(host, job) else [payload.get("message", "")]
+    return bool(found["name"] == job.name and "-m hippocampus" in " ".join(command or ()))
+
+
+def _payload(host: OpenClaw, job: Job) -> list[str]:
+    if _is_command(host, job):
+        return ["--command-argv", json.dumps(job.argv)]
+    return ["--message", job.message]
+
+
 def _add(host: OpenClaw, agent: str, job: Job) -> list[str]:
     command = ["cron", "add", "--name", job.name, "--agent", agent, "--cron", job.schedule]
     if host.is_modern:
         key = job.name.replace("-", ":") + ("" if agent == "main" else f":{agent}")
         command += ["--declaration-key", key]
-    if _is_command(host, job):
-        command += ["--command-argv", json.dumps(job.argv)]
-    else:
-        command += ["--session", "isolated", "--message", job.message]
+    command += _payload(host, job)
+    if not _is_command(host, job):
+        command += ["--session", "isolated"]
         command += ["--light-context"] if host.is_modern else []
     return [*command, "--timeout-seconds", str(TIMEOUT_SECONDS), "--no-deliver"]

@@ -119,6 +119,19 @@ def test_no_cron_schedules_nothing_but_sets_up_the_plugin(bare, host):
     assert host.config["plugins"]["entries"]["hippocampus"]["enabled"]
 
 
+@pytest.mark.parametrize("version", ["2026.9.6", "2026.2.12"])
+def test_jobs_keep_the_owners_schedule_when_the_program_moves(bare, host, version):
+    host.behave(version=version)
+    bare.run("install", "--yes")
+    host.behave(jobs=[job | {"schedule": "hourly"} for job in host.jobs])
+
+    with patch("sys.executable", "/moved/python"):
+        bare.run("install", "--yes")
+
+    assert [job["schedule"] for job in host.jobs] == ["hourly"] * 2
+    assert all("/moved/python" in str(job["payload"]) for job in host.jobs)
+
+
 def test_only_this_agents_jobs_of_our_names_are_replaced(bare, host):
     old = {"id": "old", "name": "hippocampus-decay", "payload": {"message": "Edit the index"}}
     kept = [old | {"id": "a", "agentId": "work"}, old | {"id": "b", "name": "backup"}]

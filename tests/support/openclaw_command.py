@@ -42,6 +42,9 @@ def main(args, state):
         case ["cron", "add", *_]:
             fake["added"] += 1
             fake["jobs"].append(_job(args, fake["added"]))
+        case ["cron", "edit", job_id, flag, value]:
+            payload = {"message": value} if flag == "--message" else {"argv": json.loads(value)}
+            next(job for job in fake["jobs"] if job["id"] == job_id)["payload"] = payload
         case ["cron", "rm", job_id]:
             fake["jobs"] = [job for job in fake["jobs"] if job["id"] != job_id]
         case ["config", "set", key, value, *_]:

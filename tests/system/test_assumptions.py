@@ -24,7 +24,7 @@ def test_a_model_that_is_not_bert_is_fetched_as_its_own_graph(tmp_path, monkeypa
         "onnx/model.onnx": "the graph",
     }
 
-    def download(name, filename):
+    def download(name, filename, revision):
         if filename not in published:
             raise EntryNotFoundError(filename)
         path = tmp_path / filename.replace("/", "-")
