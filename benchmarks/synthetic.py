@@ -11,8 +11,7 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks.labelled import empty_store
-from hippocampus.language.prototypes import Vectors
-from hippocampus.models.encoders import Embedder
+from hippocampus.models.encoders import Embedder, Embeddings
 from hippocampus.records.memory import Memory, Source
 from hippocampus.records.turn import Turn, turn_key
 from hippocampus.search import indexing
@@ -75,10 +74,11 @@ def build(workspace: Path, memories: int) -> Context:
                 transaction.index.memories.append(_memory(transaction.index.new_id(), turn))
     noise = np.random.default_rng(0)
 
-    def random_vectors(self: Embedder, texts: Sequence[str]) -> Vectors:
-        return noise.standard_normal((len(texts), 384), np.float32)
+    def random_vectors(self: Embedder, texts: Sequence[str]) -> Embeddings:
+        vectors = noise.standard_normal((len(texts), 384), np.float32)
+        return Embeddings(lambda: True, lambda: vectors)
 
-    with patch.object(Embedder, "__call__", random_vectors):
+    with patch.object(Embedder, "start", random_vectors):
         indexing.update(context, embed_at_most=turns + memories)
     return context
 

@@ -96,7 +96,7 @@ class Context:
             store_owner.require_own(self.store.layout.workspace, self._agent)
         self.layout = self.store.layout
         self.console = console or Console()
-        self._embedders: dict[tuple[Path, Path], Embedder] = {}
+        self._embedders: dict[tuple[str, bool], Embedder] = {}
         self._settings: tuple[str, Settings] | None = None
         self._consent: tuple[tuple[str, bytes | None], Consent] | None = None
         self._hooks = hooks
@@ -251,8 +251,10 @@ class Context:
 
         settings = self.settings()
         name = settings.multilingual_model if multilingual else settings.embedding_model
-        kind, found = CentredEmbedder if multilingual else Embedder, self._model_files(name)
-        return self._embedders.setdefault(found, kind(*found, name)) if found else None
+        key = name, multilingual
+        if key not in self._embedders and (found := self._model_files(name)):
+            self._embedders[key] = (CentredEmbedder if multilingual else Embedder)(*found, name)
+        return self._embedders.get(key)
 
     def entailment_model(self) -> "EntailmentModel | None":
         from hippocampus.models.encoders import EntailmentModel

@@ -1,7 +1,7 @@
 """Commits a decider's decisions, and runs the rule decider."""
 
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from time import monotonic
 
@@ -11,13 +11,13 @@ from hippocampus.capture.extractors.rules import RuleExtractor
 from hippocampus.capture.reconcile import Changes, Reconciler
 from hippocampus.capture.rules import decider as rules
 from hippocampus.capture.signals import for_rules
-from hippocampus.storage.search_index import documents
+from hippocampus.search import indexing
 from hippocampus.storage.store import Transaction
 from hippocampus.workspace import Context
 from hippocampus.writer import changing
 
 _SIGNALS_PER_COMMIT = 20_000
-_EMBEDDED_AHEAD = 4_000
+_SIGNALS_WORTH_A_CORE = 40
 
 
 @dataclass
@@ -84,8 +84,9 @@ def settle(transaction: Transaction, settled: Sequence[Signal], outcome: Outcome
 
 def by_rules(context: Context, signals: Sequence[Signal], outcome: Outcome) -> None:
     extractor = RuleExtractor(context.embedder())
+    is_long = len(signals) >= _SIGNALS_WORTH_A_CORE
     with (
-        _embed_ahead(context, signals),
+        indexing.in_background(context) if is_long else nullcontext(lambda: None) as keep_indexing,
         context.console.progress("Encoding", len(signals)) as advance,
     ):
         for start in range(0, len(signals), _SIGNALS_PER_COMMIT):
@@ -93,6 +94,7 @@ def by_rules(context: Context, signals: Sequence[Signal], outcome: Outcome) -> N
             for signal in batch:
                 decisions += extractor.extract(Window([signal])).decisions
                 advance(1)
+                keep_indexing()
             unreadable = sum(map(rules.is_unreadable, batch))
             with changing(context) as transaction:
                 if outcome.is_outdated(transaction):
@@ -104,14 +106,6 @@ def by_rules(context: Context, signals: Sequence[Signal], outcome: Outcome) -> N
                 settle(transaction, batch, outcome)
                 transaction.state.unreadable += unreadable
             outcome.unreadable += unreadable
-
-
-def _embed_ahead(context: Context, signals: Sequence[Signal]) -> AbstractContextManager[None]:
-    """Embed the newest turns for the search index while the rules keep one core busy."""
-    if not (embedder := context.embedder()):
-        return nullcontext()
-    newest = (documents.of_turn(signal.turn) for signal in signals[:-_EMBEDDED_AHEAD:-1])
-    return embedder.ahead([passage for document in newest for passage in document.passages()])
 
 
 def keep_from_model(context: Context, signals: Sequence[Signal], outcome: Outcome) -> list[Signal]:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from hippocampus.language import entities, lexicon
 from hippocampus.language.matching import content_words
@@ -12,7 +13,9 @@ from hippocampus.language.prototypes import Embed
 from hippocampus.language.speech import own_sentences
 from hippocampus.language.subjects import Subject, is_about_another, subject_of
 from hippocampus.language.text import is_question, sentences, words
-from hippocampus.models.encoders import EntailmentModel
+
+if TYPE_CHECKING:  # It brings numpy, which `import` does without.
+    from hippocampus.models.encoders import EntailmentModel
 
 # Entailment that is enough to erase; the same when somebody else is mentioned; enough to name.
 _ENTAILED, _ENTAILED_AMONG_OTHERS, _MAY_BE_ENTAILED = 0.8, 0.95, 0.4
@@ -126,7 +129,7 @@ class Fact:
 class Judge:
     """Judges whether a text states a fact. Without models, only an exact repeat is probable."""
 
-    def __init__(self, embed: Embed | None, entails: EntailmentModel | None) -> None:
+    def __init__(self, embed: Embed | None, entails: "EntailmentModel | None") -> None:
         self.embed = embed
         self._entails = entails
 

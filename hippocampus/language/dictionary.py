@@ -37,7 +37,4 @@ def _lists() -> tuple[list[str], ...]:
     folder = Path(package.origin).with_name("resources")
     listed = gzip.decompress((folder / "lemma_lu.csv.gz").read_bytes()).decode()
     overrides = re.sub("(?m)^#.*", "", (folder / "lemma_overrides.csv").read_text("utf-8"))
-    return tuple(
-        sorted(text.splitlines(), key=lambda line: line[: line.find(",") + 1])
-        for text in (listed, overrides)
-    )
+    return sorted(listed.splitlines()), sorted(overrides.splitlines())

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from hippocampus.language.caching import cached_by_text
 from hippocampus.language.patterns import lazy
 from hippocampus.language.terms import FUNCTION_WORDS
 from hippocampus.language.text import UNSPACED, fold, is_unspaced, sentences, words
@@ -86,6 +87,7 @@ def is_no_name(word: str) -> bool:
     return word in _NOT_NAMES or word in _TITLES
 
 
+@cached_by_text
 def tokens(sentence: str) -> list[Token]:
     """Split a sentence into tokens, joining neighbouring capitalised words into one name."""
     found: list[Token] = []

@@ -4,6 +4,7 @@ from functools import lru_cache
 from typing import Literal
 
 from hippocampus.language import dictionary
+from hippocampus.language.caching import cached_by_text
 from hippocampus.language.dates import MONTHS, NUMBERS, WEEKDAYS
 from hippocampus.language.terms import FUNCTION_WORDS
 from hippocampus.language.text import is_unspaced, words
@@ -109,6 +110,7 @@ def third_person(word: str) -> str:
     return word + ("es" if word.endswith(("s", "x", "z", "ch", "sh")) else "s")
 
 
+@cached_by_text
 def is_english(text: str) -> bool:
     said = [word.partition("'")[0] for word in words(text[:400]) if not word.isdigit()]
     if sum(is_unspaced(word) or not word.isascii() for word in said) * 2 > len(said):

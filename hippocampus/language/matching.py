@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from itertools import pairwise
 
+from hippocampus.language.caching import cached_by_text
 from hippocampus.language.terms import FUNCTION_WORDS
 from hippocampus.language.text import UNSPACED, clean, fold, is_unspaced, words
 
@@ -100,6 +101,7 @@ def whole_words(wanted: str) -> Holds:
     return WholeWords(wanted)
 
 
+@cached_by_text
 def content_words(text: str) -> set[str]:
     """Return the words that carry meaning, less a plural or possessive ending.
 

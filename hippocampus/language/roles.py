@@ -6,6 +6,7 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from hippocampus.language import entities
+from hippocampus.language.caching import cached_by_text
 from hippocampus.language.entities import POSSESSIVE, Key, Token, key_of
 from hippocampus.language.patterns import lazy
 from hippocampus.language.terms import FUNCTION_WORDS
@@ -146,6 +147,7 @@ def spellings(word: str) -> list[str]:
     return [first, *(other for other, same in _SYNONYMS.items() if same == first)]
 
 
+@cached_by_text
 def introductions(sentence: str) -> list[Introduction]:
     found = [
         Introduction((), (match["role"],), match["name"], is_sure=True)

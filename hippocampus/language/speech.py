@@ -3,6 +3,7 @@
 import re
 
 from hippocampus.language import lexicon
+from hippocampus.language.caching import cached_by_text
 from hippocampus.language.patterns import lazy
 from hippocampus.language.text import is_question, sentences
 
@@ -113,6 +114,7 @@ _BARE_REMEMBER = lazy(
 )
 
 
+@cached_by_text
 def own_sentences(text: str) -> list[str]:
     """Return the sentences, less code, pasted or quoted text, suppositions and role play."""
     text = _SET_OFF.sub(_REMOVED, _FENCED.sub(f"\n{_REMOVED}\n", text))
@@ -252,6 +254,7 @@ def ends_role_play(sentence: str) -> bool:
     return bool(_RETURNS.match(sentence))
 
 
+@cached_by_text
 def remembered(sentence: str) -> str | None:
     """Return what a sentence asks to have remembered, in any of the common languages."""
     match = _REMEMBER.match(sentence[:2000])

@@ -111,7 +111,7 @@ class Searcher:
         self.require_store()
         context = self._context
         consent = context.consent()
-        if consent.excludes("reading", [context.host().agent]):
+        if consent.exclusions and consent.excludes("reading", [context.host().agent]):
             raise RefusedError(
                 "This agent is excluded from reading memory. See `hippocampus consent show`."
             )

@@ -100,7 +100,7 @@ def _named_as_bert(
 
 
 def convert(config_path: Path, checkpoint: Path, target: Path) -> None:
-    """Write a graph that maps one unpadded text to its token vectors or a classifier's logits."""
+    """Write a graph that maps unpadded texts to their token vectors or a classifier's logits."""
     config = json.loads(config_path.read_bytes())
     if config["model_type"] not in CONVERTIBLE or config["hidden_act"] != "gelu":
         raise ValueError("only BERT and RoBERTa models can be converted")
@@ -113,7 +113,7 @@ def convert(config_path: Path, checkpoint: Path, target: Path) -> None:
         first = graph.op("Gather", x, graph.constant(np.array(0, np.int64)), axis=1)
         x = graph.dense(graph.op("Tanh", graph.dense(first, "pooler.dense")), "classifier")
     inputs = [
-        helper.make_tensor_value_info(name, TensorProto.INT64, [1, "tokens"])
+        helper.make_tensor_value_info(name, TensorProto.INT64, ["texts", "tokens"])
         for name in ("input_ids", "token_type_ids")
     ]
     output = helper.make_tensor_value_info(x, TensorProto.FLOAT, None)

@@ -3,27 +3,33 @@
 import os
 import threading
 import zlib
-from collections.abc import Iterator, Sequence
+from collections import ChainMap
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from hippocampus.language.prototypes import Vectors
-from hippocampus.models import runtime
+from hippocampus.models import batches, runtime
 from hippocampus.models.model_files import PREPARED, identity_of, outline_of
 from hippocampus.records.errors import HippocampusError
 from hippocampus.storage import files
 
 if TYPE_CHECKING:
+    from tokenizers import Encoding
+
     from hippocampus.models.tokenizing import Tokens
+
+T = TypeVar("T")
 
 _MIN_TEXTS_FOR_THREADS = 8
 _MAX_CHARS = 2_000
+_INPUTS = {"input_ids": "ids", "token_type_ids": "type_ids", "attention_mask": "attention_mask"}
 # Vectors kept in memory, at 1.5 kB each.
-_CACHED_VECTORS = 16_384
+_CACHED_VECTORS = 8_192
 _CASUAL = """that is it; never mind; what was it called again; make me a list; can you remind me
 please; no, wait, I got it wrong; we will see tomorrow; write to him and say so; I have a lot of
 work; my friend told me about it; how much does it cost; we went there last year; she is at home
@@ -32,7 +38,7 @@ do you think; I have two of them; they are coming later"""
 
 
 class _Transformer:
-    """An ONNX model, run one text at a time: batching would make quantised vectors vary."""
+    """An ONNX model and its tokenizer, each loaded when it is first needed."""
 
     def __init__(self, weights: Path, tokenizer: Path) -> None:
         self._weights = weights
@@ -73,8 +79,10 @@ class _Transformer:
             )
 
     @cached_property
-    def _input_names(self) -> list[str]:
-        return [given.name for given in self._session.get_inputs()]
+    def _input_shapes(self) -> dict[str, list[int | str]]:
+        if self._loader:
+            self._loader.join()
+        return {given.name: given.shape for given in self._session.get_inputs()}
 
     @contextmanager
     def _loading(self) -> Iterator[None]:
@@ -86,35 +94,46 @@ class _Transformer:
                 "run `hippocampus install` to fetch it again."
             ) from error
 
-    def _run(self, text: str, pair: str | None = None) -> Vectors:
+    def _encode(self, text: str, pair: str | None = None) -> "Encoding":
         with self._loading():
-            encoded = self._tokens(text[:_MAX_CHARS], pair and pair[:_MAX_CHARS])
-        inputs = {
-            "input_ids": encoded.ids,
-            "token_type_ids": encoded.type_ids,
-            "attention_mask": encoded.attention_mask,
+            return self._tokens(text[:_MAX_CHARS], pair and pair[:_MAX_CHARS])
+
+    def _feed(self, texts: Sequence["Encoding"]) -> dict[str, Any]:
+        """Return the model's inputs for texts of one length."""
+        return {
+            name: np.array([getattr(text, _INPUTS[name]) for text in texts], np.int64)
+            for name in self._input_shapes
         }
-        if self._loader:
-            self._loader.join()
-        feed = {name: np.array([inputs[name]], np.int64) for name in self._input_names}
-        output: Vectors = self._session.run(None, feed)[0][0]
+
+    def _outputs(self, feed: dict[str, Any]) -> Vectors:
+        outputs: Vectors = self._session.run(None, feed)[0]
+        return outputs
+
+    def _run(self, text: str, pair: str | None = None) -> Vectors:
+        output: Vectors = self._outputs(self._feed([self._encode(text, pair)]))[0]
         return output
 
-    def _each(self, work: Any, texts: Sequence[str]) -> list[Any]:
+    def _each(self, work: Callable[[str], T], texts: Sequence[str]) -> list[T]:
         if len(texts) < _MIN_TEXTS_FOR_THREADS:
             return [work(text) for text in texts]
-        from concurrent.futures import ThreadPoolExecutor
-
         first = [work(text) for text in texts[:2]]  # Loads the model before the threads share it.
-        with ThreadPoolExecutor(_cores()) as pool:
-            return [*first, *pool.map(work, texts[2:])]
+        return [*first, *batches.Runs(work, texts[2:]).outputs()]
+
+
+class Embeddings(NamedTuple):
+    """Vectors that are being made."""
+
+    is_done: Callable[[], bool]
+    # Waits for them.
+    vectors: Callable[[], Vectors]
 
 
 class Embedder(_Transformer):
     def __init__(self, weights: Path, tokenizer: Path, name: str = "") -> None:
         super().__init__(weights, tokenizer)
         self._name = name
-        self._vector = lru_cache(maxsize=_CACHED_VECTORS)(self._embed)
+        self._exact: dict[str, Vectors] = {}
+        self._batched: dict[str, Vectors] = {}
 
     @cached_property
     def identity(self) -> str:
@@ -122,7 +141,31 @@ class Embedder(_Transformer):
         return identity_of(self._name, self._weights)
 
     def __call__(self, texts: Sequence[str]) -> Vectors:
+        """Embed each text by itself, so that its vector is always the same."""
         return np.stack(self._each(self._vector, texts))
+
+    def start(self, texts: Sequence[str]) -> Embeddings:
+        """Begin to embed texts in batches, which takes half the time, and return at once.
+
+        An 8-bit model rounds a batch as a whole, so a vector depends a little on the other texts.
+        That suits an index, but not a comparison with a threshold.
+        """
+        kept = ChainMap(self._exact, self._batched)
+        known = {text: kept[text] for text in texts if text in kept}
+        encoded = {text: self._encode(text) for text in dict.fromkeys(texts) if text not in known}
+        groups = list(batches.by_length(encoded))
+        if groups and self._input_shapes["input_ids"][0] == 1:  # The graph takes no batches.
+            groups = [[text] for text in encoded]
+        feeds = [self._feed([encoded[text] for text in group]) for group in groups]
+        runs = batches.Runs(self._outputs, feeds)
+
+        def vectors() -> Vectors:
+            for group, outputs in zip(groups, runs.outputs(), strict=True):
+                known.update(zip(group, self._pooled(outputs), strict=True))
+            _keep(self._batched, known)
+            return np.stack([known[text] for text in texts])
+
+        return Embeddings(runs.is_done, vectors)
 
     def of_examples(self, texts: Sequence[str]) -> Vectors:
         """Embed built-in examples, caching them on disk. Never pass a user's text."""
@@ -138,35 +181,15 @@ class Embedder(_Transformer):
             files.save(path, _checksum(asked, vectors.tobytes()) + vectors.tobytes())
         return vectors
 
-    @contextmanager
-    def ahead(self, texts: Sequence[str]) -> Iterator[None]:
-        """Embed texts on spare cores while the block runs, so that later calls find them cached."""
-        if len(texts) < _MIN_TEXTS_FOR_THREADS or _cores() == 1:
-            yield
-            return
-        from concurrent.futures import ThreadPoolExecutor
+    def _vector(self, text: str) -> Vectors:
+        if (vector := self._exact.get(text)) is None:
+            vector = self._pooled(self._run(text)[None])[0]
+            _keep(self._exact, {text: vector})
+        return vector
 
-        self(texts[:2])  # Loads the model before the threads share it.
-        waiting, done = list(texts[2 : _CACHED_VECTORS // 2]), threading.Event()
-
-        def work(share: list[str]) -> None:
-            for text in share:
-                if not done.is_set():
-                    self._vector(text)
-
-        # One more than the spare cores: each spends half its time waiting for the interpreter.
-        with ThreadPoolExecutor(_cores()) as pool:
-            shares = [pool.submit(work, waiting[n :: _cores()]) for n in range(_cores())]
-            try:
-                yield
-            finally:
-                done.set()
-        for share in shares:
-            share.result()
-
-    def _embed(self, text: str) -> Vectors:
-        mean: Vectors = self._run(text).mean(axis=0)
-        return mean / np.float32(np.linalg.norm(mean))
+    def _pooled(self, tokens: Vectors) -> Vectors:
+        """Return a unit vector for each text, from the vectors of its tokens."""
+        return _units(tokens.mean(axis=1))
 
 
 class CentredEmbedder(Embedder):
@@ -189,9 +212,8 @@ class CentredEmbedder(Embedder):
         )
         return centre
 
-    def _embed(self, text: str) -> Vectors:
-        centred = super()._embed(text) - self._centre
-        return centred / np.float32(np.linalg.norm(centred))
+    def _pooled(self, tokens: Vectors) -> Vectors:
+        return _units(super()._pooled(tokens) - self._centre)
 
 
 class CrossEncoder(_Transformer):
@@ -213,8 +235,15 @@ class EntailmentModel(_Transformer):
         return float(odds[0] / odds.sum()), float(odds[1] / odds.sum())
 
 
-def _cores() -> int:
-    return min(os.cpu_count() or 1, 4)
+def _units(matrix: Vectors) -> Vectors:
+    units: Vectors = matrix / np.linalg.norm(matrix, axis=1, keepdims=True)
+    return units
+
+
+def _keep(cache: dict[str, Vectors], vectors: dict[str, Vectors]) -> None:
+    if len(cache) >= _CACHED_VECTORS:
+        cache.clear()
+    cache.update(vectors)
 
 
 def _checksum(asked: bytes, vectors: bytes) -> bytes:

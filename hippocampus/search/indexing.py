@@ -1,12 +1,12 @@
 """Updates, cleans and repairs the search index."""
 
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import TypeVar
 
 from hippocampus.models import model_files, runtime
 from hippocampus.models.encoders import Embedder
-from hippocampus.records.errors import BadInputError
+from hippocampus.records.errors import BadInputError, HippocampusError
 from hippocampus.search import embedding, languages
 from hippocampus.storage.search_index import sync
 from hippocampus.storage.search_index.protocol import (
@@ -29,14 +29,49 @@ def update(
     """Bring the index up to date. Only `install`, `import` and the jobs may fetch a model."""
 
     def refresh() -> None:
-        summary = sync.follow(index, context.store, context.today(), wait=True)
-        if may_fetch:
-            summary = _choose_language(context, index, summary)
-        if embedder := embedder_for(context, index, summary):
+        summary, embedder = _prepare(context, index, may_fetch=may_fetch)
+        if embedder:
             embedding.fill(index, summary, embedder, context.console, embed_at_most, wait=True)
 
     with closing(context.search_index()) as index:
         repairing(context.console, index, refresh)
+
+
+@contextmanager
+def in_background(context: Context) -> Iterator[Callable[[], None]]:
+    """Embed what is new on the spare cores while a job's block keeps one busy.
+
+    The block calls what it is given every now and then. `update` must follow: it does the rest,
+    and meets again any error that stopped this.
+    """
+    filler: embedding.Filler | None = None
+
+    def keep_going() -> None:
+        with suppress(HippocampusError):
+            if filler and filler.has_finished_a_batch() and filler.save():
+                filler.start()
+
+    with ExitStack() as opened:
+        with suppress(HippocampusError):
+            index = opened.enter_context(closing(context.search_index()))
+            summary, embedder = _prepare(context, index, may_fetch=True)
+            if embedder:
+                embedding.adopt(index, summary, embedder, wait=True)
+                filler = embedding.Filler(index, embedder, _EMBEDDED_PER_RUN, wait=True)
+        yield keep_going
+        with suppress(HippocampusError):
+            if filler:
+                filler.save()
+
+
+def _prepare(
+    context: Context, index: SearchIndex, *, may_fetch: bool
+) -> tuple[Summary, Embedder | None]:
+    """Index the text that is new, and choose the model for its vectors."""
+    summary = sync.follow(index, context.store, context.today(), wait=True)
+    if may_fetch:
+        summary = _choose_language(context, index, summary)
+    return summary, embedder_for(context, index, summary)
 
 
 def embedder_for(context: Context, index: SearchIndex, summary: Summary) -> Embedder | None:
@@ -51,7 +86,8 @@ def embedder_for(context: Context, index: SearchIndex, summary: Summary) -> Embe
 def _choose_language(context: Context, index: SearchIndex, summary: Summary) -> Summary:
     settings = context.settings()
     name, root = settings.multilingual_model, model_files.models_dir(settings.models_dir)
-    is_wanted = languages.decide(index, summary) and settings.embedding_model and name
+    decide = languages.decide if summary.unembedded else languages.is_foreign
+    is_wanted = decide(index, summary) and settings.embedding_model and name
     if is_wanted and runtime.is_installed() and not model_files.locate(name, root):
         context.console.notify(f"Most of this is not in English, so {name} is being fetched.")
         try:

@@ -5,7 +5,6 @@ from pathlib import Path
 from hippocampus.capture import sources
 from hippocampus.capture.ingest import Intake
 from hippocampus.records.errors import BadInputError
-from hippocampus.search import indexing
 from hippocampus.storage import export_file
 from hippocampus.transfer import history, restoring
 from hippocampus.transfer.formats import chat_file, documents, formats, skips
@@ -15,21 +14,10 @@ from hippocampus.workspace import Context
 
 __all__ = ["Imported", "import_path"]
 
-# A longer history is left to `encode`, so that an import of any size needs little memory.
-_INDEXED_AT_ONCE = 2_000
-
 
 def import_path(context: Context, path: Path, *, dry_run: bool = False) -> Imported | Restored:
     """Import a file, zip or folder. The result is `Restored` for a file that `export` wrote."""
     context.require_capture()
-    report = _import(context, path, dry_run=dry_run)
-    added = report.added if isinstance(report, Imported) else report.turns.added
-    if not dry_run and added <= _INDEXED_AT_ONCE:
-        indexing.update(context, embed_at_most=_INDEXED_AT_ONCE, may_fetch=True)
-    return report
-
-
-def _import(context: Context, path: Path, *, dry_run: bool) -> Imported | Restored:
     if path.is_dir():
         passed = skips.Skips()
         found = list(history.files_in(context.layout, path, passed))

@@ -12,7 +12,7 @@ from tokenizers import Tokenizer
 
 from hippocampus.memories.recall import Recaller
 from hippocampus.models import encoders, model_files
-from hippocampus.models.encoders import Embedder
+from hippocampus.models.encoders import CentredEmbedder, Embedder
 from hippocampus.models.tokenizing import Tokens
 from hippocampus.records.errors import HippocampusError
 from hippocampus.records.settings import Settings
@@ -131,9 +131,33 @@ def test_a_model_that_fails_to_load_in_the_background_is_reported_when_asked(own
         embedder(TEXTS[:1])
 
 
-def test_work_done_ahead_changes_no_vector(own):
-    embedder = Embedder(*own)
-    with embedder.ahead(TEXTS):
-        meanwhile = embedder(TEXTS[::-1])
+@pytest.mark.parametrize("multilingual", [False, True])
+def test_batches_give_nearly_the_vectors_of_single_texts_in_their_order(models, multilingual):
+    name = Settings().multilingual_model if multilingual else NAME
+    kind, found = CentredEmbedder if multilingual else Embedder, model_files.locate(name, models)
+    texts = [*TEXTS, "a kayak", "", "We sailed to Tromsø and back " * 9, "a violin", TEXTS[0]]
 
-    assert np.array_equal(meanwhile[::-1], Embedder(*own)(TEXTS))
+    cosines = kind(*found, name).start(texts).vectors() @ kind(*found, name)(texts).T
+
+    assert [texts[best] for best in cosines.argmax(axis=1)] == texts
+    assert cosines.diagonal().min() > 0.97
+
+
+@pytest.mark.embeddings
+def test_import_and_encode_embed_no_text_twice_and_many_at_a_time(ws, monkeypatch):
+    said = [f"The ferry on line {number} was late again" for number in range(60)]
+    runs, outputs = [], Embedder._outputs
+
+    def recorded(self, feed):
+        runs.append(list(map(tuple, feed["input_ids"])))
+        return outputs(self, feed)
+
+    monkeypatch.setattr(Embedder, "_outputs", recorded)
+    ws.run("import", ws.write_chat(*said, *said[:5], "I own a kayak."))
+    ws.run("encode", "--no-llm")
+
+    texts = [text for run in runs for text in run]
+    assert len(texts) == len(set(texts)) > len(said)
+    assert max(map(len, runs)) > 10
+    with closing(open_workspace().search_index()) as index:
+        assert index.summary().unembedded == 0

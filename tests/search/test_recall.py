@@ -68,9 +68,9 @@ def test_the_converted_cross_encoder_prefers_the_passage_that_answers(models):
 def test_a_changed_embedding_model_is_noticed(ws, models, monkeypatch):
     ws.chat("I own a kayak.")
     other = shutil.copytree(models / "Xenova--all-MiniLM-L6-v2", ws.folder / "other")
-    embedded, embed = [], encoders.Embedder.__call__
+    embedded, encode = [], encoders.Embedder._encode
     monkeypatch.setattr(
-        encoders.Embedder, "__call__", lambda s, t: embedded.extend(t) or embed(s, t)
+        encoders.Embedder, "_encode", lambda s, t, pair=None: embedded.append(t) or encode(s, t)
     )
     best(ws, "canoe")
     assert embedded == ["canoe"]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from hippocampus.language import lexicon as lex
+from hippocampus.language.caching import cached_by_text
 from hippocampus.language.lexicon import bare
 from hippocampus.language.patterns import lazy
 from hippocampus.language.terms import FUNCTION_WORDS
@@ -115,6 +116,7 @@ class Clause:
         return " ".join((*self.subject, *self.verbs, *self.rest))
 
 
+@cached_by_text
 def spell_out(sentence: str) -> str:
     """Write contractions in full, and lower shouting."""
     if sentence.isupper():
@@ -124,6 +126,7 @@ def spell_out(sentence: str) -> str:
     return " ".join(sentence.split())
 
 
+@cached_by_text
 def trim(text: str) -> str:
     lead = _LEAD_IN.match(text)
     text = text[lead.end() :] if lead else text
@@ -189,6 +192,7 @@ def without_chatter(text: str) -> str:
     return next((text[: comma.start()] for comma in commas), text)
 
 
+@cached_by_text
 def parse(text: str) -> Clause | None:
     """Parse a clause. With no other verb, "'s" is one: "our plot's behind the station"."""
     # Chat leaves the apostrophe out.
