@@ -24,6 +24,13 @@ def update(context: Context) -> None:
             "This copy was not installed by install.py. Update it the way that you installed it, "
             "then run `hippocampus install`."
         )
+    if not receipt.url or Path(receipt.folder).is_relative_to(
+        context.host().state.resolve() / "git"
+    ):
+        raise BadInputError(
+            "This copy did not come from a clone of yours. If OpenClaw installed it, run "
+            "`openclaw plugins update hippocampus`; otherwise run install.py in the new version."
+        )
     # Worked out first: once the files are replaced, this process can import nothing more.
     installs = _installs(context)
     with _latest(receipt, context.console) as folder:
@@ -39,11 +46,6 @@ def update(context: Context) -> None:
 def _latest(receipt: Receipt, console: Console) -> Iterator[Path]:
     """Yield a folder with the latest version: the clone if it is still there, else a new one."""
     folder = Path(receipt.folder)
-    if not receipt.url:
-        raise BadInputError(
-            "This copy did not come from a git clone. If OpenClaw installed it, run "
-            "`openclaw plugins update hippocampus`; otherwise run install.py in the new version."
-        )
     console.notify("- fetch the latest version")
     if (folder / ".git").exists() and (folder / "install.py").exists():
         environment.run(f"update {folder}", ["git", "-C", str(folder), "pull", "--ff-only"])

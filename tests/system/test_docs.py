@@ -228,7 +228,9 @@ def test_a_file_or_field_that_the_formats_page_omits_is_noticed(ws):
 
 def test_the_readmes_commands_work_as_written(ws, monkeypatch):
     monkeypatch.chdir(ROOT)
-    printed = {args[0]: ws.run(*args).out for args in typed_in(README.read_text("utf-8"))}
+    # test_packaging.py runs `update`, which needs an environment that install.py made.
+    typed = [args for args in typed_in(README.read_text("utf-8")) if args != ["update"]]
+    printed = {args[0]: ws.run(*args).out for args in typed}
     assert "Groningen" in printed["recall"].splitlines()[1]
     assert ws.holding("Okafor") == []
 
