@@ -55,6 +55,7 @@ def command(request, source, tmp_path):
 @pytest.mark.embeddings
 def test_the_installed_package_runs_the_main_job(command, bare, monkeypatch):
     monkeypatch.chdir(bare.folder)
+    monkeypatch.delenv("PYTHONPATH", raising=False)
 
     sample = re.search(r" import '?([^'\n]+)", output_of([command, "install", "--yes"]))[1]
     output_of([command, "import", sample])
