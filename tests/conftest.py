@@ -12,7 +12,7 @@ from hypothesis import settings
 from hippocampus.cli import app
 from hippocampus.models import destination, model_files
 from hippocampus.records.settings import Settings
-from tests.support import rehearsals
+from tests.support import browser, rehearsals
 from tests.support.clock import is_stopped, stopped_at
 from tests.support.guarded import Guarded
 from tests.support.template import Template
@@ -146,6 +146,12 @@ def rehearser():
 def forked_rehearsals(rehearser, monkeypatch):
     """Find where litellm would send text without waiting for it to be imported each time."""
     monkeypatch.setattr(destination, "_rehearsed", rehearser)
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    with browser.launched() as launched:
+        yield launched
 
 
 @pytest.fixture

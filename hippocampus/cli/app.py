@@ -22,6 +22,7 @@ GROUPS: dict[str, dict[str, str]] = {
         "forget": "forget.forget",
         "list": "memories.list_memories",
         "show": "memories.show",
+        "ui": "dashboard.ui",
         "dashboard": "dashboard.dashboard",
         "status": "setup.status",
     },

@@ -48,6 +48,25 @@ def diary(
     return searcher.browse(read)
 
 
+def latest_before(
+    context: Context, searcher: Searcher, until: datetime | None, *, limit: int
+) -> tuple[list[Entry], datetime | None]:
+    """Return the last conversations before a moment, the latest first, and where to go on from."""
+
+    def read(search: Search) -> tuple[list[Entry], datetime | None]:
+        index, window = search.scope.index, Window(until=until)
+        found = _entries(search, window, _RECENT_TURNS, context.zone())
+        last_read = index.by_date(window.of("turns"), limit=_RECENT_TURNS)[_RECENT_TURNS - 1 :]
+        edge = next((turn.document.said for turn in index.entries(last_read)), None)
+        # A conversation at the edge of what was read may have begun earlier.
+        whole = [entry for entry in found if not edge or entry.started > edge][:limit]
+        if whole and len(whole) < len(found):
+            return whole, min(entry.started for entry in whole)
+        return whole or found[:1], edge
+
+    return searcher.browse(read)
+
+
 def agenda(context: Context, searcher: Searcher, days: int | None = None) -> Agenda:
     """Return the plans from today on, or for so many days after it, soonest first."""
     if days is not None and days < 0:

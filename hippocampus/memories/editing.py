@@ -23,6 +23,7 @@ from hippocampus.records.lineage import mark
 from hippocampus.records.memory import Domain, Memory, Source
 from hippocampus.records.turn import COMMAND_SESSION
 from hippocampus.search import indexing
+from hippocampus.views.dashboard import writing
 from hippocampus.workspace import Context
 from hippocampus.writer import changing
 
@@ -135,6 +136,7 @@ def set_all_pinned(context: Context, memory_ids: Iterable[str], *, pinned: bool)
                 _require_active(memory, "pinned")
             memory.standing = memory.standing and (pinned or memory.pinned)
             memory.pinned = pinned
+    writing.refresh(context)
     return memories
 
 
@@ -146,6 +148,7 @@ def archive(context: Context, memory_ids: Iterable[str]) -> list[Memory]:
         for memory in memories:
             _require_active(memory, "archived")
             memory.status = "archived"
+    writing.refresh(context)
     return memories
 
 
@@ -187,4 +190,5 @@ def _checked_text(text: str, limit: int) -> str:
 
 def _after_change(context: Context) -> None:
     scan.scan(context)
+    writing.refresh(context)
     indexing.update(context, embed_at_most=EMBEDDED_AFTER_A_CHANGE)

@@ -16,6 +16,7 @@ from hippocampus.records.turn import Turn, key_in
 from hippocampus.storage import audit, events, journal
 from hippocampus.storage.state import Clock
 from hippocampus.storage.store import Transaction
+from hippocampus.views.dashboard import writing
 from hippocampus.workspace import Context
 from hippocampus.writer import changing
 
@@ -164,6 +165,7 @@ def renew(context: Context, memory_ids: list[str]) -> list[Memory]:
                     f"{memory.id} is {memory.status}, so there is nothing to renew."
                 )
             memory.status, memory.confirmed = "active", transaction.today
+    writing.refresh(context)
     return renewed
 
 

@@ -3,10 +3,8 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
-from datetime import date, datetime, timedelta
-from typing import Literal
+from datetime import date, timedelta
 
-import msgspec
 from msgspec import Struct
 
 from hippocampus.language import private_tags
@@ -16,14 +14,17 @@ from hippocampus.memories.lessons import choosing
 from hippocampus.memories.recall import Recaller
 from hippocampus.openclaw.transcripts.envelope import bare_text
 from hippocampus.records.errors import BusyError
+from hippocampus.records.injections import Added, Given, Injections, Reason
+from hippocampus.records.injections import Injection as Injection
 from hippocampus.records.turn import day_in
 from hippocampus.search.block.choose import Turn, choose
 from hippocampus.search.block.entries import Entry
 from hippocampus.search.block.filling import Block, Budget
+from hippocampus.search.confidence import RELATED
 from hippocampus.search.read_only import if_writable
 from hippocampus.search.results import Advice, Options
 from hippocampus.search.search import Scope
-from hippocampus.storage import episodes, files, journal
+from hippocampus.storage import episodes, files, injections, journal
 from hippocampus.storage.parsing import parse_record
 from hippocampus.storage.search_index import documents
 from hippocampus.views import core_memories, turn_block
@@ -38,9 +39,6 @@ _LESSONS_PER_TURN = 2
 _TURNS_BEFORE, _CHARS_OF_EACH = 2, 300
 _UNDECIDED, _UNDECIDED_DAYS = 12, 2
 BLOCKS_KEPT = 20
-
-# What brought a record into a block.
-Reason = Literal["words", "meaning", "cue", "linked", "plan", "conversation", "lesson"]
 
 
 class Message(Struct):
@@ -57,36 +55,6 @@ class Request(Struct):
     place: list[str] = []
     # It is the first turn of its conversation.
     opening: bool = False
-
-
-class Added(Struct):
-    id: str
-    confidence: float
-    content: str = ""
-    reason: Reason = "meaning"
-
-
-class Given(Struct):
-    """The block of one turn."""
-
-    at: datetime
-    added: list[Added]
-
-
-class Injection(Struct):
-    # The latest turn, whether or not it had a block.
-    at: datetime
-    # The latest block.
-    added: list[Added]
-    added_at: datetime | None = None
-
-
-class _Record(Injection):
-    # The blocks before the latest, newest first.
-    earlier: list[Given] = []
-
-    def blocks(self) -> list[Given]:
-        return [Given(self.added_at or self.at, self.added), *self.earlier] if self.added else []
 
 
 def block_for(context: Context, recaller: Recaller, request: Request) -> str:
@@ -143,6 +111,8 @@ def _reason(entry: Entry) -> Reason:
         return "linked"
     if candidate.matches:
         return "words"
+    if entry.relevance < RELATED and not candidate.cue_words:
+        return "loose"
     return "cue" if candidate.cue_words or candidate.cue > candidate.cosine else "meaning"
 
 
@@ -184,26 +154,19 @@ def record_turn(context: Context, added: list[Added]) -> None:
     A turn without a block leaves the last one in place. It still marks the owner as active, which
     postpones a succession plan.
     """
-    record, now = _last_record(context), context.now()
+    record, now = injections.read(context.layout, context.now()), context.now()
     if added:
-        record = _Record(now, added, now, record.blocks()[: BLOCKS_KEPT - 1])
+        record = Injections(now, added, now, record.blocks()[: BLOCKS_KEPT - 1])
     else:
         record.at, record.added_at = now, record.added_at or record.at
     with if_writable(context, "this turn was not noted"):
-        files.save(context.layout.last_injection, msgspec.json.encode(record))
+        injections.save(context.layout, record)
 
 
 def recent(context: Context) -> list[Given]:
     """Return the latest blocks, newest first, as ids and reasons without their text."""
     context.require_store()
-    return _last_record(context).blocks()
-
-
-def _last_record(context: Context) -> _Record:
-    try:
-        return msgspec.json.decode(context.layout.last_injection.read_bytes(), type=_Record)
-    except (OSError, msgspec.DecodeError):  # It is only a cache, and the next turn replaces it.
-        return _Record(context.now(), [])
+    return injections.read(context.layout, context.now()).blocks()
 
 
 def _confirmations(context: Context) -> list[str]:

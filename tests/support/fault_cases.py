@@ -32,6 +32,7 @@ ELSEWHERE = {
     "guardians keygen": "writes one key file there, as `vault setup` does",
     "audit check": "reads a paper, on an outsider's machine",
     "conformance": "works in scratch stores of its own",
+    "ui": "its pages call what the other commands do",
     "mcp": "its tools call what `remember`, `forget` and `inbox` do",
     "update": "replaces the program through uv, then runs `install`",
     "uninstall": "changes the host, through the host's own commands",
@@ -103,7 +104,6 @@ plain(MEMORIES, "forget", "--match", "quince", "--yes", given=[["dashboard"]], g
 plain(MEMORIES, "amend", "cellar-stays-nine-degrees", "It is warm", "--why", "x", given=[SEAL])
 plain(MEMORIES, "recall", "bees")
 plain(MEMORIES, "log-event", "note", "n=1")
-plain(MEMORIES, "dashboard", given=[["remember", "I live in Cork"]])
 plain(MEMORIES, "sync-core", "--threshold", "0.1")
 
 
@@ -111,6 +111,12 @@ plain(MEMORIES, "sync-core", "--threshold", "0.1")
 def _(ws):
     Disk(ws.folder).restore({})
     return Case(["install", "--yes", "--standalone"], stages=1)
+
+
+@case(MEMORIES, "dashboard")
+def _(ws):
+    ws.clock.tick(timedelta(days=1))
+    return Case(["dashboard"])
 
 
 @case(MEMORIES, "renew")

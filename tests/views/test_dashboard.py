@@ -5,27 +5,25 @@ import json
 import os
 import shlex
 import shutil
+import subprocess
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from hippocampus.privacy.consent import Consent
 from hippocampus.records.memory import Memory, Source
 from hippocampus.storage import index_file
 from hippocampus.storage.state import JobRun, State
-from hippocampus.views.dashboard import health, identity, records, siblings, timeline
+from hippocampus.views.dashboard import health, identity, records, siblings, timeline, writing
 from hippocampus.wiring import open_workspace
 from hippocampus.writer import changing
 from tests.support.clock import stopped_at
-from tests.support.workspace import absent
 
 NOW = datetime.now(UTC)
 TODAY = NOW.date()
 MARKUP = "</script><!--<script><img src=x onerror=alert(1)><b id=planted>"
 PIXEL = base64.b64decode("R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7")
-QUIET = """--disable-gpu --disable-quic --no-first-run --disable-background-networking
-    --disable-component-update --disable-sync""".split()
 
 
 def memory(name, content="Keeps bees", *, said=(0,), quote="", **fields):
@@ -115,6 +113,31 @@ def test_a_job_leaves_the_page_that_dashboard_would_write(ws, change):
         assert by_the_job == path.read_text()
 
 
+@pytest.mark.parametrize(
+    "command", ["edit bees Keeps wasps", "pin bees", "renew tests", "remember I play the oboe"]
+)
+def test_a_change_by_hand_leaves_the_page_that_dashboard_would_write(ws, command):
+    with stopped_at(NOW + timedelta(minutes=30)):
+        before = written(ws, household())
+
+        ws.run(*command.split())
+
+        assert before != (ws.root / "brain-dashboard.html").read_text() == written(ws)
+
+
+def test_the_page_of_a_large_store_says_once_that_it_is_behind(ws, monkeypatch):
+    monkeypatch.setattr(writing, "REDRAWN_UP_TO", 2)
+    before, siblings_page = written(ws, household()), ws.root / "brain-dashboard.html"
+    siblings_page.write_text("<p>Another skill's")
+
+    ws.run("pin", "bees")
+    ws.run("unpin", "bees")
+
+    after = (ws.root / "hippocampus-dashboard.html").read_text()
+    assert after.startswith(before) and after.count("Memories have changed since") == 1
+    assert siblings_page.read_text() == "<p>Another skill's"
+
+
 def test_a_long_list_keeps_the_held_the_strong_and_the_week_and_counts_all(ws, monkeypatch):
     monkeypatch.setattr(records, "MOST_LISTED", 3)
     weak = [memory(f"w{n}", f"Owns stamp {n}", said=[100 + n]) for n in range(4)]
@@ -195,7 +218,7 @@ def test_a_quote_shared_with_a_marked_memory_is_hidden_and_then_withheld():
 def test_failing_and_overdue_jobs_are_problems():
     jobs = {"encode": JobRun(NOW, 3, "no model"), "decay": JobRun(NOW - timedelta(days=3))}
 
-    lines = health.sections(Consent(), State(jobs=jobs), NOW)["Jobs"]
+    lines = health.sections(Consent(), State(jobs=jobs), NOW)["Is it working?"]
 
     assert [line.value for line in lines if line.tone == "bad"] == ["failed 3 times", "overdue"]
 
@@ -263,17 +286,6 @@ def test_sibling_skills_get_a_hint_or_a_panel_and_their_files_stay(ws, shared):
     assert all((ws.index.parent / s.name).read_bytes() == s.read_bytes() for s in samples)
 
 
-@pytest.fixture(scope="module")
-def chromium():
-    program = os.environ.get("CHROMIUM") or shutil.which("chromium")
-    if not program:
-        absent("Chromium is neither on PATH nor named by CHROMIUM")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program, args=QUIET)
-        yield browser
-        browser.close()
-
-
 @pytest.fixture
 def visit(ws, chromium):
     """Opens the page. Any console message, script error, alert or request fails the test."""
@@ -301,7 +313,7 @@ def listed(page):
 def test_an_empty_store_says_how_to_begin(visit):
     page = visit([])
 
-    expect(page.locator(".welcome")).to_contain_text("remember 'a fact about you'")
+    expect(page.locator(".welcome")).to_contain_text(" ui")
     assert listed(page) == []
 
 
@@ -310,6 +322,9 @@ def test_search_and_filters_narrow_the_list(visit):
     page = visit(household())
     page.fill("#search", "ROOF bées")
     assert listed(page) == ["Keeps bees in Tromsø"]
+
+    page.fill("#search", "Where do I live?")
+    assert listed(page) == ["Lives in Bergen"]
 
     page.fill("#search", "zeppelin")
     page.click("#clear")
@@ -342,16 +357,67 @@ def test_a_memory_opens_with_its_curve_quote_history_and_commands(visit):
 
 
 @pytest.mark.browser
-def test_a_shown_command_works_whatever_the_id(ws, visit):
+def test_a_shown_command_works_whatever_the_id_and_the_path(ws, visit):
     page = visit([memory("-it's $(odd)")])
     page.click(".hero circle")
-    page.get_by_label("Copy the command: Fix").click()
-    expect(page.get_by_label("Copy the command: Fix")).not_to_have_text("Copy")
+    page.get_by_label("Copy the command: Pin").click()
+    expect(page.get_by_label("Copy the command: Pin")).not_to_have_text("Copy")
+    fix, pin = page.locator(".command code").all_inner_texts()[:2]
 
-    command = page.locator(".command", has_text="Fix").locator("code").inner_text()
-    ws.run(*shlex.split(command)[1:])
+    subprocess.run(pin, shell=True, check=True, env=os.environ | {"PATH": ""})
 
-    assert ws.contents() == ["the right wording"]
+    assert [one["pinned"] for one in ws.json("list")] == [True]
+    assert shlex.split(fix)[-3:] == ["ui", "--", "-it's $(odd)"]
+
+
+@pytest.mark.browser
+def test_the_core_filter_lists_what_load_core_prints(ws, visit):
+    ws.run("config", "core_chars", "500")
+    strong = [memory(f"s{n}", f"Owns stamp {n} " + "and more " * 9) for n in range(6)]
+    page = visit([*strong, memory("over", "Flew to Oslo", until=TODAY - timedelta(1))])
+
+    page.click(".tally .core")
+
+    printed = [line[2:] for line in ws.run("load-core").out.splitlines() if line.startswith("- ")]
+    assert 0 < len(printed) < 6 and sorted(listed(page)) == sorted(printed)
+    expect(page.locator(".tally .core b")).to_have_text(str(len(printed)))
+
+
+@pytest.mark.browser
+def test_it_shows_what_the_agent_was_given_and_who_can_see_it(ws, visit):
+    written(ws, household())
+    ws.run("consent", "grant", "share", "--client", "codex", "--domain", "world")
+    ws.run("recall", "--batch", "--json", "--hook", stdin='{"prompt": "should I run the tests?"}')
+
+    page = visit([])
+
+    expect(page.locator("#given .words")).to_contain_text(["Run the tests first"])
+    expect(page.locator("#trust li", has_text="codex")).to_contain_text("about people and things")
+    expect(page.locator(".bands dd")).to_have_count(4)
+
+
+@pytest.mark.browser
+def test_nothing_is_said_to_fade_during_a_pause(ws, visit):
+    ws.run("rest")
+    page = visit([memory("a", said=[10])])
+
+    page.click(".row")
+
+    expect(page.locator("dialog")).to_contain_text("Nothing fades while memory is paused")
+    assert page.locator("path.future, [data-event=fading] li").count() == 0
+
+
+@pytest.mark.browser
+def test_on_a_phone_back_closes_a_memory_and_the_targets_are_large(visit):
+    page = visit(household())
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.locator(".row").first.click()
+
+    page.go_back()
+
+    expect(page.locator("dialog")).to_be_hidden()
+    targets = page.locator(":is(button, select, input, nav a):visible")
+    assert targets.evaluate_all("all => Math.min(...all.map(one => one.offsetHeight))") >= 44
 
 
 @pytest.mark.browser
@@ -420,6 +486,7 @@ def test_the_avatar_is_drawn_and_the_theme_follows_the_system_until_switched(ws,
     page.emulate_media(color_scheme="dark")
     expect(page.locator("body")).not_to_have_css("background-color", light)
     page.click("#theme")
+    page.reload()
     expect(page.locator("body")).to_have_css("background-color", light)
 
 

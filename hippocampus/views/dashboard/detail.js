@@ -35,12 +35,12 @@ function decayPlot(memory) {
     { class: `plot decay ${memory.band}`, role: "img", "aria-label": "Decay curve" },
     ...Object.entries(data.floors).flatMap(([band, floor]) => [
       svg("line", { class: "rule", x2: "100%", y1: y(floor), y2: y(floor) }),
-      svg("text", { x: "100%", y: y(floor), dy: -5, "text-anchor": "end" }, band),
+      svg("text", { x: "100%", y: y(floor), dy: -5, "text-anchor": "end" }, data.bands[band]),
     ]),
     stretched(
       {},
       svg("path", { class: "edge", d: curve(memory, first, today, first, last) }),
-      svg("path", { class: "edge future", d: curve(memory, today, last, first, last) }),
+      !data.paused && svg("path", { class: "edge future", d: curve(memory, today, last, first, last) }),
     ),
     svg("circle", { r: 4.5, cx: x(today), cy: y(memory.importance) }),
     isRoomy && label({}, dayName(memory.refreshed[0])),
@@ -51,12 +51,13 @@ function decayPlot(memory) {
 
 function outlook(memory) {
   if (memory.status !== "active") return `It is ${memory.status}, so it is not in use.`;
-  if (memory.held) return "It stays in the core whatever its importance.";
+  if (memory.held) return "It stays in mind whatever its importance.";
+  if (data.paused) return "Nothing fades while memory is paused.";
   const floor = data.floors[memory.band];
   if (!floor) return "It has faded, but a search still finds it.";
   let days = 1;
   while (Number(importanceOn(memory, today + days).toFixed(3)) >= floor) days += 1;
-  return `Unused, it leaves the ${memory.band} band in ${counted(days, "day")}.`;
+  return `It is ${data.bands[memory.band]}. Unused, it moves down a step in ${counted(days, "day")}.`;
 }
 
 function expiry(memory) {
@@ -80,15 +81,13 @@ function commands(memory) {
   const isActive = memory.status === "active";
   const isPinned = memory.marks?.includes("pinned");
   return [
-    memory.status !== "superseded" && ["Fix", "edit", " 'the right wording'"],
+    memory.status !== "superseded" && ["Fix", "ui"],
     isActive && (isPinned ? ["Unpin", "unpin"] : ["Pin", "pin"]),
     (memory.status === "archived" || memory.week?.includes("expiring")) && ["Keep", "renew"],
     ["Forget", "forget"],
   ]
     .filter(Boolean)
-    .map(([label, verb, rest = ""]) =>
-      copyable(label, `${data.program} ${verb} ${memory.argument ?? memory.id}${rest}`),
-    );
+    .map(([label, verb]) => copyable(label, `${data.program} ${verb} ${memory.argument ?? memory.id}`));
 }
 
 function copyable(label, command) {
@@ -147,10 +146,15 @@ function openMemory(memory) {
       ...commands(memory),
     ),
   );
-  if (!dialog.open) dialog.showModal();
+  if (!dialog.open) {
+    history.pushState("detail", ""); // So that Back closes it, and does not leave the page.
+    dialog.showModal();
+  }
   close.focus();
 }
 
+addEventListener("popstate", () => dialog.close());
+dialog.addEventListener("close", () => history.state === "detail" && history.back());
 dialog.addEventListener("click", (event) => {
   if (event.target === dialog) dialog.close();
 });

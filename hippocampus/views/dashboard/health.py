@@ -5,11 +5,27 @@ from datetime import UTC, datetime, timedelta
 from typing import Literal
 
 from hippocampus.language.text import count
-from hippocampus.privacy.consent import MEANINGS, Consent
+from hippocampus.privacy import client_grants
+from hippocampus.privacy.consent import Consent, Scope
 from hippocampus.storage.state import JobRun, State
 
 # Two missed runs of the default schedule, with some slack.
 _LATE_AFTER = {"encode": timedelta(hours=7), "decay": timedelta(hours=49)}
+_JOBS = {"encode": "Learning from chats", "decay": "Daily tidying", "inbox": "Reading proposals"}
+# Each scope in an owner's words: what it is called, and what it allows.
+SCOPES: dict[Scope, tuple[str, str]] = {
+    "capture": ("Learn from conversations", "Read your chats, and keep what you say."),
+    "model": ("Use a language model", "Send your chats to a provider, to make better memories."),
+    "sensitive": ("Keep sensitive things", "Health, sexuality, finances and beliefs."),
+    "guests": ("Keep other people's words", "What others say to your agent, or in its groups."),
+    "share": ("Share with other programs", "Only those that you have let in by name."),
+}
+_DOMAINS = {
+    "user": "about you",
+    "self": "about the agent",
+    "relationship": "about the two of you",
+    "world": "about people and things",
+}
 
 
 @dataclass(frozen=True)
@@ -19,72 +35,95 @@ class Line:
     tone: Literal["good", "off", "bad"] = "good"
     detail: str = ""
     command: str = ""
+    # When a job last ran.
+    at: datetime | None = None
 
 
 def sections(consent: Consent, state: State | str, now: datetime) -> dict[str, list[Line]]:
     """Return the health lines by heading. `state` is an error message if it was unreadable."""
-    jobs = (
-        [Line("state", "unreadable", "bad", state)] if isinstance(state, str) else _jobs(state, now)
-    )
     if consent.unreadable:
-        return {"Consent": [Line("record", "unreadable", "bad", consent.unreadable)], "Jobs": jobs}
-    return {"Consent": _scopes(consent), "Retention": _retention(consent), "Jobs": jobs}
+        broken = Line("Consent", "unreadable", "bad", consent.unreadable)
+        return {"Who can see them": [broken], "Is it working?": jobs(state, now)}
+    return {
+        "Who can see them": [*_scopes(consent), *clients(consent, now).values()],
+        "How long they stay": _retention(consent),
+        "Is it working?": jobs(state, now),
+    }
+
+
+def clients(consent: Consent, now: datetime) -> dict[str, Line]:
+    """Return a line for each program that can read memories now, by its name."""
+    lines = {}
+    for name in consent.clients:
+        if access := client_grants.access_of(consent, name, now):
+            limited = f"memories {' and '.join(_DOMAINS[domain] for domain in access.domains)}"
+            terms = [f"Reads {'memories and past chats' if access.is_whole else limited}."]
+            terms.append("Can add memories." if access.trusted else "Can only propose new ones.")
+            if until := access.sensitive_until:
+                minutes = count(max((until - now) // timedelta(minutes=1), 1), "more minute")
+                terms.append(f"Sees sensitive ones for {minutes}.")
+            lines[name] = Line(name, "has access", detail=" ".join(terms))
+    return lines
 
 
 def _scopes(consent: Consent) -> list[Line]:
     lines = []
-    for scope, meaning in MEANINGS.items():
+    for scope, (name, meaning) in SCOPES.items():
         if consent.allows(scope):
             providers = ", ".join(consent.scopes[scope].providers)
-            detail = f"{meaning}: {providers}" if providers else meaning
-            lines.append(Line(scope, "granted", "good", detail))
+            lines.append(
+                Line(name, "on", "good", f"Sent to {providers}." if providers else meaning)
+            )
         else:
-            value = "revoked" if consent.is_revoked(scope) else "not granted"
-            lines.append(Line(scope, value, "off", meaning))
+            lines.append(Line(name, "off", "off", meaning))
     return lines
 
 
 def _retention(consent: Consent) -> list[Line]:
     if not consent.scopes:
-        return [Line("period", "none agreed", "off", command="install")]
+        return [Line("Kept for", "none agreed", "off", command="install")]
     fate = "erased" if consent.strict else "archived"
     lines = [
         Line(
-            "period",
+            "Kept for",
             count(consent.retention.days, "day"),
             detail=f"from when a memory was stored or last restated; then it is {fate}",
         ),
-        Line("policy", "strict" if consent.strict else "standard"),
-        Line("standing and pinned", "kept")
+        Line("Mode", "strict" if consent.strict else "standard"),
+        Line("Lasting and pinned facts", "kept")
         if consent.retention.keep_standing and not consent.strict
-        else Line("standing and pinned", "expire too", "off"),
+        else Line("Lasting and pinned facts", "expire too", "off"),
     ]
     if places := sorted({e.place for e in consent.exclusions if not e.during.end}):
-        lines.append(Line("excluded", count(len(places), "place"), "off", ", ".join(places)))
+        lines.append(Line("Kept apart", count(len(places), "place"), "off", ", ".join(places)))
     if consent.resting_since:
         since = f"since {consent.resting_since:%Y-%m-%d}"
-        lines.append(Line("resting", since, "off", "nothing is captured, fades or expires", "wake"))
+        lines.append(Line("Paused", since, "off", "nothing is learned, fades or expires", "wake"))
     return lines
 
 
-def _jobs(state: State, now: datetime) -> list[Line]:
+def jobs(state: State | str, now: datetime) -> list[Line]:
+    if isinstance(state, str):
+        return [Line("The jobs' record", "unreadable", "bad", state)]
     lines = [_job(name, state.jobs.get(name), now) for name in {**_LATE_AFTER, **state.jobs}]
-    lines.append(Line("waiting", count(len(state.pending()), "signal")))
+    if waiting := len(state.pending()):
+        lines.append(Line("Still to be read", count(waiting, "message"), "off"))
     if aside := len(state.set_aside()):
-        lines.append(Line("set aside", count(aside, "signal"), "bad", command="encode --replay"))
+        unread = count(aside, "message")
+        lines.append(Line("Could not be read", unread, "bad", command="encode --replay"))
     if state.clock and state.clock.doubt:
-        lines.append(Line("clock", "doubted", "bad", state.clock.doubt, "wake"))
+        lines.append(Line("The clock", "doubted", "bad", state.clock.doubt, "wake"))
     return lines
 
 
 def _job(name: str, run: JobRun | None, now: datetime) -> Line:
+    label = _JOBS.get(name, name)
     if run is None:
-        return Line(name, "not run yet", "off")
+        return Line(label, "not run yet", "off")
     at = run.at.astimezone(UTC)
-    when = f"last run {at.day} {at:%b, %H:%M} UTC"
     if run.error:
         failed = f"failed {count(run.failures_in_a_row or 1, 'time')}"
-        return Line(name, failed, "bad", f"{when}: {run.error}", "doctor")
+        return Line(label, failed, "bad", run.error, "doctor", at)
     if name in _LATE_AFTER and now - at > _LATE_AFTER[name]:
-        return Line(name, "overdue", "bad", when, "doctor")
-    return Line(name, "ok", "good", when)
+        return Line(label, "overdue", "bad", command="doctor", at=at)
+    return Line(label, "ok", at=at)

@@ -10,6 +10,7 @@ const ORDERS = {
   said: (a, b) => b.said - a.said,
 };
 const newestFirst = [...memories].reverse();
+const functionWords = new Set(data.functionWords);
 const openers = new WeakMap();
 let matches = [];
 let page = 0;
@@ -27,9 +28,18 @@ function searchable(memory) {
   return memory[slot];
 }
 
+// "Where do I live?" looks for "liv", which "lives" and "living" hold.
+function stemsOf(query) {
+  const typed = fold(query).split(/[\s,;:!?¿"“”]+|\.(?!\S)/).filter(Boolean);
+  const telling = typed.filter((word) => !functionWords.has(word.split(/['’]/)[0]));
+  return (telling.length ? telling : typed).map((word) =>
+    word.replace(/['’]s$/, "").replace(/(?<=\p{L}{3})(?:ing|ed|es|e|s)$/u, ""),
+  );
+}
+
 function applyFilters() {
   const chosen = Object.fromEntries(new FormData(filters));
-  const words = fold(chosen.query).split(/\s+/).filter(Boolean);
+  const words = stemsOf(chosen.query);
   const exact = ["domain", "category", "band", "status"].filter((name) => chosen[name]);
   matches = newestFirst
     .filter(
@@ -85,7 +95,7 @@ function row(memory) {
       wording(memory),
       html("small", {}, about.join(" · ")),
       stretched({ class: "spark", "aria-hidden": true }, path),
-      html("span", { class: "key", title: `${memory.band} band` }, memory.importance.toFixed(2)),
+      html("span", { class: "key", title: data.bands[memory.band] }, memory.importance.toFixed(2)),
     ),
   );
 }

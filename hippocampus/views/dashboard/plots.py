@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
+from itertools import pairwise
 from math import ceil
 
+from hippocampus.records.memory import Memory
 from hippocampus.records.scores import DAILY_DECAY, Band
+from hippocampus.views.dashboard import timeline
 from hippocampus.views.dashboard.records import Record
 
 Point = tuple[float, float]
@@ -24,6 +27,15 @@ class Thread:
     is_in_view: bool
     past: str
     future: str
+
+
+@dataclass(frozen=True)
+class Fading:
+    past: str
+    future: str
+    now: Point
+    since: date
+    days_ahead: int
 
 
 @dataclass(frozen=True)
@@ -58,6 +70,24 @@ def _thread(number: int, record: Record, today: date, days: int) -> Thread:
 
     past, future = curve(-min(age, days), 0), curve(0, days * (100 / TODAY - 1))
     return Thread(number, record.band, past[0], age <= days, _line(past), _line(future))
+
+
+def fading(memory: Memory, today: date) -> Fading:
+    """Return one memory's curve, from when it was first said to some way into the future."""
+    starts = [(day - today).days for day in timeline.refreshed(memory, today)]
+    first = min(starts[0], -1)
+    last = max(60, -first // 2)
+
+    def point(day: float, since: float) -> Point:
+        importance = memory.strength * DAILY_DECAY ** (day - since)
+        return 100 * (day - first) / (last - first), 100 - 100 * importance
+
+    def curve(start: float, end: float, since: float) -> list[Point]:
+        return [point(start + (end - start) * step / 12, since) for step in range(13)]
+
+    past = [one for start, end in pairwise([*starts[-20:], 0]) for one in curve(start, end, start)]
+    future = curve(0, last, starts[-1])
+    return Fading(_line(past), _line(future), future[0], today + timedelta(starts[0]), last)
 
 
 def stacked(series: Sequence[tuple[str, Sequence[int]]]) -> Chart:

@@ -1,7 +1,7 @@
 """Memories as the page's script reads them. Defaults are left out, to keep the page small."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from datetime import date
 from math import ceil
 
@@ -56,9 +56,12 @@ class Record(Struct, omit_defaults=True, rename="camel"):
 
 
 def listing(
-    memories: Sequence[Memory], consent: Consent, today: date
+    memories: Sequence[Memory], consent: Consent, today: date, core: Container[str] = ()
 ) -> tuple[list[Record], Counter[Event]]:
-    """Return the memories to list, and counts of the week's events among all that may be shown."""
+    """Return the memories to list, and counts of the week's events among all that may be shown.
+
+    `core` holds the ids that the agent is given.
+    """
     shown = visibility.shown(consent, memories)
     weeks = _weeks(shown, consent, today)
     listed = shown if len(shown) <= MOST_LISTED else _most_important(shown, weeks, today)
@@ -77,7 +80,7 @@ def listing(
                 domain=memory.domain,
                 category=memory.category,
                 status=memory.status,
-                band=timeline.band_of(memory, today),
+                band=timeline.band_beside(core, memory, today),
                 importance=memory.importance_on(today),
                 strength=memory.strength,
                 created=memory.created,
@@ -87,7 +90,7 @@ def listing(
                 keywords=" ".join(memory.keywords),
                 argument="" if argument == memory.id else argument,
                 sensitive=memory.id in hidden,
-                held=timeline.is_held(memory, today),
+                held=memory.id in core and timeline.is_held(memory, today),
                 marks=_marks(memory),
                 week=weeks[memory.id],
                 days_left=_days_left(memory, consent, today),
@@ -109,6 +112,7 @@ def _weeks(shown: list[Memory], consent: Consent, today: date) -> dict[str, list
             today,
             expiring=left is not None and left <= warning,
             replaced=replaced.get(memory.id, []),
+            paused=bool(consent.resting_since),
         )
     return weeks
 

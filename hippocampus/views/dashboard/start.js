@@ -15,6 +15,12 @@ for (const list of document.querySelectorAll("[data-event] ul")) {
   list.append(...items.map((item) => html("li", {}, item)));
 }
 
+for (const item of document.querySelectorAll("[data-given]")) {
+  const memory = withId.get(item.dataset.given);
+  if (memory) item.append(opener(memory, {}, wording(memory)));
+  item.hidden = !memory;
+}
+
 for (const tally of document.querySelectorAll("[data-band]")) {
   tally.addEventListener("click", () => showOnly("band", tally.dataset.band));
 }
@@ -49,10 +55,11 @@ byId("reveal")?.addEventListener("click", ({ currentTarget }) => {
   showPage(before);
 });
 
+const root = document.documentElement;
 byId("theme").addEventListener("click", () => {
-  const root = document.documentElement;
   const preferred = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
   root.dataset.theme = (root.dataset.theme ?? preferred) === "dark" ? "light" : "dark";
+  localStorage.setItem("hippocampus-theme", root.dataset.theme);
 });
 
 document.addEventListener("keydown", (event) => {
@@ -63,3 +70,7 @@ document.addEventListener("keydown", (event) => {
 
 byId("stale").hidden = Date.now() - Date.parse(data.written) < 2 * DAY;
 applyFilters();
+
+// Last, as it throws where the browser withholds storage from files.
+const theme = localStorage.getItem("hippocampus-theme");
+if (theme) root.dataset.theme = theme;

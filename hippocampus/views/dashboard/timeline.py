@@ -4,7 +4,7 @@ Earlier strengths and recalls are not known, so before its last use a memory is 
 started from today's strength each time it was said.
 """
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from datetime import date
 from functools import lru_cache
 from itertools import accumulate, pairwise
@@ -25,6 +25,13 @@ def is_held(memory: Memory, today: date) -> bool:
 
 def band_of(memory: Memory, today: date) -> Band:
     return "core" if is_held(memory, today) else band(memory.importance_on(today))
+
+
+def band_beside(core: Container[str], memory: Memory, today: date) -> Band:
+    """Return the band to show, which is "core" only for the ids that are really in the core."""
+    if memory.id in core:
+        return "core"
+    return "active" if (scored := band_of(memory, today)) == "core" else scored
 
 
 def refreshed(memory: Memory, today: date) -> list[date]:

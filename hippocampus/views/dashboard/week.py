@@ -19,7 +19,9 @@ HEADINGS: dict[Event, tuple[str, str]] = {
 }
 
 
-def events(memory: Memory, today: date, *, expiring: bool, replaced: list[Memory]) -> list[Event]:
+def events(
+    memory: Memory, today: date, *, expiring: bool, replaced: list[Memory], paused: bool
+) -> list[Event]:
     if memory.status != "active":
         return []
 
@@ -30,7 +32,7 @@ def events(memory: Memory, today: date, *, expiring: bool, replaced: list[Memory
     # An edit inherits the count of the wording that it replaces.
     statements = sum(not source.supports for source in memory.sources)
     restated = memory.times_reinforced > 1 and (statements > 1 or not replaced)
-    next_week = today + timedelta(days=DAYS)
+    next_week = today if paused else today + timedelta(days=DAYS)
     happened: dict[Event, bool] = {
         "learned": is_recent(memory.created) and not changed,
         "reinforced": restated and is_recent(day_of(memory.last_said)),

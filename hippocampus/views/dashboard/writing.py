@@ -3,14 +3,22 @@
 from pathlib import Path
 
 from hippocampus.records.errors import BadInputError
+from hippocampus.records.filters import MemoryFilter
 from hippocampus.records.version import __version__
-from hippocampus.storage import files
+from hippocampus.storage import files, injections
 from hippocampus.storage.freshness import stamp
 from hippocampus.storage.state import State
+from hippocampus.views import core_memories
 from hippocampus.views.dashboard import identity, siblings
 from hippocampus.workspace import Context
 
 _LARGEST_FILE = 1_000_000
+# Drawing the page costs as much as reading the store, which a single change must not.
+REDRAWN_UP_TO = 2_000
+_BEHIND = (
+    b'<p id="behind" class="notice">Memories have changed since this page was written. The daily '
+    b"job writes it again, and the app is always current.</p>"
+)
 
 
 def write(context: Context, *, afresh: bool = True) -> Path:
@@ -23,21 +31,24 @@ def write(context: Context, *, afresh: bool = True) -> Path:
     # Held until the page is saved, or it could bring back what an erasure has just removed.
     with context.store.locked():
         now, today = context.now(), context.today()
-        described = _read_foreign(layout.workspace / "IDENTITY.md") or b""
-        agent = identity.parse(described.decode("utf-8-sig", errors="replace"))
+        agent, picture = read_identity(layout.workspace)
         material = page.Material(
             workspace=str(layout.workspace),
             identity=agent,
-            picture=_picture(layout.workspace, agent.avatar),
+            picture=picture,
             stamp=f"{__version__} {stamp(layout.index)} {stamp(layout.touches)}",
             consent=context.consent(),
-            state=_state(context),
+            state=read_state(context),
+            given=next(iter(injections.read(layout, now).blocks()), None),
             sibling_files={s: _read_foreign(layout.memory / s.file) for s in siblings.SKILLS},
         )
         earlier = b"" if afresh else files.read_bytes(layout.own_dashboard) or b""
         rendered = page.render(
             material,
-            lambda: context.store.index(today).memories,
+            lambda: (
+                context.store.index(today).memories,
+                {memory.id for memory in core_memories.load(context).memories},
+            ),
             now=now,
             today=today,
             earlier=earlier,
@@ -47,7 +58,39 @@ def write(context: Context, *, afresh: bool = True) -> Path:
     return layout.dashboard
 
 
-def _state(context: Context) -> State | str:
+def refresh(context: Context) -> None:
+    """Follow a change to the memories: draw the page again, or in a large store say on it so."""
+    layout = context.layout
+    with context.store.locked():
+        if not layout.own_dashboard.exists():
+            return
+        some = MemoryFilter(limit=REDRAWN_UP_TO + 1)
+        if context.store.index(context.today()).count(some) <= REDRAWN_UP_TO:
+            write(context)
+            return
+        for path in (layout.own_dashboard, layout.dashboard):
+            _mark_as_behind(path)
+
+
+def _mark_as_behind(path: Path) -> None:
+    if not path.is_file():
+        return
+    with path.open("r+b") as page:
+        is_ours = b'content="hippocampus"' in page.read(1_000)  # A sibling skill may write it too.
+        page.seek(max(path.stat().st_size - len(_BEHIND), 0))
+        if page.read() != _BEHIND and is_ours:
+            page.write(_BEHIND)
+
+
+def read_identity(workspace: Path) -> tuple[identity.Identity, str]:
+    """Return who the agent is, and its avatar as a data URI if it has one."""
+    described = _read_foreign(workspace / "IDENTITY.md") or b""
+    agent = identity.parse(described.decode("utf-8-sig", errors="replace"))
+    return agent, _picture(workspace, agent.avatar)
+
+
+def read_state(context: Context) -> State | str:
+    """Return the state, or why it cannot be read."""
     try:
         return context.store.state()
     except BadInputError as error:
