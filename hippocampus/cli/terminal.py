@@ -1,18 +1,20 @@
 """Data goes to stdout; notices, questions and progress go to stderr."""
 
 import sys
-import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from time import monotonic
 
 import msgspec
 
-from hippocampus.language.text import clean
+from hippocampus.language.text import clean, count
 from hippocampus.wiring import open_workspace
 from hippocampus.workspace import Console, Context
 
 # A bar for less than this would only flicker.
 _PROGRESS_AFTER_SECONDS = 0.7
+# Without a terminal, a log or an agent gets a line this often.
+_SECONDS_A_LINE = 15
 
 
 class Terminal(Console):
@@ -31,19 +33,37 @@ class Terminal(Console):
 
     @contextmanager
     def progress(self, label: str, total: int | None) -> Iterator[Callable[[int], None]]:
-        started, done = time.monotonic(), 0
+        started, done = monotonic(), 0
         show: Callable[[int], None] | None = None
 
         def advance(amount: int) -> None:
             nonlocal done, show
             done += amount
-            if not show and time.monotonic() - started > _PROGRESS_AFTER_SECONDS:
+            if not show and monotonic() - started > _PROGRESS_AFTER_SECONDS:
                 show = stack.enter_context(_bar(label, total))
             if show:
                 show(done)
 
         with ExitStack() as stack:
-            yield advance if sys.stderr.isatty() else lambda amount: None
+            yield advance if sys.stderr.isatty() else _in_lines(label, total, self.notify)
+
+
+def _in_lines(
+    label: str, total: int | None, notify: Callable[[str], None]
+) -> Callable[[int], None]:
+    started = told = monotonic()
+    done = 0
+
+    def advance(amount: int) -> None:
+        nonlocal done, told
+        done += amount
+        if total and 0 < done < total and monotonic() - told >= _SECONDS_A_LINE:
+            told = monotonic()
+            minutes = round((told - started) * (total - done) / done / 60)
+            left = f"about {count(minutes, 'minute')}" if minutes else "under a minute"
+            notify(f"{label}: {done:,} of {total:,}, {left} left.")
+
+    return advance
 
 
 @contextmanager

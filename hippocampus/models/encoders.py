@@ -134,6 +134,7 @@ class Embedder(_Transformer):
         self._name = name
         self._exact: dict[str, Vectors] = {}
         self._batched: dict[str, Vectors] = {}
+        self._prefetching: dict[str, threading.Thread] = {}
 
     @cached_property
     def identity(self) -> str:
@@ -143,6 +144,20 @@ class Embedder(_Transformer):
     def __call__(self, texts: Sequence[str]) -> Vectors:
         """Embed each text by itself, so that its vector is always the same."""
         return np.stack(self._each(self._vector, texts))
+
+    def prefetch(self, text: str) -> None:
+        """Begin to embed a text on another core, for a call that will soon ask for it."""
+        if text in self._exact or text in self._prefetching:
+            return
+        encoded = self._encode(text)
+
+        def embed() -> None:
+            with suppress(HippocampusError):  # Raised again by that call.
+                self._embed(text, encoded)
+            del self._prefetching[text]
+
+        thread = self._prefetching[text] = threading.Thread(target=embed)
+        thread.start()
 
     def start(self, texts: Sequence[str]) -> Embeddings:
         """Begin to embed texts in batches, which takes half the time, and return at once.
@@ -182,9 +197,14 @@ class Embedder(_Transformer):
         return vectors
 
     def _vector(self, text: str) -> Vectors:
-        if (vector := self._exact.get(text)) is None:
-            vector = self._pooled(self._run(text)[None])[0]
-            _keep(self._exact, {text: vector})
+        if thread := self._prefetching.get(text):
+            thread.join()
+        known = self._exact.get(text)
+        return self._embed(text, self._encode(text)) if known is None else known
+
+    def _embed(self, text: str, encoded: "Encoding") -> Vectors:
+        vector: Vectors = self._pooled(self._outputs(self._feed([encoded])))[0]
+        _keep(self._exact, {text: vector})
         return vector
 
     def _pooled(self, tokens: Vectors) -> Vectors:

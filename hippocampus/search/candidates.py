@@ -1,7 +1,7 @@
 """Gathers the few hundred documents worth scoring, and measures each against the question."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Literal
@@ -64,7 +64,7 @@ class Pool:
         index: SearchIndex,
         summary: Summary,
         query: Query,
-        vector: Vectors | None,
+        vector: Callable[[], Vectors] | None,
         weights: Mapping[str, float],
     ) -> None:
         """Start an empty pool. `weights` lowers the terms that count less than the others."""
@@ -100,7 +100,6 @@ class Pool:
             return [row for row in rows if row not in proposals][:limit]
 
         by_words = with_proposal_quota(self._by_words, max(_BY_WORDS, 3 * top))
-        by_meaning = with_proposal_quota(self._by_meaning, max(_BY_MEANING, 2 * top))
         by_date = []
         if span := self.query.span:
             days = Window(start_of(span.first), start_of(span.last) + DATE_SLACK)
@@ -108,22 +107,28 @@ class Pool:
             by_date += self._index.by_date(days, limit=_BY_DATE, oldest_first=True)
         marked = [CUE_MARK + term for term in self.query.terms]
         by_cues = self._index.by_words(marked, window, limit=_BY_CUE_WORDS)
-        self._add([*by_words, *by_meaning, *by_date, *by_cues, *proposed])
-        leading = [*by_words[:_WITH_NEIGHBOURS], *by_meaning[: _WITH_NEIGHBOURS // 2]]
-        for _ in range(2):
-            turns = [self.candidates[row] for row in leading if row in self.candidates]
-            leading = [row for turn in turns for row in (turn.next, turn.previous) if row]
-            self._add(leading)
+        self._add([*by_words, *by_date, *by_cues], by_words[:_WITH_NEIGHBOURS])
+        # Last, since the model has been making the question's vector meanwhile.
+        by_meaning = with_proposal_quota(self._by_meaning, max(_BY_MEANING, 2 * top))
+        self._add([*by_meaning, *proposed], by_meaning[: _WITH_NEIGHBOURS // 2])
         self.add([])
 
     def add(self, rows: list[int]) -> None:
         """Add rows to the pool, with what they cite and what cites them."""
-        self._add(rows)
+        self._load(rows)
         self._add_citations()
         self._measure()
 
-    def _add(self, rows: list[int]) -> None:
-        if new := set(rows) - self.candidates.keys():
+    def _add(self, rows: list[int], leading: Sequence[int] = ()) -> None:
+        """Add rows, and the two turns on each side of those of them that are `leading`."""
+        self._load(rows)
+        for _ in range(2):
+            turns = [self.candidates[row] for row in leading if row in self.candidates]
+            leading = [row for turn in turns for row in (turn.next, turn.previous) if row]
+            self._load(leading)
+
+    def _load(self, rows: Iterable[int]) -> None:
+        if new := set(rows).difference(self.candidates):
             self._take(self._index.entries(new))
 
     def _take(self, entries: Iterable[Entry]) -> list[Document]:
@@ -154,7 +159,7 @@ class Pool:
     def _measure(self) -> None:
         new, self._unmeasured = self._unmeasured, set()
         if self._vector is not None and (unknown := new - self._similarities.keys()):
-            self._similarities |= self._index.similarities(self._vector, unknown)
+            self._similarities |= self._index.similarities(self._vector(), unknown)
         for row in new & self._similarities.keys():
             one = self.candidates[row]
             one.cosine, one.passage, one.whole, one.cue = self._similarities[row]
@@ -196,6 +201,6 @@ class Pool:
     def _by_meaning(self, window: Window, limit: int) -> list[int]:
         if self._vector is None:
             return []
-        near = self._index.by_vector(self._vector, window, limit=limit)
+        near = self._index.by_vector(self._vector(), window, limit=limit)
         self._similarities |= near
         return list(near)[:limit]

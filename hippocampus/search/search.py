@@ -3,12 +3,14 @@
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
+from functools import cache
 from itertools import islice
 
 import numpy as np
 
 from hippocampus.language import entities
 from hippocampus.language.entities import Key
+from hippocampus.language.prototypes import Vectors
 from hippocampus.language.terms import terms
 from hippocampus.language.timestamps import day_of, start_of
 from hippocampus.models.encoders import CrossEncoder, Embedder
@@ -53,19 +55,14 @@ class Search:
         self.speakers = scope.summary.speakers
         query = queries.parse(text, scope.options.as_of or scope.today, self.speakers)
         self.query = replace(query, terms=tuple(t for t in query.terms if t not in optional))
-        embed, vector = scope.embedder, None
-        if embed and self.query.text:
-            vector = embed([self.query.in_first_person])[0]
-        weights: dict[str, float] = {}
-        if context:
-            # The less a message says itself, the more it leans on what came before.
-            share = min(_CONTEXT_WEIGHT / max(len(self.query.terms), 1), _MAX_CONTEXT_WEIGHT)
-            borrowed = [t for t in dict.fromkeys(terms(context)) if t not in self.query.terms]
-            weights = dict.fromkeys(borrowed[:_CONTEXT_TERMS], share)
-            self.query = replace(self.query, terms=(*self.query.terms, *weights))
-            if embed and vector is not None:
-                vector = vector + share * embed([context])[0]
-                vector /= np.linalg.norm(vector)
+        # The less a message says itself, the more it leans on what came before.
+        share = min(_CONTEXT_WEIGHT / max(len(self.query.terms), 1), _MAX_CONTEXT_WEIGHT)
+        borrowed = [t for t in dict.fromkeys(terms(context)) if t not in self.query.terms]
+        weights = dict.fromkeys(borrowed[:_CONTEXT_TERMS], share)
+        self.query = replace(self.query, terms=(*self.query.terms, *weights))
+        vector = None
+        if scope.embedder and self.query.text:
+            vector = _vector_soon(scope.embedder, self.query.in_first_person, context, share)
         self.pool = Pool(scope.index, scope.summary, self.query, vector, weights)
         self.around = Surroundings(self.pool)
 
@@ -187,6 +184,20 @@ class Search:
     def _update_surroundings(self) -> None:
         self.around = Surroundings(self.pool)
         _mark_status(self.pool, self.around, self.scope.options.as_of)
+
+
+def _vector_soon(embed: Embedder, text: str, context: str, share: float) -> Callable[[], Vectors]:
+    """Start the model on a question, and return a function that waits for its vector."""
+    embed.prefetch(text)
+
+    @cache
+    def vector() -> Vectors:
+        if not context:
+            return embed([text]).ravel()
+        mixed: Vectors = np.array([1, share], np.float32) @ embed([text, context])
+        return mixed / np.float32(np.linalg.norm(mixed))
+
+    return vector
 
 
 def _window(options: Options) -> Window:

@@ -126,6 +126,7 @@ def test_a_model_that_fails_to_load_in_the_background_is_reported_when_asked(own
     own[0].write_bytes(b"no model")
     embedder = Embedder(*own)
     embedder.start_loading()
+    embedder.prefetch(TEXTS[0])
 
     with pytest.raises(HippocampusError, match="cannot be loaded"):
         embedder(TEXTS[:1])

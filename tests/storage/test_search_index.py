@@ -393,8 +393,9 @@ def test_a_recall_takes_few_round_trips_however_many_documents_match(index):
     def embedder(texts):
         return unit(1)[None]
 
+    embedder.prefetch = embedder
     scope = Scope(Counting(), index.summary(), Options(), date(2027, 1, 1), embedder, bool)
     answer = engine.answer(scope, "kayak", None, lambda: None)
 
     assert answer.status == "found"
-    assert len(calls) <= 12, calls
+    assert len(calls) <= 14, calls

@@ -70,10 +70,13 @@ class _Recalled:
 
 
 def choose(scope: Scope, turn: Turn, budget: Budget) -> Block:
+    context = " ".join(turn.before)
+    if context and scope.embedder:
+        scope.embedder.prefetch(context)
     kind = turn_kinds.classify(turn.prompt, scope.embedder, scope.today)
     if kind in ("thanks", "why") or _needs_nothing(turn):
         return Block()
-    search = Search(scope, turn.prompt, context=" ".join(turn.before))
+    search = Search(scope, turn.prompt, context=context)
     seen = "\n".join([turn.conversation, *turn.before, turn.core])
     filling, ranked = Filling(search, budget, prompt=turn.prompt, seen=seen), _ranked(search)
     relevant = [entry for entry in _knowledge(ranked, search) if not filling.is_known(entry)]
