@@ -3,17 +3,25 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence, Sized
-from typing import Generic, TypeVar
+from functools import cache
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+if TYPE_CHECKING:
+    from concurrent.futures import ThreadPoolExecutor
 
 Input = TypeVar("Input")
 Output = TypeVar("Output")
 
 # A run costs about as much as a dozen tokens, so a larger batch would gain next to nothing.
 _TOKENS_PER_BATCH = 256
+_MAX_CORES = 4
 
 
-def cores() -> int:
-    return min(os.cpu_count() or 1, 4)
+@cache
+def _spare_cores() -> "ThreadPoolExecutor":
+    from concurrent.futures import ThreadPoolExecutor  # Slow to import, for a recall.
+
+    return ThreadPoolExecutor(max(min(os.cpu_count() or 1, _MAX_CORES) - 1, 1))
 
 
 def by_length(tokens: Mapping[str, Sized]) -> Iterator[list[str]]:
@@ -30,12 +38,8 @@ class Runs(Generic[Input, Output]):
     """Starts to call `run` on each input. It should hold the interpreter's lock only briefly."""
 
     def __init__(self, run: Callable[[Input], Output], inputs: Sequence[Input]) -> None:
-        from concurrent.futures import ThreadPoolExecutor
-
-        pool = ThreadPoolExecutor(max(cores() - 1, 1))
         self._run = run
-        self._started = [(given, pool.submit(run, given)) for given in inputs]
-        pool.shutdown(wait=False)
+        self._started = [(given, _spare_cores().submit(run, given)) for given in inputs]
 
     def is_done(self) -> bool:
         return all(future.done() for _, future in reversed(self._started))

@@ -1,10 +1,20 @@
 """Gives vectors to the documents in the search index that have none."""
 
+from collections import deque
+from typing import NamedTuple
+
 from hippocampus.models.encoders import Embedder, Embeddings
 from hippocampus.storage.search_index.protocol import MODEL, Embedding, SearchIndex, Summary
 from hippocampus.workspace import Console
 
-_PER_TRANSACTION = 256
+# With two batches under way, the model has one to work on while the other is saved.
+_PER_BATCH, _UNDER_WAY = 256, 2
+
+
+class _Batch(NamedTuple):
+    # Each row's passages and cues.
+    texts: dict[int, tuple[list[str], list[str]]]
+    embeddings: Embeddings
 
 
 def has_vectors_of(summary: Summary, embedder: Embedder) -> bool:
@@ -38,7 +48,6 @@ def fill(
     filler = Filler(index, embedder, total, wait=wait)
     with console.progress("Indexing", total) as advance:
         while saved := filler.save():
-            filler.start()
             advance(saved)
     return index.summary()
 
@@ -51,32 +60,43 @@ class Filler:
 
     def __init__(self, index: SearchIndex, embedder: Embedder, limit: int, *, wait: bool) -> None:
         self._index, self._embedder, self._left, self._wait = index, embedder, limit, wait
-        # Each row's passages and cues.
-        self._texts: dict[int, tuple[list[str], list[str]]] = {}
-        self._running: Embeddings | None = None
-        self.start()
-
-    def start(self) -> None:
-        batch = self._index.unembedded(limit=min(self._left, _PER_TRANSACTION))
-        self._left -= len(batch)
-        self._texts = {e.row: (e.document.passages(), e.document.cue_passages()) for e in batch}
-        texts = [text for passages, cues in self._texts.values() for text in (*passages, *cues)]
-        self._running = self._embedder.start(texts) if texts else None
+        self._batches: deque[_Batch] = deque()
+        for _ in range(_UNDER_WAY):
+            self._start()
 
     def has_finished_a_batch(self) -> bool:
-        return bool(self._running and self._running.is_done())
+        return bool(self._batches) and self._batches[0].embeddings.is_done()
 
     def save(self) -> int:
-        """Wait for the batch and save it. Return its size, or 0 if there is no going on."""
-        running, self._running = self._running, None
-        if not running:
+        """Wait for a batch, save it and start another. Return its size, or 0 at the end."""
+        if not self._batches:
             return 0
-        matrix, embeddings, start = running.vectors(), {}, 0
-        for row, (passages, cues) in self._texts.items():
+        batch = self._batches.popleft()
+        matrix, embeddings, start = batch.embeddings.vectors(), {}, 0
+        for row, (passages, cues) in batch.texts.items():
             middle, end = start + len(passages), start + len(passages) + len(cues)
             embeddings[row], start = Embedding(matrix[start:middle], matrix[middle:end]), end
         with self._index.writing(wait=self._wait) as acquired:
             if not (acquired and has_vectors_of(self._index.summary(), self._embedder)):
+                self._left = 0
                 return 0
             self._index.add_vectors(embeddings)
+        self._start()
         return len(embeddings)
+
+    def finish(self) -> None:
+        """Save the batches that are under way, and start no more."""
+        self._left = 0
+        while self.save():
+            pass
+
+    def _start(self) -> None:
+        begun = {row for batch in self._batches for row in batch.texts}
+        size = min(self._left, _PER_BATCH)
+        found = self._index.unembedded(limit=size + len(begun)) if size else []
+        new = [entry for entry in found if entry.row not in begun][:size]
+        texts = {e.row: (e.document.passages(), e.document.cue_passages()) for e in new}
+        if texts:
+            self._left -= len(texts)
+            flat = [text for passages, cues in texts.values() for text in (*passages, *cues)]
+            self._batches.append(_Batch(texts, self._embedder.start(flat)))

@@ -48,8 +48,8 @@ def in_background(context: Context) -> Iterator[Callable[[], None]]:
 
     def keep_going() -> None:
         with suppress(HippocampusError):
-            if filler and filler.has_finished_a_batch() and filler.save():
-                filler.start()
+            if filler and filler.has_finished_a_batch():
+                filler.save()
 
     with ExitStack() as opened:
         with suppress(HippocampusError):
@@ -61,7 +61,7 @@ def in_background(context: Context) -> Iterator[Callable[[], None]]:
         yield keep_going
         with suppress(HippocampusError):
             if filler:
-                filler.save()
+                filler.finish()
 
 
 def _prepare(

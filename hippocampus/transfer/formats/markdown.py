@@ -4,10 +4,9 @@ import hashlib
 import re
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import zip_longest
-from typing import NamedTuple
-
-from markdown_it import MarkdownIt
+from typing import TYPE_CHECKING, NamedTuple
 
 from hippocampus.capture.stated import About
 from hippocampus.language import private_tags
@@ -21,6 +20,9 @@ from hippocampus.transfer.formats.messages import Statement, moment
 from hippocampus.transfer.formats.skips import Skips
 from hippocampus.transfer.formats.subjects import Subjects
 
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+
 PRODUCT = "markdown"
 MAX_BYTES = 8 * 2**20
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
@@ -32,12 +34,6 @@ _NOT_PROSE = re.compile(r"\A---\n.*?\n---$|<!--.*?(?:-->|\Z)", re.DOTALL | re.MU
 _DOT_BULLET = re.compile(r"^([ \t]*)•", re.MULTILINE)
 # Lines such as "Name: Ada" are separate entries, though markdown makes one paragraph of them.
 _BEFORE_FIELD = re.compile(r"\n[ \t]*+(?=\*\*|[\w ]{1,30}: )")
-# Only blocks are parsed. An entry's tombstone is a hash of its text as `_plain` leaves it.
-_PARSER = (
-    MarkdownIt("zero", {"maxNesting": 100})
-    .enable(["blockquote", "fence", "heading", "hr", "lheading", "list", "table"])
-    .disable("inline")
-)
 _EMPHASIS = re.compile(r"\*\*|`|(?<!\w)__|__(?!\w)")
 _BOLD = re.compile(r"\*\*[^*]+\*\*")
 _LINK = re.compile(r"\[([^\[\]]{1,300})\]\((?!https?:)[^()\s]{0,300}\)")
@@ -261,7 +257,7 @@ def _entries(source: str) -> Iterator[Entry]:
     columns: list[str] = []
     lines = (text := _prose(source)).split("\n")
     names = _line_names(source, lines)
-    tokens = _PARSER.parse(text)
+    tokens = _parser().parse(text)
     for token, inner in zip(tokens, [*tokens[1:], *tokens[-1:]], strict=True):
         line, name = (lines[token.map[0]], names[token.map[0]]) if token.map else ("", "")
         if token.type in ("fence", "blockquote_open") and not token.level:
@@ -297,3 +293,12 @@ def _entries(source: str) -> Iterator[Entry]:
 
 def _plain(text: str) -> str:
     return one_line(_LINK.sub(r"\1", _EMPHASIS.sub("", text)))
+
+
+@cache
+def _parser() -> "MarkdownIt":
+    """Return a parser of blocks. An entry's tombstone hashes its text as `_plain` leaves it."""
+    from markdown_it import MarkdownIt  # Slow to import, and most imports hold no markdown.
+
+    blocks = ["blockquote", "fence", "heading", "hr", "lheading", "list", "table"]
+    return MarkdownIt("zero", {"maxNesting": 100}).enable(blocks).disable("inline")
