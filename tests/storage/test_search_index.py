@@ -137,6 +137,24 @@ def test_words_find_the_best_match_first_or_the_newest(index):
     assert list(found.items()) == [("quinc", 2), ("pear", 0), ("appl", 10)]
 
 
+def test_words_find_just_what_is_held_after_any_changes(index):
+    chance, held, vocabulary = random.Random(0), {}, ["kayak", "oar", "pier", "tide"]
+    for _ in range(60):
+        name, said = f"m{chance.randrange(12)}", chance.choices(vocabulary, k=chance.randrange(4))
+        if chance.random() < 0.3:
+            remove(index, name)
+            held.pop(name, None)
+        else:  # A change of keywords alone keeps the row.
+            add(index, memory(name, " ".join(said[1:]), keywords=said[:1]))
+            held[name] = said
+
+        having = {word: {name for name in held if word in held[name]} for word in vocabulary}
+        assert index.frequencies(vocabulary) == {word: len(having[word]) for word in having}
+        assert set(ids(index, index.by_words(["oar"], ANY, limit=20))) == having["oar"]
+        both = index.by_all_words(["pier"], ["oar", "tide"], limit=20)
+        assert set(ids(index, both)) == having["pier"] & (having["oar"] | having["tide"])
+
+
 @pytest.mark.parametrize("text", ["我对花生过敏", "Тромсё", "مرحبا", "नमस्ते", "C++ 2.1.14", "x_y"])
 def test_every_term_of_any_script_finds_its_document(index, text):
     add(index, turn("other"), stored := turn("t", text))
@@ -265,6 +283,7 @@ def test_the_nearest_of_thousands_is_found_also_inside_a_narrow_window(index):
         assert next(iter(index.by_vector(question, ANY, limit=5))) == row(index, f"t{number}")
     narrow = index.by_vector(question, Window(at(100), at(102)), limit=5)
     assert set(ids(index, list(narrow))) == {"t100", "t101"}
+    assert len(index.by_words(["hello"], Window(since=at(4_490)), limit=20)) == 10
 
 
 def test_only_a_change_of_its_passages_or_cues_has_a_document_embedded_again(index):
@@ -360,10 +379,26 @@ def test_scrubbing_leaves_nothing_of_what_was_removed_or_reworded(back_end, inde
     index.scrub()
 
     stored = back_end.stored()
-    # FTS5 keeps only the end of a word that begins like the one before.
+    # An index may keep only the end of a word that begins like the one before.
     assert b"gone" not in stored and not any(name[-8:].encode() in stored for name in names[::2])
     assert names[1].encode() in stored
     assert ids(other, other.by_words([names[0], names[1]], ANY, limit=5)) == ["m1"]
+
+
+def test_every_one_of_many_small_erasures_is_scrubbed(back_end, index):
+    chance, held = random.Random(0), []
+    for _ in range(25):
+        for _ in range(chance.randrange(1, 5)):
+            held.append(f"w{chance.getrandbits(60):x}q")
+            add(index, turn(held[-1], held[-1]))
+        chance.shuffle(held)
+        gone = [held.pop() for _ in range(chance.randint(1, len(held)))]
+        remove(index, *gone)
+
+        index.scrub()
+
+        stored = back_end.stored()
+        assert [name for name in gone if name[-10:].encode() in stored] == []
 
 
 def test_a_reset_empties_the_index_for_everyone(index, other):

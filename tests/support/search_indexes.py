@@ -1,6 +1,7 @@
 """The back ends of `SearchIndex`, for the contract suite. A new one is a class in `BACK_ENDS`."""
 
 from hippocampus.storage import sqlite_files
+from hippocampus.storage.search_index.sqlite import postings
 from hippocampus.storage.search_index.sqlite.database import Database
 from hippocampus.storage.search_index.sqlite.index import SqliteIndex
 
@@ -8,6 +9,8 @@ from hippocampus.storage.search_index.sqlite.index import SqliteIndex
 class Sqlite:
     def __init__(self, request):
         self._folder = request.getfixturevalue("tmp_path")
+        # So that a few documents already give a term several lists.
+        request.getfixturevalue("monkeypatch").setattr(postings, "_ROWS_PER_LIST", 8)
 
     def open(self):
         """Open one more connection to the same index, which starts empty."""

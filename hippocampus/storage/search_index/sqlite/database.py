@@ -17,7 +17,7 @@ from hippocampus.storage.search_index.protocol import (
 )
 
 # Raise it when the tables, terms or passages change: the index is then built again.
-_VERSION = 6
+_VERSION = 7
 # A reader does better with little: fresh memory costs more than reading a page again.
 _READERS_KILOBYTES, _WRITERS_KILOBYTES = 4_096, 65_536
 _UNWRITABLE = ("SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_FULL", "SQLITE_IOERR")
@@ -53,10 +53,9 @@ create table if not exists speakers (name text primary key, documents integer) w
 create table if not exists totals (
     collection text primary key, documents integer, terms integer
 ) without rowid;
-create virtual table if not exists words using fts5(
-    terms, content=documents, content_rowid=id, tokenize=ascii
-);
-create virtual table if not exists frequencies using fts5vocab(words, row);
+create table if not exists postings (
+    term text not null, stretch integer not null, data blob not null, primary key (term, stretch)
+) without rowid;
 create table if not exists unembedded (document integer primary key);
 create table if not exists vectors (
     document integer primary key,

@@ -14,7 +14,7 @@ from hippocampus.storage.search_index.protocol import (
     Summary,
     Window,
 )
-from hippocampus.storage.search_index.sqlite import vectors, writes
+from hippocampus.storage.search_index.sqlite import postings, vectors, writes
 from hippocampus.storage.search_index.sqlite.database import LIST, Database, listed
 
 # The passages that the search by bits hands on to be measured, and how many times more if a
@@ -48,44 +48,44 @@ class SqliteIndex:
         )
 
     def frequencies(self, terms: Sequence[str]) -> dict[str, int]:
-        select = "select doc from frequencies where term = ?"
-        return {term: self._db.value(select, term) or 0 for term in terms}
+        return postings.frequencies(self._db, terms)
 
     def by_words(
         self, any_of: Sequence[str], window: Window, *, limit: int, by_recency: bool = False
     ) -> list[int]:
-        select = "select rowid from words where words match ?"
-        if window != _ANYTHING:
-            select += f" and exists (select 1 from documents where id = words.rowid{_in(window)})"
-        select += f" order by {'rowid desc' if by_recency else 'rank'} limit ?"
-        return self._db.column(select, _either(any_of), limit) if any_of else []
+        if by_recency:
+            ranked, _ = postings.newest_first(self._db, (), any_of)
+        else:
+            ranked = postings.best_first(self._db, any_of)
+        found: list[int] = []
+        start, size = 0, limit
+        while len(found) < limit and start < len(ranked):
+            found += self._inside(window, ranked[start : start + size].tolist())
+            start, size = start + size, 4 * size
+        return found[:limit]
 
     def by_all_words(
         self, every: Iterable[str], any_of: Iterable[str] = (), *, limit: int
     ) -> list[int]:
-        required = [_either([term]) for term in every]
-        if either := _either(any_of):
-            required.append(f"({either})")
-        if not (match := " AND ".join(required)):
-            return []
-        select = (
-            "select documents.id from words cross join documents on documents.id = words.rowid "
-            "where words match ? and (session is null) = ? order by words.rowid desc limit ?"
-        )
-        others, turns = (self._db.column(select, match, first, limit) for first in (True, False))
-        return others + turns
+        rows, are_turns = postings.newest_first(self._db, every, any_of)
+        return [*rows[are_turns == 0][:limit].tolist(), *rows[are_turns == 1][:limit].tolist()]
 
     def by_vector(self, vector: Vectors, window: Window, *, limit: int) -> dict[int, Similarity]:
         passages = max(limit, _BY_BITS)
         if window == _ANYTHING:
             near = self._codes.nearest(vector, passages)
         else:
-            anywhere = listed(self._codes.nearest(vector, passages * _MORE_IN_A_WINDOW))
-            select = f"select id from documents not indexed where id in {LIST}{_in(window)}"
-            near = self._db.column(select, anywhere)
+            near = self._inside(window, self._codes.nearest(vector, passages * _MORE_IN_A_WINDOW))
             near += self.by_date(window, limit=_BY_BITS, oldest_first=True)
         measured = self.similarities(vector, near)
         return dict(sorted(measured.items(), key=lambda one: -max(one[1].best, one[1].cue or -1)))
+
+    def _inside(self, window: Window, rows: list[int]) -> list[int]:
+        if window == _ANYTHING:
+            return rows
+        select = f"select id from documents not indexed where id in {LIST}{_in(window)}"
+        inside = set(self._db.column(select, listed(rows)))
+        return [row for row in rows if row in inside]
 
     def by_date(
         self, window: Window, *, limit: int | None = None, oldest_first: bool = False
@@ -174,9 +174,6 @@ class SqliteIndex:
         self._db.run("insert or replace into marks values (?, ?)", name, value)
 
     def scrub(self) -> None:
-        # FTS5 only notes a deletion, and keeps the words until its segments are merged.
-        with self._db.writing(wait=True):
-            self._db.run("insert into words (words) values ('optimize')")
         if not self._db.scrub():
             self.reset()
 
@@ -192,7 +189,3 @@ def _in(window: Window) -> str:
     if window.collections:
         tests.append(f"collection in ({', '.join(map(repr, sorted(window.collections)))})")
     return "".join(f" and {test}" for test in tests)
-
-
-def _either(terms: Iterable[str]) -> str:
-    return " OR ".join('"{}"'.format(term.replace('"', '""')) for term in terms)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import msgspec
 
 from hippocampus.storage.search_index.documents import Document, decode, length_of
-from hippocampus.storage.search_index.sqlite import vectors
+from hippocampus.storage.search_index.sqlite import postings, vectors
 from hippocampus.storage.search_index.sqlite.database import LIST, Database, listed
 
 _AT_ONCE = 2_000
@@ -28,7 +28,7 @@ def add(db: Database, documents: Iterable[Document]) -> None:
 
 
 def remove(db: Database, ids: Iterable[str]) -> None:
-    waiting = iter(ids)
+    waiting = iter(sorted(ids))  # Neighbouring ids share their pages and lists.
     while batch := list(islice(waiting, _AT_ONCE)):
         _replace(db, {}, _stored(db, batch))
 
@@ -55,6 +55,9 @@ def _replace(db: Database, documents: dict[str, Document], old: dict[str, _Store
         return
     _delete(db, list(old.values()))
     _insert(db, new)
+    old_terms, new_terms = _posted(old.values()), _posted(new)
+    postings.remove(db, old_terms - new_terms)
+    postings.add(db, sorted(new_terms - old_terms))
     old_rows, new_rows = {one.row for one in old.values()}, {one.row for one in new}
     vectors.remove(db, old_rows - new_rows)
     db.run_each("insert into unembedded values (?)", zip(sorted(new_rows - old_rows)))
@@ -63,9 +66,6 @@ def _replace(db: Database, documents: dict[str, Document], old: dict[str, _Store
 
 
 def _delete(db: Database, gone: Sequence[_Stored]) -> None:
-    # In the order of the rows, or FTS5 writes a segment for each.
-    words = sorted((one.row, one.terms) for one in gone)
-    db.run_each("insert into words (words, rowid, terms) values ('delete', ?, ?)", words)
     db.run_each("delete from documents where id = ?", ((one.row,) for one in gone))
     db.run_each("delete from citations where turn = ? and document = ?", _citations(gone))
     db.run_each("delete from messages where message = ? and document = ?", _messages(gone))
@@ -77,8 +77,6 @@ def _insert(db: Database, new: Sequence[_Stored]) -> None:
         "body) values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         map(_columns, new),
     )
-    words = sorted((one.row, one.terms) for one in new)
-    db.run_each("insert into words (rowid, terms) values (?, ?)", words)
     db.run_each("insert or ignore into citations values (?, ?)", _citations(new))
     db.run_each("insert or ignore into messages values (?, ?)", _messages(new))
 
@@ -97,6 +95,10 @@ def _columns(one: _Stored) -> tuple[object, ...]:
         one.terms,
         one.body,
     )
+
+
+def _posted(stored: Iterable[_Stored]) -> set[postings.Posted]:
+    return {postings.Posted(one.row, one.terms, one.document.kind == "turn") for one in stored}
 
 
 def _citations(stored: Sequence[_Stored]) -> list[tuple[str, int]]:
