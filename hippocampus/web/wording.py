@@ -36,12 +36,14 @@ _ACTIONS = {
 }
 
 
-def spoken(fact: str) -> str:
-    """Word a fact for the owner to read. Verbs stay as they are, so no meaning can change.
+def spoken(fact: str, kind: str = "memory") -> str:
+    """Word a fact for the owner, who is "User" in the store. A turn or a note stays as it is.
 
     >>> spoken("User lives in Bergen"), spoken("Runa is User's sister")
     ('Lives in Bergen', 'Runa is your sister')
     """
+    if kind in ("turn", "note"):
+        return shorten(fact, _SHOWN_CHARS)
     text = _THE_OWNERS.sub("your", shorten(fact, _SHOWN_CHARS))
     text = _OPENS_WITH_THE_OWNER.sub(lambda found: "You and " if found[1] else "", text)
     return text if text[:4] == fact[:4] else text[:1].upper() + text[1:]

@@ -16,7 +16,7 @@ from hippocampus.search.results import Options, Record
 from hippocampus.web.visit import Visit
 
 PAGE_SIZE = 30
-_FOUND, _TOPICS, _NAMES = 15, 60, 60
+_FOUND, _GUESSES, _TOPICS, _NAMES = 15, 6, 60, 60
 _SHOWN: dict[str, tuple[str, MemoryFilter]] = {
     "": ("In use", IN_USE),
     "core": ("Always in mind", IN_USE),
@@ -109,8 +109,9 @@ def _search(
     answer = visit.worker.recaller.recall(asked["q"], options, peek=True)
     if answer.status == "no_record" and not answer.lessons:
         return answer.status, []
-    floor = answer.confidence / 10 if answer.status == "found" else 0
-    results = {one.id: one for one in answer.results if one.confidence > floor}
+    likely = [one for one in answer.results if one.confidence > answer.confidence / 10]
+    guesses = answer.results[:_GUESSES] if answer.status == "uncertain" else []
+    results = {one.id: one for one in (*guesses, *likely)}
     ids = [*results, *(lesson.id for lesson in answer.lessons)]
     memories = {memory.id: memory for memory in browsing.by_ids(visit.context, ids)}
     if not (asked["show"] or asked["who"] or asked["topic"]):

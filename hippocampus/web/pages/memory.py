@@ -72,14 +72,10 @@ def _page(visit: Visit, memory_id: str, *, draft: str = "") -> Response:
 
 
 def _said(visit: Visit, memory: Memory) -> list[Said]:
-    consent, recaller = visit.context.consent(), visit.worker.recaller
-    sources = [
-        source
-        for source in memory.sources
-        if not source.supports
-        and visibility.may_show(consent, source.quote, memory.voice, marked_sensitive=False)
+    said = [
+        Said(source, conversations.around(visit.worker.recaller, source.turn, before=2, after=1))
+        for source in [one for one in memory.sources if not one.supports][::-1][:_SOURCES]
     ]
-    return [
-        Said(source, conversations.around(recaller, source.turn, before=2, after=1))
-        for source in sources[::-1][:_SOURCES]
-    ]
+    # If a message is hidden for being sensitive, a quote from it must be too.
+    hides_some = visit.context.consent().is_revoked("sensitive")
+    return [one for one in said if one.turns or not hides_some]

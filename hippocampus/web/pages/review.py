@@ -6,6 +6,7 @@ from starlette.responses import Response
 
 from hippocampus.admin import review
 from hippocampus.memories import browsing
+from hippocampus.privacy import visibility
 from hippocampus.records.errors import ChangedError
 from hippocampus.views.dashboard import writing
 from hippocampus.web.visit import Visit
@@ -39,7 +40,8 @@ def questions(visit: Visit) -> list[Question]:
     def find() -> list[Question]:
         memories = browsing.for_review(visit.context)
         found = review.items_among(visit.context, memories, visit.site.contradictions)
-        return list(map(_question, found))
+        consent = visit.context.consent()
+        return [_question(i) for i in found if visibility.shown(consent, i.memories) == i.memories]
 
     return visit.worker.once("questions", find)
 
