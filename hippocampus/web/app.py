@@ -14,6 +14,7 @@ from starlette.routing import Route
 
 from hippocampus.memories import jobs
 from hippocampus.records.errors import BadInputError, HippocampusError, LockedError, RefusedError
+from hippocampus.storage import locked_store
 from hippocampus.web import guard, rendering
 from hippocampus.web.pages import (
     agent,
@@ -27,7 +28,7 @@ from hippocampus.web.pages import (
     review,
     transfer,
 )
-from hippocampus.web.site import Site, Worker
+from hippocampus.web.site import LOCKED, Site, Worker
 from hippocampus.web.visit import Visit
 
 Page = Callable[[Visit], Response]
@@ -121,8 +122,8 @@ async def _serve(
     def answer() -> Response:
         try:
             worker.look_again()
-            if page is not _revision:
-                worker.context.require_store()
+            if worker.revision == LOCKED and page is not _revision:
+                raise locked_store.refusal()
             return page(Visit(site, worker, request, given))
         except Exception as error:  # noqa: BLE001 - the server would log its text, which is private.
             return _failure(error, site, worker.revision)

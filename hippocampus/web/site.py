@@ -18,6 +18,8 @@ from hippocampus.wiring import open_workspace
 from hippocampus.workspace import Console
 
 T = TypeVar("T")
+# The revision of a locked store, at which the script clears the page.
+LOCKED = "locked"
 
 
 class Notices(Console):
@@ -52,8 +54,9 @@ class Worker:
         """Drop what was worked out from the store if that has changed, and all of it if locked."""
         if self.context.is_locked():
             self._close_index()
-            revision = "locked"
+            revision = LOCKED
         else:
+            self.context.require_store()
             revision = mark(browsing.revision(self.context))
         if revision != self.revision:
             self.revision, self._remembered = revision, {}

@@ -16,7 +16,7 @@ from hippocampus.records.scores import Band
 from hippocampus.views import core_memories
 from hippocampus.views.dashboard import identity, timeline, writing
 from hippocampus.web import rendering
-from hippocampus.web.site import Outcome, Site, Worker
+from hippocampus.web.site import LOCKED, Outcome, Site, Worker
 
 MAX_ASKED_CHARS = 2_000
 
@@ -91,7 +91,7 @@ class Visit:
     def revision(self) -> str:
         """Return a value that changes when a page should be drawn again."""
         job, stored = self.site.last_import, self.worker.revision
-        is_importing = job and job.is_running and stored != "locked"
+        is_importing = job and job.is_running and stored != LOCKED
         return f"importing {self.context.now().timestamp()}" if is_importing else stored
 
     def done(

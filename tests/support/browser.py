@@ -1,7 +1,9 @@
-"""Chromium, and the accessibility checker that runs in it."""
+"""Chromium, the accessibility checker that runs in it, and the web app as a command."""
 
+import json
 import os
 import shutil
+import signal
 import subprocess
 from contextlib import contextmanager
 
@@ -25,6 +27,18 @@ def launched():
         browser = playwright.chromium.launch(executable_path=program, args=_QUIET)
         yield browser
         browser.close()
+
+
+@contextmanager
+def served(command, *args):
+    """Run `ui` and yield its link. It must print nothing else, and end on Ctrl-C."""
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([*command, "ui", *args, "--no-open", "--json"], **pipes) as app:
+        try:
+            yield json.loads(app.stdout.readline())["url"]
+        finally:
+            app.send_signal(signal.SIGINT)
+        assert app.communicate(timeout=30) == (b"", b"")
 
 
 def axe_source():

@@ -10,8 +10,10 @@ import sys
 from pathlib import Path
 from types import SimpleNamespace
 
+import httpx
 import pytest
 
+from tests.support.browser import served
 from tests.support.fake_openclaw import FakeHost
 from tests.support.real_host import output_of
 from tests.support.workspace import ROOT, absent
@@ -65,6 +67,9 @@ def test_the_installed_package_runs_the_main_job(command, bare, monkeypatch):
     assert "hazelnuts" in output_of([command, "load-core"])
     assert "hazelnuts" in output_of([command, "recall", "my allergy", "--deep"])
     assert "pip install" in ran(command, "install", "--yes", "--model", "openai/gpt").stderr
+
+    with served([command]) as link, httpx.Client(follow_redirects=True, trust_env=False) as browser:
+        assert "hazelnuts" in browser.get(link, timeout=60).text
 
     host = FakeHost(bare.host, bare.root, monkeypatch)
     output_of([command, "install", "--yes"])
@@ -153,6 +158,9 @@ def test_an_install_of_4_1_0_upgrades_in_place_and_then_updates_without_its_clon
     source, user, bare, monkeypatch
 ):
     skip_compiling(user.uv)
+    with served([command]) as link, httpx.Client(follow_redirects=True, trust_env=False) as browser:
+        assert "hazelnuts" in browser.get(link, timeout=60).text
+
     host = FakeHost(bare.host, bare.root, monkeypatch)
     origin, earlier = bare.folder / "origin", user.clone / ".venv/bin/hippocampus"
     output_of(["git", "init", "--bare", "--initial-branch=main", origin])

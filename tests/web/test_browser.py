@@ -115,13 +115,16 @@ def test_memories_are_browsed_edited_and_changed_many_at_once(ws, page):
     page.goto("/memories?topic=hobbies")
     row(page, "hives").get_by_role("link", name="Edit").click()
     page.keyboard.type(" of the shed")
-    page.keyboard.press("Enter")
+    press(row(page, CANOE), "Pin")  # The page is drawn again, and the draft stays.
+    told(page, "Pinned")
+    row(page, "hives").get_by_role("textbox").press("Enter")
     told(page, "Saved")
     assert "User keeps two hives of bees on the roof" in ws.contents("superseded")
     assert stored(ws, "of the shed")["status"] == "active"
 
     row(page, CANOE).get_by_role("checkbox").check()
-    press(page, "All")
+    page.keyboard.press("Enter")
+    page.keyboard.press("Enter")
     expect(page.locator("#selected")).to_have_text("2 selected")
     press(page.locator("#selection"), "Archive")
     told(page, "Archived 2 memories")

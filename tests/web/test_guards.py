@@ -1,17 +1,16 @@
 """Who is let in, and what the app refuses."""
 
-import json
-import signal
 import socket
-import subprocess
 import sys
 import time
+from pathlib import Path
 
 import httpx
 import pytest
 
 from hippocampus.memories import browsing
 from hippocampus.web import app, guard
+from tests.support.browser import served
 from tests.support.workspace import COMMAND
 from tests.web import household
 from tests.web.conftest import ORIGIN, text_of
@@ -195,19 +194,13 @@ def test_without_a_store_or_a_free_port_it_says_what_to_do(bare):
 @pytest.mark.server
 def test_the_command_prints_a_link_listens_on_loopback_and_logs_nothing(ws):
     [bees] = household.add("User keeps bees")
-    command = [*COMMAND, "ui", bees, "--no-open", "--json"]
-    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen(command, text=True, **pipes) as served:
-        try:
-            link = httpx.URL(json.loads(served.stdout.readline())["url"])
-            with httpx.Client(follow_redirects=True, trust_env=False, timeout=60) as browser:
-                assert "Keeps bees" in browser.get(link).text
-                assert "Keeps bees" in browser.get(link.join("/memories?q=bees")).text
-            if sys.platform == "linux":
-                with open("/proc/net/tcp") as table:
-                    sockets = [line.split() for line in table]
-                listening = [s[1] for s in sockets if s[3] == "0A" and f":{link.port:04X}" in s[1]]
-                assert listening == [f"0100007F:{link.port:04X}"]
-        finally:
-            served.send_signal(signal.SIGINT)
-        assert served.communicate(timeout=30) == ("", "")
+    client = httpx.Client(follow_redirects=True, trust_env=False, timeout=60)
+
+    with served(COMMAND, bees) as printed, client as browser:
+        link = httpx.URL(printed)
+        assert "Where it came from" in browser.get(link).text
+        assert "Keeps bees" in browser.get(link.join("/memories?q=bees")).text
+        if sys.platform == "linux":
+            sockets = map(str.split, Path("/proc/net/tcp").read_text().splitlines())
+            listening = [s[1] for s in sockets if s[3] == "0A" and f":{link.port:04X}" in s[1]]
+            assert listening == [f"0100007F:{link.port:04X}"]

@@ -7,7 +7,10 @@ for (const list of document.querySelectorAll("[data-event] ul")) {
   const found = newestFirst
     .filter((memory) => memory.week?.includes(event))
     .sort(event === "expiring" ? (a, b) => a.daysLeft - b.daysLeft : ORDERS.importance);
-  const items = found.slice(0, IN_A_COLUMN).map((memory) => opener(memory, {}, wording(memory)));
+  const when = (memory) => event === "expiring" && html("small", {}, expiry(memory));
+  const items = found
+    .slice(0, IN_A_COLUMN)
+    .map((memory) => opener(memory, {}, wording(memory), when(memory)));
   if (found.length > IN_A_COLUMN) {
     const more = `${(found.length - IN_A_COLUMN).toLocaleString("en")} more`;
     items.push(button({ class: "link", click: () => showOnly("event", event) }, more));

@@ -28,6 +28,17 @@ function addressOf(form) {
   return `${form.getAttribute("action")}${given.length ? "?" : ""}${new URLSearchParams(given)}`;
 }
 
+// Moves each editor with unsaved words into the new page, with the version that it began from.
+function keepDrafts(old, page) {
+  const subjectOf = (form) => `${form.getAttribute("action")} ${$("[name=id]", form)?.value}`;
+  for (const box of $$("textarea", old).filter((one) => one.value !== one.defaultValue)) {
+    const twin = $$("form.editor", page).find((form) => subjectOf(form) === subjectOf(box.form));
+    if (!twin) continue;
+    box.form.setAttribute("id", twin.getAttribute("id"));
+    twin.replaceWith(box.form);
+  }
+}
+
 // Replaces a part of the page, keeping what is unfolded and where the keyboard is.
 function draw(page, part = "#main") {
   if (!$("#toasts") || !$("#toasts", page) || !$(part, page)) return location.reload();
@@ -35,6 +46,7 @@ function draw(page, part = "#main") {
   const place = (focused.closest(".question") ?? focused).id;
   const wasInside = $(part).contains(focused);
   for (const old of $$("details[id]")) page.getElementById(old.id)?.toggleAttribute("open", old.open);
+  keepDrafts($(part), page);
   $("#main").dataset.revision = $("#main", page).dataset.revision;
   $(part).replaceWith($(part, page));
   if ($(".toast", page)) $("#toasts").replaceChildren($(".toast", page));
@@ -53,12 +65,18 @@ async function load(address, part, mayDraw = () => true) {
 
 const here = () => location.pathname + location.search;
 
+function markSaved(form) {
+  for (const box of $$("textarea", form)) box.defaultValue = box.value;
+}
+
 async function change(form, button) {
   const fields = new FormData(form, button);
   const body = form.enctype === "multipart/form-data" ? fields : new URLSearchParams(fields);
   const action = button?.getAttribute("formaction") ?? form.getAttribute("action");
   const response = await fetch(action, { method: "POST", body, headers: { Accept: "application/json" } });
   $(".toast")?.remove();
+  // What was typed is now either saved, or in the page that came back.
+  if (response.ok || response.status === 409) markSaved(form);
   if (response.ok) {
     const to = new URL((await response.json()).to, location);
     if (to.pathname !== location.pathname) return location.assign(to);
@@ -192,6 +210,9 @@ document.addEventListener("keydown", (event) => {
     if (key !== "Enter" || event.shiftKey) return;
     event.preventDefault();
     target.form.requestSubmit($(".primary", target.form));
+  } else if (key === "Enter" && target.matches("[form=selection]")) {
+    event.preventDefault(); // It would press the first of the buttons.
+    $("#select-all").focus();
   } else if (target.closest(".question")) {
     answerByKey(target.closest(".question"), key.toUpperCase());
   } else if (key === "/" && !target.matches("input, select") && $("#search")) {
