@@ -14,13 +14,13 @@ from statistics import mean
 from benchmarks.labelled import conversations, store_of
 from hippocampus.memories import injection
 from hippocampus.memories.recall import Recaller
-from hippocampus.storage import journal
+from hippocampus.records.filters import TurnFilter
 from hippocampus.workspace import Context
 
 
 def messages_by_id(context: Context) -> dict[str, set[str]]:
-    layout, memories = context.layout, context.store.index(context.today()).memories
-    turns = (turn for day in journal.days(layout) for turn in journal.read_day(layout, day))
+    memories = context.store.index(context.today()).memories
+    turns = context.store.journal.turns(TurnFilter())
     cited = {memory.id: {source.message for source in memory.sources} for memory in memories}
     return cited | {turn.ref: {turn.id} for turn in turns}
 

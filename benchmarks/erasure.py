@@ -18,18 +18,19 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from hippocampus import Hippocampus
+from hippocampus.records.filters import TurnFilter
+from hippocampus.storage.store import WorkspaceStore
 
 LABELS = Path(__file__).with_name("erasure_labels.json")
 
 
 def journal(workspace: Path) -> dict[str, dict[str, str]]:
     """Return the stored turns by message id, each with the id that a receipt would name."""
-    turns = {}
-    for day in sorted(workspace.glob("memory/hippocampus/journal/*.jsonl")):
-        for turn in map(json.loads, day.read_text("utf-8").splitlines()):
-            turns[turn["id"]] = turn | {"ref": f"{day.stem}/{turn['key']}.{turn['revision']}"}
-    return turns
+    turns = WorkspaceStore(workspace).journal.turns(TurnFilter())
+    return {turn.id: msgspec.to_builtins(turn) | {"ref": turn.ref} for turn in turns}
 
 
 def plant(workspace: Path, facts: dict[str, tuple[str, str]]) -> None:

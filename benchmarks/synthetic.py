@@ -69,9 +69,9 @@ def build(workspace: Path, memories: int) -> Context:
             text = f"{phrase(chance, 9)}. {phrase(chance, chance.randint(2, 25))}."
             key, session = turn_key(str(number), said), f"s{number // 40}"
             turn = Turn(key, str(number), session, said, "agent" if number % 2 else "owner", text)
-            transaction.journal_day(str(turn.day)).append(turn)
+            transaction.journal.add([turn])
             if number % TURNS_PER_MEMORY == 0:
-                transaction.index.memories.append(_memory(transaction.index.new_id(), turn))
+                transaction.index.add(_memory(transaction.index.new_id(), turn))
     noise = np.random.default_rng(0)
 
     def random_vectors(self: Embedder, texts: Sequence[str]) -> Embeddings:

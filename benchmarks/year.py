@@ -24,7 +24,6 @@ from benchmarks import life
 from hippocampus.admin import install
 from hippocampus.memories import decay, encode
 from hippocampus.openclaw.transcripts.reader import DATABASE
-from hippocampus.storage import journal
 from hippocampus.views import core_memories as core
 from hippocampus.views.dashboard import writing
 from hippocampus.wiring import Features
@@ -138,13 +137,12 @@ def _run_jobs(context: Context, *, counted: bool) -> Day:
     taken, text = time.process_time() - started, context.layout.core_file.read_text("utf-8")
     if not counted:
         return Day(text, seconds=taken)
-    entries, layout = profile.getstats(), context.layout
-    days = (journal.path_of(layout, day) for day in journal.days(layout))
+    entries = profile.getstats()
     return Day(
         text,
         calls=sum(entry.callcount for entry in entries),
         files_opened=sum(e.callcount for e in entries if str(e.code).endswith("io.open>")),
-        turns=sum(path.read_bytes().count(b"\n") for path in days),
+        turns=context.store.journal.count(),
         memories=Counter(m.status for m in context.store.index(context.today()).memories),
         bytes=_sizes(context),
     )
@@ -153,13 +151,12 @@ def _run_jobs(context: Context, *, counted: bool) -> Day:
 def _sizes(context: Context) -> Counter[str]:
     layout = context.layout
     kinds = {
-        layout.journal: "journal",
+        layout.database.parent: "database",
         layout.index: "index",
         layout.backups: "backups",
         layout.tombstones: "tombstones",
         layout.audit: "audit log",
         layout.events: "event log",
-        layout.state: "state",
         layout.cache: "search cache",
         layout.dashboard: "dashboard",
         layout.own_dashboard: "dashboard",

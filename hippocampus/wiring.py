@@ -40,6 +40,11 @@ class Features:
 
         migration.mark_standing(context, memories)
 
+    def follow_up(self, context: Context) -> None:
+        from hippocampus.memories import repair
+
+        repair.follow_up(context)
+
 
 def open_workspace(
     workspace: Path | None = None,

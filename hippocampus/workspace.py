@@ -20,9 +20,9 @@ from hippocampus.records.memory import Memory
 from hippocampus.records.policy import Policy
 from hippocampus.records.settings import Settings
 from hippocampus.records.turn import Turn
-from hippocampus.storage import commit, files, locked_store
+from hippocampus.storage import files, locked_store
 from hippocampus.storage.freshness import stamp
-from hippocampus.storage.store import Store
+from hippocampus.storage.store import WorkspaceStore
 
 if TYPE_CHECKING:
     from hippocampus.models.encoders import CrossEncoder, Embedder, EntailmentModel
@@ -75,6 +75,9 @@ class Hooks(Protocol):
     def migrate(self, context: "Context", memories: list[Memory]) -> None:
         """Add what the memories of a 3.9.0 index lack."""
 
+    def follow_up(self, context: "Context") -> None:
+        """Do what is left after the store has taken in changes from outside."""
+
 
 class Context:
     def __init__(
@@ -91,7 +94,12 @@ class Context:
         if not workspace and not self._agent:
             self._agent = store_owner.named_by("AGENT_ID")
         chosen = workspace or os.environ.get("WORKSPACE") or store_owner.workspace_for(self._agent)
-        self.store = Store(Path(chosen).expanduser().absolute())
+        self.store = WorkspaceStore(
+            Path(chosen).expanduser().absolute(),
+            clock=lambda: (self.now(), self.today()),
+            notify=lambda message: self.console.notify(message),
+            follow_up=(lambda: hooks.follow_up(self)) if hooks else None,
+        )
         if not visiting:
             store_owner.require_own(self.store.layout.workspace, self._agent)
         self.layout = self.store.layout
@@ -145,7 +153,10 @@ class Context:
         try:
             current, known = consent.version(self.layout), self._consent
             if not known or known[0] != current or known[1].unreadable:
-                known = self._consent = current, consent.read(self.layout)
+                known = self._consent = (
+                    current,
+                    consent.read(self.layout, self.store.held(self.layout.consent)),
+                )
         except (PermissionError, IsADirectoryError) as error:
             return Consent(unreadable=f"{error}. Check its owner and permissions.")
         return known[1]
@@ -169,7 +180,7 @@ class Context:
         if self.layout.vault_moving.exists():
             with self.store.locked(dormant_too=True):
                 pass
-        elif commit.is_unfinished(self.layout):
+        elif self.store.is_unfinished():
             self._finish_commit()
         return locked_store.is_locked(self.layout)
 
@@ -207,6 +218,7 @@ class Context:
         if self.is_locked():
             raise locked_store.refusal()
         if self.layout.home.exists():
+            self.store.records()  # A checkout may have put back files that guard every command.
             return
         if not self.layout.index.exists():
             raise BadInputError(

@@ -12,6 +12,7 @@ from hypothesis import settings
 from hippocampus.cli import app
 from hippocampus.models import destination, model_files
 from hippocampus.records.settings import Settings
+from hippocampus.storage.local import database
 from tests.support import browser, rehearsals
 from tests.support.clock import is_stopped, stopped_at
 from tests.support.guarded import Guarded
@@ -106,6 +107,7 @@ def bare(request, tmp_path, monkeypatch):
         monkeypatch.setattr(model_files, "fetch", lambda name, root: None)
     # No test cuts the power, so a sync would only wait.
     monkeypatch.setattr(os, "fsync", lambda descriptor: None)
+    monkeypatch.setattr(database, "SYNCHRONOUS", "off")
     space.select(monkeypatch)
     for name in ("AGENT_ID", "OPENCLAW_CONFIG_PATH", "THRESHOLD", "BATCH_SIZE"):
         monkeypatch.delenv(name, raising=False)

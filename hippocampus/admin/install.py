@@ -20,6 +20,7 @@ from hippocampus.openclaw.steps import Applied, take
 from hippocampus.openclaw.variables import state_dir
 from hippocampus.privacy.consent import Consent
 from hippocampus.records.errors import BadInputError
+from hippocampus.records.filters import MemoryFilter
 from hippocampus.records.memory import DOMAINS
 from hippocampus.records.settings import Settings
 from hippocampus.storage import config, files
@@ -210,7 +211,7 @@ def _store_steps(context: Context, changes: dict[str, Any]) -> list[Step]:
         for domain in DOMAINS:
             files.make_folder(layout.memory / domain)
         with changing(context) as transaction:
-            transaction.state.total = len(transaction.index.active())
+            transaction.redraw()
             transaction.write(layout.config, new_config)
             transaction.write(layout.gitignore, _with_our_ignores(context.layout))
             # Turns that were a stranger's may be the owner's.
@@ -286,5 +287,5 @@ def _first_encode(context: Context, options: InstallOptions, report: Installed) 
         read_host=not report.standalone,
     )
     new = set(report.encoded.new_ids)
-    memories = [m for m in context.store.index(context.today()).active() if m.id in new]
+    memories = context.store.index(context.today()).find(MemoryFilter(ids=new, status=["active"]))
     report.remembered = [m.content for m in sorted(memories, key=lambda m: -m.importance)[:_SHOWN]]

@@ -18,7 +18,7 @@ from hippocampus.records.lineage import mark
 from hippocampus.records.memory import Memory
 from hippocampus.sharing.proposals import answers as proposals
 from hippocampus.sharing.proposals.promotion import Promoter
-from hippocampus.storage.store import Transaction
+from hippocampus.storage.transaction import Transaction
 from hippocampus.views.core_block import as_pinned
 from hippocampus.workspace import Context
 from hippocampus.writer import changing

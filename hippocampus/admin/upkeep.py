@@ -16,6 +16,7 @@ from hippocampus.memories import consent_changes
 from hippocampus.privacy import secrets
 from hippocampus.privacy.consent import Consent
 from hippocampus.records.errors import BadInputError, HippocampusError, RefusedError
+from hippocampus.records.filters import MemoryFilter
 from hippocampus.storage import audit, config, events, files, notes
 from hippocampus.storage.layout import Layout
 from hippocampus.storage.state import JobRun, Usage
@@ -69,7 +70,7 @@ def status(context: Context) -> Status:
     state, index = context.store.state(), context.store.index(context.today())
     return Status(
         workspace=str(context.layout.workspace),
-        memories=dict(Counter(memory.status for memory in index.memories)),
+        memories=index.count_by("status", MemoryFilter()),
         waiting=len(state.pending()),
         set_aside=state.set_aside(),
         unreadable_by_rules=state.unreadable,

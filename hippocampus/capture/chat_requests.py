@@ -6,16 +6,17 @@ from datetime import timedelta
 
 from hippocampus.erasure import erase, selections
 from hippocampus.erasure import preview as erasure_preview
-from hippocampus.erasure.erase import Plan, Records
 from hippocampus.erasure.facts import Fact, Verdict
+from hippocampus.erasure.records import Plan, Records
 from hippocampus.erasure.restatements import Finder, Match, Target
+from hippocampus.language.matching import content_words
 from hippocampus.language.requests import ForgetRequest
 from hippocampus.language.terms import terms
 from hippocampus.language.text import count
 from hippocampus.records.memory import Memory
-from hippocampus.records.selection import Selection, of_turns
+from hippocampus.records.selection import Reach, Selection, of_turns
 from hippocampus.records.turn import Turn
-from hippocampus.storage.store import Transaction
+from hippocampus.storage.transaction import Transaction
 
 # Nobody previews an erasure that is asked for in chat.
 MAX_TURNS_ERASED_FROM_CHAT = 40
@@ -29,7 +30,7 @@ _NEAR, _CLOSE = 0.3, 0.55
 def forget_last_message(transaction: Transaction, asked_in: Turn) -> str:
     """Erase the owner's message before a bare "forget that"."""
     days = (asked_in.day - timedelta(days=1), asked_in.day)
-    turns = (turn for day in days for turn in transaction.peek_day(str(day)))
+    turns = (turn for day in days for turn in transaction.journal.on(str(day)))
     selection = of_turns("chat", {turn.ref for turn in _just_said(turns, asked_in)[-1:]})
     return _erase(transaction, selection, erase.plan(transaction, selection), asked_in, [])
 
@@ -43,7 +44,13 @@ def forget(
     """
     if not request.topic:
         return _question(asked_in, ["their message before it"], _UNCLEAR)
-    records = Records.read(transaction)
+    records = Records(transaction)
+    finder.gather(records, [Fact.in_first_person(request.topic)])
+    # A memory may have a verb in another form: "study" is "studies" there.
+    starts = (
+        word.rstrip("iy") or word for word in {*terms(request.topic), *content_words(request.topic)}
+    )
+    records.widen(Reach(words=frozenset(starts)) | Reach.of_ids(finder.nearest(request.topic)))
     earlier = records.without(Plan(turns=[asked_in]), until=asked_in.timestamp)
     memories = [memory for memory in earlier.memories if memory.is_fact]
     meant = _memories_meant(request, memories, finder)
@@ -57,9 +64,9 @@ def forget(
     if len(meant) > 1:
         return _question(asked_in, offered, "asks to forget something, but fits several facts")
     if meant:
-        selection = selections.of_memory(memories, meant[0])
+        selection = selections.of_memory(transaction.index.versions(meant[0].id), meant[0])
     elif request.is_statement and Fact(request.topic).is_english:
-        selection = Selection("chat", follows=True)
+        selection = Selection("chat", follows=True, reach=Reach())
     elif len(notes) == 1:
         selection = selections.of_note(next(n for n in earlier.notes if n.name == notes[0]))
     else:
@@ -86,8 +93,10 @@ def forget(
 
 def forget_again(transaction: Transaction, asked_in: Turn, statement: str, finder: Finder) -> None:
     """Erase a statement from the conversations that were read after the request to forget it."""
-    selection = Selection("chat", follows=True, until=asked_in.timestamp, statement=statement)
-    turns = Records(turns=Records.read(transaction).turns)
+    selection = Selection(
+        "chat", follows=True, until=asked_in.timestamp, statement=statement, reach=Reach()
+    )
+    turns = Records(transaction, only_turns=True)
     found = erasure_preview.make(turns, selection, finder).plan()
     _erase(transaction, selection, found, asked_in, [])
 

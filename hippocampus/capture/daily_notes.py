@@ -22,7 +22,7 @@ from hippocampus.records.memory import Memory, Source
 from hippocampus.records.scores import SCORES
 from hippocampus.storage import own_notes, tombstones
 from hippocampus.storage.index_repair import as_date
-from hippocampus.storage.store import Transaction
+from hippocampus.storage.transaction import Transaction
 from hippocampus.workspace import Context
 
 SESSION = "daily notes"
@@ -63,7 +63,7 @@ def propose(transaction: Transaction, facts: list[Found]) -> None:
         memory.keywords = keywords_of(fact.content)
         source = Source(f"memory/{fact.day}.md", SESSION, start_of(fact.day), fact.content)
         memory.sources = [source]
-        transaction.index.memories.append(memory)
+        transaction.index.add(memory)
     tombstones.Tombstones(transaction).add(tombstones.OWN_NOTES, [(f.paragraph, "") for f in facts])
 
 

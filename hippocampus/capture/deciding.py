@@ -11,8 +11,9 @@ from hippocampus.capture.extractors.rules import RuleExtractor
 from hippocampus.capture.reconcile import Changes, Reconciler
 from hippocampus.capture.rules import decider as rules
 from hippocampus.capture.signals import for_rules
+from hippocampus.records.filters import MemoryFilter
 from hippocampus.search import indexing
-from hippocampus.storage.store import Transaction
+from hippocampus.storage.transaction import Transaction
 from hippocampus.workspace import Context
 from hippocampus.writer import changing
 
@@ -54,7 +55,8 @@ def store(
         index, context.embedder(), transaction.today, outcome.changes, policy=context.policy()
     )
     # What each target stands for. A memory may have gone during a model's call.
-    ids = {memory.id: memory.id for memory in index.memories}
+    targets = MemoryFilter(ids={decision.target for decision in decisions if decision.target})
+    ids = {memory.id: memory.id for memory in index.find(targets)}
     made: set[str] = set()
     for decision in sorted(decisions, key=lambda d: (d.turn.said, d.turn.timestamp)):
         target, action = ids.get(decision.target or ""), decision.action

@@ -1,26 +1,22 @@
 """Adds a model's diary lines to their conversation's episode."""
 
-from collections.abc import Callable
 from datetime import timedelta
-from pathlib import Path
 
 from msgspec.structs import replace
 
 from hippocampus.capture.extractors.extractor import Conversation
 from hippocampus.privacy.sensitive import Sensitivity
 from hippocampus.records.episode import Episode, Line
+from hippocampus.records.filters import EpisodeFilter
 from hippocampus.records.turn import Turn
-from hippocampus.storage import episodes, files
-from hippocampus.storage.layout import Layout
-from hippocampus.storage.store import Transaction
+from hippocampus.storage.journal import Journal
+from hippocampus.storage.transaction import Transaction
 
 
-def stored_episode(
-    layout: Layout, turn: Turn, read: Callable[[Path], bytes | None] = files.read_bytes
-) -> Episode | None:
+def stored_episode(journal: Journal, turn: Turn) -> Episode | None:
     """Return the episode of the conversation that a turn belongs to, if one has been written."""
     for day in (turn.day, turn.day - timedelta(days=1)):
-        for episode in episodes.read_day(layout, str(day), read):
+        for episode in journal.episodes(EpisodeFilter(since=day, until=day)):
             if episode.is_continued_by(turn.session, turn.timestamp):
                 return episode
     return None
@@ -33,9 +29,9 @@ def record(
     sensitivity: Sensitivity,
 ) -> None:
     """Start or continue an episode. What is open now takes the place of what was open before."""
-    layout, turns = transaction.layout, [said.turn for said in conversation.turns]
+    turns = [said.turn for said in conversation.turns]
     first, last = turns[0], turns[-1]
-    episode = stored_episode(layout, first, transaction.read) or Episode(
+    episode = stored_episode(transaction.journal, first) or Episode(
         first.ref, first.session, first.timestamp, last.timestamp, [], []
     )
     is_later = last.timestamp >= episode.ended
@@ -50,6 +46,4 @@ def record(
     episode.turns = list(dict.fromkeys([*episode.turns, *(turn.ref for turn in turns)]))
     episode.ended = max(episode.ended, last.timestamp)
     episode.group |= any(turn.group or turn.voice == "guest" for turn in turns)
-    day = str(episode.day)
-    others = [e for e in episodes.read_day(layout, day, transaction.read) if e.id != episode.id]
-    episodes.write_day(transaction, day, [*others, episode])
+    transaction.journal.put_episode(episode)

@@ -16,8 +16,8 @@ from hippocampus.privacy.sensitive import Sensitivity
 from hippocampus.records.errors import RefusedError
 from hippocampus.records.turn import COMMAND_SESSION, Turn, turn_key
 from hippocampus.storage.state import Waiting
-from hippocampus.storage.store import Transaction
 from hippocampus.storage.tombstones import Tombstones
+from hippocampus.storage.transaction import Transaction
 from hippocampus.workspace import Console, Context
 
 
@@ -50,7 +50,6 @@ def admit(transaction: Transaction, gate: Gate, turns: Iterator[Turn], intake: I
 
     It stops at a bare "forget that", whose erasure decides what may enter after it.
     """
-    known: dict[str, set[str]] = {}
     tombstones, withheld, admitted = Tombstones(transaction), [], Admitted()
     for offered in turns:
         turn = gate.admit(offered, erased=tombstones.covers(offered))
@@ -66,17 +65,13 @@ def admit(transaction: Transaction, gate: Gate, turns: Iterator[Turn], intake: I
                 admitted.stopped_at = offered
                 break
             continue
-        day = str(turn.day)
-        if day not in known:
-            known[day] = {stored.ref for stored in transaction.journal_day(day)}
-        if turn.ref in known[day]:
+        if transaction.journal.has(turn.ref):
             intake.already_known += 1
             continue
-        known[day].add(turn.ref)
         turn = turn.entering(transaction.today, transaction.now)
         admitted.turns.append(turn)
         intake.misdated += turn.is_misdated
-        transaction.journal_day(day).append(turn)
+        transaction.journal.add([turn])
         if is_signal(turn):
             transaction.state.waiting[turn.ref] = Waiting()
         if turn.session == COMMAND_SESSION or turn.voice != "owner" or turn.speaker:

@@ -1,21 +1,42 @@
 """Chooses the memories that a model sees beside a window, so that it can keep them true."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from datetime import date
 from itertools import zip_longest
 
 import numpy as np
 
 from hippocampus.capture.decision import Signal
-from hippocampus.capture.neighbours import Neighbours
+from hippocampus.capture.neighbours import Neighbours, StoredNeighbours
 from hippocampus.capture.rules import claims
 from hippocampus.language.prototypes import Embed
+from hippocampus.records import tags
+from hippocampus.records.filters import MemoryFilter
+from hippocampus.records.index import ACTIVE
 from hippocampus.records.memory import Memory
+from hippocampus.storage.stored_index import StoredIndex
 
 _CHARS, _CHARS_PER_MEMORY = 8_000, 55
 _PER_SIGNAL, _LATEST = 5, 10
 # Of those that share no word with a signal, the likeliest are compared by meaning.
 _COMPARED = 300
+# Of a store with more memories than this, only the likely ones are read.
+_READ_WHOLE = 1_000
+
+
+def candidates(index: StoredIndex, signals: Sequence[Signal], today: date) -> list[Memory]:
+    """Return the memories that `choose` might take."""
+    if index.count(MemoryFilter(limit=_READ_WHOLE + 1)) <= _READ_WHOLE:
+        return index.memories
+    made_here = index.find(MemoryFilter(tagged=tags.citing(one.turn.ref for one in signals)))
+    found = [*made_here, *_by_words(StoredNeighbours(index, ACTIVE), signals)]
+    ids = {name for memory in found for name in (memory.id, memory.superseded_by) if name}
+    latest = replace(ACTIVE, newest_first=True, limit=_COMPARED)
+    lasting = [replace(latest, standing=True), replace(latest, pinned=True)]
+    return index.find_any(
+        [MemoryFilter(ids=ids), latest, *lasting, replace(latest, until_since=today)]
+    )
 
 
 def choose(
@@ -37,7 +58,7 @@ def choose(
     latest = sorted(active, key=lambda memory: memory.last_said, reverse=True)
     likely = list({memory.id: memory for memory in [*lasting[::-1], *latest]}.values())
     lists = [
-        _by_words(active, signals),
+        _by_words(Neighbours(active), signals),
         _by_meaning(likely[:_COMPARED], signals, embed),
         iter([*latest[:_LATEST], *likely]),
     ]
@@ -46,8 +67,7 @@ def choose(
     )
 
 
-def _by_words(memories: list[Memory], signals: Sequence[Signal]) -> Iterator[Memory]:
-    neighbours = Neighbours(memories)
+def _by_words(neighbours: Neighbours, signals: Sequence[Signal]) -> Iterator[Memory]:
     found = [
         neighbours.of(
             f"{signal.text} {signal.question} {claims.search_text(signal.text[:400], None)}",

@@ -12,7 +12,7 @@ from hippocampus.models.chat import NoAnswerError, UnavailableError
 from hippocampus.openclaw.cron import TIMEOUT_SECONDS
 from hippocampus.records.errors import ModelError
 from hippocampus.storage.state import Usage
-from hippocampus.storage.store import Transaction
+from hippocampus.storage.transaction import Transaction
 from hippocampus.workspace import Context
 from hippocampus.writer import changing
 

@@ -24,14 +24,15 @@ from hippocampus.capture.extractors.rules import RuleExtractor
 from hippocampus.capture.signals import Permitted
 from hippocampus.privacy.sensitive import Sensitivity
 from hippocampus.records.errors import BadInputError, ModelError
+from hippocampus.records.filters import MemoryFilter
 from hippocampus.records.scores import SCORES, Kind
 from hippocampus.storage import files
-from hippocampus.storage.index_file import FORMAT
 from hippocampus.storage.parsing import dump_json
 from hippocampus.storage.state import State
 from hippocampus.workspace import Context
 from hippocampus.writer import changing
 
+_FORMAT = 1
 _NOT_WAITING = "That batch is no longer waiting. Run `hippocampus summarize-pending` for the next."
 
 
@@ -65,7 +66,9 @@ def waiting_signals(
 ) -> list[Signal]:
     """Return the waiting signals in the order they were said; with a limit, the latest."""
     permitted = Permitted(context.consent(), Sensitivity(context.embedder()))
-    due = signal_source.load(context.layout, context.store.state().due(), for_model=for_model)
+    due = signal_source.load(
+        context.store.journal, context.store.state().due(), for_model=for_model
+    )
     found = list(map(permitted.signal, due))
     return found if limit is None else found[max(len(found) - limit, 0) :]
 
@@ -148,7 +151,8 @@ def _offered(context: Context) -> _Offered:
 def _offered_window(context: Context, state: State) -> Window:
     offered, chars = _offered(context), context.settings().batch_chars
     waiting = {signal.turn.ref: signal for signal in waiting_signals(context)}
-    known = {memory.id: memory for memory in context.store.index(context.today()).memories}
+    shown_then = MemoryFilter(ids=[shown.id for shown in offered.memories])
+    known = {m.id: m for m in context.store.index(context.today()).find(shown_then)}
     try:
         batch = [signal_source.part_of(waiting[p.turn], p.offset, chars) for p in offered.pending]
         memories = [known[shown.id] for shown in offered.memories]
@@ -203,7 +207,7 @@ def _batch_file(window: Window) -> bytes:
     shown = enumerate(window.memories, 1)
     return dump_json(
         {
-            "hippocampusFormat": FORMAT,
+            "hippocampusFormat": _FORMAT,
             "batch": _name_of(window),
             "pending": pending,
             "memories": [{"memory": n, "id": m.id, "fact": m.content} for n, m in shown],

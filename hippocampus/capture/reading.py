@@ -11,9 +11,10 @@ from hippocampus.capture.extractors.rules import RuleExtractor
 from hippocampus.capture.signals import Permitted, for_rules, next_batch
 from hippocampus.privacy import visibility
 from hippocampus.privacy.sensitive import Sensitivity
+from hippocampus.records.filters import MemoryFilter
 from hippocampus.records.memory import Memory
 from hippocampus.storage.state import State
-from hippocampus.storage.store import Transaction
+from hippocampus.storage.transaction import Transaction
 from hippocampus.workspace import Context
 
 FAILURES_BEFORE_SETTING_ASIDE = 6
@@ -40,11 +41,13 @@ def next_window(
     queued = state.rereading.labels_due() if state.rereading and not state.due() else []
     if not batch and not queued:
         return Window([])
-    memories = visibility.shown(context.consent(), context.store.index(context.today()).memories)
+    index, consent = context.store.index(context.today()), context.consent()
     if not batch:
-        by_id = {memory.id: memory for memory in memories if memory.status == "active"}
+        found = index.find(MemoryFilter(ids=queued, status=["active"]))
+        by_id = {memory.id: memory for memory in visibility.shown(consent, found)}
         shown = [by_id[one] for one in queued if one in by_id][:_LABELLED_AT_ONCE]
         return Window([], memories=shown, unlabelled=frozenset(memory.id for memory in shown))
+    memories = visibility.shown(consent, known.candidates(index, batch, context.today()))
     shown = known.choose(memories, batch, context.embedder(), context.today())
     turns = {signal.turn.ref for signal in batch}
     drafts = rereading.drafts_among(state, shown)
@@ -95,7 +98,7 @@ def commit(
         if not (conversation := window.conversations[position]).is_summarised:
             episodes.record(transaction, conversation, lines, sensitivity)
     labels = {one.memory: one for one in extraction.labels}
-    for memory in transaction.index.memories if labels else ():
+    for memory in transaction.index.find(MemoryFilter(ids=labels)) if labels else ():
         if (found := labels.get(memory.id)) and not memory.cues:
             memory.topic, memory.cues = memory.topic or found.topic, found.cues
     if not (window.signals or extraction.refusals):  # Each is asked for once, labelled or not.
@@ -120,4 +123,4 @@ def _overlooked_requests(extraction: Extraction) -> list[Decision]:
 
 def _reader(context: Context, state: State) -> windows.Reader:
     permitted = Permitted(context.consent(), Sensitivity(context.embedder()))
-    return windows.Reader(context.layout, permitted, state.waiting)
+    return windows.Reader(context.store.journal, permitted, state.waiting)

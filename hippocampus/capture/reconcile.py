@@ -6,7 +6,7 @@ from functools import cached_property
 
 from hippocampus.capture import statements
 from hippocampus.capture.decision import MAX_QUOTE_CHARS, Decision, Fact
-from hippocampus.capture.neighbours import Neighbours
+from hippocampus.capture.neighbours import StoredNeighbours
 from hippocampus.capture.rules import claims
 from hippocampus.capture.rules.claims import Claim, claim_of
 from hippocampus.capture.rules.meaning import Meaning
@@ -16,16 +16,18 @@ from hippocampus.language.terms import FUNCTION_WORDS
 from hippocampus.language.text import shorten, words
 from hippocampus.language.timestamps import day_of, start_of
 from hippocampus.privacy.sensitive import Sensitivity
-from hippocampus.records import variety
-from hippocampus.records.index import Index
-from hippocampus.records.memory import Memory, Source, second_hand
+from hippocampus.records import tags, variety
+from hippocampus.records.filters import MemoryFilter
+from hippocampus.records.memory import Memory, Source, Status, second_hand
 from hippocampus.records.policy import Policy
 from hippocampus.records.scores import CATEGORIES, SCORES, reinforced
 from hippocampus.records.turn import Turn
+from hippocampus.storage.stored_index import StoredIndex
 
 _CANDIDATES = 16
 _REPORTS = 64
 _KEYWORDS = 8
+_LIVE: tuple[Status, ...] = ("active", "proposed")
 # The first and the latest are kept, so that a daily remark does not grow without end.
 _MAX_SOURCES = 20
 # "Sorry, I meant..." is about something just said.
@@ -41,21 +43,26 @@ class Changes:
 
 class Reconciler:
     def __init__(
-        self, index: Index, embed: Embed | None, today: date, changes: Changes, *, policy: Policy
+        self,
+        index: StoredIndex,
+        embed: Embed | None,
+        today: date,
+        changes: Changes,
+        *,
+        policy: Policy,
     ) -> None:
         self._index = index
         self._meaning = Meaning(embed)
         self._sensitivity = Sensitivity(embed)
         self._today = today
         self._changes = changes
-        self._neighbours = Neighbours(index.memories)
-        self._reports = Neighbours([m for m in index.memories if _is_live(m)], of_peers=True)
+        self._neighbours = StoredNeighbours(index, MemoryFilter())
+        self._reports = StoredNeighbours(index, MemoryFilter(status=_LIVE), of_peers=True)
         self._policy = policy
 
     @cached_property
     def _variety(self) -> variety.Variety:
-        core = [memory for memory in self._index.memories if memory.is_core(self._today)]
-        return variety.measure(core, floor=self._policy.plurality)
+        return variety.measure(self._index.core(self._today), floor=self._policy.plurality)
 
     def apply(self, decision: Decision) -> Memory | None:
         """Return the memory that now holds the fact, if any does."""
@@ -117,7 +124,7 @@ class Reconciler:
         for joke in self._neighbours.of(content, turn.speaker, _CANDIDATES):
             is_fresh = len(joke.sources) == 1 and turn.said - joke.last_said < _CORRECTION_WINDOW
             if joke.content == content and joke.status == "active" and is_fresh:
-                for memory in self._index.memories:
+                for memory in self._index.find(MemoryFilter(tagged=tags.linking_to([joke.id]))):
                     if memory.superseded_by == joke.id:
                         memory.status, memory.pinned = "active", joke.pinned
                         memory.superseded_by = memory.superseded_at = None
@@ -207,7 +214,7 @@ class Reconciler:
             until=fact.until,
         )
         memory.importance = memory.importance_on(self._today)
-        self._index.memories.append(memory)
+        self._index.add(memory)
         self._neighbours.add(memory)
         self._changes.new.append(memory)
         return memory
@@ -282,7 +289,7 @@ def _is_settled(memory: Memory, unsure: Claim) -> bool:
 
 
 def _is_live(memory: Memory) -> bool:
-    return memory.status in ("active", "proposed")
+    return memory.status in _LIVE
 
 
 def supersede(earlier: Memory, later: Memory) -> None:

@@ -4,16 +4,17 @@ The work is queued by day, and drawn on only when nothing new waits.
 """
 
 from collections.abc import Collection, Iterable
+from datetime import date
 
 from hippocampus.capture.signals import is_signal
 from hippocampus.privacy.consent import Consent
+from hippocampus.records.filters import EpisodeFilter, MemoryFilter
 from hippocampus.records.memory import SESSIONS_OF_FACTS, Memory
 from hippocampus.records.scores import SCORES
 from hippocampus.records.turn import COMMAND_SESSION, Turn, day_in
-from hippocampus.storage import episodes, journal
-from hippocampus.storage.layout import Layout
+from hippocampus.storage.journal import Journal
 from hippocampus.storage.state import Rereading, State, Waiting
-from hippocampus.storage.store import Transaction
+from hippocampus.storage.transaction import Transaction
 
 _SIGNALS_DRAWN = 60
 
@@ -28,11 +29,11 @@ def lacking_cues(memories: Iterable[Memory]) -> list[Memory]:
 
 def start(transaction: Transaction, consent: Consent) -> Rereading:
     """Queue every day that has turns which no model has read, and every memory without cues."""
-    layout, waiting = transaction.layout, set(transaction.state.pending())
+    journal, waiting = transaction.journal, set(transaction.state.pending())
     unread = {
         turn.ref
-        for day in journal.days(layout)
-        for turn in _unread(layout, day, consent)
+        for day in journal.days()
+        for turn in _unread(journal, day, consent)
         if turn.ref not in waiting
     }
     bare = lacking_cues(transaction.index.memories)
@@ -49,7 +50,7 @@ def draw(transaction: Transaction, consent: Consent) -> None:
     if not state.rereading or state.pending():
         return
     while state.rereading.days and len(state.due()) < _SIGNALS_DRAWN:
-        for turn in _unread(transaction.layout, state.rereading.days.pop(0), consent):
+        for turn in _unread(transaction.journal, state.rereading.days.pop(0), consent):
             state.waiting.setdefault(turn.ref, Waiting(again=True))
     if state.rereading.labels_due() and not state.due():
         bare = {memory.id for memory in lacking_cues(transaction.index.memories)}
@@ -82,9 +83,10 @@ def doubt_unconfirmed(transaction: Transaction) -> int:
     state = transaction.state
     if not (queue := state.rereading):
         return 0
-    days, drafts = set(queue.days), drafts_among(state, transaction.index.active())
+    listed = transaction.index.find(MemoryFilter(ids=queue.drafts, status=["active"]))
+    days, drafts = set(queue.days), drafts_among(state, listed)
     queue.drafts, doubted = [], 0
-    for memory in (memory for memory in transaction.index.memories if memory.id in drafts):
+    for memory in (memory for memory in listed if memory.id in drafts):
         if any(s.turn in state.waiting or day_in(s.turn) in days for s in memory.sources):
             queue.drafts.append(memory.id)
         else:
@@ -107,11 +109,12 @@ def _is_draft(memory: Memory) -> bool:
     return memory.is_extracted and not was_asked_for and not memory.kept_beside
 
 
-def _unread(layout: Layout, day: str, consent: Consent) -> list[Turn]:
-    read = {ref for episode in episodes.read_day(layout, day) for ref in episode.turns}
+def _unread(journal: Journal, day: str, consent: Consent) -> list[Turn]:
+    that_day = EpisodeFilter(since=date.fromisoformat(day), until=date.fromisoformat(day))
+    read = {ref for episode in journal.episodes(that_day) for ref in episode.turns}
     return [
         turn
-        for turn in journal.read_day(layout, day)
+        for turn in journal.on(day)
         if is_signal(turn)
         and turn.ref not in read
         and turn.session not in (COMMAND_SESSION, *SESSIONS_OF_FACTS)

@@ -14,7 +14,7 @@ from hippocampus.records.memory import Source
 from hippocampus.records.turn import Turn
 from hippocampus.storage import audit, files, notes
 from hippocampus.storage.notes import Amendment, Entry, Ledger, Note, NoteType
-from hippocampus.storage.store import Transaction
+from hippocampus.storage.transaction import Transaction
 
 MAX_NOTE_CHARS = 4_000
 # How memory itself behaves is set by consent and config, which are checked. A note is not.

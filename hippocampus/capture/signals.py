@@ -16,8 +16,7 @@ from hippocampus.privacy.consent import Consent
 from hippocampus.privacy.sensitive import Sensitivity
 from hippocampus.records.episode import Line
 from hippocampus.records.turn import Turn, day_in
-from hippocampus.storage import journal
-from hippocampus.storage.layout import Layout
+from hippocampus.storage.journal import Journal
 from hippocampus.storage.state import Waiting
 
 QUESTION_CHARS = 300
@@ -67,11 +66,11 @@ def is_pleasantry(text: str) -> bool:
     return len(text) <= 60 and _PLEASANTRIES.issuperset(words(text))
 
 
-def load(layout: Layout, refs: Iterable[str], *, for_model: bool = False) -> list[Signal]:
+def load(journal: Journal, refs: Iterable[str], *, for_model: bool = False) -> list[Signal]:
     """Return the turns' signals in order. A turn with no words of its own has an empty text."""
     wanted = set(refs)
     days = sorted(set(map(day_in, wanted)))
-    turns = (turn for day in days for turn in journal.read_day(layout, day))
+    turns = (turn for day in days for turn in journal.on(day))
     return of_turns(turns, wanted, for_model=for_model)
 
 

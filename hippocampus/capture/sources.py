@@ -16,12 +16,11 @@ from hippocampus.openclaw.transcripts.events import Interpreter, Reading
 from hippocampus.records.errors import BadInputError
 from hippocampus.records.turn import Turn
 from hippocampus.storage.state import Cursor
-from hippocampus.storage.store import Transaction
+from hippocampus.storage.transaction import Transaction
 from hippocampus.workspace import Console, Context
 from hippocampus.writer import changing
 
 _TURNS_PER_COMMIT = 10_000
-_CONFIRMATIONS_KEPT = 5
 
 
 class _SourcePass:
@@ -160,8 +159,7 @@ def _confirm(context: Context, intake: Intake, *, in_chat: bool) -> None:
         context.console.notify(confirmation)
     if in_chat and intake.confirmations:
         with changing(context) as transaction:
-            queued = transaction.state.confirmations + intake.confirmations
-            transaction.state.confirmations = queued[-_CONFIRMATIONS_KEPT:]
+            transaction.confirm(intake.confirmations)
 
 
 def _grouped(readings: Iterable[Reading]) -> Iterator[list[Reading]]:

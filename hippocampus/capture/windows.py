@@ -13,8 +13,7 @@ from hippocampus.language.text import shorten
 from hippocampus.language.timestamps import day_of
 from hippocampus.records import episode
 from hippocampus.records.episode import SILENCE, Episode
-from hippocampus.storage import journal
-from hippocampus.storage.layout import Layout
+from hippocampus.storage.journal import Journal
 from hippocampus.storage.state import Waiting
 
 _TURNS_BEFORE, _TURNS_AFTER = 8, 6
@@ -28,7 +27,7 @@ _CHARS_PER_TURN = 40
 
 @dataclass(frozen=True)
 class Reader:
-    layout: Layout
+    journal: Journal
     permitted: Permitted
     waiting: Mapping[str, Waiting]
 
@@ -67,7 +66,7 @@ class Reader:
         turns = [
             turn
             for day in sorted(days)
-            for turn in journal.read_day(self.layout, str(day))
+            for turn in self.journal.on(str(day))
             if turn.session in sessions
         ]
         for talk in episode.conversations(turns):
@@ -108,7 +107,7 @@ class Reader:
 
     def _episode(self, turns: list[Said]) -> Episode | None:
         """Return the conversation's episode so far, less what may not be sent."""
-        found = stored_episode(self.layout, turns[0].turn)
+        found = stored_episode(self.journal, turns[0].turn)
         if not found:
             return None
         lines = [line for line in found.lines if self.permitted.allows(line, group=found.group)]

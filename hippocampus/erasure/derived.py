@@ -45,6 +45,21 @@ class Loss:
             return []
         return [Fact.said_by(memory.speaker, memory.content) for memory in self._memories]
 
+    def clues(self) -> set[str]:
+        """Return texts of which a line or a cue must have one to go for what it says."""
+        longest = {max(fact.words, key=len) for fact in self._stated if fact.words}
+        return longest | self._names | set(self._restated)
+
+    def turn_refs(self) -> set[str]:
+        """Return the places of the turns on which nothing may rest any longer."""
+        cited = (source.turn for memory in self._memories for source in memory.sources)
+        erased = (turn.ref for turns in self._turns.values() for turn in turns)
+        return {*erased, *cited, *self._selection.outlived}
+
+    def days_around(self) -> set[date]:
+        """Return the days whose memories' cues may have borrowed erased words."""
+        return {day for _, day in self._said_around}
+
     def lines_of(self, episode: Episode, text_at: TextAt) -> list[Line]:
         """Return the lines that go."""
         rest = self.rest_of(episode, text_at).lines

@@ -1,4 +1,4 @@
-"""Takes a selection out of every source file, in one commit.
+"""Takes a selection out of the records and every source file, in one commit.
 
 The commit also leaves a marker. Whichever writer sees it cleans the caches and removes it, so an
 erasure that was interrupted is finished by the next run.
@@ -6,9 +6,6 @@ erasure that was interrupted is finished by the next run.
 
 from collections.abc import Callable, Iterable, Iterator
 from copy import copy
-from dataclasses import dataclass, field
-from datetime import UTC, datetime
-from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -17,92 +14,34 @@ from msgspec.structs import replace
 from hippocampus.erasure import backups, inbox, write_tombstones
 from hippocampus.erasure.backups import drop_work_in_progress as drop_work_in_progress
 from hippocampus.erasure.backups import readable as readable
-from hippocampus.erasure.derived import Loss, TextAt
+from hippocampus.erasure.derived import Loss
 from hippocampus.erasure.facts import Fact
+from hippocampus.erasure.records import Plan, Records, episodes_near, sieve, texts_in
 from hippocampus.language import quotes
 from hippocampus.language.matching import Holds, content_words
-from hippocampus.records import evidence
-from hippocampus.records.episode import Episode, Line
+from hippocampus.records import evidence, tags
+from hippocampus.records.episode import Line
+from hippocampus.records.filters import MemoryFilter
+from hippocampus.records.index import Index
 from hippocampus.records.lineage import ORIGINS
 from hippocampus.records.memory import Memory, Source
 from hippocampus.records.selection import Selection
-from hippocampus.records.turn import Turn, day_in, key_in
-from hippocampus.storage import audit, episodes, journal, notes, own_notes
+from hippocampus.records.turn import Turn, key_in
+from hippocampus.storage import audit, notes, own_notes
+from hippocampus.storage.journal import Journal
 from hippocampus.storage.notes import Note
-from hippocampus.storage.store import Transaction
 from hippocampus.storage.tombstones import OWN_NOTES, Tombstones
-
-
-@dataclass
-class Plan:
-    memories: list[Memory] = field(default_factory=list)
-    turns: list[Turn] = field(default_factory=list)
-    notes: list[Note] = field(default_factory=list)
-    # Lines of episodes. They follow from the rest, and are worked out again when it is erased.
-    lines: list[Line] = field(default_factory=list)
-    # The texts of the lines and cues that a judge found to restate an erased fact.
-    restated: frozenset[str] = frozenset()
-
-    def __bool__(self) -> bool:
-        return bool(self.memories or self.turns or self.notes or self.lines)
-
-    def ids(self) -> set[str]:
-        names = {note.name for note in self.notes}
-        return names.union((m.id for m in self.memories), (turn.ref for turn in self.turns))
-
-
-@dataclass
-class Records(Plan):
-    """Everything that a plan can be made of."""
-
-    episodes: list[Episode] = field(default_factory=list)
-
-    @classmethod
-    def read(cls, transaction: Transaction) -> "Records":
-        layout = transaction.layout
-        turns = [
-            turn
-            for day in sorted({*journal.days(layout), *transaction.opened_days})
-            for turn in sorted(transaction.peek_day(day), key=lambda turn: turn.timestamp)
-        ]
-        sealed = notes.intact(layout, notes.read_ledger(layout, transaction.read), transaction.read)
-        told = [one for day in episodes.salvage_all(transaction).values() for one in day]
-        return cls(list(transaction.index.memories), turns, sealed, episodes=told)
-
-    def lines_lost(self, selection: Selection, found: Plan) -> list[Line]:
-        """Return the lines of episodes that go with a plan's memories and turns."""
-        if not self.episodes:
-            return []
-        loss = Loss(selection, found.memories, found.turns, found.restated)
-        return [line for one in self.episodes for line in loss.lines_of(one, self._text_at)]
-
-    def _text_at(self, ref: str) -> str:
-        return self._texts.get(key_in(ref), "")
-
-    @cached_property
-    def _texts(self) -> dict[str, str]:
-        return {turn.key: turn.text for turn in self.turns}
-
-    def without(self, found: Plan, *, until: datetime | None) -> "Records":
-        """Return the rest, as far as it had been said by `until`."""
-        gone, keys = found.ids(), {turn.key for turn in found.turns}
-        last = until or datetime.max.replace(tzinfo=UTC)
-        return Records(
-            [m for m in self.memories if m.id not in gone and (not until or m.first_said <= last)],
-            [turn for turn in self.turns if turn.key not in keys and turn.said <= last],
-            [note for note in self.notes if note.name not in gone and note.entry.sealed <= last],
-            episodes=[episode for episode in self.episodes if episode.started <= last],
-        )
+from hippocampus.storage.transaction import ERASURE, WITHDRAWAL, Transaction
 
 
 def plan(transaction: Transaction, selection: Selection) -> Plan:
-    return select(Records.read(transaction), selection)
+    return select(Records(transaction), selection)
 
 
 def select(records: Records, selection: Selection) -> Plan:
     """Return what the selection covers for certain."""
-    turns = records.turns
-    chosen = {turn.ref for turn in turns if selects_turn(selection, turn)}
+    records.widen(selection.reach)
+    chosen = {turn.ref for turn in records.turns if selects_turn(selection, turn)}
     # A conversation may be named by its key, which only its turns know.
     of_conversation = set(chosen) if selection.kind == "session" else set()
 
@@ -114,10 +53,13 @@ def select(records: Records, selection: Selection) -> Plan:
     sealed = [n for n in records.notes if _selects_note(selection, n) or is_lost(n.entry.source)]
     if selection.follows:
         chosen |= {s.turn for memory in memories for s in memory.sources if not s.supports}
-        found = Plan(memories, with_replies(turns, chosen, _supporting(memories)), sealed)
+        records.add_exchanges(chosen.union(s.turn for m in memories for s in m.sources))
+        found = Plan(memories, with_replies(records.turns, chosen, _supporting(memories)), sealed)
     else:
         keys = set(map(key_in, chosen))  # Quicker to compare than a turn's place.
-        found = Plan(memories, [t for t in turns if t.key in keys and t.ref in chosen], sealed)
+        found = Plan(
+            memories, [t for t in records.turns if t.key in keys and t.ref in chosen], sealed
+        )
     found.lines = records.lines_lost(selection, found)
     return found
 
@@ -182,14 +124,14 @@ def carry_out(
     def holds(text: str) -> bool:
         return selection.holds(text) or any(fact.has_every_word_in(text) for fact in facts)
 
-    memories = [copy(memory) for memory in transaction.index.memories]
+    affected = _affected(transaction.index, selection, found, loss)
+    memories = list(map(copy, affected))
     ledger = notes.read_ledger(transaction.layout, transaction.read)
-    cues = _erase_memories(transaction, selection, found, loss)
-    lines = list(_erase_lines(transaction, loss, found.lines))
+    cues = _erase_memories(transaction.index, affected, selection, found, loss)
+    lines = list(_erase_lines(transaction.journal, selection, loss, found.lines))
     _erase_turns(transaction, found)
     _erase_notes(transaction, found, holds, rehearsal=rehearsal)
-    backups.erase(transaction, found.memories, found.turns, selection.holds, cues=cues)
-    backups.erase_damaged_episodes(transaction, facts)
+    backups.erase(transaction, selection, found, facts, cues=cues)
     if not rehearsal:
         inbox.erase_waiting(transaction.layout, selection, holds)
     write_tombstones.record(
@@ -202,6 +144,8 @@ def carry_out(
     ]
     Tombstones(transaction).add(OWN_NOTES, unindexed)
     transaction.state.withdrawals += 1
+    if selection.kind != "retention":
+        transaction.mark(ERASURE, WITHDRAWAL)
     transaction.write(transaction.layout.erasing, b"")
     counts = {"memories": len(found.memories), "turns": len(found.turns), "notes": len(found.notes)}
     audit.record(transaction, "erase", by=selection.kind, **counts)
@@ -249,16 +193,34 @@ def unlink_erased(survivors: list[Memory], gone: dict[str, Memory]) -> None:
             memory.lesson.unlink(gone)
 
 
+def _affected(index: Index, selection: Selection, found: Plan, loss: Loss) -> list[Memory]:
+    """Return the memories that go, and every other that may lose a link, a quote or a label."""
+    if not (reach := selection.reach):
+        return list(index.memories)
+    gone = {memory.id for memory in found.memories}
+    cited = reach.turns.union(turn.ref for turn in found.turns)
+    filters = [
+        MemoryFilter(ids=gone),
+        MemoryFilter(tagged=tags.linking_to(gone) | tags.citing(cited)),
+        MemoryFilter(mentioning=reach.clues),
+    ]
+    if index.count(MemoryFilter(labelled=True, limit=1)):
+        filters.append(MemoryFilter(labelled=True, tagged=tags.said_on(loss.days_around())))
+        filters.append(MemoryFilter(labelled=True, mentioning=sieve(loss.clues())))
+    return index.find_any(filters)
+
+
 def _erase_memories(
-    transaction: Transaction, selection: Selection, found: Plan, loss: Loss
+    index: Index, affected: list[Memory], selection: Selection, found: Plan, loss: Loss
 ) -> list[str]:
     """Erase the plan's memories and clean the others. Return the cues that those lost."""
-    index, cues = transaction.index, []
+    cues = []
     gone = {memory.id: memory for memory in found.memories}
     erased_turns = {turn.ref for turn in found.turns}
     erased_words = frozenset().union(*(fact.words for fact in loss.facts))
-    index.memories = [memory for memory in index.memories if memory.id not in gone]
-    unlink_erased(index.memories, gone)
+    survivors = [memory for memory in affected if memory.id not in gone]
+    index.remove(gone)
+    unlink_erased(survivors, gone)
 
     def trimmed(source: Source, memory: Memory) -> Source:
         if source.turn not in erased_turns:
@@ -267,7 +229,7 @@ def _erase_memories(
             return replace(source, quote="")
         return _own_quote(source, memory, selection.holds, erased_words)
 
-    for memory in index.memories:
+    for memory in survivors:
         if selection.until and memory.first_said > selection.until:
             continue
         cues += loss.clean(memory)
@@ -284,30 +246,19 @@ def _erase_memories(
     return cues
 
 
-def texts_in(transaction: Transaction) -> TextAt:
-    """Return a way to look up turns' texts that reads only the days that it needs."""
-    days = {*journal.days(transaction.layout), *transaction.opened_days}
-
-    @cache
-    def of_day(day: str) -> dict[str, str]:
-        return {turn.key: turn.text for turn in transaction.peek_day(day)} if day in days else {}
-
-    return lambda ref: of_day(day_in(ref)).get(key_in(ref), "")
-
-
-def _erase_lines(transaction: Transaction, loss: Loss, listed: list[Line]) -> Iterator[Line]:
+def _erase_lines(
+    journal: Journal, selection: Selection, loss: Loss, listed: list[Line]
+) -> Iterator[Line]:
     """Erase the listed lines and any other that the loss takes, and yield them."""
-    text_at, named = texts_in(transaction), {(line.text, *line.turns) for line in listed}
-    for day, before in episodes.salvage_all(transaction).items():
-        after = []
-        for episode in before:
-            rest = loss.rest_of(episode, text_at)
-            rest.lines = [line for line in rest.lines if (line.text, *line.turns) not in named]
-            yield from (line for line in episode.lines if line not in rest.lines)
-            if rest.lines or rest == episode:
-                after.append(rest)
-        if after != before:
-            episodes.write_day(transaction, day, after)
+    text_at, named = texts_in(journal), {(line.text, *line.turns) for line in listed}
+    for episode in episodes_near(journal, selection, loss):
+        rest = loss.rest_of(episode, text_at)
+        rest.lines = [line for line in rest.lines if (line.text, *line.turns) not in named]
+        yield from (line for line in episode.lines if line not in rest.lines)
+        if rest != episode:
+            journal.remove_episode(episode.id)
+            if rest.lines:
+                journal.put_episode(rest)
 
 
 def _own_quote(source: Source, memory: Memory, selects: Holds, erased: Iterable[str]) -> Source:
@@ -332,9 +283,7 @@ def _without(value: Any, holds: Holds) -> Any:
 
 def _erase_turns(transaction: Transaction, found: Plan) -> None:
     refs = {turn.ref for turn in found.turns}
-    for day in {str(turn.day) for turn in found.turns}:
-        turns = transaction.journal_day(day)
-        turns[:] = [turn for turn in turns if turn.ref not in refs]
+    transaction.journal.remove(refs)
     for ref in refs:
         transaction.state.waiting.pop(ref, None)
     Tombstones(transaction).bury(found.turns)

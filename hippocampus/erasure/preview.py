@@ -2,17 +2,18 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from itertools import chain
 
 from hippocampus.erasure import erase, restatements
-from hippocampus.erasure.erase import Plan, Records
 from hippocampus.erasure.facts import Fact, Verdict
+from hippocampus.erasure.records import Plan, Records, Rest
 from hippocampus.erasure.restatements import Finder, Match, Target
 from hippocampus.language import requests
 from hippocampus.language.matching import whole_words
 from hippocampus.privacy import sensitive
 from hippocampus.records.errors import BadInputError
 from hippocampus.records.memory import Memory
-from hippocampus.records.selection import Selection
+from hippocampus.records.selection import Reach, Selection
 from hippocampus.records.turn import Turn
 from hippocampus.storage.notes import Note
 
@@ -97,8 +98,12 @@ class Preview:
 def make(records: Records, selection: Selection, finder: Finder) -> Preview:
     certain = erase.select(records, selection)
     preview = Preview(selection, records, certain, _targets(selection, certain))
+    records.widen(Reach(turns=frozenset(turn.ref for turn in certain.turns)))  # For `survivors`.
     if not (preview.targets or selection.phrases):
         return preview
+    if preview.targets:
+        finder.gather(records, [target.fact for target in preview.targets])
+        records.add_versions(certain.memories)
     rest = records.without(certain, until=selection.until)
     verdicts = _restatements(preview, rest, finder) if preview.targets else {}
     if restated := _restated(preview.targets, rest, finder):
@@ -107,7 +112,10 @@ def make(records: Records, selection: Selection, finder: Finder) -> Preview:
     if selection.kind == "about":
         verdicts |= _on_the_topic(selection, rest.memories, finder)
     if selection.phrases and not verdicts and (not certain or preview.is_only_requests):
+        records.widen(Reach.of_ids([*chain(*map(finder.nearest, selection.phrases))]))
+        rest = records.without(certain, until=selection.until)
         verdicts = _suggestions(selection, rest.memories, finder)
+    rest = records.without(certain, until=selection.until)  # Judging may have read more.
     judged: list[Memory | Note | Turn] = [*rest.memories, *rest.notes]
     judged += rest.turns if preview.targets else []
     for match in map(Match.of, judged if verdicts else ()):
@@ -116,7 +124,7 @@ def make(records: Records, selection: Selection, finder: Finder) -> Preview:
     return preview
 
 
-def _restatements(preview: Preview, rest: Records, finder: Finder) -> dict[str, Verdict]:
+def _restatements(preview: Preview, rest: Rest, finder: Finder) -> dict[str, Verdict]:
     memories = [memory for memory in rest.memories if not memory.lesson]
     as_records = [target.beside(memories) for target in preview.targets]
     verdicts = finder.in_records(as_records, [*memories, *rest.notes])
@@ -124,6 +132,7 @@ def _restatements(preview: Preview, rest: Records, finder: Finder) -> dict[str, 
     targets = [target.beside(staying) for target in preview.targets]
     verdicts |= finder.in_turns(targets, rest.turns)
     gone = preview.certain.ids() | {ref for ref in verdicts if verdicts[ref] is Verdict.PROBABLE}
+    preview.records.add_exchanges(gone)
     for ref in restatements.answers(targets, preview.records.turns, gone):
         verdicts[ref] = max(verdicts.get(ref, Verdict.DOUBTFUL), Verdict.DOUBTFUL)
     later = _of_later_versions(preview.certain.memories, preview.records.memories)
@@ -134,7 +143,7 @@ def _restatements(preview: Preview, rest: Records, finder: Finder) -> dict[str, 
     return verdicts
 
 
-def _restated(targets: list[Target], rest: Records, finder: Finder) -> frozenset[str]:
+def _restated(targets: list[Target], rest: Rest, finder: Finder) -> frozenset[str]:
     """Return the texts of the episodes' lines and the cues that say what the targets do."""
     if not (targets and (rest.episodes or any(memory.cues for memory in rest.memories))):
         return frozenset()

@@ -3,13 +3,15 @@
 from dataclasses import dataclass
 
 from hippocampus.erasure import erase
+from hippocampus.erasure.records import Plan
 from hippocampus.language.text import count
+from hippocampus.records.filters import EpisodeFilter
 from hippocampus.records.selection import Selection
 from hippocampus.records.turn import Turn, day_in
-from hippocampus.storage import episodes, erasure_log, journal, notes, tombstones
+from hippocampus.storage import erasure_log, notes, tombstones
 from hippocampus.storage.erasure_log import Fates
-from hippocampus.storage.store import Transaction
 from hippocampus.storage.tombstones import FATES, Tombstones
+from hippocampus.storage.transaction import Transaction
 
 
 @dataclass
@@ -42,8 +44,8 @@ def within(transaction: Transaction, *, rehearsal: bool = False) -> Reburied:
     turns = _turns(transaction, stones, record.unseen_turns(memories))
     ids = {memory.id for memory in memories}
     trimmed = sum(record.trim(memory) for memory in index.memories if memory.id not in ids)
-    told = (one for day in episodes.salvage_all(transaction).values() for one in day)
-    found = erase.Plan(
+    told = transaction.journal.episodes(EpisodeFilter())
+    found = Plan(
         erase.with_lessons(memories, index.memories),
         turns,
         [notes.Note(name, "", ledger[name]) for name in sorted(names)],
@@ -59,9 +61,9 @@ def _turns(transaction: Transaction, stones: Tombstones, restatements: set[str])
     """Return the turns to erase, reading only the days that could have any."""
     layout, found = transaction.layout, []
     restated_on = {day_in(ref) for ref in restatements}
-    for day in journal.days(layout):
+    for day in transaction.journal.days():
         if day in restated_on or transaction.read(tombstones.path_of(layout, day)):
-            turns = transaction.peek_day(day)
+            turns = transaction.journal.on(day)
             repeats = {turn.ref for turn in erase.with_replies(turns, restatements)}
             found += [turn for turn in turns if turn.ref in repeats or stones.covers(turn)]
     return found

@@ -8,10 +8,12 @@ from datetime import date, datetime
 from typing import Literal
 
 from hippocampus.erasure.facts import Fact, Judge, Verdict
+from hippocampus.erasure.records import Records
 from hippocampus.language.matching import content_words
 from hippocampus.language.text import is_question, sentences
 from hippocampus.records.episode import Episode
 from hippocampus.records.memory import Memory
+from hippocampus.records.selection import Reach
 from hippocampus.records.turn import Turn
 from hippocampus.storage.notes import Note
 from hippocampus.storage.search_index.documents import EPISODE_PREFIX, episode_in
@@ -75,7 +77,18 @@ class Finder:
 
     def __init__(self, judge: Judge, nearest: Callable[[str], Collection[str]]) -> None:
         self.judge = judge
-        self._nearest = nearest
+        self.nearest = nearest
+
+    def gather(self, records: Records, facts: list[Fact]) -> None:
+        """Read every record that the methods below might judge for these facts."""
+        texts = [fact.text for fact in facts]
+        if self.judge.knows_meaning:
+            texts += (fact.worded(by_agent=agent) for fact in facts for agent in (False, True))
+            records.add_latest(3 * _LATEST)  # Some of them may be going anyway.
+        near = {name for text in texts for name in self.nearest(text)}
+        near |= {episode_in(name) for name in near if name.startswith(EPISODE_PREFIX)}
+        words = frozenset().union(*(fact.words | fact.names for fact in facts))
+        records.widen(Reach(words=words) | Reach.of_ids(near))
 
     def in_turns(self, targets: list[Target], turns: list[Turn]) -> dict[str, Verdict]:
         """Judge the turns that may state a target."""
@@ -101,7 +114,7 @@ class Finder:
         verdicts: dict[str, Verdict] = {}
         for target in targets:
             shared = {name: target.fact.words & words[name] for name in facts}
-            for name in _sharing_most(target.fact, shared) | set(self._nearest(target.fact.text)):
+            for name in _sharing_most(target.fact, shared) | set(self.nearest(target.fact.text)):
                 if (other := facts.get(name)) and other.speaker == target.speaker:
                     found = self.judge.verdict(target.fact, other.fact.worded(by_agent=False))
                     if found is Verdict.PROBABLE and not self._is_only(target, other):
@@ -117,7 +130,7 @@ class Finder:
         for fact in (target.fact for target in targets if lines):
             texts = _sharing_most(fact, {text: fact.words & words[text] for text in words})
             if self.judge.knows_meaning:
-                near = set(self._nearest(fact.worded(by_agent=False)))
+                near = set(self.nearest(fact.worded(by_agent=False)))
                 told = {episode_in(name) for name in near if name.startswith(EPISODE_PREFIX)}
                 texts.update(line.text for one in episodes if one.id in told for line in one.lines)
                 texts.update(line.text for line in lines if near.intersection(line.turns))
@@ -135,14 +148,14 @@ class Finder:
         return {
             cue
             for fact in (target.fact for target in targets if cued)
-            for name in self._nearest(fact.text)
+            for name in self.nearest(fact.text)
             for cue in cued.get(name, ())
             if self.judge.verdict(fact, cue) is Verdict.PROBABLE
         }
 
     def closest(self, text: str, memories: list[Memory], *, floor: float) -> list[Memory]:
         """Return the memories that are closer to the text than the floor, closest first."""
-        ids = set(self._nearest(text))
+        ids = set(self.nearest(text))
         near = [memory for memory in memories if memory.id in ids]
         wordings = [Target.of(memory).fact.worded(by_agent=False) for memory in near]
         cosines = dict(zip((m.id for m in near), self.judge.closeness(text, wordings), strict=True))
@@ -163,8 +176,8 @@ class Finder:
     ) -> Iterator[Turn]:
         refs = _sharing_most(fact, {ref: found & fact.words for ref, found in shared.items()})
         if self.judge.knows_meaning:
-            refs.update(self._nearest(fact.worded(by_agent=False)))
-            refs.update(self._nearest(fact.worded(by_agent=True)))
+            refs.update(self.nearest(fact.worded(by_agent=False)))
+            refs.update(self.nearest(fact.worded(by_agent=True)))
             refs.update(turn.ref for turn in turns[-_LATEST:])
         return (turn for turn in turns if turn.ref in refs)
 

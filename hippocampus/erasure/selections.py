@@ -3,15 +3,18 @@
 from dataclasses import replace
 from datetime import date
 
-from hippocampus.language.matching import all_words, content_words, whole_words
+from hippocampus.language.matching import WholeWords, all_words, content_words
 from hippocampus.language.text import clean
 from hippocampus.language.timestamps import day_of
 from hippocampus.privacy import sensitive
+from hippocampus.records import tags
 from hippocampus.records.errors import BadInputError
+from hippocampus.records.filters import EpisodeFilter, MemoryFilter, TurnFilter
+from hippocampus.records.index import Index
 from hippocampus.records.memory import Memory
-from hippocampus.records.selection import Selection, of_turns
-from hippocampus.storage import episodes, journal, notes, own_notes
-from hippocampus.storage.layout import Layout
+from hippocampus.records.selection import Reach, Selection, of_turns
+from hippocampus.storage import notes, own_notes
+from hippocampus.storage.journal import Journal
 from hippocampus.storage.notes import Note
 from hippocampus.storage.search_index.documents import EPISODE_PREFIX, episode_in
 from hippocampus.workspace import Context
@@ -20,24 +23,26 @@ from hippocampus.workspace import Context
 def by_text(text: str) -> Selection:
     if not any(character.isalnum() for character in clean(text)):
         raise BadInputError("--match needs a word or a number. To erase everything, use --all.")
-    return Selection("match", whole_words(text), follows=True, phrases=(text,))
+    words = WholeWords(text)
+    return Selection("match", words, follows=True, phrases=(text,), reach=Reach(words.cores))
 
 
 def by_id(context: Context, identifier: str) -> Selection:
     """Select a memory with its history, a note, a message or a diary line, by its id."""
     name = identifier.strip().strip("[]").removeprefix("note:")
-    layout, memories = context.layout, context.store.index(context.today()).memories
-    if named := [memory for memory in memories if memory.id == name]:
-        return of_memory(memories, named[0])
+    layout, journal = context.layout, context.store.journal
+    index = context.store.index(context.today())
+    if memory := index.lookup(name):
+        return of_memory(index.versions(name), memory)
     if sealed := [n for n in notes.intact(layout, notes.read_ledger(layout)) if n.name == name]:
         return of_note(sealed[0])
-    if name.startswith(EPISODE_PREFIX) and (cited := _cited_by(layout, name)):
-        return _of_messages(memories, cited)
+    if name.startswith(EPISODE_PREFIX) and (cited := _cited_by(journal, name)):
+        return _of_messages(index, cited)
     key = name.rpartition("#")[2]
     if any(paragraph.key == key for paragraph in own_notes.all_paragraphs(layout)):
-        return Selection("id", notes=frozenset([key]))
-    every = (turn for day in journal.days(layout) for turn in journal.read_day(layout, day))
-    turns = [turn for turn in every if name in (turn.ref, turn.id)]
+        return Selection("id", notes=frozenset([key]), reach=Reach())
+    likely = journal.at([name]) or journal.turns(TurnFilter(mentioning=[name]))
+    turns = [turn for turn in likely if name in (turn.ref, turn.id)]
     if not turns:
         raise BadInputError(
             "Nothing has that id. `hippocampus recall` shows ids, and `forget --match` takes words."
@@ -47,13 +52,13 @@ def by_id(context: Context, identifier: str) -> Selection:
             f"{len(turns):,} messages have that id, in different conversations. Give one of: "
             f"{', '.join(turn.ref for turn in turns[-5:])}."
         )
-    return _of_messages(memories, {turn.ref for turn in turns})
+    return _of_messages(index, {turn.ref for turn in turns})
 
 
-def _cited_by(layout: Layout, line_id: str) -> set[str]:
+def _cited_by(journal: Journal, line_id: str) -> set[str]:
     """Return the turns that a diary line rests on. While they stay, recall finds the same."""
     wanted, number = episode_in(line_id), line_id.rpartition("#")[2]
-    told = (one for day in episodes.days(layout) for one in episodes.read_day(layout, day))
+    told = journal.episodes(EpisodeFilter(ids=[wanted]))
     return {
         ref
         for episode in told
@@ -63,7 +68,8 @@ def _cited_by(layout: Layout, line_id: str) -> set[str]:
     }
 
 
-def _of_messages(memories: list[Memory], refs: set[str]) -> Selection:
+def _of_messages(index: Index, refs: set[str]) -> Selection:
+    memories = index.find(MemoryFilter(tagged=tags.citing(refs)))
     made = frozenset(m.id for m in memories if any(source.turn in refs for source in m.sources))
     return replace(of_turns("id", refs), facts=made)
 
@@ -74,12 +80,25 @@ def of_memory(memories: list[Memory], target: Memory) -> Selection:
     replaced = [memory for memory in memories if memory.superseded_by]
     while earlier := {m.id for m in replaced if m.superseded_by in ids} - ids:
         ids |= earlier
-    return Selection("id", memory=lambda m: m.id in ids, follows=True, facts=frozenset(ids))
+    return Selection(
+        "id",
+        memory=lambda m: m.id in ids,
+        follows=True,
+        facts=frozenset(ids),
+        reach=Reach.of_ids(ids),
+    )
 
 
 def of_note(note: Note) -> Selection:
     ref, name = note.entry.source.turn, frozenset([note.name])
-    return Selection("id", turn=lambda turn: turn.ref == ref, notes=name, follows=True, facts=name)
+    return Selection(
+        "id",
+        turn=lambda turn: turn.ref == ref,
+        notes=name,
+        follows=True,
+        facts=name,
+        reach=Reach.of_ids([ref]),
+    )
 
 
 def about(topic: str) -> Selection:

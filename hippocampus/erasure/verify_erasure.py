@@ -9,11 +9,12 @@ from pathlib import Path
 import orjson
 
 from hippocampus.erasure.backups import readable
-from hippocampus.erasure.erase import Plan
+from hippocampus.erasure.records import Plan
 from hippocampus.language.matching import WholeWords
 from hippocampus.records.selection import AnyOf, Selection
-from hippocampus.storage import files, journal, sqlite_files, stray_copies
+from hippocampus.storage import files, sqlite_files, stray_copies
 from hippocampus.storage.layout import Layout
+from hippocampus.storage.local.database import SCHEMA
 from hippocampus.storage.search_index.protocol import Window
 from hippocampus.storage.search_index.sqlite.database import Database
 from hippocampus.storage.search_index.sqlite.index import SqliteIndex
@@ -36,7 +37,14 @@ def scan(layout: Layout, selection: Selection, found: Plan) -> dict[Path, bool]:
 
     def in_ours(path: Path) -> bool:
         if path == layout.search:
-            has_phrase = any(_database_holds(path, words, erased) for words in phrases)
+            has_phrase = any(
+                _holds(path, words, erased) and not _is_a_stem(path, words, erased)
+                for words in phrases
+            )
+        elif path == layout.database:  # Its tables have names too, which a person may have said.
+            has_phrase = any(_holds(path, words, erased) and not words(SCHEMA) for words in phrases)
+        elif path == layout.index:  # We have just written it, so it is in UTF-8.
+            has_phrase = any(_holds(path, words, erased) for words in phrases)
         else:
             text = readable(files.read_bytes(path) or b"") if phrases else ""
             has_phrase = any(words(text) for words in phrases)
@@ -54,7 +62,7 @@ def scan(layout: Layout, selection: Selection, found: Plan) -> dict[Path, bool]:
                 return True
         return False
 
-    copies = [*stray_copies.find(layout), *journal.strays(layout)]
+    copies = stray_copies.find(layout)
     return {path: in_ours(path) for path in layout.files()} | {p: in_copy(p) for p in copies}
 
 
@@ -69,13 +77,12 @@ def _wordings(found: Plan) -> list[str]:
     )
 
 
-def _database_holds(path: Path, words: WholeWords, erased: list[str]) -> bool:
-    """Search the index's file, decoding only blocks with a clue, since vectors decode slowly."""
-    spellings = (spelling.encode().lower() for spelling in words.clues(erased))
-    clue = re.compile(b"|".join(map(re.escape, set(spellings))))
+def _holds(path: Path, words: WholeWords, erased: list[str]) -> bool:
+    """Search a large file, decoding only the blocks that have a clue."""
+    clues = {spelling.encode().lower() for spelling in words.clues(erased)}
+    suspects = (block for block in _blocks(path) if any(map(block.lower().__contains__, clues)))
     # The letters keep a word that was cut in two from passing for a whole one.
-    suspects = (b"x" + block + b"x" for block in _blocks(path) if clue.search(block.lower()))
-    return any(words(readable(block)) for block in suspects) and not _is_a_stem(path, words, erased)
+    return any(words(readable(b"x" + block + b"x")) for block in suspects)
 
 
 def _is_a_stem(path: Path, words: WholeWords, erased: list[str]) -> bool:

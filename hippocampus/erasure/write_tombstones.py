@@ -7,14 +7,15 @@ from operator import attrgetter
 from msgspec.structs import replace
 
 from hippocampus.records.episode import Line
+from hippocampus.records.filters import MemoryFilter
 from hippocampus.records.lineage import Lineage
 from hippocampus.records.memory import Memory
 from hippocampus.records.selection import Selection
 from hippocampus.records.turn import Turn, key_in
 from hippocampus.storage import erasure_log, keys, notes
 from hippocampus.storage.notes import Ledger
-from hippocampus.storage.store import Transaction
 from hippocampus.storage.tombstones import FATES, Tombstone, Tombstones
+from hippocampus.storage.transaction import Transaction
 
 _LABELS = attrgetter("keywords", "category", "unknown", "topic", "cues")
 
@@ -28,13 +29,13 @@ def record(
     turns: list[Turn],
     lines: list[Line],
 ) -> None:
-    """Write the tombstones. `memories` and `ledger` are from before; the rest was erased."""
+    """Write the tombstones. `memories` (those that it may touch) and `ledger` are from before."""
     layout, index = transaction.layout, transaction.index
     is_repeat = selection.kind == "reburial"
     if not is_repeat:
         keys.name_the_store(layout)
     lineage = erasure_log.lineage_of(layout, index)
-    after = {memory.id: memory for memory in index.memories}
+    after = {m.id: m for m in index.find(MemoryFilter(ids={memory.id for memory in memories}))}
     gone = [memory for memory in memories if memory.id not in after]
     sealed = {entry.id for entry in notes.read_ledger(layout, transaction.read).values()}
     unsealed = [entry for entry in ledger.values() if entry.id not in sealed]

@@ -36,6 +36,8 @@ class WholeWords:
             spellings[f"{surname_last[2]}, {surname_last[1]}"] = None
         self._patterns = [re.compile(_pattern_of(spelling)) for spelling in spellings]
         self._typed = _folded(typed)
+        # Whatever it finds has one of these, once all but letters and digits are taken out.
+        self.cores = frozenset(map(_core_of, spellings))
 
     def __call__(self, text: str) -> bool:
         folded = _folded(text)
@@ -67,6 +69,13 @@ def _pattern_of(typed: str) -> str:
     if pattern[0].isalnum():  # A pattern that opens with a plain letter is far quicker to search.
         return f"{pattern[0]}(?<!{_LETTER}.){pattern[1:]}"
     return f"(?<!{_LETTER}){pattern}"
+
+
+def _core_of(typed: str) -> str:
+    """Return the letters and digits of a phrase's longest part; of a number, the last digits."""
+    parts = map(_folded, _NUMBER_OR_WORD.findall(typed))
+    cores = (_digits_of(part)[-_NATIONAL_DIGITS:] or part for part in parts)
+    return max(cores, key=lambda core: sum(map(str.isalnum, core)))
 
 
 def _part_pattern(part: str) -> str:

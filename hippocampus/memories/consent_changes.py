@@ -21,7 +21,7 @@ from hippocampus.records.memory import DOMAINS, Domain
 from hippocampus.storage import audit
 from hippocampus.storage.index_file import CorruptIndexError
 from hippocampus.storage.state import Clock
-from hippocampus.storage.store import Transaction
+from hippocampus.storage.transaction import Transaction
 from hippocampus.views.dashboard import writing
 from hippocampus.workspace import Context
 from hippocampus.writer import changing
@@ -44,7 +44,7 @@ def changing_consent(
         erase.drop_work_in_progress(transaction)
     try:
         with changing(context) as transaction:
-            transaction.state.total = len(transaction.index.active())  # Renders the core anew.
+            transaction.redraw()
         writing.write(context)
     except CorruptIndexError as error:
         context.console.notify(f"Consent was changed, but the views were not rewritten: {error}")

@@ -20,9 +20,8 @@ from hippocampus.records.errors import HippocampusError
 from hippocampus.records.memory import Memory, Source
 from hippocampus.records.scores import BACKGROUND
 from hippocampus.search import indexing
-from hippocampus.storage import journal
-from hippocampus.storage.layout import Layout
-from hippocampus.storage.store import Transaction
+from hippocampus.storage.journal import Journal
+from hippocampus.storage.transaction import Transaction
 from hippocampus.workspace import Context
 from hippocampus.writer import changing
 
@@ -77,17 +76,17 @@ def _plan(context: Context) -> Consolidation:
     found = Consolidation(related.duplicates, related.contradictions, faded, [], [])
     if context.is_capturing():
         found.from_daily_notes = daily_notes.unknown_facts(context, index, meaning)
-        found.lessons = _new_lessons(context.layout, context.consent(), index.memories)
+        found.lessons = _new_lessons(context.store.journal, context.consent(), index.memories)
     return found
 
 
-def _new_lessons(layout: Layout, consent: Consent, memories: list[Memory]) -> list[Draft]:
-    days = journal.days(layout)[-_JOURNAL_DAYS:]
+def _new_lessons(journal: Journal, consent: Consent, memories: list[Memory]) -> list[Draft]:
+    days = journal.days()[-_JOURNAL_DAYS:]
     outdated = {s.turn for m in memories if m.superseded_at for s in m.sources if not s.supports}
     turns = (
         turn
         for day in days
-        for turn in journal.read_day(layout, day)
+        for turn in journal.on(day)
         if turn.ref not in outdated
         and visibility.may_show(consent, turn.text, turn.voice, marked_sensitive=False)
     )

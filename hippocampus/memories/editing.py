@@ -109,7 +109,7 @@ def edit(context: Context, memory_id: str, text: str, *, seen: str | None = None
             cues=[],  # They may imply the old fact without a word of it.
             sources=[Source(f"edit of {old.id}", COMMAND_SESSION, transaction.now, text)],
         )
-        transaction.index.memories.append(new)
+        transaction.index.add(new)
         supersede(old, new)
     _after_change(context)
     return new
@@ -162,12 +162,8 @@ def _require_active(memory: Memory, to_be: str) -> None:
 def history(context: Context, memory_id: str) -> list[Memory]:
     """Return every version of a fact, oldest first."""
     context.require_store()
-    index = context.store.index(context.today())
-    linked = {index.get(memory_id).id}
-    links = [{m.id, m.superseded_by} for m in index.memories if m.superseded_by]
-    while more := {end for link in links if link & linked for end in link} - linked:
-        linked |= more
-    return sorted((m for m in index.memories if m.id in linked), key=lambda m: m.last_said)
+    versions = context.store.index(context.today()).versions(memory_id)
+    return sorted(versions, key=lambda memory: memory.last_said)
 
 
 def _checked_text(text: str, limit: int) -> str:

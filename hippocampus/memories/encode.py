@@ -12,6 +12,7 @@ from hippocampus.memories.notes import scan
 from hippocampus.openclaw import memory_search
 from hippocampus.openclaw.command import HostError, OpenClaw
 from hippocampus.records.errors import BadInputError, RefusedError
+from hippocampus.records.index import ACTIVE
 from hippocampus.search import indexing
 from hippocampus.storage import events
 from hippocampus.workspace import Context
@@ -176,7 +177,7 @@ def _adopt_changes(context: Context) -> None:
     reachable = bool(context.others_can_reach())
     if not context.store.is_index_as_written() or reachable != context.store.state().reachable:
         with changing(context) as transaction:
-            transaction.state.total = len(transaction.index.active())
+            transaction.redraw()
             transaction.state.reachable = reachable
 
 
@@ -266,7 +267,8 @@ def _finish(
     report.signals_decided, report.model_calls = outcome.decided, outcome.model_calls
     report.new_ids = [memory.id for memory in changes.new]
     report.new, report.reinforced = len(changes.new), changes.reinforced
-    report.superseded, report.total = changes.superseded, state.total
+    report.superseded = changes.superseded
+    report.total = context.store.index(context.today()).count(ACTIVE)
     report.waiting, report.set_aside = len(state.pending()), len(state.set_aside())
     report.doubted = outcome.doubted
     report.days_to_reread = len(state.rereading.days) if state.rereading else 0

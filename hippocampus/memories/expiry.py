@@ -9,13 +9,15 @@ from hippocampus.language.text import count
 from hippocampus.language.timestamps import day_of, start_of
 from hippocampus.privacy import clock, retention
 from hippocampus.privacy.consent import Consent
+from hippocampus.records import tags
 from hippocampus.records.errors import BadInputError
-from hippocampus.records.memory import Memory
-from hippocampus.records.selection import Selection
-from hippocampus.records.turn import Turn, key_in
-from hippocampus.storage import audit, events, journal
+from hippocampus.records.filters import EpisodeFilter, MemoryFilter, TurnFilter
+from hippocampus.records.memory import Memory, Status
+from hippocampus.records.selection import Reach, Selection
+from hippocampus.records.turn import Turn, day_in, key_in
+from hippocampus.storage import audit, events
 from hippocampus.storage.state import Clock
-from hippocampus.storage.store import Transaction
+from hippocampus.storage.transaction import Transaction
 from hippocampus.views.dashboard import writing
 from hippocampus.workspace import Context
 from hippocampus.writer import changing
@@ -50,7 +52,7 @@ def check_clock(context: Context) -> bool:
         agreed = [grant.at for grant in context.consent().scopes.values()]
         checked = before.checked if before else min(agreed, default=now)
         steady = timedelta(context.policy().clock_silence_days)
-        days = journal.days(context.layout) if now - checked > steady else []
+        days = transaction.journal.days() if now - checked > steady else []
         active = [start_of(date.fromisoformat(day)) for day in days]
         fault = clock.fault(
             now, checked, written=_last_writes(context), active=active, longest_silence=steady
@@ -77,13 +79,12 @@ def enforce(context: Context) -> Expired:
     with changing(context) as transaction:
         due = _due(transaction, consent)
         # Archived, a peer's proposal could be renewed into use without ever being accepted.
-        memories = transaction.index.memories
-        proposed = {m.id for m in memories if m.voice == "peer" and m.status == "proposed"}
+        waiting = MemoryFilter(ids=due, voice="peer", status=["proposed"])
+        proposed = {memory.id for memory in transaction.index.find(waiting)}
         erased = due if consent.strict else due & proposed
         report.archived = _archive(transaction, due - erased)
-        records = erase.Records.read(transaction)
-        selection = _expired(transaction, records, consent, erased)
-        if found := erase.select(records, selection):
+        selection = _expired(transaction, consent, erased)
+        if found := erase.plan(transaction, selection):
             erase.carry_out(transaction, selection, found)
             # Something expires on most days. The job ends by writing the page, so once will do.
             for page in (context.layout.dashboard, context.layout.own_dashboard):
@@ -98,7 +99,9 @@ def enforce(context: Context) -> Expired:
 def _due(transaction: Transaction, consent: Consent) -> set[str]:
     """Return the expired ids. A standard store first gives the owner a day after the warning."""
     today, warned, due = transaction.today, transaction.state.warned, set()
-    for memory in transaction.index.memories:
+    status: list[Status] | None = None if consent.strict else ["active", "proposed"]
+    last = retention.days_before(today, consent.retention.days)
+    for memory in transaction.index.find(MemoryFilter(status=status, confirmed_until=last)):
         left = retention.memory_days_left(memory, consent, today)
         was_warned = memory.status == "proposed" or warned.get(memory.id, today) < today
         if left is not None and left <= 0 and (consent.strict or was_warned):
@@ -107,31 +110,42 @@ def _due(transaction: Transaction, consent: Consent) -> set[str]:
 
 
 def _archive(transaction: Transaction, due: set[str]) -> int:
-    for memory in transaction.index.memories:
-        if memory.id in due:
-            memory.status = "archived"
+    for memory in transaction.index.find(MemoryFilter(ids=due)):
+        memory.status = "archived"
     if due:
         audit.record(transaction, "archive", memories=len(due))
     return len(due)
 
 
-def _expired(
-    transaction: Transaction, records: erase.Records, consent: Consent, memory_ids: set[str]
-) -> Selection:
-    live = [] if consent.strict else transaction.index.active()
-    cited = {source.turn for memory in live for source in memory.sources}
+def _expired(transaction: Transaction, consent: Consent, memory_ids: set[str]) -> Selection:
+    journal, last = (
+        transaction.journal,
+        retention.days_before(transaction.today, consent.retention.days),
+    )
 
     def is_due(turn: Turn) -> bool:
         return retention.days_left(turn.entered or turn.day, consent, transaction.today) <= 0
 
-    told = {ref for episode in records.episodes for ref in episode.turns}
-    told.update(ref for one in records.episodes for line in one.lines for ref in line.turns)
-    current = {turn.key for turn in records.turns if not is_due(turn)} if told else set()
+    due = {turn.ref for turn in journal.turns(TurnFilter(entered_until=last)) if is_due(turn)}
+    citing = MemoryFilter(status=["active"], tagged=tags.citing(due))
+    live = [] if consent.strict else transaction.index.find(citing)
+    uncited = frozenset(due - {source.turn for memory in live for source in memory.sources})
+    # A turn that was dated in the future is due before its day.
+    ahead = {day_in(ref) for ref in due if day_in(ref) > str(last)}
+    old = journal.episodes(EpisodeFilter(until=last)) + journal.episodes(
+        EpisodeFilter(mentioning=ahead)
+    )
+    told = {ref for episode in old for ref in episode.turns}
+    told.update(ref for episode in old for line in episode.lines for ref in line.turns)
+    current = {
+        turn.key for day in set(map(day_in, told)) for turn in journal.on(day) if not is_due(turn)
+    }
     return Selection(
         "retention",
         memory=lambda memory: memory.id in memory_ids,
-        turn=lambda turn: is_due(turn) and turn.ref not in cited,
+        turn=lambda turn: turn.ref in uncited,
         outlived=frozenset(ref for ref in told if key_in(ref) not in current),
+        reach=Reach(memories=frozenset(memory_ids), turns=uncited),
     )
 
 
@@ -143,7 +157,8 @@ def _drop_old_backups(transaction: Transaction, consent: Consent) -> None:
 
 def _warn(transaction: Transaction, consent: Consent) -> list[str]:
     state, today = transaction.state, transaction.today
-    soon = [m.id for m, _ in retention.expiring(transaction.index.memories, consent, today)]
+    near = retention.near_expiry(transaction.index, consent, today)
+    soon = [m.id for m, _ in retention.expiring(near, consent, today)]
     state.warned = {memory_id: state.warned.get(memory_id, today) for memory_id in soon}
     return soon
 
@@ -151,7 +166,8 @@ def _warn(transaction: Transaction, consent: Consent) -> list[str]:
 def expiring(context: Context) -> list[tuple[Memory, int]]:
     context.require_store()
     today = context.today()
-    return retention.expiring(context.store.index(today).memories, context.consent(), today)
+    near = retention.near_expiry(context.store.index(today), context.consent(), today)
+    return retention.expiring(near, context.consent(), today)
 
 
 def renew(context: Context, memory_ids: list[str]) -> list[Memory]:

@@ -16,13 +16,15 @@ from hippocampus.privacy.secrets import REDACTED
 from hippocampus.privacy.sensitive import Sensitivity
 from hippocampus.records import scores
 from hippocampus.records.errors import BadInputError
+from hippocampus.records.filters import MemoryFilter, TurnFilter
 from hippocampus.records.memory import Memory, Source
 from hippocampus.records.scores import Band, Kind
-from hippocampus.records.turn import Turn, day_in
-from hippocampus.storage import files, journal, notes, tombstones
+from hippocampus.records.turn import Turn
+from hippocampus.storage import files, notes, tombstones
+from hippocampus.storage.journal import Journal
 from hippocampus.storage.layout import Layout
 from hippocampus.storage.parsing import decode_loosely, dump_json
-from hippocampus.storage.store import Store
+from hippocampus.storage.store import WorkspaceStore
 from hippocampus.views import core_memories
 from hippocampus.workspace import Context
 
@@ -131,8 +133,7 @@ def _evidence(context: Context, memory: Memory) -> list[Said]:
     """Say who said each part of the statements that took several turns."""
     leads = {source.supports for source in memory.sources if source.supports}
     joint = [source for source in memory.sources if source.supports or source.turn in leads]
-    days = {day_in(source.turn) for source in joint}.intersection(journal.days(context.layout))
-    turns = {turn.ref: turn for day in days for turn in journal.salvage(context.layout, day)[0]}
+    turns = {turn.ref: turn for turn in context.store.journal.at({s.turn for s in joint})}
 
     def said(source: Source) -> Said:
         turn = turns.get(source.turn)
@@ -222,7 +223,8 @@ def trace_message(context: Context, message: str) -> list[MessageTrace]:
 def _in_store(context: Context, message: str) -> Iterator[MessageTrace]:
     layout = context.layout
     citing: dict[str, list[str]] = {}
-    held = [(s, m.id) for m in context.store.index(context.today()).memories for s in m.sources]
+    likely = context.store.index(context.today()).find(MemoryFilter(mentioning=[message]))
+    held = [(source, memory.id) for memory in likely for source in memory.sources]
     held += [(entry.source, f"note:{name}") for name, entry in notes.read_ledger(layout).items()]
     for source, name in held:
         if message in (source.message, source.turn):
@@ -234,13 +236,13 @@ def _in_store(context: Context, message: str) -> Iterator[MessageTrace]:
             "gave" if session in leading else "is context for",
         )
         yield MessageTrace("kept", f"It {role} {', '.join(unique)}.", session, unique)
-    for day in journal.days(layout):
-        for turn in journal.read_day(layout, day):
-            if message in (turn.id, turn.ref) and turn.session not in citing:
-                yield _journalled(context.store, turn)
+    journal = context.store.journal
+    for turn in journal.at([message]) or journal.turns(TurnFilter(mentioning=[message])):
+        if message in (turn.id, turn.ref) and turn.session not in citing:
+            yield _journalled(context.store, turn)
 
 
-def _journalled(store: Store, turn: Turn) -> MessageTrace:
+def _journalled(store: WorkspaceStore, turn: Turn) -> MessageTrace:
     waiting = store.state().everything_waiting().get(turn.ref)
     if waiting and waiting.set_aside:
         reason = f"It was set aside, as {waiting.set_aside}. `hippocampus encode --replay` retries."
@@ -249,18 +251,18 @@ def _journalled(store: Store, turn: Turn) -> MessageTrace:
         reason = "It is in the journal, waiting for `hippocampus encode` to decide on it."
         return MessageTrace("waiting", reason, turn.session)
     reason = (
-        f"No memory rests on it, because {_why_no_fact(store.layout, turn)}. Recall can still "
+        f"No memory rests on it, because {_why_no_fact(store.journal, turn)}. Recall can still "
         "find it in the journal, and `hippocampus remember` stores a fact from it."
     )
     return MessageTrace("no_fact", reason, turn.session)
 
 
-def _why_no_fact(layout: Layout, turn: Turn) -> str:
+def _why_no_fact(journal: Journal, turn: Turn) -> str:
     if not signals.is_signal(turn):
         if turn.voice == "agent":
             return "it is the agent's reply, and says nothing lasting about the agent itself"
         return "it is only a greeting or thanks"
-    [signal, *_] = signals.load(layout, [turn.ref])
+    [signal, *_] = signals.load(journal, [turn.ref])
     own = speech.own_sentences(signal.text)
     if not own:
         return "it is role-play, quoted or pasted text, not the speaker's own statement"

@@ -9,10 +9,10 @@ from pathlib import Path
 from hippocampus.capture import sources
 from hippocampus.erasure import erase, verify_erasure
 from hippocampus.erasure import preview as erasure_preview
-from hippocampus.erasure.erase import Records
 from hippocampus.erasure.facts import Fact, Verdict
 from hippocampus.erasure.finders import finder_for
 from hippocampus.erasure.preview import Preview
+from hippocampus.erasure.records import Records
 from hippocampus.erasure.restatements import Finder, Match, Target
 from hippocampus.language.matching import content_words
 from hippocampus.language.text import count, one_line, shorten
@@ -23,12 +23,14 @@ from hippocampus.records.errors import BadInputError
 from hippocampus.records.selection import Selection
 from hippocampus.records.turn import Turn
 from hippocampus.search import indexing
-from hippocampus.storage import episodes, files, index_file, journal, notes, own_notes
+from hippocampus.storage import files, notes, own_notes
 from hippocampus.storage.freshness import stamp
 from hippocampus.storage.index_file import CorruptIndexError
 from hippocampus.storage.layout import Layout
-from hippocampus.storage.store import DAMAGED, Store, Transaction
+from hippocampus.storage.protocol import DamagedError
+from hippocampus.storage.store import WorkspaceStore
 from hippocampus.storage.tombstones import Tombstones
+from hippocampus.storage.transaction import Transaction
 from hippocampus.workspace import Context
 from hippocampus.writer import changing
 
@@ -93,11 +95,7 @@ def prepare(context: Context) -> None:
     context.require_store()
     with context.store.locked():
         _set_damage_aside(context)
-        try:
-            context.store.state()
-        except BadInputError:
-            with _despite_damage(context):
-                repair.repair(context)
+        repair.mend_state(context)
     with _despite_damage(context):
         if context.is_capturing():
             sources.adopt_legacy_signals(context)
@@ -116,39 +114,22 @@ def _despite_damage(context: Context) -> Iterator[None]:
 
 def _set_damage_aside(context: Context) -> None:
     layout = context.layout
-    with context.store.transaction(context.now(), context.today()) as transaction:
-        for day in journal.days(layout):
-            transaction.peek_day(day)
-        episodes.salvage_all(transaction)
-        try:
-            notes.read_ledger(layout)
-        except BadInputError:
-            transaction.set_aside(layout.notes_ledger.name, layout.notes_ledger.read_bytes())
-            transaction.write(layout.notes_ledger, None)
-        try:
-            if not context.store.is_index_as_written():
-                context.store.index(transaction.today)
-        except CorruptIndexError:
-            context.console.notify("The index is corrupt, so its last good copy is restored first.")
-            _restore_index(transaction)
-        for path in transaction.staged_in(layout.backups):
-            if path.name.startswith(DAMAGED):
-                context.console.notify(f"What could not be read was moved to {path}.")
 
+    def set_aside(transaction: Transaction, name: str, data: bytes) -> None:
+        kept = transaction.set_aside(name, data)
+        transaction.notices.append(f"What could not be read was moved to {kept}.")
 
-def _restore_index(transaction: Transaction) -> None:
-    """Restore the last good index, or start afresh if there is none."""
-    layout = transaction.layout
-    if damaged := files.read_bytes(layout.index):
-        transaction.set_aside(layout.index.name, damaged)
-    copy = files.read_bytes(layout.last_good)
     try:
-        index_file.parse(copy, layout.last_good, transaction.today)
+        notes.read_ledger(layout)
+    except BadInputError:
+        with context.store.transaction(context.now(), context.today()) as transaction:
+            set_aside(transaction, layout.notes_ledger.name, layout.notes_ledger.read_bytes())
+            transaction.write(layout.notes_ledger, None)
+    try:
+        context.store.require_readable_index()
     except CorruptIndexError:
-        transaction.set_aside(layout.index.name, copy or b"")
-        transaction.write(layout.last_good, None)
-        copy = None
-    transaction.write(layout.index, copy)
+        context.console.notify("The index is corrupt, so its last good copy is restored first.")
+        context.store.restore_index(lambda kept, data: set_aside(kept, layout.index.name, data))
 
 
 def _finder(context: Context, selection: Selection) -> Finder:
@@ -162,7 +143,7 @@ def _finder(context: Context, selection: Selection) -> Finder:
 def preview(context: Context, selection: Selection) -> Preview:
     finder = _finder(context, selection)
     rehearsal = Transaction(context.store, context.now(), context.today())
-    return erasure_preview.make(Records.read(rehearsal), selection, finder)
+    return erasure_preview.make(Records(rehearsal), selection, finder)
 
 
 def forget(
@@ -175,25 +156,34 @@ def forget(
 
     `approve` sees the preview, and may add to `keep`. No lock is held while it does.
     """
+    try:
+        return _forget(context, selection, approve, keep)
+    except DamagedError:
+        context.store.mend()
+        return _forget(context, selection, approve, keep)
+
+
+def _forget(
+    context: Context,
+    selection: Selection,
+    approve: Callable[[Preview], bool],
+    keep: Collection[str],
+) -> Receipt:
     finder = _finder(context, selection)
-    layout, as_previewed = context.layout, _stamps(context.layout)
+    layout, as_previewed = context.layout, _stamps(context.store)
     rehearsal = Transaction(context.store, context.now(), context.today())
-    shown = erasure_preview.make(Records.read(rehearsal), selection, finder)
-    if rehearsal.opened_days or rehearsal.index.repairs:  # Only the commit can mend what it met.
-        as_previewed.clear()
-    del rehearsal
+    shown = erasure_preview.make(Records(rehearsal), selection, finder)
     shown.require_keepable(keep)
     if (shown.certain or shown.probable or selection.kind == "all") and not approve(shown):
         return Receipt()
     # First: after a crash, nobody knows what to look for.
     _clean_our_events(context.store, selection)
     with changing(context) as transaction:
-        if _stamps(layout) != as_previewed:
-            shown = erasure_preview.make(Records.read(transaction), selection, finder)
+        if _stamps(context.store) != as_previewed:
+            shown = erasure_preview.make(Records(transaction), selection, finder)
         found, left = shown.plan(keep), shown.left(keep)
         unstored = _tombstone_host_turns(context, transaction, shown, finder)
         targets, only_requests = shown.targets, shown.is_only_requests
-        del shown  # It holds the whole store.
         found.lines = erase.carry_out(transaction, selection, found)
     scanned = verify_erasure.scan(layout, selection, found)
     receipt = Receipt(
@@ -215,11 +205,10 @@ def forget(
     return receipt
 
 
-def _stamps(layout: Layout) -> list[tuple[Path, str]]:
-    """Return the stamps of every file that a plan is made from."""
-    paths = [layout.index, *layout.journal_files(), layout.notes_ledger, *layout.note_files()]
-    paths += (episodes.path_of(layout, day) for day in episodes.days(layout))
-    return [(path, stamp(path)) for path in sorted(paths)]
+def _stamps(store: WorkspaceStore) -> list[str]:
+    """Return a value that changes with anything that a plan is made from."""
+    layout = store.layout
+    return [store.revision(), *map(stamp, [layout.notes_ledger, *layout.note_files()])]
 
 
 def _tombstone_host_turns(
@@ -247,7 +236,7 @@ def _tombstone_host_turns(
     return found
 
 
-def _clean_our_events(store: Store, selection: Selection) -> None:
+def _clean_our_events(store: WorkspaceStore, selection: Selection) -> None:
     """Remove our matching events, since `log-event` takes any text. Other skills' lines stay."""
     if selection.kind not in ("match", "about", "all"):
         return

@@ -14,9 +14,9 @@ from hippocampus.memories.lessons import choosing
 from hippocampus.memories.recall import Recaller
 from hippocampus.openclaw.transcripts.envelope import bare_text
 from hippocampus.records.errors import BusyError
+from hippocampus.records.filters import EpisodeFilter, MemoryFilter
 from hippocampus.records.injections import Added, Given, Injections, Reason
 from hippocampus.records.injections import Injection as Injection
-from hippocampus.records.turn import day_in
 from hippocampus.search.block.choose import Turn, choose
 from hippocampus.search.block.entries import Entry
 from hippocampus.search.block.filling import Block, Budget
@@ -24,7 +24,7 @@ from hippocampus.search.confidence import RELATED
 from hippocampus.search.read_only import if_writable
 from hippocampus.search.results import Advice, Options
 from hippocampus.search.search import Scope
-from hippocampus.storage import episodes, files, injections, journal
+from hippocampus.storage import files, injections
 from hippocampus.storage.parsing import parse_record
 from hippocampus.storage.search_index import documents
 from hippocampus.views import core_memories, turn_block
@@ -184,15 +184,14 @@ def last(context: Context) -> Injection | None:
     if data is None:
         return None
     record = parse_record(data, context.layout.last_injection, Injection)
-    texts = {memory.id: memory.content for memory in context.store.index(context.today()).memories}
+    journal, ids = context.store.journal, [added.id for added in record.added]
+    memories = context.store.index(context.today()).find(MemoryFilter(ids=ids))
+    texts = {memory.id: memory.content for memory in memories}
+    texts |= {turn.ref: turn.text for turn in journal.at(ids)}
     record.at = record.added_at or record.at
     for added in record.added:
         if added.id.startswith(documents.EPISODE_PREFIX):
-            found = episodes.read_day(context.layout, day_in(documents.episode_in(added.id)))
+            found = journal.episodes(EpisodeFilter(ids=[documents.episode_in(added.id)]))
             texts |= {d.id: d.content for one in found for d in documents.of_episode(one, {})}
-        elif added.id not in texts and "/" in added.id:
-            texts |= {
-                turn.ref: turn.text for turn in journal.read_day(context.layout, day_in(added.id))
-            }
         added.content = shorten(texts.get(added.id, "(erased since)"), 600)
     return record

@@ -33,7 +33,7 @@ def recorded(context: Context, name: str) -> Iterator[Run]:
     except LockedError as refusal:  # It locked itself meanwhile.
         context.console.notify(str(refusal))
     except Exception as error:
-        if context.layout.state.exists():  # Else this may be another tool's folder.
+        if context.store.revision():  # Else this may be another tool's folder.
             _record(context, name, described(error))
         raise
     _record(context, name, run.error)
@@ -71,11 +71,12 @@ def _record(context: Context, name: str, error: str) -> None:
             # The quick path does not watch the state file, which every run rewrites.
             transaction.write(context.layout.rendered_core, None)
     try:
-        if not (
-            core_memories.is_file_as_written(context) and owner_notices.are_in_core_file(context)
-        ):
+        if not (core_memories.is_file_current(context) and owner_notices.are_in_core_file(context)):
             core_memories.sync(context)
-        writing.write(context, afresh=False)
+        if name == "decay":
+            writing.write(context, afresh=False)
+        else:
+            writing.write_if_small(context)
     except BadInputError as problem:
         if str(problem) != error:
             context.console.notify(f"The views were not rewritten: {problem}")

@@ -10,7 +10,7 @@ from typing import get_args
 from hippocampus.language.text import count
 from hippocampus.records.memory import DOMAINS, Status
 from hippocampus.records.scores import Band, band
-from hippocampus.storage import journal, notes
+from hippocampus.storage import notes
 from hippocampus.storage.state import Usage
 from hippocampus.workspace import Context
 
@@ -56,7 +56,7 @@ def stats(context: Context) -> Stats:
         by_status=_tally(get_args(Status), (m.status for m in index.memories)),
         by_band=_tally(get_args(Band), (band(m.importance) for m in index.active())),
         by_domain=_tally(DOMAINS, (m.domain for m in index.active())),
-        turns=sum(len(journal.salvage(layout, day)[0]) for day in journal.days(layout)),
+        turns=context.store.journal.count(),
         waiting=len(state.pending()),
         set_aside=len(state.set_aside()),
         notes=len(notes.intact(layout, notes.read_ledger(layout))),

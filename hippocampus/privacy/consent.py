@@ -2,8 +2,10 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from datetime import datetime
+from pathlib import Path
 from typing import Literal
 
 import msgspec
@@ -14,11 +16,19 @@ from hippocampus.privacy.ratified import GOVERNED, RETENTION_DAYS, Terms
 from hippocampus.records.errors import BadInputError, RefusedError
 from hippocampus.records.memory import Domain
 from hippocampus.records.policy import Policy
-from hippocampus.storage import audit, bounded, lenient_json, mirrored_files
+from hippocampus.storage import (
+    audit,
+    bounded,
+    keys,
+    lenient_json,
+    mirrored_files,
+    old_copies,
+    shared_files,
+)
 from hippocampus.storage.freshness import stamp
 from hippocampus.storage.layout import Layout
 from hippocampus.storage.parsing import decode, dump_json
-from hippocampus.storage.store import Transaction
+from hippocampus.storage.transaction import WITHDRAWAL, Transaction
 
 Scope = Literal["capture", "model", "sensitive", "guests", "share"]
 Direction = Literal["reading", "writing"]
@@ -88,6 +98,8 @@ class Consent(Struct):
     thresholds: dict[str, float] = {}
     # Why the record could not be read. Nothing is then granted, but recall and erasure work.
     unreadable: str = ""
+    # How often it has been changed, which tells an old copy of the file from an edit.
+    revision: int = 0
 
     @property
     def policy(self) -> Policy:
@@ -184,10 +196,10 @@ class Consent(Struct):
         return True
 
 
-def read(layout: Layout) -> Consent:
-    """Parse the record, held to the terms that any guardians agreed to."""
+def read(layout: Layout, held: Iterable[bytes] = ()) -> Consent:
+    """Parse the record, held to any guardians' terms, and to the copies of it that are `held`."""
     try:
-        consent, agreed = _as_written(layout), ratified.read(layout)
+        consent, agreed = _latest(layout, held), ratified.read(layout)
     except BadInputError as error:
         remedy = "Mend it, or delete it and run `hippocampus install` to agree afresh."
         return Consent(unreadable=f"{error} {remedy}")
@@ -211,10 +223,66 @@ def ignored_edits(layout: Layout) -> list[str]:
     return list(ratified.exceeded(agreed, _as_written(layout).terms)) if agreed else []
 
 
-def _as_written(layout: Layout) -> Consent:
-    path = layout.consent
-    if (data := bounded.read(path, MAX_BYTES)) is None:
+def keep_latest(transaction: Transaction) -> None:
+    """Save what is in force after something else has written the file, and say if that differs."""
+    layout = transaction.layout
+    held = shared_files.held(layout, transaction.records, layout.consent)
+    if not layout.consent.exists() or read(layout).unreadable:
+        return
+    latest, written = _latest(layout, held), _as_written(layout)
+    if latest != written:
+        old_copies.report(
+            transaction,
+            "consent.json was replaced by a copy without your latest choices, as by git or a sync "
+            "tool. They still hold: only `hippocampus consent` gives back what was revoked.",
+        )
+    latest.revision = latest.revision or 1
+    data = layout.consent.read_bytes() if latest == written else dump_json(latest)
+    keys.name_the_store(layout)
+    transaction.write(layout.consent, data)
+    transaction.mark(WITHDRAWAL)
+
+
+def _latest(layout: Layout, held: Iterable[bytes]) -> Consent:
+    """Return the latest copy, with every withdrawal that another has and it has not undone."""
+    if not layout.consent.exists():
         return Consent()
+    data = bounded.read(layout.consent, MAX_BYTES) or b""
+    copies = [
+        _parsed(data, layout.consent),
+        *_readable(layout, (one for one in held if one != data)),
+    ]
+    latest = max(copies, key=lambda copy: copy.revision)
+    for other in copies:
+        _keep_withdrawals(latest, other)
+    return latest
+
+
+def _keep_withdrawals(consent: Consent, other: Consent) -> None:
+    for scope, revoked in other.scopes.items():
+        ours = consent.scopes.get(scope)
+        is_later = not ours or (ours.at <= revoked.at and other.revision >= consent.revision)
+        if other.is_revoked(scope) and (is_later or (ours and ours.at < revoked.at)):
+            consent.scopes[scope] = revoked
+    for name, ended in other.clients.items():
+        if not ended.granted and (client := consent.clients.get(name)) and client.granted:
+            is_same_time = client.at == ended.at and other.revision >= consent.revision
+            if client.at < ended.at or is_same_time:
+                consent.clients[name] = ended
+
+
+def _readable(layout: Layout, held: Iterable[bytes]) -> Iterator[Consent]:
+    for data in held:
+        with suppress(BadInputError):  # A damaged spare copy must not hide the record itself.
+            yield _parsed(data, layout.consent)
+
+
+def _as_written(layout: Layout) -> Consent:
+    data = bounded.read(layout.consent, MAX_BYTES)
+    return Consent() if data is None else _parsed(data, layout.consent)
+
+
+def _parsed(data: bytes, path: Path) -> Consent:
     record = lenient_json.parse(decode(data, path), path, Consent)
     if not all(map(math.isfinite, record.thresholds.values())):
         raise BadInputError(f"{path}: one of the `thresholds` is not a number.")
@@ -223,7 +291,9 @@ def _as_written(layout: Layout) -> Consent:
 
 def write(transaction: Transaction, consent: Consent, *, is_ratified: bool = False) -> None:
     """Save the consent, and log each way in which it differs from the record."""
-    before = read(transaction.layout)
+    layout = transaction.layout
+    held = shared_files.held(layout, transaction.records, layout.consent)
+    before = read(layout, held)
     if before.unreadable:
         raise BadInputError(before.unreadable)
     if consent.strict and not before.strict:
@@ -253,7 +323,12 @@ def write(transaction: Transaction, consent: Consent, *, is_ratified: bool = Fal
     if consent.uninstalled != before.uninstalled:
         action = "uninstall" if consent.uninstalled_since else "reinstall"
         audit.record(transaction, action, periods_left_out=len(consent.uninstalled))
-    transaction.write(transaction.layout.consent, dump_json(consent))
+    if consent != before:
+        earlier = [before, *_readable(layout, held)]
+        consent.revision = max(copy.revision for copy in earlier) + 1
+        keys.name_the_store(layout)  # So that no old copy of the workspace is without its id.
+        transaction.mark(*([WITHDRAWAL] if held else []))
+    transaction.write(layout.consent, dump_json(consent))
 
 
 def _ratify(transaction: Transaction, terms: Terms, *, is_ratified: bool) -> None:

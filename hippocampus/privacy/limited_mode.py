@@ -1,15 +1,15 @@
 """Limited mode: while what the owner agreed to is in doubt, nothing is captured or shared."""
 
 from hippocampus.privacy.consent import Consent
-from hippocampus.storage import audit, commit
+from hippocampus.storage import audit
 from hippocampus.storage.freshness import stamp
-from hippocampus.storage.store import Store
+from hippocampus.storage.store import WorkspaceStore
 
 
 class AuditWatch:
     """Verifies the audit log, again only when its files have changed, since every turn asks."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: WorkspaceStore) -> None:
         self._store = store
         self._seen: list[str] = []
         self._problem = ""
@@ -19,7 +19,7 @@ class AuditWatch:
         if (before := self._stamps()) == self._seen:
             return self._problem
         problem = self._verify()
-        if problem and (commit.is_unfinished(self._store.layout) or self._stamps() != before):
+        if problem and (self._store.is_unfinished() or self._stamps() != before):
             # The log and its head are renamed one after the other, and we looked in between.
             with self._store.locked():
                 before, problem = self._stamps(), self._verify()

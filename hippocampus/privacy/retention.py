@@ -4,6 +4,8 @@ from datetime import date
 
 from hippocampus.language.timestamps import day_of
 from hippocampus.privacy.consent import Consent
+from hippocampus.records.filters import MemoryFilter
+from hippocampus.records.index import Index
 from hippocampus.records.memory import Memory
 from hippocampus.records.scores import CATEGORIES, SCORES
 
@@ -25,6 +27,20 @@ def memory_days_left(memory: Memory, consent: Consent, today: date) -> int | Non
     if is_kept and (memory.standing or memory.pinned):
         return None
     return days_left(memory.confirmed, consent, today)
+
+
+def near_expiry(index: Index, consent: Consent, today: date) -> list[Memory]:
+    """Return every memory that `expiring` or `calls_for_notice` could look at, and few others."""
+    warning = int(consent.policy.expiry_warning_days)
+    last = days_before(today, consent.retention.days - warning)
+    rested = days_left(date.min, consent, today) - consent.retention.days + (today - date.min).days
+    first = days_before(today, consent.retention.days + warning + rested)
+    archived = MemoryFilter(status=["archived"], confirmed_since=first, confirmed_until=last)
+    return index.find_any([MemoryFilter(status=["active"], confirmed_until=last), archived])
+
+
+def days_before(today: date, days: int) -> date:
+    return date.fromordinal(max(today.toordinal() - days, 1))
 
 
 def expiring(memories: list[Memory], consent: Consent, today: date) -> list[tuple[Memory, int]]:

@@ -1,12 +1,23 @@
 """Finds recently replaced memories, and the lessons that depended on them."""
 
 from collections.abc import Mapping, Sequence
-from datetime import date
+from datetime import date, timedelta
 
 from hippocampus.language.timestamps import day_of
+from hippocampus.records.filters import MemoryFilter
+from hippocampus.records.index import Index
 from hippocampus.records.memory import Memory
 
 RECENT_DAYS = 7
+
+
+def bearing_on(index: Index, today: date) -> list[Memory]:
+    """Return the memories that `flagged` and `replaced_lately` need, without reading the rest."""
+    lately = MemoryFilter(superseded_since=today - timedelta(RECENT_DAYS))
+    found = index.find_any([lately, MemoryFilter(lesson=True, status=["active"])])
+    linked = {link for memory in found if memory.lesson for link in memory.lesson.came_from}
+    linked |= {name for memory in found for name in (memory.id, memory.superseded_by) if name}
+    return index.find(MemoryFilter(ids=linked))
 
 
 def shaken_bases(memory: Memory, by_id: Mapping[str, Memory]) -> list[Memory]:

@@ -38,6 +38,11 @@ class Episode(Struct, omit_defaults=True):
     def day(self) -> date:
         return day_of(self.started)
 
+    @property
+    def is_dated(self) -> bool:
+        """Whether its times have a zone, and are far enough from the calendar's ends."""
+        return all(at.tzinfo and 1 < at.year < 9999 for at in (self.started, self.ended))
+
     def is_continued_by(self, session: str, said: datetime) -> bool:
         """Say whether a turn of this session and time belongs to the same conversation."""
         return session == self.session and self.started - SILENCE <= said <= self.ended + SILENCE

@@ -15,12 +15,19 @@ from hippocampus.language.text import fold
 from hippocampus.language.timestamps import day_of
 from hippocampus.records import tags
 from hippocampus.records.episode import Episode
-from hippocampus.records.memory import Memory, Status
+from hippocampus.records.memory import Memory, Source, Status
 from hippocampus.records.turn import Turn
 
 Field = Literal["status", "topic", "domain"]
 _LOWER = bytes(range(256)).lower()
 _SEPARATORS = bytes(code for code in range(128) if not chr(code).isalnum() and code != ord("\n"))
+_FIELD_NAMES = sorted(
+    {
+        f'"{name}":'.encode()
+        for kind in (Memory, Source, Turn)
+        for name in kind.__struct_encode_fields__
+    }
+)
 _ESCAPE = re.compile(rb"\\(?:u00..|.)")
 
 
@@ -44,6 +51,8 @@ class MemoryFilter:
     confirmed_since: date | None = None
     confirmed_until: date | None = None
     superseded_since: date | None = None
+    # It is a plan that lasts until this day or later.
+    until_since: date | None = None
     # On that day its importance is at least that.
     important_on: tuple[date, float] | None = None
     # It has any of these: see `records.tags`.
@@ -72,6 +81,7 @@ class MemoryFilter:
             and all(wanted in (None, found) for wanted, found in equal)
             and _within(memory.created, self.created_since, self.created_until)
             and _within(memory.confirmed, self.confirmed_since, self.confirmed_until)
+            and _within(memory.until or date.min, self.until_since, None)
             and _within(ended, self.superseded_since, None)
             and (not important or memory.importance_on(important[0]) >= important[1])
             and (self.tagged is None or not tags.of(memory).isdisjoint(self.tagged))
@@ -115,6 +125,8 @@ class EpisodeFilter:
     since: date | None = None
     until: date | None = None
     mentioning: Collection[str] | None = None
+    newest_first: bool = False
+    limit: int | None = None
 
     def matches(self, episode: Episode) -> bool:
         return (
@@ -134,15 +146,24 @@ def mentions(record: object, clues: Collection[str] | None) -> bool:
     """
     if clues is None:
         return True
-    text = squeezed(msgspec.json.encode(record))
-    return any(clue in text for clue in squeezed_clues(clues))
+    wanted = squeezed_clues(clues)
+    text = searchable(msgspec.json.encode(record), wanted)
+    return any(clue in text for clue in wanted)
 
 
 def squeezed_clues(clues: Collection[str]) -> set[bytes]:
-    return {squeezed(msgspec.json.encode(clue)) for clue in clues}
+    return {_squeezed(msgspec.json.encode(clue)) for clue in clues}
 
 
-def squeezed(lines: bytes) -> bytes:
+def searchable(lines: bytes, clues: Collection[bytes]) -> bytes:
+    """Squeeze lines of JSON, less any field name that a clue is part of, as "cat" is of one."""
+    for name in _FIELD_NAMES:
+        if any(clue in name.lower() for clue in clues):
+            lines = lines.replace(name, b"")
+    return _squeezed(lines)
+
+
+def _squeezed(lines: bytes) -> bytes:
     """Fold lines of JSON, and drop the ASCII that is neither letter nor digit nor line end."""
     if b"\\" in lines:
         lines = _ESCAPE.sub(b"", lines)

@@ -2,14 +2,24 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field, replace
+from datetime import date
 from typing import Any
 
+from hippocampus.records import tags
 from hippocampus.records.errors import BadInputError
 from hippocampus.records.filters import Field, MemoryFilter
 from hippocampus.records.memory import Memory
+from hippocampus.records.scores import CORE
 
-_NUMBERED_ID = re.compile(r"mem_(\d{1,15})")
+NUMBERED_ID = re.compile(r"mem_(\d{1,15})")
+ACTIVE = MemoryFilter(status=["active"])
+
+
+def in_order(memories: Iterable[Memory]) -> list[Memory]:
+    """Sort memories by the numbers in their ids."""
+    return sorted(memories, key=lambda memory: (len(memory.id), memory.id))
 
 
 @dataclass
@@ -26,20 +36,46 @@ class Index:
         return f"mem_{self.next_id - 1:03d}"
 
     def reserve(self, memory_id: str) -> None:
-        if numbered := _NUMBERED_ID.fullmatch(memory_id):
+        if numbered := NUMBERED_ID.fullmatch(memory_id):
             self.next_id = max(self.next_id, int(numbered[1]) + 1)
 
+    def lookup(self, memory_id: str) -> Memory | None:
+        return next((memory for memory in self.memories if memory.id == memory_id), None)
+
     def get(self, memory_id: str) -> Memory:
-        wanted = memory_id.strip()
-        for memory in self.memories:
-            if memory.id == wanted:
-                return memory
+        if memory := self.lookup(wanted := memory_id.strip()):
+            return memory
         raise BadInputError(
             f"No memory has the id {wanted[:40]!r}. `hippocampus list --all` shows the ids."
         )
 
     def active(self) -> list[Memory]:
-        return [memory for memory in self.memories if memory.status == "active"]
+        return self.find(ACTIVE)
+
+    def core(self, today: date, threshold: float = CORE) -> list[Memory]:
+        ways_in = (
+            replace(ACTIVE, pinned=True),
+            replace(ACTIVE, standing=True),
+            replace(ACTIVE, important_on=(today, threshold)),
+        )
+        return [memory for memory in self.find_any(ways_in) if memory.is_core(today, threshold)]
+
+    def versions(self, memory_id: str) -> list[Memory]:
+        """Return a memory with all that it replaced or was replaced by, however indirectly."""
+        found = {(first := self.get(memory_id)).id: first}
+        while True:
+            linked = self.find(MemoryFilter(tagged=tags.linking_to(found)))
+            more = [memory for memory in linked if memory.superseded_by in found]
+            more += self.find(MemoryFilter(ids={m.superseded_by or "" for m in found.values()}))
+            if all(memory.id in found for memory in more):
+                return in_order(found.values())
+            found |= {memory.id: memory for memory in more}
+
+    def find_any(self, filters: Iterable[MemoryFilter]) -> list[Memory]:
+        return in_order({m.id: m for where in filters for m in self.find(where)}.values())
+
+    def remove(self, memory_ids: Collection[str]) -> None:
+        self.memories[:] = [memory for memory in self.memories if memory.id not in memory_ids]
 
     def add(self, memory: Memory) -> None:
         self.memories.append(memory)

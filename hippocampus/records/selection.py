@@ -3,6 +3,8 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import reduce
+from operator import or_
 
 from hippocampus.language.matching import Holds
 from hippocampus.records.memory import Memory, Source
@@ -11,6 +13,29 @@ from hippocampus.records.turn import Turn
 
 def _never(item: object) -> bool:
     return False
+
+
+@dataclass(frozen=True)
+class Reach:
+    """Where in the store an erasure has to look."""
+
+    # The records that mention one of these anywhere, and those with a word that starts so.
+    clues: frozenset[str] = frozenset()
+    words: frozenset[str] = frozenset()
+    memories: frozenset[str] = frozenset()
+    # These turns, and whatever rests on them.
+    turns: frozenset[str] = frozenset()
+
+    def __or__(self, other: "Reach") -> "Reach":
+        return Reach(*(ours | getattr(other, name) for name, ours in vars(self).items()))
+
+    def __sub__(self, other: "Reach") -> "Reach":
+        return Reach(*(ours - getattr(other, name) for name, ours in vars(self).items()))
+
+    @classmethod
+    def of_ids(cls, ids: Collection[str]) -> "Reach":
+        """Reach memories by their ids, and turns by their places in the journal."""
+        return cls(memories=frozenset(ids), turns=frozenset(one for one in ids if "/" in one))
 
 
 @dataclass(frozen=True)
@@ -37,6 +62,8 @@ class Selection:
     phrases: tuple[str, ...] = ()
     # The places of turns on which no episode may rest any longer, even if the turn stays.
     outlived: frozenset[str] = frozenset()
+    # The tests above pass for nothing beyond this. With None, they are tried on every record.
+    reach: Reach | None = None
 
     def including(self, ids: Collection[str]) -> "Selection":
         """Return it with these memories, turns and notes added."""
@@ -45,6 +72,7 @@ class Selection:
             memory=lambda memory: memory.id in ids or self.memory(memory),
             turn=lambda turn: turn.ref in ids or self.turn(turn),
             notes=self.notes.union(ids),
+            reach=self.reach and self.reach | Reach.of_ids(ids),
         )
 
     @property
@@ -66,6 +94,7 @@ def union(selections: Sequence[Selection]) -> Selection:
     if len(selections) == 1:
         return selections[0]
     worded = [one.holds for one in selections if one.has_words]
+    reaches = [one.reach for one in selections if one.reach]
     return Selection(
         max(one.kind for one in selections),  # "match" rather than "id".
         AnyOf(worded) if worded else _never,
@@ -76,10 +105,15 @@ def union(selections: Sequence[Selection]) -> Selection:
         follows=any(one.follows for one in selections),
         facts=frozenset().union(*(one.facts for one in selections)),
         phrases=tuple(phrase for one in selections for phrase in one.phrases),
+        reach=reduce(or_, reaches) if len(reaches) == len(selections) else None,
     )
 
 
 def of_turns(kind: str, refs: set[str]) -> Selection:
     return Selection(
-        kind, turn=lambda t: t.ref in refs, source=lambda s: s.turn in refs, follows=True
+        kind,
+        turn=lambda t: t.ref in refs,
+        source=lambda s: s.turn in refs,
+        follows=True,
+        reach=Reach(turns=frozenset(refs)),
     )

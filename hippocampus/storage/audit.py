@@ -10,7 +10,7 @@ import orjson
 
 from hippocampus.storage import files
 from hippocampus.storage.layout import Layout
-from hippocampus.storage.store import Transaction
+from hippocampus.storage.transaction import Transaction
 
 _START = "0" * 64
 _BOM = b"\xef\xbb\xbf"
@@ -33,7 +33,7 @@ def record(transaction: Transaction, action: str, **details: str | int | bool) -
     earlier = _whole_lines(transaction.read(layout.audit)).rstrip(b"\r\n")
     line = orjson.dumps(entry | {"hash": digest})
     transaction.write(layout.audit, b"\n".join(filter(None, [earlier, line])) + b"\n")
-    transaction.write(layout.audit_head, f"{number + 1} {digest}\n".encode())
+    transaction.write(layout.audit_head, head_of(entry | {"hash": digest}))
 
 
 def entries(data: bytes | None) -> Iterator[dict[str, Any]]:
@@ -48,19 +48,28 @@ def entries(data: bytes | None) -> Iterator[dict[str, Any]]:
 
 
 def verify(layout: Layout) -> Verified:
+    verified = check(files.read_bytes(layout.audit), files.read_bytes(layout.audit_head))
+    if verified == Verified(0) and layout.consent.exists():
+        return Verified(0, "the log is missing")
+    return verified
+
+
+def check(log: bytes | None, head: bytes | None) -> Verified:
     number, previous = 0, _START
-    for number, entry in enumerate(entries(files.read_bytes(layout.audit)), 1):
+    for number, entry in enumerate(entries(log), 1):
         claimed = entry.pop("hash", None)
         if claimed != _digest(entry):
             return Verified(number, f"entry {number} was edited")
         if (entry.get("n"), entry.get("previous")) != (number, previous):
             return Verified(number, f"an entry before line {number} was removed or replaced")
         previous = claimed
-    if _head(files.read_bytes(layout.audit_head)) != (number, previous):
+    if _head(head) != (number, previous):
         return Verified(number, f"the log does not end where it should, after entry {number}")
-    if not number and layout.consent.exists():
-        return Verified(0, "the log is missing")
     return Verified(number)
+
+
+def head_of(entry: dict[str, Any]) -> bytes:
+    return f"{entry.get('n')} {entry.get('hash')}\n".encode()
 
 
 def _whole_lines(data: bytes | None) -> bytes:

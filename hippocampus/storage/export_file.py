@@ -15,7 +15,7 @@ from hippocampus.records.episode import Episode
 from hippocampus.records.errors import BadInputError, RefusedError
 from hippocampus.records.memory import DOMAINS, Memory, Source
 from hippocampus.records.turn import Turn
-from hippocampus.storage import bounded, episodes, index_repair, notes, own_notes, tombstones
+from hippocampus.storage import bounded, index_repair, notes, own_notes, tombstones
 from hippocampus.storage.parsing import (
     MAX_DEPTH,
     Trail,
@@ -249,7 +249,7 @@ def _episode(raw: Raw, number: int) -> Episode:
     name, trail = f"episode {number}", ("journalEpisodes", number - 1)
     episode = _decoded(raw, Episode, name, trail)
     refs = [episode.id, *episode.turns, *(ref for line in episode.lines for ref in line.turns)]
-    if not (episodes.is_valid(episode) and all(map(_REF.fullmatch, refs))):
+    if not (episode.is_dated and all(map(_REF.fullmatch, refs))):
         raise _DamageError(f"{name} is not valid", trail)
     return episode
 

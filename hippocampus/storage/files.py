@@ -34,7 +34,7 @@ def make_folder(folder: Path) -> None:
         folder.mkdir(mode=0o700, exist_ok=True)
 
 
-def write_temp(folder: Path, pieces: Iterable[bytes], label: str = "") -> Path:
+def write_temp(folder: Path, pieces: Iterable[bytes | memoryview], label: str = "") -> Path:
     make_folder(folder)
     descriptor, name = tempfile.mkstemp(prefix=TEMP_PREFIX + label[:_LABEL_CHARS], dir=folder)
     try:
@@ -71,7 +71,7 @@ def save(path: Path, data: bytes) -> None:
     sync_folder(path.parent)
 
 
-def save_streamed(path: Path, pieces: Iterable[bytes], staging: Path) -> None:
+def save_streamed(path: Path, pieces: Iterable[bytes | memoryview], staging: Path) -> None:
     """Atomically save a file that is too large for memory, by way of a temp file in `staging`."""
     make_folder(path.parent)
     temp = write_temp(staging, pieces, path.name)

@@ -15,7 +15,7 @@ from hippocampus.records.proposals import MAX_EVENT_BYTES, ProposalRefusedError,
 from hippocampus.storage import files
 from hippocampus.storage.layout import Layout
 from hippocampus.storage.parsing import dump_json
-from hippocampus.storage.store import Transaction
+from hippocampus.storage.transaction import Transaction
 
 _WRITING_SECONDS = 120
 # Neither follows a link nor waits on a pipe, should one have taken the file's place.

@@ -1,6 +1,5 @@
 """Reads and writes `memory/index.json`, a superset of the version 1 that sibling skills read."""
 
-import re
 from datetime import date, datetime
 from pathlib import Path
 from types import GenericAlias
@@ -14,10 +13,10 @@ from hippocampus.records.memory import Memory
 from hippocampus.storage import bounded, index_repair
 from hippocampus.storage.parsing import MAX_DEPTH, depth_of, dump_json, parse_json
 
-FORMAT = 1
+FORMAT = 2
+_READABLE = (1, FORMAT)
 MAX_BYTES = bounded.GIB
-_NEXT_ID = re.compile(rb'\n  "nextId": (\d{1,18})')
-_LAST_UPDATED = re.compile(rb'\n  "lastUpdated": (?:null|"[^"\n]*")')
+_REVISIONS = "hippocampusRevisions"
 
 
 def _outline(names: frozenset[str], **typed: Any) -> Any:
@@ -39,6 +38,7 @@ _EMPTY_HEADER = {
     "lastProcessedMessageId": None,
     "decayLastRun": None,
 }
+EMPTY_HEADER = msgspec.json.encode(_EMPTY_HEADER)
 
 
 class ForeignIndexError(BadInputError):
@@ -83,27 +83,32 @@ def _repaired(header: dict[str, Any], next_id: int, today: date) -> Index:
     return index
 
 
-def next_id_in(written: bytes) -> int:
-    """Read the id counter from an index as we wrote it, without parsing the rest."""
-    found = _NEXT_ID.search(written)
-    return int(found[1]) if found else 1
+def take_ours(header: dict[str, Any]) -> tuple[object, list[str], object]:
+    """Take out of a header what each writing sets anew; return its format, revisions and time."""
+    header.pop("nextId", None)
+    written_at, header["lastUpdated"] = header["lastUpdated"], None
+    listed = header.get(_REVISIONS)
+    form = header.pop("hippocampusFormat", None)
+    if form is None or not isinstance(listed, list):
+        return form, [], written_at
+    return form, [one for one in header.pop(_REVISIONS) if one and isinstance(one, str)], written_at
 
 
-def document(index: Index, today: date) -> dict[str, Any]:
-    records = []
-    for memory in index.memories:
-        memory.importance = memory.importance_on(today)
-        records.append(memory.as_json(with_cues=True) | {index_repair.WRITTEN: memory.importance})
-    ours = {"hippocampusFormat": FORMAT, "nextId": index.next_id, "memories": records}
-    return index.header | ours
+def top_level(
+    header: dict[str, Any], now: datetime, next_id: int, revisions: list[str]
+) -> dict[str, Any]:
+    ours = {"hippocampusFormat": FORMAT, _REVISIONS: revisions, "nextId": next_id}
+    return header | {"lastUpdated": now} | ours
 
 
-def dump(index: Index, today: date, now: datetime, *, before: bytes | None) -> bytes:
-    """Serialise the index. Return `before` unchanged if only its time would differ."""
-    data = dump_json(document(index, today) | {"lastUpdated": now})
-    if before and _LAST_UPDATED.sub(b"", before, 1) == _LAST_UPDATED.sub(b"", data, 1):
-        return before
-    return data
+def record_of(memory: Memory, today: date) -> dict[str, Any]:
+    memory.importance = memory.importance_on(today)
+    return memory.as_json(with_cues=True) | {index_repair.WRITTEN: memory.importance}
+
+
+def dump(index: Index, today: date, now: datetime) -> bytes:
+    records = [record_of(memory, today) for memory in index.memories]
+    return dump_json(top_level(index.header, now, index.next_id, []) | {"memories": records})
 
 
 def _without_memories(header: dict[str, Any], next_id: int) -> Index:
@@ -125,7 +130,8 @@ def _unedited(data: bytes) -> tuple[dict[str, Any], list[Memory]] | None:
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         return None
     is_unedited = written == [m.importance for m in memories] and all(map(_is_valid, memories))
-    return (header, memories) if is_unedited and header.get("hippocampusFormat") == FORMAT else None
+    is_ours = header.get("hippocampusFormat") in _READABLE
+    return (header, memories) if is_unedited and is_ours else None
 
 
 def _is_valid(memory: Memory) -> bool:
@@ -147,7 +153,7 @@ def _document(data: bytes, path: Path) -> dict[str, Any]:
     except BadInputError as error:
         raise CorruptIndexError(str(error)) from error
     ours = isinstance(found, dict) and "hippocampusFormat" in found
-    if ours and str(found["hippocampusFormat"]).removesuffix(".0") != str(FORMAT):
+    if ours and str(found["hippocampusFormat"]).removesuffix(".0") not in map(str, _READABLE):
         raise ForeignIndexError(
             f"{path} was written by a later hippocampus. It was left as it is: upgrade to read it."
         )

@@ -1,79 +1,78 @@
-"""The journal: stored turns, in one file for each day on which they were said."""
+"""The journal: the stored turns, and the episodes that sum them up."""
 
-from collections.abc import Iterable
-from pathlib import Path
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
+from itertools import chain, islice
 
-import msgspec
-
-from hippocampus.records.errors import BadInputError
-from hippocampus.records.turn import Turn
-from hippocampus.storage import files
-from hippocampus.storage.layout import Layout
-from hippocampus.storage.parsing import decode, decode_loosely
-
-_DAY_FILE = "????-??-??.jsonl"
-_DECODER = msgspec.json.Decoder(Turn)
-_ENCODER = msgspec.json.Encoder()
+from hippocampus.records.episode import Episode
+from hippocampus.records.filters import EpisodeFilter, TurnFilter
+from hippocampus.records.turn import Turn, day_in
+from hippocampus.storage.protocol import ChangeSet, Store
 
 
-def path_of(layout: Layout, day: str) -> Path:
-    return layout.journal / f"{day}.jsonl"
+class Journal:
+    """Reads the store. A transaction's journal also takes changes, and reads them back."""
 
+    def __init__(self, records: Store) -> None:
+        self._records = records
+        # By key. None stands for one that is removed.
+        self._turns: dict[str, Turn | None] = {}
+        self._episodes: dict[str, Episode | None] = {}
+        self._streams: list[Iterable[Turn]] = []
 
-def days(layout: Layout) -> list[str]:
-    return sorted(path.stem for path in layout.journal.glob(_DAY_FILE))
+    def days(self) -> list[str]:
+        return sorted({*self._records.days(), *map(day_in, self._turns)})
 
+    def on(self, day: str) -> list[Turn]:
+        return list(self.turns(TurnFilter(day=day)))
 
-def strays(layout: Layout) -> list[Path]:
-    """List the files in the journal's folder that are not a day, such as a sync tool's copies."""
-    return [path for path in layout.journal.glob("*.*") if not path.match(_DAY_FILE)]
+    def at(self, refs: Collection[str]) -> list[Turn]:
+        return list(self.turns(TurnFilter(refs=refs))) if refs else []
 
+    def has(self, ref: str) -> bool:
+        if ref in self._turns:
+            return self._turns[ref] is not None
+        return any(self._records.turns(TurnFilter(refs=[ref])))
 
-def read_day(layout: Layout, day: str) -> list[Turn]:
-    path = path_of(layout, day)
-    data = files.read_bytes(path) or b""
-    if (whole := _decoded_whole(data)) is not None:
-        return whole
-    try:
-        lines = decode(data, path).split("\n")
-    except BadInputError:  # Unless only the last line was torn, inside a character.
-        lines = decode(data[: data.rfind(b"\n") + 1] or data, path).split("\n")
-    turns = []
-    for number, line in enumerate(lines, 1):
-        try:
-            if line.strip():
-                turns.append(_DECODER.decode(line))
-        except msgspec.DecodeError as error:
-            # A last line without its newline was torn by whatever copied the file.
-            if number < len(lines):
-                raise BadInputError(
-                    f"{path}, line {number}: not a turn ({error}). Mend or delete that line."
-                ) from error
-    return turns
+    def count(self) -> int:
+        return self._records.count_turns()
 
+    def turns(self, where: TurnFilter) -> Iterator[Turn]:
+        if not self._turns:
+            return self._records.turns(where)
+        stored = self._records.turns(replace(where, limit=None))
+        found = [turn for turn in stored if turn.ref not in self._turns]
+        found += (turn for turn in self._turns.values() if turn and where.matches(turn))
+        return islice(sorted(found, key=lambda turn: turn.timestamp), where.limit)
 
-def salvage(layout: Layout, day: str) -> tuple[list[Turn], bytes]:
-    """Return the turns that can be read, and the lines that cannot."""
-    data = files.read_bytes(path_of(layout, day)) or b""
-    if (whole := _decoded_whole(data)) is not None:
-        return whole, b""
-    turns, unreadable = [], []
-    for line in decode_loosely(data).split("\n"):
-        try:
-            if line.strip():
-                turns.append(_DECODER.decode(line))
-        except msgspec.DecodeError:
-            unreadable.append(f"{line}\n")
-    return turns, "".join(unreadable).encode()
+    def episodes(self, where: EpisodeFilter) -> list[Episode]:
+        if not self._episodes:
+            return list(self._records.episodes(where))
+        stored = self._records.episodes(replace(where, newest_first=False, limit=None))
+        found = [episode for episode in stored if episode.id not in self._episodes]
+        found += (one for one in self._episodes.values() if one and where.matches(one))
+        found.sort(key=lambda episode: episode.started)
+        return (found[::-1] if where.newest_first else found)[: where.limit]
 
+    def add(self, turns: Iterable[Turn]) -> None:
+        self._turns |= {turn.ref: turn for turn in turns}
 
-def _decoded_whole(data: bytes) -> list[Turn] | None:
-    """Decode a whole file at once; return None if it must be read line by line."""
-    try:
-        return _DECODER.decode_lines(data)
-    except (msgspec.DecodeError, UnicodeDecodeError):
-        return None
+    def stream(self, turns: Iterable[Turn]) -> None:
+        """Add turns that are read only as they are committed, and cannot be read back before."""
+        self._streams.append(turns)
 
+    def remove(self, refs: Iterable[str]) -> None:
+        self._turns |= dict.fromkeys(refs)
 
-def dump(turns: Iterable[Turn]) -> bytes | None:
-    return _ENCODER.encode_lines(sorted(turns, key=lambda turn: turn.timestamp)) or None
+    def put_episode(self, episode: Episode) -> None:
+        self._episodes[episode.id] = episode
+
+    def remove_episode(self, episode_id: str) -> None:
+        self._episodes[episode_id] = None
+
+    def fill(self, changes: ChangeSet) -> None:
+        added = [turn for turn in self._turns.values() if turn]
+        changes.turns = chain(added, *self._streams) if self._streams else added
+        changes.episodes = [episode for episode in self._episodes.values() if episode]
+        changes.removed["turns"] = [ref for ref, turn in self._turns.items() if not turn]
+        changes.removed["episodes"] = [name for name, one in self._episodes.items() if not one]

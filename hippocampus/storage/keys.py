@@ -21,7 +21,7 @@ def root() -> Path:
 
 
 def store_id(layout: Layout) -> str:
-    """Return the store's id, which survives a move. It is empty until a key has been needed."""
+    """Return the store's id, which survives a move. It is empty until one is needed."""
     found = re.search(rb"[0-9a-f]{32}", files.read_bytes(layout.store_id) or b"")
     return found[0].decode() if found else ""
 
@@ -54,7 +54,11 @@ def read(layout: Layout, name: str) -> bytes | None:
 def name_the_store(layout: Layout) -> None:
     """Give the store an id if it has none. The caller holds the lock."""
     if not store_id(layout):
-        files.save(layout.store_id, b"%s\n%s\n" % (os.urandom(16).hex().encode(), bytes(root())))
+        _save_id(layout, os.urandom(16).hex())
+
+
+def _save_id(layout: Layout, known: str) -> None:
+    files.save(layout.store_id, b"%s\n%s\n" % (known.encode(), bytes(root())))
 
 
 def path_for(layout: Layout, name: str) -> Path:
@@ -62,6 +66,8 @@ def path_for(layout: Layout, name: str) -> Path:
     name_the_store(layout)
     own = folder(layout)
     assert own
+    if not own.exists() and own.parent == root():  # It may not be where it was at `install`.
+        _save_id(layout, store_id(layout))
     files.save(own / _CLAIM, bytes(layout.workspace.resolve()))
     return own / name
 

@@ -1,5 +1,6 @@
 """The paths of the store's files, each registered as a source or a cache."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -9,6 +10,9 @@ from typing import Literal
 from hippocampus.storage import freshness
 
 FileClass = Literal["source", "cache"]
+# The start of the name of each document that is also a file.
+FILES = "files/"
+_TOMBSTONES = re.compile(r"tombstones/[0-9a-z][0-9a-z-]{0,39}\.jsonl")
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,8 @@ class Layout:
         self.config = self._source(workspace / freshness.CONFIG)
         self.consent = self._source(workspace / freshness.CONSENT)
         self.touches = self._source(workspace / freshness.TOUCHES)
+        self.database = self._source(self.home / "database") / "store.sqlite"
+        # Records as files: in format 1, in archives, and here until they have been taken in.
         self.state = self._source(self.home / "state.json")
         self.journal = self._source(self.home / "journal")
         self.episodes = self._source(self.home / "episodes")
@@ -71,6 +77,7 @@ class Layout:
         self.vault_identities = self.vault_archives / "identities.age"
         self.vault_gitignore = self.vault / ".gitignore"
         self.last_good = self.backups / "index.last-good.json"
+        self.format_1 = self.backups / "format-1"
 
         self.signals = self._cache(self.memory / "signals.jsonl")
         self.pending = self._cache(self.memory / "pending-memories.json")
@@ -80,7 +87,8 @@ class Layout:
         # Sibling skills overwrite the first name with their own page.
         self.own_dashboard = self._cache(workspace / "hippocampus-dashboard.html")
         self.rendered_core = workspace / freshness.RENDERED_CORE
-        self.index_stamp = self.cache / "index-stamp"
+        self.caught_up = self.cache / "caught-up-stamp"
+        self.damage_seen = self.cache / "damage-seen"
         self.core_stamp = self.cache / "core-stamp"
         self.last_injection = self.cache / "last-injection.json"
         self.search = self.cache / "search.sqlite"
@@ -105,16 +113,26 @@ class Layout:
     def tombstone_files(self) -> list[Path]:
         return sorted(self.tombstones.glob("*.jsonl"))
 
-    def journal_files(self) -> list[Path]:
-        """List everything in the journal's folder, strays included."""
-        return sorted(self.journal.glob("*"))
-
     def backup_files(self) -> list[Path]:
         return sorted(self.backups.glob("*.*"))
 
     def expiring_backups(self) -> list[Path]:
         """List the copies made before a migration or a repair, which retention removes."""
-        return [*self.backups.glob("index.before-*"), *self.backups.glob("damaged.*")]
+        copies = [*self.backups.glob("index.before-*"), *self.backups.glob("damaged.*")]
+        return [*copies, *self.format_1_files()]
+
+    def format_1_files(self) -> list[Path]:
+        return list(Entry(self.format_1, "source").files())
+
+    def document_of(self, path: Path) -> str | None:
+        """Return the name under which the store shares a file, if it does."""
+        name = path.relative_to(self.home).as_posix() if path.is_relative_to(self.home) else ""
+        is_shared = path in (self.consent, self.audit, self.audit_head)
+        return FILES + name if is_shared or _TOMBSTONES.fullmatch(name) else None
+
+    def file_of(self, document: str) -> Path | None:
+        path = self.home / document.removeprefix(FILES)
+        return path if self.document_of(path) == document else None
 
     def files(self, file_class: FileClass | None = None) -> Iterator[Path]:
         for entry in self.registry:
@@ -123,6 +141,9 @@ class Layout:
 
     def is_source(self, path: Path) -> bool:
         return any(e.file_class == "source" and path.is_relative_to(e.path) for e in self.registry)
+
+    def is_cache(self, path: Path) -> bool:
+        return any(e.file_class == "cache" and path.is_relative_to(e.path) for e in self.registry)
 
     def _source(self, path: Path) -> Path:
         self.registry.append(Entry(path, "source"))

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from hippocampus.records.errors import LockedError
-from hippocampus.storage import commit, files
+from hippocampus.storage import files
 from hippocampus.storage.layout import Entry, Layout
 
 NOTICE = (
@@ -33,8 +33,10 @@ def refusal() -> LockedError:
 
 
 def sources(layout: Layout) -> Iterator[Path]:
-    """Yield every source file but the vault's own records."""
-    return (path for entry in _archived_entries(layout) for path in entry.files())
+    """Yield every source file but the vault's own records and the database."""
+    found = (path for entry in _archived_entries(layout) for path in entry.files())
+    ours = (layout.database, layout.database.with_name(".gitignore"))
+    return (path for path in found if path not in ours and not path.name.endswith("-journal"))
 
 
 def begin_moving(layout: Layout, archived: Iterable[Path]) -> None:
@@ -47,7 +49,6 @@ def settle(layout: Layout) -> None:
     """Remove the plaintext of a locked store, or the archives of an open one. Needs the lock."""
     if (marker := files.read_bytes(layout.vault_moving)) is None:
         return
-    commit.recover(layout)  # It may be the one that locks or unlocks.
     if is_locked(layout):
         _sweep(layout, archived_inbox=[*map(os.fsdecode, marker.splitlines())])
     elif layout.vault_archives.exists():

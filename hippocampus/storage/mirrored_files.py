@@ -6,7 +6,7 @@ workspace travels with it, and serves on a machine that has no other.
 
 from pathlib import Path
 
-from hippocampus.storage import commit, files, keys
+from hippocampus.storage import files, keys
 from hippocampus.storage.layout import Layout
 
 
@@ -18,10 +18,6 @@ def changes(layout: Layout, path: Path, data: bytes | None) -> dict[Path, bytes 
     """Return the writes for both copies; None deletes them. The caller holds the lock."""
     copies = (keys.path_for(layout, path.name), path)
     return {copy: data for copy in copies if files.read_bytes(copy) != data}
-
-
-def save(layout: Layout, path: Path, data: bytes | None) -> None:
-    commit.commit(layout, changes(layout, path, data))
 
 
 def was_edited(layout: Layout, path: Path) -> bool:

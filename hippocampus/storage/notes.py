@@ -16,7 +16,7 @@ from hippocampus.records.memory import Source
 from hippocampus.storage import files
 from hippocampus.storage.layout import Layout
 from hippocampus.storage.parsing import dump_json, parse_record
-from hippocampus.storage.store import Transaction
+from hippocampus.storage.transaction import Transaction
 
 NoteType = Literal["user", "feedback", "project", "reference"]
 MAX_INDEX_LINES = 200

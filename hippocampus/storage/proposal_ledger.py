@@ -11,7 +11,7 @@ from hippocampus.records.errors import BadInputError
 from hippocampus.storage import keys
 from hippocampus.storage.layout import Layout
 from hippocampus.storage.parsing import dump_json, parse_record
-from hippocampus.storage.store import Transaction
+from hippocampus.storage.transaction import Transaction
 
 _REJECTIONS_KEY = "rejections.key"
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from hippocampus.records.episode import Episode
-from hippocampus.records.errors import HippocampusError
+from hippocampus.records.errors import BadInputError, HippocampusError
 from hippocampus.records.filters import EpisodeFilter, Field, MemoryFilter, TurnFilter
 from hippocampus.records.memory import Memory
 from hippocampus.records.turn import Turn
@@ -18,6 +18,10 @@ Kind = Literal["memories", "turns", "episodes", "documents"]
 
 class ConflictError(HippocampusError):
     """The store changed after a change set was worked out, so none of it was saved."""
+
+
+class DamagedError(BadInputError):
+    """The back end's files cannot be read."""
 
 
 @dataclass
@@ -50,9 +54,11 @@ class ChangeSet:
 
 
 class Store(Protocol):
-    """Records by filter, an atomic commit, and what changed since a revision. Reads never wait."""
+    """Records by filter, an atomic commit, and what changed since a revision."""
 
     def memories(self, where: MemoryFilter) -> Iterator[Memory]: ...
+
+    def ids(self, where: MemoryFilter) -> list[str]: ...
 
     def count(self, where: MemoryFilter) -> int:
         """Count memories, stopping at the filter's limit."""
@@ -63,6 +69,8 @@ class Store(Protocol):
         """Return the number of the next memory. A commit that uses it says so in `next_id`."""
 
     def turns(self, where: TurnFilter) -> Iterator[Turn]: ...
+
+    def count_turns(self) -> int: ...
 
     def days(self) -> list[str]:
         """List the days that have turns, in order."""
@@ -81,9 +89,9 @@ class Store(Protocol):
     def changed(self, kind: Kind, since: str) -> list[str] | None:
         """List the keys that were written or removed after a revision.
 
-        Returns None if the store was never at that revision, as after a restore or for an old
-        copy of it: the caller must then compare everything. To miss nothing, take `revision`
-        first, then this, and then read the records. One that is not there was removed.
+        Returns None if the revision is too old, or the store was never at it, as after a restore
+        or for an old copy: the caller must then compare everything. To miss nothing, take
+        `revision` first, then this, and then read the records. One that is not there was removed.
         """
 
     def writing(self, *, wait: bool) -> AbstractContextManager[None]:

@@ -9,7 +9,7 @@ from hippocampus.records.proposals import sender_name
 from hippocampus.storage import files, keys
 from hippocampus.storage.layout import Layout
 from hippocampus.storage.parsing import decode_loosely, dump_json, parse_record
-from hippocampus.storage.store import Transaction
+from hippocampus.storage.transaction import Transaction
 
 
 class Sender(Struct, omit_defaults=True):

@@ -1,6 +1,5 @@
 """Reads a SQLite database's file safely while it is open, and clears deleted text from it."""
 
-import os
 import sqlite3
 import struct
 import weakref
@@ -16,6 +15,7 @@ _HEADER_BYTES = {2: 12, 5: 12, 10: 8, 13: 8}
 # Every other page starts with a page number, whose first byte is 0 or 1 below this.
 _MAX_PAGES = 2**25
 _CELLS_AND_CONTENT = struct.Struct(">3xHH")
+_FREE_LIST_OFFSET = 32
 _PAGES_AT_ONCE, _ATTEMPTS = 256, 5
 
 
@@ -68,9 +68,9 @@ def opened(path: Path, mode: str = "rb") -> Iterator[IO[bytes]]:
 def scrub(db: sqlite3.Connection, path: Path) -> bool:
     """Leave no deleted row in a database's file or log. False if other processes kept it busy.
 
-    The database uses WAL, and every writer has set `secure_delete`. That zeroes a deleted row, but
-    not the copy that rebalancing may have left in the unused middle of a page. VACUUM would, by
-    rewriting every page; this writes to those few.
+    Every writer has set `secure_delete`. That zeroes a deleted row, but not the copy that
+    rebalancing may have left in the unused middle of a page, nor what a commit that was rolled back
+    wrote to a free page. VACUUM would, by rewriting every page; this writes to those few.
     """
     (pages,), (size,), (has_pointer_maps,) = (
         db.execute(f"pragma {name}").fetchone()
@@ -84,9 +84,10 @@ def scrub(db: sqlite3.Connection, path: Path) -> bool:
         db.execute("begin immediate")
         with db:
             # With the write lock held and the log empty, nothing else can write to the file.
-            if os.path.getsize(f"{path.resolve()}-wal"):
+            if (log := Path(f"{path.resolve()}-wal")).exists() and log.stat().st_size:
                 continue
             with opened(path, "rb+") as file:
+                _zero_free_pages(file, size)
                 _zero_gaps(file, size)
             # A commit makes the other connections drop the pages that they have cached.
             (version,) = db.execute("pragma user_version").fetchone()
@@ -94,6 +95,21 @@ def scrub(db: sqlite3.Connection, path: Path) -> bool:
         db.execute("pragma shrink_memory")
         return True
     return False
+
+
+def _zero_free_pages(file: IO[bytes], size: int) -> None:
+    """Zero the pages that the free list names. Its own pages hold only their numbers."""
+    file.seek(_FREE_LIST_OFFSET)
+    trunk, zeros, passed = int.from_bytes(file.read(4)), bytes(size), set()
+    while trunk and trunk not in passed:
+        passed.add(trunk)
+        file.seek((trunk - 1) * size)
+        trunk, leaves, *numbers = struct.unpack(f">{size // 4}I", file.read(size))
+        for leaf in numbers[:leaves]:
+            file.seek((leaf - 1) * size)
+            if file.read(size) != zeros:
+                file.seek((leaf - 1) * size)
+                file.write(zeros)
 
 
 def _zero_gaps(file: IO[bytes], size: int) -> None:

@@ -5,10 +5,21 @@ from datetime import date, datetime
 from itertools import islice
 from typing import Literal
 
+import msgspec
 from msgspec import Struct
+
+from hippocampus.records.errors import BadInputError
+from hippocampus.storage.protocol import ChangeSet, Store
 
 # A decider holds the text of every waiting signal at once.
 MAX_WAITING = 50_000
+
+# These fields are about this machine's host, clock and jobs. Every machine shares the others.
+_LOCAL = frozenset(
+    "cursors carried followed jobs clock reachable reindex_due confirmations old_copies".split()
+)
+# Each field is stored on its own, so that a change to one writes no other.
+PREFIX = "state/"
 
 # What a session's last turn means for its next, which may only be read by a later run:
 # "muted" and "withheld" leave out the reply, the latter for good; "off_record" leaves out the next
@@ -76,8 +87,6 @@ class State(Struct, omit_defaults=True):
     carried: dict[str, Carried] = {}
     usage: dict[date, Usage] = {}
     jobs: dict[str, JobRun] = {}
-    # Kept so that a run with nothing new need not open the index.
-    total: int = 0
     # Signals that the rules passed over because of their language.
     unreadable: int = 0
     # Raised by each erasure and change of consent: work begun before one must not be committed.
@@ -97,6 +106,8 @@ class State(Struct, omit_defaults=True):
     # For each followed folder, the stamp of every file as last read. Paths are hashed.
     followed: dict[str, dict[str, str]] = {}
     rereading: Rereading | None = None
+    # What the owner was told about files that went back to an older copy, and when.
+    old_copies: dict[str, datetime] = {}
 
     def pending(self) -> list[str]:
         """Return every signal that is still to be decided."""
@@ -128,3 +139,28 @@ class State(Struct, omit_defaults=True):
 
     def set_aside(self) -> dict[str, str]:
         return {ref: item.set_aside for ref, item in self.waiting.items() if item.set_aside}
+
+
+def read(records: Store) -> State:
+    try:
+        return msgspec.json.decode(as_json(records), type=State)
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise BadInputError(
+            f"The store's state cannot be read ({error}). Run `hippocampus repair` to rebuild it."
+        ) from error
+
+
+def as_json(records: Store) -> bytes:
+    stored = records.documents(PREFIX) | records.local(PREFIX)
+    fields = (b'"%s":%s' % (name[len(PREFIX) :].encode(), data) for name, data in stored.items())
+    return b"{%s}" % b",".join(fields)
+
+
+def fill(changes: ChangeSet, state: State, records: Store) -> None:
+    """Add the fields that differ from the store's to a change set."""
+    stored, empty = records.documents(PREFIX) | records.local(PREFIX), State()
+    for name in State.__struct_fields__:
+        value = getattr(state, name)
+        data = None if value == getattr(empty, name) else msgspec.json.encode(value)
+        if data != stored.get(PREFIX + name):
+            (changes.local if name in _LOCAL else changes.documents)[PREFIX + name] = data

@@ -1,123 +1,193 @@
-"""The store: lock-free reads, and the single writer."""
+"""A workspace's store: the records in their back end, kept in step with the files around them.
 
+Reads take no lock. Before either a read or a write, whatever has happened since the last command
+is caught up with: a crash, an edit to `index.json`, a checkout, or files of an older format.
+"""
+
+import shutil
 import threading
 import zlib
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from datetime import UTC, date, datetime
-from functools import cached_property
-from itertools import islice
 from pathlib import Path
 
 import msgspec
 
-from hippocampus.records.episode import Episode
-from hippocampus.records.errors import BadInputError, BusyError, HippocampusError
-from hippocampus.records.filters import EpisodeFilter, TurnFilter
-from hippocampus.records.index import Index
+from hippocampus.records.errors import BadInputError, BusyError
 from hippocampus.records.settings import Settings
-from hippocampus.records.turn import Turn, day_in
 from hippocampus.storage import (
-    commit,
     config,
+    day_files,
     files,
-    future_repair,
+    format_1,
+    index_edits,
     index_file,
-    journal,
+    keys,
     locked_store,
+    old_copies,
+    outbox,
+    outside_changes,
+    published_index,
+    shared_files,
+    state,
     touches,
 )
-from hippocampus.storage.freshness import stamp
+from hippocampus.storage.journal import Journal
 from hippocampus.storage.layout import Layout
-from hippocampus.storage.parsing import parse_record
-from hippocampus.storage.protocol import Kind
+from hippocampus.storage.local.sqlite_store import SqliteStore
+from hippocampus.storage.protocol import ChangeSet, DamagedError, Kind, Store
 from hippocampus.storage.state import State
+from hippocampus.storage.stored_index import StoredIndex
+from hippocampus.storage.transaction import DAMAGED, Transaction
 
-LOCK_SECONDS = 300
-DAMAGED = "damaged."
-
-
-class Journal:
-    """Reads turns and episodes."""
-
-    def __init__(self, layout: Layout) -> None:
-        self._layout = layout
-
-    def days(self) -> list[str]:
-        return journal.days(self._layout)
-
-    def on(self, day: str) -> list[Turn]:
-        return journal.read_day(self._layout, day)
-
-    def at(self, refs: Collection[str]) -> list[Turn]:
-        days = sorted(set(map(day_in, refs)))
-        return [turn for day in days for turn in self.on(day) if turn.ref in refs]
-
-    def turns(self, where: TurnFilter) -> Iterator[Turn]:
-        every = (turn for day in self.days() for turn in self.on(day))
-        return islice(filter(where.matches, every), where.limit)
-
-    def episodes(self, where: EpisodeFilter) -> list[Episode]:
-        paths = sorted(self._layout.episodes.glob("????-??-??.json"))
-        days = (parse_record(path.read_bytes(), path, list[Episode]) for path in paths)
-        return [episode for day in days for episode in day if where.matches(episode)]
+Stamps = dict[str, str]
+_REVISION, _DAMAGE = "revision", "damage"
 
 
-class Store:
-    def __init__(self, workspace: Path) -> None:
+def _real_time() -> tuple[datetime, date]:
+    return (now := datetime.now(UTC)), now.date()
+
+
+class _Holder(threading.local):
+    # While this thread holds the lock: the files as they were last caught up with.
+    seen: Stamps | None = None
+    is_following_up = False
+
+
+@dataclass
+class _Copy:
+    """The store in memory, for a reader who cannot or should not write."""
+
+    layout: Layout
+    store: Store
+
+    def records(self) -> Store:
+        return self.store
+
+    def require_readable_index(self) -> None:
+        """Do nothing: the copy is only used to read the index in."""
+
+
+class WorkspaceStore:
+    def __init__(
+        self,
+        workspace: Path,
+        *,
+        clock: Callable[[], tuple[datetime, date]] = _real_time,
+        notify: Callable[[str], None] = lambda message: None,
+        follow_up: Callable[[], None] | None = None,
+        is_scratch: bool = False,
+    ) -> None:
+        """`follow_up` does the `old_copies.tasks`. A scratch store leaves the key folder alone."""
         self.layout = Layout(workspace)
-        self.journal = Journal(self.layout)
-        self._holder = threading.local()
-
-    def revision(self) -> str:
-        """Return a value that changes with every commit of a memory, a turn or an episode."""
-        layout = self.layout
-        days = [*layout.journal_files(), *sorted(layout.episodes.glob("*"))]
-        return f"{zlib.crc32(' '.join(map(stamp, [layout.index, *days])).encode()):08x}"
-
-    def changed(self, kind: Kind, since: str) -> list[str] | None:
-        """List the keys that changed after a revision, or None if the caller must compare all."""
-        return [] if since == self.revision() else None
+        self.local = SqliteStore.at(self.layout.database, self.layout.lock, self._note_damage)
+        self.backend: Store = self.local
+        self._clock, self._notify, self._follow_up = clock, notify, follow_up
+        self._is_scratch = is_scratch
+        self._holder = _Holder()
+        self._checked: tuple[Stamps, Store] | None = None
+        self._index_problem: BadInputError | None = None
 
     def settings(self) -> Settings:
         return config.read(self.layout.config)
 
-    def state(self) -> State:
-        data = files.read_bytes(self.layout.state)
-        try:
-            return parse_record(data, self.layout.state, State) if data else State()
-        except BadInputError as error:
-            raise BadInputError(f"{error} Run `hippocampus repair` to rebuild it.") from error
+    def records(self) -> Store:
+        """Return the back end, caught up with the files."""
+        if self._holder.seen is not None or locked_store.is_locked(self.layout):
+            return self.backend
+        stamps = self._stamps()
+        if self._checked and self._checked[0] == stamps:
+            return self._checked[1]
+        if stamps == self._saved_stamps():
+            self._checked, self._index_problem = (stamps, self.backend), None
+            return self.backend
+        if self.layout.home.exists():
+            try:
+                # A busy writer catches up by itself, but until a migration ends there is nothing.
+                with self.locked(wait=not stamps[_REVISION], dormant_too=True):
+                    return self.backend
+            except BusyError:
+                return self.backend
+            except OSError as error:
+                if not files.is_unwritable(error):
+                    raise
+        self._checked = self._stamps(), self._copy_in_memory()
+        return self._checked[1]
 
-    def index(self, today: date) -> Index:
+    @property
+    def journal(self) -> Journal:
+        return Journal(self.records())
+
+    def revision(self) -> str:
+        return self.records().revision()
+
+    def changed(self, kind: Kind, since: str) -> list[str] | None:
+        """List the keys that changed after a revision, or None if the caller must compare all."""
+        return self.records().changed(kind, since)
+
+    def state(self) -> State:
+        return state.read(self.records())
+
+    def index(self, today: date, *, despite_damage: bool = False) -> StoredIndex:
+        """Return the memories. Unless `despite_damage`, raise if `index.json` cannot be read."""
         if locked_store.is_locked(self.layout):
             raise locked_store.refusal()
         # Listed first: a writer may fold these in and delete them while the index is read.
-        touched = touches.listed(self.layout)
-        index = self.parse_index(files.read_bytes(self.layout.index, index_file.MAX_BYTES), today)
-        touches.fold_in(index, touched, today)
+        touched, records = touches.days_of(touches.listed(self.layout)), self.records()
+        if not despite_damage:
+            self.require_readable_index()
+        index = StoredIndex(records, today, touched)
+        index.repairs = published.repairs if (published := published_index.read(records)) else []
         return index
 
-    def parse_index(self, data: bytes | None, today: date) -> Index:
-        has_copy = self.layout.last_good.exists()
-        try:
-            if data is None and has_copy:
-                raise index_file.CorruptIndexError(f"{self.layout.index} is missing.")
-            return index_file.parse(data, self.layout.index, today, self._ids_used_before())
-        except index_file.CorruptIndexError as error:
-            remedy = "Mend it by hand, or move it away to start afresh."
-            if has_copy:
-                remedy = (
-                    "Mend it by hand, or run `hippocampus repair --restore` to go back to the "
-                    f"last good copy, {self.layout.last_good}."
-                )
-            raise index_file.CorruptIndexError(f"{error} Nothing was changed. {remedy}") from error
+    def has_good_copy(self) -> bool:
+        """Say whether the store holds what `index.json` last held."""
+        return published_index.read(self.records()) is not None
 
-    def _ids_used_before(self) -> int:
-        """Return the last good copy's id counter, in case an edit has set the index's back."""
-        if self.is_index_as_written():
-            return 0
-        return index_file.next_id_in(files.read_bytes(self.layout.last_good) or b"")
+    def require_readable_index(self) -> None:
+        if not isinstance(problem := self._index_problem, index_file.CorruptIndexError):
+            if problem:
+                raise problem
+            return
+        remedy = "move it away to start afresh"
+        if self.has_good_copy():
+            remedy = "run `hippocampus repair --restore` to go back to the last good copy"
+        raise index_file.CorruptIndexError(
+            f"{problem} Nothing was changed. Mend it by hand, or {remedy}."
+        )
+
+    def is_index_as_written(self) -> bool:
+        published = published_index.read(self.records())
+        return bool(published and published.is_as_written and not self._index_problem)
+
+    def is_unfinished(self) -> bool:
+        """Say whether a commit's files have yet to be written."""
+        with suppress(DamagedError):  # Catching up then mends it.
+            return (
+                outbox.is_pending(self.backend)
+                or bool(shared_files.undelivered(self.backend))
+                or format_1.has_unfinished_commit(self.layout)
+            )
+        return True
+
+    def held(self, path: Path) -> list[bytes]:
+        """Return the other copies of a shared file, which a checkout cannot have put back."""
+        try:
+            return shared_files.held(self.layout, self.backend, path)
+        except DamagedError:
+            return []
+
+    def as_files(self, sources: Iterable[Path]) -> Iterator[tuple[Path, bytes]]:
+        """Yield these files, and then the records as files, for an archive. Hold the lock."""
+        for path in sources:
+            yield path, path.read_bytes()
+        yield from day_files.dump(self.layout, self.backend)
+        if self._index_problem and self.has_good_copy():
+            now, today = self._clock()
+            index = self.index(today, despite_damage=True)
+            yield self.layout.last_good, index_file.dump(index, today, now)
 
     @contextmanager
     def locked(self, *, wait: bool = True, dormant_too: bool = False) -> Iterator[None]:
@@ -128,144 +198,234 @@ class Store:
             yield
 
     @contextmanager
-    def _held(self, *, wait: bool) -> Iterator[None]:
-        """Take the re-entrant file lock, and finish whatever a crash cut short."""
-        if getattr(self._holder, "held", False):
-            yield
-            return
-        import filelock
-
-        files.make_folder(self.layout.home)
-        lock = filelock.FileLock(self.layout.lock, mode=0o600)
-        try:
-            lock.acquire(timeout=LOCK_SECONDS if wait else 0, poll_interval=0.02)
-        except filelock.Timeout as error:
-            raise BusyError(
-                f"Another hippocampus process holds {self.layout.lock}. Try again when it ends."
-            ) from error
-        self._holder.held, self._holder.written = True, ""
-        try:
-            locked_store.settle(self.layout)
-            commit.recover(self.layout)
-            yield
-            # Last of all, so that after a crash the next run also renders the views again.
-            if self._holder.written and self.layout.index.exists():
-                files.save(self.layout.index_stamp, self._holder.written.encode())
-        finally:
-            self._holder.held = False
-            lock.release()
-
-    @contextmanager
-    def transaction(self, now: datetime, today: date) -> Iterator["Transaction"]:
+    def transaction(self, now: datetime, today: date) -> Iterator[Transaction]:
         """Commit the block's changes together, or not at all if it raises."""
+        was_held = self._holder.seen is not None
         with self.locked():
+            if was_held:
+                self._catch_up()
             transaction = Transaction(self, now, today)
             yield transaction
-            commit.commit(self.layout, transaction.changes())
-            if transaction.opened_index:
-                self._holder.written = stamp(self.layout.index)
+            if self._commit(transaction):
+                self._catch_up()
 
-    def is_index_as_written(self) -> bool:
-        """Say whether the index is as we last wrote it, without opening it."""
-        if commit.is_unfinished(self.layout):
-            return False
-        return files.read_bytes(self.layout.index_stamp) == stamp(self.layout.index).encode()
+    def save_files(self, writes: outbox.Writes) -> None:
+        """Change several files together, even while the vault is locked. Hold the lock."""
+        was_empty = not self.layout.database.exists()
+        self.backend.commit(ChangeSet("", local=outbox.queued(self.layout, writes)))
+        outbox.deliver(self.layout, self.backend)
+        if was_empty:
+            self.local.database.close()
+            for path in self.layout.database.parent.iterdir():
+                path.unlink()
 
+    def settle_vault(self) -> None:
+        """Finish locking or unlocking. Hold the lock."""
+        outbox.deliver(self.layout, self.backend)
+        self.local.database.close()
+        locked_store.settle(self.layout)
+        self._catch_up()
 
-class Transaction:
-    """Opens each file on first use, and writes back those that changed."""
+    def restore_index(self, keep: Callable[[Transaction, bytes], object]) -> None:
+        """Write `index.json` again from the store, after `keep` has saved it as it is."""
+        with self.transaction(*self._clock()) as transaction:
+            if self._index_problem:
+                if (damaged := files.read_bytes(self.layout.index)) is not None:
+                    keep(transaction, damaged)
+                transaction.write(self.layout.index, None)
+                index_edits.republish(transaction)
 
-    def __init__(self, store: Store, now: datetime, today: date) -> None:
-        self.store = store
-        self.layout = store.layout
-        self.now = now
-        self.today = today
-        self._writes: dict[Path, bytes | None] = {}
-        self._days: dict[str, list[Turn]] = {}
-        self._index_stamp = ""
-        self._index_bytes: bytes | None = None
+    def is_damaged(self) -> bool:
+        from hippocampus.storage.local import salvage
 
-    @cached_property
-    def index(self) -> Index:
-        self._index_stamp = stamp(self.layout.index)
-        self._index_bytes = files.read_bytes(self.layout.index, index_file.MAX_BYTES)
-        index = self.store.parse_index(self._index_bytes, self.today)
-        touched = touches.listed(self.layout)
-        touches.fold_in(index, touched, self.today)
-        self._writes |= dict.fromkeys(touched)
-        index.repairs += future_repair.mend(index.memories, self.now)
-        if self._index_bytes and (index.repairs or "hippocampusFormat" not in index.header):
-            self.back_up(self._index_bytes, "before-repair")
-        return index
+        return salvage.is_damaged(self.local)
 
-    @property
-    def opened_index(self) -> bool:
-        return "index" in self.__dict__
+    def mend(self) -> None:
+        """Check the whole database, and if it is damaged, keep what can be read."""
+        with self.locked():
+            files.save(self.layout.damage_seen, b"")
+            self._catch_up()
 
-    @property
-    def index_is_of_3_9_0(self) -> bool:
-        return bool(self.index.memories) and "hippocampusFormat" not in self.index.header
+    def purge(self) -> None:
+        """Leave no byte of what was erased in the database. Hold the lock."""
+        if self.layout.damage_seen.exists():  # Pages that cannot be read cannot be cleaned.
+            self._catch_up()
+        self.backend.purge()
 
-    @cached_property
-    def state(self) -> State:
-        return self.store.state()
+    @contextmanager
+    def _held(self, *, wait: bool) -> Iterator[None]:
+        """Take the re-entrant lock, and finish whatever a crash cut short."""
+        if self._holder.seen is not None:
+            yield
+            return
+        with self.backend.writing(wait=wait):
+            saved = self._saved_stamps()
+            seen = self._holder.seen = dict(saved)
+            try:
+                self._recover()
+                yield
+                if self._index_problem or old_copies.tasks(self.backend):
+                    self._checked = seen, self.backend  # The next process must look for itself.
+                    self.layout.caught_up.unlink(missing_ok=True)
+                elif seen != saved and seen.get(_REVISION) and self.layout.database.exists():
+                    self._save_stamps(seen)
+            finally:
+                self._holder.seen = None
 
-    def journal_day(self, day: str) -> list[Turn]:
-        if day not in self._days:
-            self._days[day] = journal.read_day(self.layout, day)
-        return self._days[day]
+    def _recover(self) -> None:
+        layout = self.layout
+        format_1.finish_commit(layout)
+        if layout.staging.exists():
+            shutil.rmtree(layout.staging)
+        # The temp files of killed processes may hold private text.
+        folders = [layout.home, layout.cache, layout.vault, layout.vault_archives, layout.backups]
+        for folder in filter(None, [*folders, layout.database.parent, keys.folder(layout)]):
+            files.drop_abandoned(folder)
+        caches = (
+            layout.core_file,
+            layout.dashboard,
+            layout.own_dashboard,
+            layout.signals,
+            layout.pending,
+        )
+        for path in map(files.followed, (layout.index, layout.events, *caches)):
+            files.drop_abandoned(path.parent, path.name)  # There, an export may be under way.
+        self._index_problem = None
+        self._mend_if_damaged()
+        if layout.vault_moving.exists():
+            self.settle_vault()
+        else:
+            self._catch_up()
 
-    def peek_day(self, day: str) -> list[Turn]:
-        """Read a day, setting aside damaged lines so that they cannot stop an erasure."""
-        if day in self._days:
-            return self._days[day]
-        turns, unreadable = journal.salvage(self.layout, day)
-        if unreadable:
-            self._days[day] = turns
-            self.set_aside(f"{day}.jsonl", unreadable)
-        return turns
+    def _catch_up(self) -> None:
+        """Bring the store and the files in step. The lock is held."""
+        layout, seen = self.layout, self._holder.seen
+        assert seen is not None
+        self._mend_if_damaged()
+        while True:
+            self._deliver(seen)
+            if locked_store.is_locked(layout):
+                return
+            stamps = self._stamps()
+            if stamps != seen:
+                seen.clear()
+                seen |= stamps
+                transaction = Transaction(self, *self._clock())
+                try:
+                    self._adopt(transaction)
+                    self._commit(transaction)
+                except BaseException:
+                    seen.clear()
+                    raise
+                continue
+            with suppress(published_index.EditedMeanwhileError):
+                self._publish(seen)
+                break
+        if self._follow_up and not self._holder.is_following_up and old_copies.tasks(self.backend):
+            self._holder.is_following_up = True
+            try:
+                self._follow_up()
+            finally:
+                self._holder.is_following_up = False
 
-    @property
-    def opened_days(self) -> list[str]:
-        return list(self._days)
+    def _deliver(self, seen: Stamps) -> None:
+        outbox.deliver(self.layout, self.backend)
+        before = outside_changes.stamps(self.layout)
+        beside_keys = not self._is_scratch
+        if shared_files.deliver(self.layout, self.backend, self._notify, beside_keys=beside_keys):
+            after = outside_changes.stamps(self.layout)
+            ours = ("consent", "audit", "tombstones")
+            seen |= {part: after[part] for part in ours if seen.get(part) == before[part]}
 
-    def staged_in(self, folder: Path) -> list[Path]:
-        return [path for path in self._writes if path.parent == folder]
+    def _adopt(self, transaction: Transaction) -> None:
+        is_real = not self._is_scratch
+        day_files.remove_folders(self.layout)
+        self._index_problem = outside_changes.adopt(
+            transaction, beside_keys=is_real, back_up=is_real
+        )
 
-    def read(self, path: Path) -> bytes | None:
-        return self._writes[path] if path in self._writes else files.read_bytes(path)
+    def _publish(self, seen: Stamps) -> None:
+        def is_untouched() -> bool:
+            return outside_changes.stamps(self.layout)["index"] == seen["index"]
 
-    def write(self, path: Path, data: bytes | None) -> None:
-        """Stage a file's new contents; None deletes it."""
-        self._writes[path] = data
+        if not self._index_problem and published_index.publish(
+            self.layout, self.backend, self._clock, is_untouched
+        ):
+            seen["index"] = outside_changes.stamps(self.layout)["index"]
 
-    def back_up(self, data: bytes, label: str) -> None:
-        moment = self.now.astimezone(UTC).strftime("%Y%m%dT%H%M%S")
-        name = f"index.{label}.{moment}.{zlib.crc32(data):08x}.json"
-        self.write(self.layout.backups / name, data)
+    def _commit(self, transaction: Transaction) -> bool:
+        """Commit a transaction, and return whether it changed anything."""
+        layout, changes, writes = self.layout, transaction.changes, transaction.finish()
+        if not (changes.is_shared or changes.local) and all(map(layout.is_cache, writes)):
+            for path, data in writes.items():  # Caches need no commit.
+                outbox.write(path, data)
+        else:
+            if changes.memories or changes.removed.get("memories") or changes.clears:
+                layout.rendered_core.unlink(missing_ok=True)  # It is served without a look here.
+            changes.local |= outbox.queued(layout, writes)
+            self.backend.commit(changes)
+            if changes.is_shared and not changes.clears and self._holder.seen is not None:
+                self._holder.seen[_REVISION] = changes.revision
+        for notice in transaction.notices:
+            self._notify(notice)
+        return bool(changes.is_shared or changes.local)
 
-    def set_aside(self, name: str, data: bytes) -> None:
-        """Save unreadable data among the backups, for the owner to repair."""
-        self.write(self.layout.backups / f"{DAMAGED}{zlib.crc32(data):08x}.{name}", data)
+    def _copy_in_memory(self) -> Store:
+        published = published_index.read(self.backend)
+        data = files.read_bytes(self.layout.index, index_file.MAX_BYTES)
+        if published and (data is None or published.checksum == zlib.crc32(data)):
+            self._index_problem = None
+            return self.backend
+        copy = self.local.copy_in_memory()
+        transaction = Transaction(_Copy(self.layout, copy), *self._clock())
+        self._index_problem = outside_changes.adopt(transaction, beside_keys=True, back_up=False)
+        transaction.finish()
+        copy.commit(transaction.changes)
+        return copy
 
-    def changes(self) -> dict[Path, bytes | None]:
-        writes = {
-            journal.path_of(self.layout, day): journal.dump(turns)
-            for day, turns in self._days.items()
-        }
-        if self.opened_index:
-            writes[self.layout.index] = writes[self.layout.last_good] = self._dump_index()
-            self.state.total = len(self.index.active())
-        if "state" in self.__dict__:
-            writes[self.layout.state] = msgspec.json.encode(self.state) + b"\n"
-        writes |= self._writes
-        return {path: data for path, data in writes.items() if data != files.read_bytes(path)}
+    def _stamps(self) -> Stamps:
+        try:
+            revision = self.backend.revision()
+        except DamagedError:
+            revision = ""
+        damage = str(self.layout.damage_seen.exists())
+        return outside_changes.stamps(self.layout) | {_REVISION: revision, _DAMAGE: damage}
 
-    def _dump_index(self) -> bytes:
-        if stamp(self.layout.index) != self._index_stamp:
-            raise HippocampusError(
-                f"{self.layout.index} was edited while this command ran, so nothing was saved. "
-                "Run the command again."
+    def _save_stamps(self, seen: Stamps) -> None:
+        try:
+            files.save(self.layout.caught_up, msgspec.json.encode(seen))
+        except OSError as error:  # The next command then only looks at everything again.
+            if not files.is_unwritable(error):
+                raise
+
+    def _saved_stamps(self) -> Stamps:
+        try:
+            return msgspec.json.decode(self.layout.caught_up.read_bytes(), type=Stamps)
+        except (OSError, msgspec.DecodeError, UnicodeDecodeError):  # It is only a cache.
+            return {}
+
+    def _note_damage(self) -> None:
+        """Have the next holder of the lock mend the database."""
+        if not self.layout.damage_seen.exists():
+            self._notify(f"Part of {self.layout.database} cannot be read, and is passed over.")
+            with suppress(OSError):  # Then `repair` does, once it can write.
+                files.save(self.layout.damage_seen, b"")
+
+    def _mend_if_damaged(self) -> None:
+        layout = self.layout
+        with suppress(DamagedError):  # It has been noted.
+            self.backend.revision()
+        if not layout.damage_seen.exists():
+            return
+        from hippocampus.storage.local import salvage
+
+        if salvage.is_damaged(self.local):
+            kept = (
+                layout.backups / f"{DAMAGED}{self._clock()[0]:%Y%m%dT%H%M%S}.{layout.database.name}"
             )
-        now = self.now.astimezone(UTC)
-        return index_file.dump(self.index, self.today, now, before=self._index_bytes)
+            salvage.rebuild(self.local, kept, old_copies.task_values("queue"))
+            self._notify(
+                f"The database was damaged. It now holds what could be read, and the memories of "
+                f"{layout.index.name}. The original is in {kept}."
+            )
+        layout.damage_seen.unlink()

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from hippocampus.storage import day_files
+from hippocampus.storage.files import TEMP_PREFIX
 from hippocampus.storage.layout import Entry, Layout
 
 # Where Syncthing, Dropbox and Resilio keep replaced files.
@@ -24,9 +26,25 @@ def find(layout: Layout) -> list[Path]:
     }
     for path in layout.home.glob("*"):
         found.update(() if path in ours else Entry(path, "cache").files())
+    beside = Entry(layout.database.parent, "source").files()
+    own = (layout.database.name, f"{layout.database.name}-journal", ".gitignore")
+    found.update(path for path in beside if path.name not in own)
+    found.update(day_files.strays(layout))
     for folder in _VERSION_FOLDERS:
         found.update(Entry(layout.workspace / folder, "cache").files())
     return sorted(found)
+
+
+def conflicts(layout: Layout) -> list[Path]:
+    """Return the other versions of the index, the database and the consent that lie beside them."""
+    originals = (layout.index, layout.database, layout.consent)
+    return sorted(
+        copy
+        for original in originals
+        for copy in _named_like(original.parent, {original})
+        if original.suffix in copy.name and not copy.name.startswith(TEMP_PREFIX)
+        if copy.name != f"{original.name}-journal"
+    )
 
 
 def _named_like(folder: Path, originals: set[Path]) -> Iterator[Path]:

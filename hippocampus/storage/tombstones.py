@@ -18,7 +18,7 @@ from hippocampus.records.turn import Turn
 from hippocampus.storage import files
 from hippocampus.storage.layout import Layout
 from hippocampus.storage.parsing import decode_loosely
-from hippocampus.storage.store import Transaction
+from hippocampus.storage.transaction import Transaction
 
 # Paragraphs of the owner's own notes, which we cannot erase but must no longer index.
 OWN_NOTES = "own-notes"

@@ -9,7 +9,6 @@ from datetime import date
 from pathlib import Path
 from urllib.parse import quote, unquote
 
-from hippocampus.records.index import Index
 from hippocampus.storage import files
 from hippocampus.storage.layout import Layout
 
@@ -24,9 +23,6 @@ def listed(layout: Layout) -> list[Path]:
     return sorted(layout.touches.glob("????-??-??@*"))
 
 
-def fold_in(index: Index, paths: list[Path], today: date) -> None:
-    touched = {unquote(path.name[11:]): date.fromisoformat(path.name[:10]) for path in paths}
-    for memory in index.memories if touched else ():
-        if memory.id in touched:
-            memory.last_accessed = max(memory.last_accessed, touched[memory.id])
-            memory.importance = memory.importance_on(today)
+def days_of(paths: list[Path]) -> dict[str, date]:
+    """Return the last day on which each memory was found."""
+    return {unquote(path.name[11:]): date.fromisoformat(path.name[:10]) for path in paths}

@@ -5,29 +5,28 @@ from functools import lru_cache, reduce
 
 from msgspec.structs import replace
 
-from hippocampus.erasure import erase
 from hippocampus.erasure.derived import Loss
+from hippocampus.erasure.records import texts_in
 from hippocampus.privacy import visibility
 from hippocampus.privacy.consent import Consent
 from hippocampus.records.episode import Episode, Line
+from hippocampus.records.filters import EpisodeFilter
 from hippocampus.records.memory import Memory
 from hippocampus.records.selection import Selection
 from hippocampus.records.turn import Turn, day_in, key_in
-from hippocampus.storage import episodes, journal
 from hippocampus.storage.erasure_log import Fates
-from hippocampus.storage.layout import Layout
-from hippocampus.storage.store import Transaction
+from hippocampus.storage.journal import Journal
+from hippocampus.storage.transaction import Transaction
 from hippocampus.transfer.guard import ImportGuard
 from hippocampus.transfer.restoring_notes import Tally
 
 
-def shown(layout: Layout, consent: Consent) -> tuple[list[Episode], int]:
+def shown(journal: Journal, consent: Consent) -> tuple[list[Episode], int]:
     """Return the episodes as far as consent lets them be shown, and how many lines it does not."""
-    days = set(journal.days(layout))
 
     @lru_cache(maxsize=4)
     def of_day(day: str) -> dict[str, Turn]:
-        return {turn.key: turn for turn in journal.read_day(layout, day)} if day in days else {}
+        return {turn.key: turn for turn in journal.on(day)}
 
     def may_show(text: str, voice: str, *, marked: bool = False) -> bool:
         return visibility.may_show(consent, text, voice, marked_sensitive=marked)
@@ -46,7 +45,7 @@ def shown(layout: Layout, consent: Consent) -> tuple[list[Episode], int]:
         ]
         return rest
 
-    stored = [one for day in episodes.days(layout) for one in episodes.read_day(layout, day)]
+    stored = journal.episodes(EpisodeFilter())
     found = [rest for one in stored if (rest := visible(one)).lines or rest == one]
     return found, sum(len(one.lines) for one in stored) - sum(len(one.lines) for one in found)
 
@@ -76,10 +75,10 @@ class Arrival:
         for episode in self._offered if guests and not self._guard.admits_guests else ():
             self._missing |= set() if guests.isdisjoint(episode.turns) else _refs(episode)
         selection = Selection("reburial", outlived=frozenset(self._missing))
-        loss, text_at = Loss(selection, erased, self._left_out), erase.texts_in(transaction)
-        before = episodes.salvage_all(transaction)
+        loss, text_at = Loss(selection, erased, self._left_out), texts_in(transaction.journal)
+        before = {one.id: one for one in transaction.journal.episodes(EpisodeFilter())}
         held: dict[str, list[Episode]] = defaultdict(list)
-        for ours in (episode for day in before.values() for episode in day):
+        for ours in before.values():
             held[ours.session].append(ours)
         for offered in self._offered:
             theirs = loss.rest_of(offered, text_at)
@@ -90,15 +89,12 @@ class Arrival:
                 added = _add(held[theirs.session], theirs)
                 tally.added += added
                 tally.already_known += len(theirs.lines) - added
-        after: dict[str, list[Episode]] = defaultdict(list)
-        for episode in (episode for session in held.values() for episode in session):
-            after[str(episode.day)].append(episode)
-        for day in {*before, *after}:
-            ours_that_day = before.get(day, [])
-            if len(after[day]) != len(ours_that_day) or any(
-                e not in ours_that_day for e in after[day]
-            ):
-                episodes.write_day(transaction, day, after[day])
+        after = {episode.id: episode for session in held.values() for episode in session}
+        for name in before.keys() - after.keys():
+            transaction.journal.remove_episode(name)
+        for episode in after.values():
+            if episode != before.get(episode.id):
+                transaction.journal.put_episode(episode)
         return tally
 
     def _refusal(self, line: Line, rest: Episode, fates: Fates) -> str | None:

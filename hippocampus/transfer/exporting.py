@@ -11,19 +11,20 @@ from hippocampus.language.text import count
 from hippocampus.privacy import visibility
 from hippocampus.privacy.consent import Consent
 from hippocampus.records.errors import BadInputError
+from hippocampus.records.filters import TurnFilter
 from hippocampus.records.turn import Turn
 from hippocampus.search.read_only import if_writable
 from hippocampus.storage import (
     erasure_log,
     export_file,
     export_targets,
-    journal,
     keys,
     notes,
     own_notes,
     tombstones,
 )
 from hippocampus.storage.export_file import Contents, Header, OwnNote, SealedNote, TombstoneGroup
+from hippocampus.storage.journal import Journal
 from hippocampus.storage.layout import Layout
 from hippocampus.storage.parsing import decode_loosely
 from hippocampus.storage.paths import is_inside
@@ -85,7 +86,7 @@ def export(
         _check_place(context.layout, context.console, path, report.format)
     elif report.format == "markdown":
         raise BadInputError("Markdown is a folder. Name it: `hippocampus export my-vault/`.")
-    shown = _Journal(context.layout, context.consent())
+    shown = _Journal(context.store.journal, context.consent())
     contents = _gather(context, shown, report)
     if redact:
         from hippocampus.transfer import redacting
@@ -192,7 +193,7 @@ def _gather(context: Context, turns: Iterable[Turn], report: Exported) -> Conten
     )
     withheld_lines = 0
     if report.format != "csv":
-        contents.episodes, withheld_lines = diary.shown(layout, consent)
+        contents.episodes, withheld_lines = diary.shown(context.store.journal, consent)
     report.memories, report.notes = len(memories), len(contents.notes)
     report.own_notes, report.episodes = len(contents.own_notes), len(contents.episodes)
     everything = len(index.memories) + len(sealed) + len(pages) + withheld_lines
@@ -216,18 +217,17 @@ def _own_notes(layout: Layout, console: Console) -> Iterator[OwnNote]:
 
 
 class _Journal:
-    """The turns that may be shown, read a day at a time on each iteration."""
+    """The turns that may be shown, read afresh on each iteration."""
 
-    def __init__(self, layout: Layout, consent: Consent) -> None:
-        self._layout, self._consent = layout, consent
+    def __init__(self, journal: Journal, consent: Consent) -> None:
+        self._journal, self._consent = journal, consent
         self.turns = self.withheld = 0
 
     def __iter__(self) -> Iterator[Turn]:
         self.turns = self.withheld = 0
-        for day in journal.days(self._layout):
-            for turn in journal.read_day(self._layout, day):
-                if _may_show(self._consent, turn.text, turn.voice):
-                    self.turns += 1
-                    yield turn
-                else:
-                    self.withheld += 1
+        for turn in self._journal.turns(TurnFilter()):
+            if _may_show(self._consent, turn.text, turn.voice):
+                self.turns += 1
+                yield turn
+            else:
+                self.withheld += 1

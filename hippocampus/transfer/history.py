@@ -1,7 +1,7 @@
 """Brings in history from elsewhere, in bounded memory.
 
 First everything passes the gate into a spool, with no lock held. Then the spool is committed day
-by day, so each file of the journal is written once however the history was ordered.
+by day, so the journal is in order however the history was.
 """
 
 import re
@@ -23,12 +23,13 @@ from hippocampus.openclaw.transcripts.events import Interpreter
 from hippocampus.privacy.admission import Gate, LeftOut
 from hippocampus.privacy.sensitive import Sensitivity
 from hippocampus.records.errors import BadInputError, HippocampusError
+from hippocampus.records.filters import TurnFilter
 from hippocampus.records.turn import Turn
-from hippocampus.storage import long_days, own_notes, tombstones
+from hippocampus.storage import own_notes, tombstones
 from hippocampus.storage.layout import Layout
 from hippocampus.storage.spool import Spool
-from hippocampus.storage.store import Transaction
 from hippocampus.storage.tombstones import Tombstones
+from hippocampus.storage.transaction import Transaction
 from hippocampus.transfer import statements
 from hippocampus.transfer.formats import documents, formats, openclaw_session, skips
 from hippocampus.transfer.formats.background import Background
@@ -39,6 +40,7 @@ from hippocampus.transfer.old_requests import OldRequests
 from hippocampus.workspace import Context
 from hippocampus.writer import changing
 
+BYTES_PER_COMMIT = 6 * 2**20
 _OWNERS_NAME = re.compile(r"User(?:'s (?:full |first )?name is| is called| goes by) ([^,;(]+)")
 
 
@@ -269,9 +271,9 @@ class _Import:
                 self.remembered.append(turn)
 
     def finish(self) -> Imported:
-        report, spool, layout = self.report, self._spool, self.context.layout
+        report, spool, journal = self.report, self._spool, self.context.store.journal
         for day in spool.days():
-            spool.mark_known(day, long_days.read(layout, day))
+            spool.mark_known(day, journal.turns(TurnFilter(day=day)))
         if stored := self.requests.keep_out(spool):
             report.confirmations.append(
                 f"A request to forget in this history covers {count(stored, 'turn')} that an "
@@ -308,20 +310,13 @@ class _Import:
         context, spool = self.context, self._spool
         with changing(context) as transaction:
             Tombstones(transaction).bury(spool.dropped())
-        sizes = {
-            day: new + long_days.size_of(context.layout, day) for day, new in spool.days().items()
-        }
+        sizes = spool.days()
         with context.console.progress("Saving", len(sizes)) as advance:
             for days in _batches(sizes):
-                is_long = sizes[days[0]] > long_days.LONG_BYTES
                 with changing(context) as transaction:
                     for day in days:
                         transaction.state.enqueue(day, spool.signals(day))
-                        if not is_long:
-                            transaction.journal_day(day).extend(spool.turns(day))
-                # After its signals: `encode` drops any whose turn a crash kept from the journal.
-                if is_long:
-                    long_days.extend(context.layout, days[0], spool.turns(days[0]))
+                        transaction.journal.stream(spool.turns(day))
                 advance(len(days))
 
 
@@ -330,7 +325,7 @@ def _batches(sizes: dict[str, int]) -> Iterator[list[str]]:
     batch: list[str] = []
     held = 0
     for day, size in sizes.items():
-        if batch and held + size > long_days.LONG_BYTES:
+        if batch and held + size > BYTES_PER_COMMIT:
             yield batch
             batch, held = [], 0
         batch.append(day)

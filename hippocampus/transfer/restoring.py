@@ -25,8 +25,8 @@ from hippocampus.search import indexing
 from hippocampus.storage import audit, erasure_log, export_file, future_repair, keys
 from hippocampus.storage.erasure_log import Fates
 from hippocampus.storage.export_file import Contents
-from hippocampus.storage.store import Transaction
 from hippocampus.storage.tombstones import FATES, Tombstone, Tombstones
+from hippocampus.storage.transaction import Transaction
 from hippocampus.transfer import diary, restoring_notes
 from hippocampus.transfer.guard import ImportGuard, without_secrets
 from hippocampus.transfer.restoring_notes import Tally
@@ -147,8 +147,7 @@ class _Restoration:
         with context.console.progress("Importing", None) as advance:
             while chunk := list(islice(turns, _TURNS_PER_COMMIT)):
                 with self._writing() as transaction:
-                    days = {str(turn.day) for turn in chunk}
-                    held = {turn.ref for day in days for turn in transaction.journal_day(day)}
+                    held = {turn.ref for turn in transaction.journal.at({t.ref for t in chunk})}
                     for offered in chunk:
                         ref, is_erased = offered.ref, stones.covers(offered)
                         turn = gate.admit(offered, erased=is_erased or ref in restatements)
@@ -162,7 +161,7 @@ class _Restoration:
                             if turn.text != offered.text:
                                 withheld[ref] = "cut"
                             kept = replace(offered, text=turn.text)
-                            transaction.journal_day(str(kept.day)).append(kept)
+                            transaction.journal.add([kept])
                             held.add(ref)
                             tally.added += 1
                             if ref in self._contents.waiting:

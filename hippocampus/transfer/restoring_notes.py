@@ -15,8 +15,8 @@ from hippocampus.storage.erasure_log import Fates
 from hippocampus.storage.export_file import Contents, OwnNote, SealedNote
 from hippocampus.storage.notes import Entry, Ledger, Note
 from hippocampus.storage.parsing import decode_loosely
-from hippocampus.storage.store import Transaction
 from hippocampus.storage.tombstones import OWN_NOTES, Tombstones
+from hippocampus.storage.transaction import Transaction
 from hippocampus.transfer.guard import ImportGuard
 
 

@@ -26,8 +26,8 @@ from hippocampus.records.memory import Memory, Source, second_hand
 from hippocampus.records.scores import CATEGORIES, SCORES
 from hippocampus.records.turn import Turn, key_in, turn_key
 from hippocampus.storage import erasure_log, tombstones
-from hippocampus.storage.store import Transaction
 from hippocampus.storage.tombstones import Tombstones
+from hippocampus.storage.transaction import Transaction
 from hippocampus.transfer.formats.messages import NO_TIME, Statement
 from hippocampus.transfer.formats.skips import Skips
 from hippocampus.workspace import Context
@@ -117,7 +117,7 @@ def _admitted(
             intake.added += 1
             turn = turn.entering(transaction.today, transaction.now)
             intake.misdated += turn.is_misdated
-            transaction.journal_day(str(turn.day)).append(turn)
+            transaction.journal.add([turn])
             yield statement, turn
     Tombstones(transaction).add(_READ, marks)
 

@@ -1,6 +1,7 @@
 """Backs up every source file to one age archive, and restores from one."""
 
-from collections.abc import Callable, Iterator
+import shutil
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,24 +10,26 @@ from hippocampus.language.text import count
 from hippocampus.openclaw import skill
 from hippocampus.privacy import vault_holds
 from hippocampus.records.errors import BadInputError, RefusedError
+from hippocampus.records.filters import MemoryFilter
 from hippocampus.records.memory import DOMAINS
 from hippocampus.search import indexing
 from hippocampus.storage import (
     audit,
-    commit,
     files,
     keys,
     locked_store,
     mirrored_files,
     notes,
     own_notes,
+    shared_files,
     tombstones,
 )
 from hippocampus.storage.layout import Layout
 from hippocampus.storage.parsing import dump_json, parse_record
 from hippocampus.storage.paths import is_inside
-from hippocampus.storage.store import Transaction
+from hippocampus.storage.store import WorkspaceStore
 from hippocampus.storage.tombstones import Tombstones
+from hippocampus.storage.transaction import Transaction
 from hippocampus.vault import archive, record_writer
 from hippocampus.vault.archive import Member
 from hippocampus.vault.keys import Key
@@ -87,11 +90,12 @@ def back_up(
         keys.name_the_store(layout)  # Later erasures refer to its memories by this id.
         paths = [*locked_store.sources(layout), *own_notes.every_path(layout)]
         recipients = recipients or record_writer.read(layout).owners
-        packed = archive.pack(_members(layout, paths), *recipients)
+        members = list(_members(layout, context.store.as_files(paths)))
+        packed = archive.pack(members, *recipients)
         for dated in (_DATED, _REPLACED):  # No later backup would have the same name.
             files.drop_abandoned(path.parent, dated)
         files.save(path, packed)
-    return BackedUp(str(path), len(paths), len(packed))
+    return BackedUp(str(path), len(members), len(packed))
 
 
 def restore(
@@ -126,20 +130,20 @@ def restore(
         with changing(context) as transaction:
             _replace(transaction, wanted)
         with changing(context) as transaction:
-            memories = len(transaction.index.memories)
+            memories = transaction.index.count(MemoryFilter())
     indexing.update(context)
     return Restored(memories, erased_again, replaced)
 
 
-def _members(layout: Layout, paths: list[Path]) -> Iterator[Member]:
+def _members(layout: Layout, sources: Iterable[tuple[Path, bytes]]) -> Iterator[Member]:
     kept_open = [
         (path, mirrored_files.read(layout, path)) for path in (layout.vault_record, layout.ratified)
     ]
     for path, data in [*kept_open, (layout.store_id, files.read_bytes(layout.store_id))]:
         if data:
             yield path.relative_to(layout.workspace).as_posix(), data
-    for path in paths:
-        yield path.relative_to(layout.workspace).as_posix(), path.read_bytes()
+    for path, data in sources:
+        yield path.relative_to(layout.workspace).as_posix(), data
 
 
 def _require_free(layout: Layout, path: Path) -> None:
@@ -164,7 +168,11 @@ def _is_own_note(layout: Layout, path: Path) -> bool:
 def _belongs(layout: Layout, path: Path) -> bool:
     if path.is_relative_to(layout.vault):
         return path in (layout.vault_record, layout.ratified)
-    is_source = layout.is_source(path) and not path.is_relative_to(layout.staging)
+    # A database would replace the one that is carrying out the restore.
+    is_live = (
+        path.parent == layout.database.parent and path.name.split("-")[0] == layout.database.name
+    )
+    is_source = layout.is_source(path) and not path.is_relative_to(layout.staging) and not is_live
     return is_source or _is_own_note(layout, path)
 
 
@@ -184,25 +192,37 @@ def _holds_anything(context: Context) -> bool:
     has_memories = b'"content"' in (files.read_bytes(layout.index) or b"")
     if layout.index.exists() and not layout.home.exists():
         context.store.index(context.today())  # Stops here unless it is ours or 3.9.0's.
-    return has_memories or bool(layout.journal_files()) or layout.notes_ledger.exists()
+    return has_memories or bool(context.store.journal.count()) or layout.notes_ledger.exists()
 
 
 def _without_erased(
     context: Context, held: dict[str, bytes], later: list[Path]
 ) -> tuple[dict[Path, bytes], reapply_erasures.Reburied]:
     """Reapply erasures in a copy, so that not even a crash brings erased text back."""
-    copy = Context(context.layout.restoring, visiting=True)
-    commit.commit(copy.layout, {copy.layout.workspace / name: data for name, data in held.items()})
-    with copy.store.transaction(context.now(), context.today()) as transaction:
+    copy = WorkspaceStore(
+        context.layout.restoring, clock=lambda: (context.now(), context.today()), is_scratch=True
+    )
+    for name, data in held.items():
+        files.save(copy.layout.workspace / name, data)
+    beside_keys = map(shared_files.latest_tombstones, (context.layout, copy.layout))
+    later = [*later, *filter(None, beside_keys)]
+    with copy.transaction(context.now(), context.today()) as transaction:
         stones = Tombstones(transaction)
         for path in sorted(path for folder in later for path in folder.glob("*.jsonl")):
             if tombstones.GROUP.fullmatch(path.stem):
                 stones.merge(path.stem, tombstones.parse(path.read_bytes()))
-    with copy.store.transaction(context.now(), context.today()) as transaction:
+    with copy.transaction(context.now(), context.today()) as transaction:
         erased_again = reapply_erasures.within(transaction, rehearsal=True)
     root = copy.layout.workspace
-    found = {path.relative_to(root): path for path in root.rglob("*") if path.is_file()}
-    wanted = {context.layout.workspace / name: path.read_bytes() for name, path in found.items()}
+    paths = [*locked_store.sources(copy.layout), *own_notes.every_path(copy.layout)]
+    paths += filter(
+        Path.exists, (copy.layout.store_id, copy.layout.vault_record, copy.layout.ratified)
+    )
+    with copy.locked():
+        wanted = {
+            context.layout.workspace / p.relative_to(root): d for p, d in copy.as_files(paths)
+        }
+    shutil.rmtree(context.layout.staging)
     return {p: d for p, d in wanted.items() if _belongs(context.layout, p)}, erased_again
 
 
@@ -224,6 +244,7 @@ def _adopted_vault(context: Context, archived: bytes, key: Key) -> dict[Path, by
 def _replace(transaction: Transaction, wanted: dict[Path, bytes]) -> None:
     layout = transaction.layout
     kept = _kept_paths(transaction, wanted)
+    transaction.changes.clears = True
     for path in {*locked_store.sources(layout), *wanted}:
         if not any(map(path.is_relative_to, kept)) and not (
             _is_own_note(layout, path) and path.exists()
@@ -248,14 +269,14 @@ def _replace(transaction: Transaction, wanted: dict[Path, bytes]) -> None:
 def _kept_paths(transaction: Transaction, wanted: dict[Path, bytes]) -> list[Path]:
     """List what a restore keeps: this machine's settings, and the owner's later choices."""
     layout = transaction.layout
-    kept = [layout.config, layout.store_id, layout.senders, layout.proposals, layout.last_good]
+    kept = [layout.config, layout.store_id, layout.senders, layout.proposals]
     kept += [layout.public_ledger, layout.revocations]
     kept = [path for path in kept if path.exists()] + [layout.inbox, layout.events]
     # The archive's copy of the record serves only where there is none.
     if vault_holds.has_vault(layout):
         kept.append(layout.vault)
     ours, theirs = transaction.read(layout.audit) or b"", wanted.get(layout.audit, b"")
-    was_used = layout.journal_files() or any(layout.tombstones.glob("*"))
+    was_used = transaction.journal.count() or any(layout.tombstones.glob("*"))
     if layout.consent.exists() and (was_used or ours.startswith(theirs)):
         kept += [layout.consent, layout.audit, layout.audit_head]
     return kept

@@ -10,7 +10,7 @@ import msgspec
 
 from hippocampus.privacy import vault_holds
 from hippocampus.records.errors import BadInputError, HippocampusError, RefusedError
-from hippocampus.storage import commit, files, locked_store, notes, own_notes
+from hippocampus.storage import files, locked_store, notes, own_notes
 from hippocampus.storage import keys as key_folder
 from hippocampus.storage.layout import Entry, Layout
 from hippocampus.storage.parsing import dump_json
@@ -46,14 +46,14 @@ def lock(context: Context, cause: str = "by hand") -> bool:
         archive_key, sources = Key.generate(), [*locked_store.sources(layout)]
         locked_store.begin_moving(layout, sources)
         try:
-            _write_archives(layout, sources, archive_key)
+            _write_archives(layout, context.store.as_files(sources), archive_key)
             sealed = Lock(at=context.now(), cause=cause)
             shares.wrap(sealed, archive_key, record.deal)
             record.log("lock", cause=cause, on=f"{context.now():%Y-%m-%dT%H:%MZ}")
             along = key_file(layout, archive_key, *record.owners)
             record_writer.save(context, record, along | {layout.vault_lock: dump_json(sealed)})
         finally:
-            locked_store.settle(layout)
+            context.store.settle_vault()
     return True
 
 
@@ -83,12 +83,12 @@ def erase(context: Context) -> None:
         # Locked with no archives is erased, and a crash leaves the sweep to the next command.
         if not locked_store.is_locked(layout):
             files.save(layout.vault_lock, dump_json(Lock(at=context.now(), cause="to be erased")))
-        locked_store.settle(layout)
+        context.store.settle_vault()
         if layout.inbox.exists():
             shutil.rmtree(layout.inbox)
         folders = [found for found in (key_folder.folder(layout), layout.vault) if found]
         held = [path for found in folders for path in Entry(found, "source").files()]
-        commit.commit(layout, dict.fromkeys([*held, layout.store_id, layout.core_file]))
+        context.store.save_files(dict.fromkeys([*held, layout.store_id, layout.core_file]))
         for emptied in filter(Path.exists, folders):
             shutil.rmtree(emptied)
 
@@ -125,22 +125,21 @@ def _archived(path: Path) -> bytes:
     return data
 
 
-def _write_archives(layout: Layout, sources: list[Path], key: Key) -> None:
-    said = [layout.index, layout.journal, layout.episodes]
+def _write_archives(layout: Layout, sources: Iterable[tuple[Path, bytes]], key: Key) -> None:
+    said = [layout.index, layout.journal, layout.episodes, layout.database.parent]
     said += [layout.notes, layout.backups, layout.events]
-    paths = {path: any(map(path.is_relative_to, said)) for path in sources}
-    pseudonyms, digests = Pseudonyms(), {}
+    pseudonyms, digests, rest = Pseudonyms(), {}, []
 
-    def members(chosen: Iterable[Path]) -> Iterator[Member]:
-        for path in chosen:
-            name, data = path.relative_to(layout.workspace).as_posix(), path.read_bytes()
+    def content() -> Iterator[Member]:
+        for path, data in sources:
+            name = path.relative_to(layout.workspace).as_posix()
             digests[name] = hashlib.sha256(data).digest()
-            yield name, data
+            if any(map(path.is_relative_to, said)):
+                yield name, pseudonyms.hide(data)
+            else:
+                rest.append((name, data))
 
-    content = members(path for path, is_content in paths.items() if is_content)
-    hidden = ((name, pseudonyms.hide(data)) for name, data in content)
-    files.save(layout.vault_content, archive.pack(hidden, key.recipient))
-    rest = members(path for path, is_content in paths.items() if not is_content)
+    files.save(layout.vault_content, archive.pack(content(), key.recipient))
     identities = [(_PSEUDONYMS, msgspec.json.encode(pseudonyms)), *rest]
     files.save(layout.vault_identities, archive.pack(identities, key.recipient))
     reread = {name: hashlib.sha256(data).digest() for name, data in _read_archives(layout, key)}
@@ -179,13 +178,13 @@ def _put_back(context: Context, restored: dict[str, bytes], key: Key) -> None:
         try:
             record = record_writer.read(layout)
         except BadInputError:  # The memories come back all the same, and then the caller says so.
-            commit.commit(layout, opened)
+            context.store.save_files(opened)
             return
         record.log("unlock")
         _note_owner(context.now(), record, key)
         record_writer.save(context, record, opened)
     finally:
-        locked_store.settle(layout)
+        context.store.settle_vault()
 
 
 def _note_owner(now: datetime, record: VaultRecord, key: Key) -> None:

@@ -13,9 +13,10 @@ from hippocampus.language.timestamps import day_of
 from hippocampus.memories import tamper_events
 from hippocampus.privacy import visibility
 from hippocampus.records.errors import BadInputError, RefusedError
+from hippocampus.records.filters import TurnFilter
 from hippocampus.records.memory import DOMAINS, Memory
 from hippocampus.records.turn import Turn
-from hippocampus.storage import audit, files, journal, keys, mirrored_files
+from hippocampus.storage import audit, files, keys, mirrored_files
 from hippocampus.storage.layout import Layout
 from hippocampus.storage.parsing import dump_json, parse_record
 from hippocampus.vault import noise
@@ -85,7 +86,10 @@ def answer(context: Context, draw: Callable[[Fraction], int] | None = None) -> P
         if not given:
             given = ledger.answer = _noisy_counts(context, *terms, draw or noise.laplace)
             audit.record(transaction, _ACTION, spent=str(ledger.spent))
-        mirrored_files.save(context.layout, context.layout.public_ledger, dump_json(ledger))
+        copies = mirrored_files.changes(
+            context.layout, context.layout.public_ledger, dump_json(ledger)
+        )
+        context.store.save_files(copies)
     return given
 
 
@@ -99,8 +103,7 @@ def _require_sharing(context: Context) -> None:
 def _noisy_counts(
     context: Context, epsilon: float, smallest: int, draw: Callable[[Fraction], int]
 ) -> PublicCounts:
-    layout = context.layout
-    turns = (turn for day in journal.days(layout) for turn in journal.salvage(layout, day)[0])
+    turns = context.store.journal.turns(TurnFilter())
     memories = visibility.shown(context.consent(), context.store.index(context.today()).memories)
     scale = SENSITIVITY / Fraction(_exact(epsilon))
     noisy = [true + draw(scale) for true in clipped_counts(turns, memories)]

@@ -9,7 +9,7 @@ from pathlib import Path
 from hippocampus.privacy.vault_holds import Hold
 from hippocampus.records.errors import BadInputError, RefusedError
 from hippocampus.records.policy import Policy
-from hippocampus.storage import audit, commit, files, locked_store, mirrored_files
+from hippocampus.storage import audit, files, locked_store, mirrored_files
 from hippocampus.storage.layout import Layout
 from hippocampus.storage.parsing import dump_json, parse_record
 from hippocampus.vault import spread
@@ -69,7 +69,7 @@ def save(context: Context, record: VaultRecord, along: Mapping[Path, bytes | Non
     _update_holds_and_notices(record, context.policy(), now)
     if locked_store.is_locked(layout) or along.get(layout.vault_lock):
         # The log is in the archives, so its entries wait in the record.
-        commit.commit(layout, {**_copies(layout, record), **along})
+        context.store.save_files({**_copies(layout, record), **along})
         return
     is_news = before != (record.holds, record.notices)
     with context.store.transaction(now, context.today()) as transaction:

@@ -5,7 +5,8 @@ from typing import Literal
 
 from hippocampus.memories import injection
 from hippocampus.records.errors import BadInputError, RefusedError
-from hippocampus.storage import audit, files, journal, mirrored_files
+from hippocampus.storage import audit, files, mirrored_files
+from hippocampus.storage.journal import Journal
 from hippocampus.storage.layout import Layout
 from hippocampus.storage.parsing import parse_record
 from hippocampus.vault import dormancy, outcomes, record_writer
@@ -57,7 +58,7 @@ def keep(context: Context) -> None:
         with record_writer.changing(context) as record:
             if context.now() >= record.latest:
                 outcomes.advance(context, record)
-                _follow_plan(layout, context.now(), record)
+                _follow_plan(layout, context.store.journal, context.now(), record)
             elif record.cases or record.plan:
                 record_writer.require_steady_clock(context.now(), record)
         for notice in record.notices:
@@ -111,11 +112,11 @@ def _undo_edit(context: Context) -> None:
         record.note_presence(context.now())
 
 
-def _follow_plan(layout: Layout, now: datetime, record: VaultRecord) -> None:
+def _follow_plan(layout: Layout, journal: Journal, now: datetime, record: VaultRecord) -> None:
     if not (plan := record.plan):
         return
     before = record.succession_stage
-    for seen in _signs_of_owner(layout, plan.owner_seen):
+    for seen in _signs_of_owner(layout, journal, plan.owner_seen):
         if seen <= now:
             record.note_presence(seen)
     plan.advance(now)
@@ -123,10 +124,10 @@ def _follow_plan(layout: Layout, now: datetime, record: VaultRecord) -> None:
         record.log("succession-stage", stage=after)
 
 
-def _signs_of_owner(layout: Layout, since: datetime) -> list[datetime]:
+def _signs_of_owner(layout: Layout, journal: Journal, since: datetime) -> list[datetime]:
     """List when the owner was seen, even by the plugin while resting or locked."""
-    days = [day for day in journal.days(layout) if day >= f"{since:%Y-%m-%d}"]
-    turns = (turn for day in days for turn in journal.salvage(layout, day)[0])
+    days = [day for day in journal.days() if day >= f"{since:%Y-%m-%d}"]
+    turns = (turn for day in days for turn in journal.on(day))
     signs = [turn.said for turn in turns if turn.voice == "owner"]
     if data := files.read_bytes(layout.last_injection):
         try:

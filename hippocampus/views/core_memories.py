@@ -51,11 +51,11 @@ def load(
     try:
         return _render_and_cache(context, threshold)
     except CorruptIndexError as error:
-        if not (copy := files.read_bytes(context.layout.last_good)):
+        if not context.store.has_good_copy():
             raise
-        index = context.store.parse_index(copy, context.today())
         context.console.notify(f"These come from the last good copy. {error}")
-        served = _render(context, index.memories, threshold)
+        index = context.store.index(context.today(), despite_damage=True)
+        served = _render(context, index, threshold)
         return replace(served, text=served.text + _FROM_THE_COPY)
 
 
@@ -65,8 +65,8 @@ def _render_and_cache(context: Context, threshold: float) -> Core:
         with context.store.locked(wait=False):
             index = context.store.index(context.today())
             usual = _save_rendered(context, index)
-        return usual if usual and threshold == CORE else _render(context, index.memories, threshold)
-    return _render(context, context.store.index(context.today()).memories, threshold)
+        return usual if usual and threshold == CORE else _render(context, index, threshold)
+    return _render(context, context.store.index(context.today()), threshold)
 
 
 def text(context: Context) -> str:
@@ -87,25 +87,29 @@ def write_views(context: Context, index: Index, threshold: float = CORE) -> Core
     if context.consent().excludes("reading", [context.host().agent]):
         core = Core("", [], 0)
     elif is_shared and context.limited():
-        core = _render(context, [], threshold, for_others=True)
+        core = _render(context, Index(), threshold, for_others=True)
     elif usual and threshold == CORE and not is_shared:
         core = usual
     else:
         # The host shows this file to whoever can reach the agent.
-        core = _render(context, index.memories, threshold, for_others=is_shared)
+        core = _render(context, index, threshold, for_others=is_shared)
     files.save(context.layout.core_file, (core.text or "# Core memories\n\nNone yet.\n").encode())
-    files.save(context.layout.core_stamp, freshness.stamp(context.layout.core_file).encode())
+    files.save(context.layout.core_stamp, _stamp(context))
     return core
 
 
-def is_file_as_written(context: Context) -> bool:
+def is_file_current(context: Context) -> bool:
+    """Say whether the core file is as it was written, and nothing that went into it has changed."""
+    return files.read_bytes(context.layout.core_stamp) == _stamp(context)
+
+
+def _stamp(context: Context) -> bytes:
     layout = context.layout
-    return files.read_bytes(layout.core_stamp) == freshness.stamp(layout.core_file).encode()
+    inputs = map(freshness.stamp, (layout.core_file, layout.index, layout.config, layout.consent))
+    return " ".join([str(context.today()), *inputs]).encode()
 
 
-def _render(
-    context: Context, memories: list[Memory], threshold: float, *, for_others: bool = False
-) -> Core:
+def _render(context: Context, index: Index, threshold: float, *, for_others: bool = False) -> Core:
     consent, today = context.consent(), context.today()
 
     def showable(found: Iterable[Memory]) -> list[Memory]:
@@ -115,15 +119,17 @@ def _render(
             if not (for_others and sensitive.is_sensitive(m))
         ]
 
-    shown = showable(
-        m for m in [*memories, *_notes_in_core(context)] if m.is_core(today, threshold)
-    )
+    core = [*index.core(today, threshold), *_notes_in_core(context)]
+    shown = showable(core)
     spread = variety.measure(shown, floor=consent.policy.plurality)
     notices = [] if for_others else owner_notices(context) + vault_notices(context)
-    if consent.scopes and retention.calls_for_notice(memories, consent, today):
+    if consent.scopes and retention.calls_for_notice(
+        retention.near_expiry(index, consent, today), consent, today
+    ):
         notices.append(_EXPIRING)
     if spread.dominant:
         notices.append(_CROWDED.format(variety.name_of_dominant(spread, shown)))
+    memories = changes.bearing_on(index, today)
     in_core = {memory.id for memory in shown}
     changed = {
         new.id: new for _, new in changes.replaced_lately(memories, today) if new.id in in_core
@@ -149,6 +155,6 @@ def _save_rendered(context: Context, index: Index) -> Core | None:
         context.layout.rendered_core.unlink(missing_ok=True)
         return None
     made_from = freshness.core_stamp(str(context.layout.workspace))
-    core = _render(context, index.memories, CORE)
+    core = _render(context, index, CORE)
     files.save(context.layout.rendered_core, freshness.sealed(made_from, core.text.encode()))
     return core

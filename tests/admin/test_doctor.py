@@ -7,9 +7,10 @@ import pytest
 
 from hippocampus.memories import expiry
 from hippocampus.records.errors import HippocampusError
-from hippocampus.storage import commit
+from hippocampus.storage import outbox
 from hippocampus.storage.freshness import fresh_core
 from hippocampus.storage.search_index.sqlite import database
+from tests.support import stored
 from tests.support.clock import stopped_at
 from tests.support.fake_openclaw import FakeHost
 from tests.support.transcripts import SqliteHost
@@ -56,7 +57,7 @@ def break_chain(ws):
 
 
 def set_state(**changes):
-    return lambda ws: edit(ws.home / "state.json", **changes)
+    return lambda ws: stored.set_state(ws, **changes)
 
 
 def failing(times):
@@ -122,8 +123,7 @@ IN_THE_STORE = {
     "index-unreadable": (lambda ws: tear(ws.index), "safety", 1),
     "index-needs-repair": (duplicate_a_memory, "quality", 0),
     "config-unreadable": (lambda ws: tear(ws.home / "config.toml"), "availability", 1),
-    "state-unreadable": (lambda ws: tear(ws.home / "state.json"), "availability", 1),
-    "journal-damaged": (lambda ws: tear(next(ws.home.glob("journal/*"))), "availability", 1),
+    "state-unreadable": (stored.damage_state, "availability", 1),
     "erasure-unfinished": (lambda ws: (ws.home / "erasing").touch(0o600), "privacy", 1),
     "note-altered": (alter_a_note, "safety", 0),
     "consent-unreadable": (lambda ws: tear(ws.home / "consent.json"), "safety", 1),
@@ -344,15 +344,15 @@ def test_erasure_works_in_limited_mode(store):
 
 
 def test_a_crash_between_the_log_and_its_head_is_not_a_broken_chain(store, monkeypatch):
-    move = commit._move
+    write = outbox.write
 
-    def crash_at_the_head(staged, target):
-        if target.name == "audit.head":
+    def crash_at_the_head(target, data):
+        if target.name == "audit.jsonl":
             raise OSError("power cut")
-        move(staged, target)
+        write(target, data)
 
     with monkeypatch.context() as patched:
-        patched.setattr(commit, "_move", crash_at_the_head)
+        patched.setattr(outbox, "write", crash_at_the_head)
         store.run("consent", "grant", "guests", code=1)
 
     assert "bees" in store.run("remember", "I keep bees").out

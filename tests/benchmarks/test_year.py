@@ -7,6 +7,7 @@ import pytest
 from benchmarks import life
 from benchmarks.year import NEW_YEAR, QUARTER, live, per_day
 from hippocampus.records.scores import ACTIVE
+from hippocampus.storage import state
 from hippocampus.views import core_memories
 
 pytestmark = pytest.mark.slow
@@ -105,12 +106,11 @@ def test_what_is_in_use_levels_off_once_retention_sets_in(year):
     measures = {
         "turns": lambda day: day.turns,
         "active memories": lambda day: day.memories["active"],
-        "journal": lambda day: day.bytes["journal"],
     }
     for name, of in measures.items():
         assert of(second) > 1.4 * of(first), name
         assert of(fourth) < 1.1 * of(third), name
-    assert fourth.bytes["state"] < 2_000
+    assert len(state.as_json(year.context.store.records())) < 2_000
 
 
 def test_history_that_must_be_kept_grows_slowly(year):
@@ -119,8 +119,8 @@ def test_history_that_must_be_kept_grows_slowly(year):
     assert fourth.total() - third.total() < (second.total() - first.total()) / 2
     for kind in ("tombstones", "audit log", "event log"):
         assert 0 < fourth[kind] - third[kind] < 500 * QUARTER, kind
-    cache = "search cache"
-    assert fourth[cache] - third[cache] < (second[cache] - first[cache]) / 3
+    for kind, share in (("search cache", 1 / 3), ("database", 1 / 2)):
+        assert fourth[kind] - third[kind] < (second[kind] - first[kind]) * share, kind
 
 
 def test_a_days_work_levels_off(year):

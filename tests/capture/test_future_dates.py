@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from hippocampus.records import future_dates
+from tests.support import stored
 from tests.support.clock import stopped_at
 from tests.support.transcripts import SqliteHost
 
@@ -19,6 +20,8 @@ def findings(ws):
 
 
 def as_the_release_stored_it(ws):
+    stored.as_format_1(ws)
+    (ws.home / "backups" / "index.last-good.json").unlink()
     for path in (ws.index, *(ws.home / "journal").iterdir()):
         records = [path.read_text()] if path == ws.index else path.read_text().splitlines()
         without = (
@@ -127,7 +130,6 @@ def test_a_store_in_which_it_already_won_is_mended(ws):
     del bergen["supersededBy"], bergen["supersededAt"]
     porto |= {"supersededBy": bergen["id"], "supersededAt": bergen["sources"][0]["timestamp"]}
     ws.index.write_text(json.dumps(index))
-    assert ws.contents() == [BERGEN]
 
     assert "mem_001 was dated in the future" in ws.run("decay").err
 

@@ -8,6 +8,7 @@ import zstandard
 
 from hippocampus.openclaw.transcripts import jsonl
 from hippocampus.openclaw.transcripts.events import Conversation, Interpreter
+from tests.support import stored
 from tests.support.clock import stopped_at
 from tests.support.transcripts import (
     CRON,
@@ -44,8 +45,7 @@ def encode(ws, *flags):
 
 
 def journal(ws):
-    days = sorted((ws.home / "journal").glob("*.jsonl"))
-    return [json.loads(line) for day in days for line in day.read_bytes().splitlines()]
+    return stored.turns(ws.root)
 
 
 def heard(ws):

@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from hippocampus.storage import episodes
 from hippocampus.storage.layout import Layout
+from tests.support import readings
 from tests.support.stub_model import Request, StubModel, answer, fact, line
 
 
@@ -43,8 +43,7 @@ def start_with(ws, facts):
 
 
 def diary(ws):
-    layout = Layout(ws.root)
-    found = [one for day in episodes.days(layout) for one in episodes.read_day(layout, day)]
+    found = readings.stored(ws)
     return [[(one.kind, one.text) for one in episode.lines] for episode in found]
 
 

@@ -8,6 +8,7 @@ from hippocampus.memories import forget
 from hippocampus.memories.recall import Recaller
 from hippocampus.search.results import Options
 from hippocampus.wiring import open_workspace
+from tests.support import stored
 from tests.support.erasure import assert_only_bees_remain, tell
 from tests.support.stub_model import HOLD, StubModel, knowing
 from tests.support.transcripts import JsonlHost, SqliteHost
@@ -23,10 +24,9 @@ def told(ws):
     "damaged",
     [
         "../index.json",
-        "state.json",
         "consent.json",
         "config.toml",
-        "journal/*",
+        "database/store.sqlite",
         "tombstones/*",
         "audit.*",
         "cache/search.sqlite",
@@ -49,7 +49,17 @@ def test_no_damaged_file_can_veto_erasure(ws, told, damaged):
     assert_only_bees_remain(ws)
 
 
+@pytest.mark.parametrize("table", ["state", "turns", "memories"])
+def test_no_damaged_row_can_veto_erasure(ws, told, table):
+    stored.damage_state(ws) if table == "state" else stored.damage_first(ws, table)
+
+    ws.run("forget", "--match", "Pretzel", "--yes")
+
+    assert_only_bees_remain(ws)
+
+
 def test_an_index_with_no_good_copy_loses_only_the_lines_that_hold_the_text(ws, told):
+    stored.as_format_1(ws)
     (ws.home / "backups" / "index.last-good.json").unlink()
     ws.index.write_bytes(ws.index.read_bytes()[:-20])
 
@@ -63,6 +73,7 @@ def test_an_index_with_no_good_copy_loses_only_the_lines_that_hold_the_text(ws, 
 
 @pytest.mark.parametrize("scrap", ['{"text": "Pretzel was', '{"text": "Pretzel was\n'])
 def test_a_damaged_journal_day_is_still_erased_for_good(ws, told, scrap):
+    stored.as_format_1(ws)
     with min(ws.home.glob("journal/*")).open("a") as day:
         day.write(scrap)
 

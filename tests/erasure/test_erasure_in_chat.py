@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support import stored
 from tests.support.erasure import assert_only_bees_remain, tell
 from tests.support.transcripts import GROUP, SqliteHost, reply
 
@@ -79,7 +80,7 @@ def test_a_request_spares_what_is_said_after_it(ws, told):
 def test_an_idiom_erases_nothing_and_is_journalled(ws, idiom):
     chat = ws.write_chat("My cat is called Pretzel.", idiom)
     assert ws.json("import", chat)["added"] == 2
-    assert len(min(ws.home.glob("journal/*")).read_text().splitlines()) == 2
+    assert len(stored.turns(ws.root)) == 2
 
 
 def test_nobody_else_can_ask_for_erasure(ws, told):

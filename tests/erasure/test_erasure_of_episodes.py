@@ -5,9 +5,11 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from tests.support import readings
 from tests.support.clock import stopped_at
 from tests.support.machines import machines
 from tests.support.readings import cues, learn, lines, stored, talk, tell, turns_of
+from tests.support.stored import as_format_1
 
 TRAIN, PLUMBER = "Booked the night train", "Found a plumber"
 
@@ -67,7 +69,7 @@ def test_words_that_only_a_line_holds_are_previewed_before_they_go(ws):
 
     assert "Planned Zanzibar" in ws.run("forget", "--match", "Zanzibar", code=3).err
     assert "lost 1 line" in ws.run("forget", "--match", "Zanzibar", "--yes").out
-    assert list(ws.home.glob("episodes/*")) == []
+    assert readings.stored(ws) == []
 
 
 @pytest.mark.embeddings
@@ -133,6 +135,7 @@ def test_every_erasure_drops_the_pending_window(ws, how):
 )
 def test_a_damaged_file_of_episodes_does_not_stop_an_erasure(ws, damage):
     cat = story(ws)
+    as_format_1(ws)
     [path] = ws.home.glob("episodes/*")
     path.write_text(damage(path.read_text()))
 
@@ -141,13 +144,13 @@ def test_a_damaged_file_of_episodes_does_not_stop_an_erasure(ws, damage):
     assert ws.holding("Pretzel") == []
 
 
-def test_repair_keeps_the_whole_episodes_and_sets_the_file_aside(ws):
+def test_migrating_keeps_the_whole_episodes_and_sets_the_file_aside(ws):
     story(ws)
+    as_format_1(ws)
     [path] = ws.home.glob("episodes/*")
     path.write_text(damaged := path.read_text().replace('"done"', "7", 1))
-    assert "episodes-damaged" in ws.run("doctor", "--json", code=None).out
 
-    assert "moved to" in ws.run("repair").err
+    assert "could not be read" in ws.run("repair").err
 
     assert lines(ws) == ["Found a vet for Pretzel", PLUMBER]
     assert [copy.read_text() for copy in ws.home.glob("backups/damaged.*")] == [damaged]

@@ -8,11 +8,13 @@ import pytest
 from hippocampus import Hippocampus
 from hippocampus.cli.terminal import Terminal
 from hippocampus.language.matching import whole_words
+from tests.support import stored
+
+DATABASE = "memory/hippocampus/database/store.sqlite"
 
 
 def journal(ws):
-    lines = [line for day in ws.home.glob("journal/*") for line in day.read_text().splitlines()]
-    return {json.loads(line)["text"] for line in lines}
+    return {turn["text"] for turn in stored.turns(ws.root)}
 
 
 def store(ws, *turns):
@@ -273,9 +275,9 @@ def test_another_word_does_not_match(typed, written):
         ("memory/index.json", "memory/index_BACKUP_4711.json"),
         ("memory/index.json", ".stversions/memory/index~20260101.json"),
         ("HIPPOCAMPUS_CORE.md", "HIPPOCAMPUS_CORE 2.md"),
-        ("memory/hippocampus/journal/*", "memory/hippocampus/journal/2026-01-01 (1).jsonl"),
-        ("memory/hippocampus/journal/*", "memory/hippocampus/journal 2/2026-01-01.jsonl"),
-        ("memory/hippocampus/journal/*", "memory/hippocampus-LAPTOP/journal/2026-01-01.jsonl"),
+        (DATABASE, "memory/hippocampus/database/store (1).sqlite"),
+        (DATABASE, "memory/hippocampus/database 2/store.sqlite"),
+        (DATABASE, "memory/hippocampus-LAPTOP/database/store.sqlite"),
     ],
 )
 def test_a_stray_copy_is_named_and_not_touched(ws, original, copy, how):
@@ -288,7 +290,7 @@ def test_a_stray_copy_is_named_and_not_touched(ws, original, copy, how):
     receipt = ws.json("forget", *how, "--yes")
 
     assert receipt["traces"] == [copy]
-    assert "ofka" in (ws.root / copy).read_text("utf-8")
+    assert b"ofka" in (ws.root / copy).read_bytes()
 
 
 @pytest.mark.embeddings

@@ -201,9 +201,9 @@ def test_an_old_backup_with_later_tombstones_is_erased_again(pair):
         a.run("forget", "--match", word, "--yes")
     shutil.copytree(a.home / "tombstones", backup.home / "tombstones", dirs_exist_ok=True)
 
-    erased = reapply(backup)
+    told = backup.run("status").err
 
-    assert erased == reapply_erasures.Reburied(memories=2, turns=2, notes=1, trimmed=1)
+    assert reapply_erasures.Reburied(memories=2, turns=2, notes=1, trimmed=1).summary() in told
     assert [backup.holding(word) for word in ("Bagel", "Zwartsluis", "Pretzel")] == [[]] * 3
     assert backup.json("list") == a.json("list")
     for machine in pair:

@@ -41,6 +41,7 @@ def test_words_left_among_the_databases_bytes_are_found_across_a_block(ws, typed
 
 
 def test_an_unusual_spelling_is_found_in_a_long_file(ws):
+    (ws.home / "backups").mkdir()
     (ws.home / "backups" / "old.json").write_text("plain\n" * 5_000 + "STRASSE ﬁve\n", "utf-8")
 
     assert traces(ws, "straße five", "") == ["old.json"]

@@ -58,7 +58,7 @@ def test_the_core_of_3000_memories_stays_in_budget_all_year(ws, clock):
         assert len(core) <= 6000
         assert set(entries) <= set(contents)
         assert len(entries) + left_out == in_core
-    assert len(list(ws.home.glob("backups/*"))) == 2
+    assert len(list(ws.home.glob("backups/*"))) == 1
 
 
 def test_brain_events_hold_counts_only(ws):

@@ -1,8 +1,8 @@
-import json
 from datetime import UTC, datetime
 
 import pytest
 
+from tests.support.stored import set_state, state
 from tests.support.transcripts import SqliteHost
 
 
@@ -10,11 +10,6 @@ def fate(ws, message):
     [only] = ws.json("why", "--message", message)
     assert only["reason"] in ws.run("why", "--message", message).out
     return only
-
-
-def set_state(ws, **changes):
-    path = ws.home / "state.json"
-    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
 
 
 def test_a_score_is_explained_by_kind_restatements_and_days(ws):
@@ -89,7 +84,7 @@ def test_a_message_is_followed_from_waiting_to_erased(ws):
     ws.run("import", ws.write_chat("I keep bees."))
     assert fate(ws, "c1m0")["outcome"] == "waiting"
 
-    [ref] = json.loads((ws.home / "state.json").read_text())["waiting"]
+    [ref] = state(ws)["waiting"]
     set_state(ws, waiting={ref: {"set_aside": "the reply was not JSON"}})
     assert "not JSON" in fate(ws, "c1m0")["reason"]
 

@@ -10,6 +10,7 @@ from types import SimpleNamespace
 import pytest
 
 from hippocampus.openclaw.config import HostConfig
+from tests.support import stored
 from tests.support.real_host import GROUP, OWNER, STRANGER, gateway, text_of
 from tests.support.workspace import absent
 
@@ -233,8 +234,7 @@ def assert_only_the_owners_direct_chat_is_served(host):
 
 def journal(host):
     host.hippocampus("encode", "--no-llm")
-    days = sorted(host.workspace.glob("memory/hippocampus/journal/*.jsonl"))
-    return [json.loads(line) for day in days for line in day.read_bytes().splitlines()]
+    return stored.turns(host.workspace)
 
 
 def test_a_forwarded_message_is_not_the_owners_but_a_reply_to_it_is(chat):

@@ -6,6 +6,7 @@ from hippocampus import Hippocampus
 from hippocampus.language import private_tags
 from hippocampus.sharing.clients.client import Client
 from hippocampus.wiring import open_workspace
+from tests.support import stored
 from tests.support.stub_model import StubModel
 from tests.support.transcripts import JsonlHost, SqliteHost, reply
 
@@ -104,6 +105,7 @@ def test_what_an_earlier_release_journalled_is_named_and_not_sent(bare):
     with StubModel() as stub:
         stub.install(bare)
         bare.run("import", bare.write_chat("I keep bees."))
+        stored.as_format_1(bare)
         (day,) = (bare.home / "journal").iterdir()
         day.write_text(day.read_text().replace("I keep bees.", SAID))
         bare.run("encode")

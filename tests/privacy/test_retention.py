@@ -2,6 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from tests.support import stored
 from tests.support.clock import stopped_at
 
 DAY = timedelta(days=1)
@@ -114,7 +115,7 @@ def test_a_jump_forward_destroys_nothing_and_says_so(brief, live, clock, has_run
     if has_run_a_job:
         live(19)
     else:
-        (brief.home / "state.json").unlink()
+        stored.set_state(brief, jobs={}, clock=None)
     clock.tick(400 * DAY)
 
     assert "jumped 400 days" in brief.run("decay").err

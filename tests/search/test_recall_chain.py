@@ -252,7 +252,7 @@ def test_an_index_of_an_earlier_version_is_built_again(ws):
 def test_a_recall_reads_consent_once(ws, monkeypatch):
     ws.chat("I own a kayak.")
     reads, read = [], consent.read
-    monkeypatch.setattr(consent, "read", lambda layout: reads.append(layout) or read(layout))
+    monkeypatch.setattr(consent, "read", lambda *args: reads.append(args) or read(*args))
     with closing(Recaller(open_workspace())) as warm:
         assert warm.recall("kayak", Options()).results
     assert len(reads) == 1

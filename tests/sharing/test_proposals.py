@@ -49,7 +49,7 @@ def test_the_five_line_script_in_the_docs_is_accepted(ws, hermes):
     assert ws.contents("proposed") == ["User keeps bees"]
     assert [entry["by"] for entry in audit_entries(ws, "proposal")] == ["sender:hermes"]
     assert waiting(ws) == []
-    assert set(ws.holding("bees")) <= {"index.json", "index.last-good.json", "search.sqlite"} | {
+    assert set(ws.holding("bees")) <= {"index.json", "store.sqlite", "search.sqlite"} | {
         "brain-dashboard.html",
         "hippocampus-dashboard.html",
     }

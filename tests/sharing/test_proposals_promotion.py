@@ -9,6 +9,7 @@ from hippocampus.admin import review
 from hippocampus.memories import tamper_events
 from hippocampus.sharing.proposals import answers
 from hippocampus.wiring import open_workspace
+from tests.support import stored
 from tests.support.clock import stopped_at
 from tests.support.signing import Sender, audit_entries
 
@@ -174,13 +175,13 @@ def test_a_note_sealed_later_takes_a_report_out_of_use(ws, trio):
 
 def test_rejecting_erases_only_the_proposal_and_keeps_it_out(ws, trio):
     ws.chat("Porto is no place for me to live, honestly.")
-    journal = {path: path.read_bytes() for path in (ws.home / "journal").iterdir()}
+    journal = stored.turns(ws.root)
     (proposed,) = report(trio[:1], PORTO[:1])["proposed"]
 
     ws.run("proposals", "reject", proposed)
 
     assert ws.holding("lives in Porto") == []
-    assert {path: path.read_bytes() for path in journal} == journal
+    assert stored.turns(ws.root) == journal
     assert report(trio)["refused"] == {"rejected_before": 3}
 
 

@@ -64,6 +64,7 @@ def test_a_released_backup_and_export_are_read(old):
     old.run("restore", old.folder / "backup.age", "--key", old.folder / "owner.txt")
     assert_whole(old)
     shutil.rmtree(old.root)
+    shutil.rmtree(old.folder / "keys")  # Or they would know that this place had guardians.
     old.run("install", "--yes", "--standalone")
     old.run("import", old.folder / "export.json")
     assert_whole(old, ["list --all", "notes"])

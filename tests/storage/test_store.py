@@ -8,10 +8,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hippocampus.records.errors import BadInputError, HippocampusError
+from hippocampus.records.errors import BadInputError
+from hippocampus.records.memory import Memory
 from hippocampus.storage import index_file, index_repair
-from hippocampus.storage.parsing import dump_json, parse_json
-from hippocampus.storage.store import Store
+from hippocampus.storage.parsing import parse_json
+from hippocampus.storage.store import WorkspaceStore
+from tests.support import stored
 from tests.support.clock import stopped_at
 
 TODAY = date(2026, 4, 15)
@@ -118,22 +120,20 @@ def test_a_corrupt_index_is_never_overwritten(ws, key, command):
     message = ws.run(*command.split(), code=2).err
 
     assert "line 5" in message
-    assert "index.last-good.json" in message
+    assert "repair --restore" in message
     assert ws.index.read_text() == broken
 
 
-@pytest.mark.parametrize("damage", [b"", b'{"memories": [{"id', b"\0" * 64, b"\xff\xfe\xfd", None])
+@pytest.mark.parametrize("damage", [b"", b'{"memories": [{"id', b"\0" * 64, b"\xff\xfe\xfd"])
 def test_restore_brings_back_the_last_good_copy_and_keeps_the_damaged_one(ws, key, damage):
-    ws.index.unlink()
-    if damage is not None:
-        ws.index.write_bytes(damage)
+    ws.index.write_bytes(damage)
     assert "repair --restore" in ws.run("list", code=2).err
 
     ws.run("repair", "--restore")
 
     assert ws.json("list") == [key]
     kept = [path.read_bytes() for path in ws.home.glob("backups/*before-restore*")]
-    assert kept == ([] if damage is None else [damage])
+    assert kept == [damage]
 
 
 def test_two_backups_in_one_second_are_both_kept(ws, key):
@@ -146,7 +146,7 @@ def test_two_backups_in_one_second_are_both_kept(ws, key):
 
 
 def test_an_index_of_a_later_release_is_left_alone(ws):
-    ws.index.write_text('{"hippocampusFormat": 2, "memories": []}')
+    ws.index.write_text('{"hippocampusFormat": 3, "memories": []}')
 
     assert "later hippocampus" in ws.run("decay", code=2).err
 
@@ -160,21 +160,29 @@ def test_an_entry_without_content_is_kept_aside(ws, key):
     assert json.loads(ws.index.read_bytes())["unreadable"] == [document["memories"][1]]
 
 
-def test_an_edit_made_during_a_write_is_not_overwritten(ws, key):
-    with (
-        pytest.raises(HippocampusError, match="edited while"),
-        Store(ws.root).transaction(datetime.now(UTC), datetime.now(UTC).date()) as transaction,
-    ):
-        transaction.index.memories.clear()
+def test_an_edit_made_during_a_write_is_kept_and_so_is_the_write(ws, key):
+    today = datetime.now(UTC).date()
+    with WorkspaceStore(ws.root).transaction(datetime.now(UTC), today) as transaction:
+        transaction.index.add(Memory.fresh(transaction.index.new_id(), "Keeps bees", 0.8, today))
         edit(ws, content="The key is lost")
 
-    assert ws.contents() == ["The key is lost"]
+    published = json.loads(ws.index.read_bytes())["memories"]
+    assert (
+        [one["content"] for one in published] == ws.contents() == ["The key is lost", "Keeps bees"]
+    )
 
 
-def test_an_unreadable_state_file_is_rebuilt_without_doubling(ws):
+def test_a_missing_index_is_written_again(ws, key):
+    ws.index.unlink()
+
+    assert "forget --all" in ws.run("list").err
+    assert json.loads(ws.index.read_bytes())["memories"][0]["content"] == key["content"]
+
+
+def test_an_unreadable_state_is_rebuilt_without_doubling(ws):
     ws.chat("I keep bees.")
     before = ws.json("list")
-    (ws.home / "state.json").write_text("{")
+    stored.damage_state(ws)
     assert "hippocampus repair" in ws.run("encode", code=2).err
 
     ws.run("repair")
@@ -186,7 +194,7 @@ def test_an_unreadable_state_file_is_rebuilt_without_doubling(ws):
 def test_deleting_every_cache_loses_nothing(ws):
     ws.run("import", ws.write_chat("I keep bees."))
     ws.run("preprocess")
-    for path in list(Store(ws.root).layout.files("cache")):
+    for path in list(WorkspaceStore(ws.root).layout.files("cache")):
         path.unlink()
 
     ws.run("encode", "--no-llm")
@@ -199,7 +207,7 @@ def test_deleting_every_cache_loses_nothing(ws):
 def test_every_file_is_private_and_in_the_registry(ws, key):
     ws.chat("I keep bees.")
     ws.run("recall", "bees")
-    layout = Store(ws.root).layout
+    layout = WorkspaceStore(ws.root).layout
     paths = list(ws.root.rglob("*"))
 
     assert {(p.is_dir(), p.stat().st_mode & 0o777) for p in paths} == {
@@ -230,7 +238,7 @@ def test_any_record_with_content_is_kept_and_needs_mending_only_once(records):
     records = [record | {"content": f"fact {n}"} for n, record in enumerate(records)]
     index = index_file.parse(json.dumps({"memories": records}).encode(), Path("i"), TODAY)
 
-    again = index_file.parse(dump_json(index_file.document(index, TODAY)), Path("i"), TODAY)
+    again = index_file.parse(index_file.dump(index, TODAY, datetime.now(UTC)), Path("i"), TODAY)
 
     assert [memory.content for memory in again.memories] == [r["content"] for r in records]
     assert len({memory.id for memory in again.memories}) == len(records)

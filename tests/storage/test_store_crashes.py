@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from hippocampus.storage.files import TEMP_PREFIX
+from tests.support import stored
 from tests.support.transcripts import JsonlHost
 from tests.support.workspace import COMMAND
 
@@ -43,7 +44,7 @@ def assert_encoded_exactly_once(ws):
     ws.run("encode", "--no-llm")
     memories = ws.json("list", "--all")
     assert [(m["timesReinforced"], len(m["sources"])) for m in memories] == [(2, 2), (1, 1)]
-    assert sum(len(day.read_bytes().splitlines()) for day in ws.home.glob("journal/*")) == 3
+    assert len(stored.turns(ws.root)) == 3
     assert "herring" in (ws.root / "HIPPOCAMPUS_CORE.md").read_text()
     assert list(ws.root.rglob(f"{TEMP_PREFIX}*")) == []
 

@@ -1,8 +1,8 @@
 """Gives a store what a model would have made of its conversations."""
 
 from hippocampus.records.episode import Episode, Line
+from hippocampus.records.filters import TurnFilter
 from hippocampus.records.memory import Memory, Source
-from hippocampus.storage import episodes, journal
 from hippocampus.wiring import open_workspace
 from hippocampus.writer import changing
 
@@ -11,9 +11,9 @@ def said(ws, *turns, days_ago=9):
     """Journal a conversation, of which no memory is made, and return its turns."""
     path = ws.write_chat(*turns, days_ago=days_ago)
     ws.run("import", path)
-    layout, session = open_workspace().layout, path.stem.replace("chat", "c")
-    every = (turn for day in journal.days(layout) for turn in journal.read_day(layout, day))
-    return [turn for turn in every if turn.session == session]
+    return list(
+        open_workspace().store.journal.turns(TurnFilter(session=path.stem.replace("chat", "c")))
+    )
 
 
 def summed_up(turns, *, sensitive=(), **texts):
@@ -22,8 +22,7 @@ def summed_up(turns, *, sensitive=(), **texts):
     lines = [Line(kind, text, refs, kind in sensitive) for kind, text in texts.items()]
     episode = Episode(refs[0], first.session, first.said, turns[-1].said, refs, lines)
     with changing(open_workspace()) as transaction:
-        earlier = episodes.read_day(transaction.layout, str(episode.day))
-        episodes.write_day(transaction, str(episode.day), [*earlier, episode])
+        transaction.journal.put_episode(episode)
 
 
 def remembered(content, *turns, **fields):

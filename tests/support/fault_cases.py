@@ -10,6 +10,7 @@ from functools import cache, partial
 import pytest
 
 from hippocampus.storage.layout import Layout
+from tests.support import stored
 from tests.support.clock import stopped_at
 from tests.support.fault_trial import Case, Trial
 from tests.support.faults import Disk, make_repeatable
@@ -117,6 +118,24 @@ def _(ws):
 def _(ws):
     ws.clock.tick(timedelta(days=1))
     return Case(["dashboard"])
+
+
+@case(MEMORIES, "status, of format 1")
+def _(ws):
+    stored.as_format_1(ws)
+    return Case(["status"], catches_up=True)
+
+
+@case(MEMORIES, "list, after a checkout")
+def _(ws):
+    before = Disk(ws.root).snapshot()
+    ws.run("forget", "--match", "quince", "--yes")
+    ws.run("consent", "revoke", "model")
+    ws.run("remember", "I live in Cork")
+    for name in ("index.json", "consent.json", "audit.jsonl", "audit.head"):
+        path = ws.index if name == ws.index.name else ws.home / name
+        path.write_bytes(before[path.relative_to(ws.root).as_posix()])
+    return Case(["list"], gone="quince", catches_up=True)
 
 
 @case(MEMORIES, "renew")
@@ -251,14 +270,14 @@ def _(ws):
 @case(CONTROLS, "repair")
 def _(ws):
     ws.index.write_text("{")
-    (ws.home / "state.json").write_text("{")
+    stored.damage_state(ws)
     return Case(["repair", "--restore"], stages=1, damaged=True)
 
 
 @case(CONTROLS, "doctor")
 def _(ws):
     ws.index.write_text(ws.index.read_text().replace('"mem_002"', '"mem_001"'))
-    return Case(["doctor", "--fix"])
+    return Case(["doctor", "--fix"], stages=1)  # The edit is read in before the file is tidied.
 
 
 @case(CONTROLS, "audit restart")

@@ -1,19 +1,20 @@
 """What must hold of a store after a command was cut short, whichever command it was."""
 
-import json
 import re
 from dataclasses import dataclass
 
-from hippocampus.storage import audit, commit
+from hippocampus.storage import audit
 from hippocampus.storage.files import TEMP_PREFIX
 from hippocampus.views import core_memories
 from hippocampus.wiring import open_workspace
+from tests.support import stored
 from tests.support.faults import FOLDER, Disk, crashes, full_disks
 
 # Ids, hashes, keys and ciphertext, which differ from run to run.
 _RANDOM = re.compile(rb"-----BEGIN AGE.*?END AGE|[A-Za-z0-9+/]{40,}|[0-9a-f]{12,}", re.DOTALL)
 _TEMP_NAME = re.compile(re.escape(TEMP_PREFIX).encode() + rb"[\w.-]*")
-_PROGRESS = ("waiting", "backlog", "cursors")
+_RECORDS = ("memories", "turns", "episodes", "header", "files/")
+_PROGRESS = ("state/waiting", "state/backlog", "state/cursors")
 
 
 @dataclass
@@ -33,6 +34,8 @@ class Case:
     then: tuple = ()
     # Whether the store starts out damaged, for the command to mend.
     damaged: bool = False
+    # Whether merely opening the store does the work, so that its start is never seen again.
+    catches_up: bool = False
     # The scheduled job that comes next, and finishes what is left.
     job: tuple = ("encode", "--no-llm")
 
@@ -44,10 +47,11 @@ class Trial:
         self._old_tokens = set(_RANDOM.findall(b" ".join(filter(None, self._start.values()))))
         self._masked, self._checked = {}, set()
         layout = open_workspace().layout
-        self._state_file = self._name(layout.state)
+        self._database, self._index = self._name(layout.database), self._name(layout.index)
         derived = [entry.path for entry in layout.registry if entry.file_class == "cache"]
         # Markers of work under way, and counts that nothing is decided by.
         aside = [layout.lock, layout.erasing, layout.vault_moving, layout.events]
+        aside.append(layout.database.parent)
         self._not_facts = tuple(map(self._name, [*derived, *aside, layout.store_id]))
 
     def survives_crashes(self):
@@ -77,10 +81,11 @@ class Trial:
         context = open_workspace()
         if not context.is_locked() and not self.case.damaged:
             context.store.index(context.today())  # Readers take no lock.
-        assert not commit.is_unfinished(context.layout), "a reader would see half of a commit"
+        assert not context.store.is_unfinished(), "a reader would see half of a commit"
         with context.store.locked(dormant_too=True):
             opened = self.disk.snapshot()
         facts = self._facts(opened)
+        assert not self.case.catches_up or facts == self._whole[1], f"a mix: {self._mix(facts)}"
         assert not is_done or facts == self._whole[1], "it reported success"
         if facts not in self._whole:
             self._whole.append(facts)
@@ -120,24 +125,29 @@ class Trial:
         kept = {
             name: data for name, data in left.items() if not name.endswith(self.case.may_differ)
         }
-        return self._facts(kept) | shown
+        return self._facts(kept, self.case.may_differ) | shown
 
     def _name(self, path):
         return path.relative_to(self.ws.folder).as_posix()
 
-    def _facts(self, snapshot):
-        facts = {
-            self._mask_name(name): self._mask(data)
+    def _facts(self, snapshot, leaving_out=()):
+        found = {
+            name: stored.without_revisions(data) if name == self._index else data
             for name, data in snapshot.items()
             if data is not FOLDER and not name.startswith(self._not_facts) and not _is_a_claim(name)
-            if TEMP_PREFIX not in name and "/staging/" not in name and name != self._state_file
+            if TEMP_PREFIX not in name and "/staging/" not in name
         }
-        state = snapshot.get(self._state_file, b"{}")
-        state = json.loads(state) if state.endswith((b"}", b"\n")) else {"waiting": "damaged"}
-        return facts | {name: state[name] for name in _PROGRESS if state.get(name)}
+        for name, data in stored.records_in(snapshot.get(self._database)).items():
+            if name.startswith(_RECORDS + _PROGRESS) and not name.endswith(leaving_out):
+                found[f"(database) {name}"] = data
+            elif data == b"{":
+                found[f"(database) {name}"] = b"damaged"
+        return {self._mask_name(name): self._mask(data) for name, data in found.items()}
 
     def _likeness(self, snapshot):
         """The same for two states that differ only by chance."""
+        snapshot = snapshot | stored.records_in(snapshot.get(self._database))
+        snapshot.pop("published", None)
         return frozenset(
             (self._mask_name(name), len(data) if ".sqlite" in name else self._mask(data))
             for name, data in snapshot.items()

@@ -19,6 +19,7 @@ from types import SimpleNamespace
 import pytest
 
 from hippocampus.storage import freshness
+from hippocampus.storage.local.database import Database
 
 FOLDER = None
 EVERY_WRITE = bool(os.environ.get("HIPPOCAMPUS_TEST_EVERY_WRITE"))
@@ -82,7 +83,8 @@ def make_repeatable(monkeypatch):
 
 @contextmanager
 def before_each_step(action):
-    """Calls `action` with "create", "append", "write", "sync", "rename" or "delete"."""
+    """Calls `action` with "create", "append", "write", "sync", "rename", "delete", or the
+    database's "commit". test_store_crashes.py kills a process inside one."""
 
     def opening(path, flags, *_, **__):
         if flags & os.O_APPEND:
@@ -107,6 +109,7 @@ def before_each_step(action):
         (os, "unlink"): lambda *_, **__: "delete",
         (os, "remove"): lambda *_, **__: "delete",
         (os, "rmdir"): lambda *_, **__: "delete",
+        (Database, "transaction"): lambda database: "" if database._in_memory else "commit",
     }
 
     acting = []
@@ -150,12 +153,14 @@ def refusing_writes(code, *, after=0):
 
     def refuse(kind):
         nonlocal left, last
+        if kind == "rename" and code == errno.ENOSPC and not (EVERY_WRITE or refused):
+            return  # It unwinds as the write before it does.
         if kind == "sync" or (kind == "delete" and code == errno.ENOSPC):
             last = ""
             return
-        # A new file counts when it is written. The files of one commit are staged, and then
-        # renamed, in a row: failing at any of a row unwinds alike, so the first stands for all.
-        is_free = kind == "create" or (kind == last and not EVERY_WRITE)
+        # A new file counts when it is written. Failing at any of a row of like steps unwinds
+        # alike, so the first stands for all.
+        is_free = kind == "create" or (kind == last != "commit" and not EVERY_WRITE)
         last = last if kind == "create" else kind
         if refused or (not left and not (is_free and after)):
             refused.append(kind)

@@ -5,6 +5,8 @@ import uuid
 import zipfile
 from datetime import UTC, datetime
 
+from tests.support import stored
+
 START = 1_740_000_000
 
 
@@ -124,8 +126,7 @@ def zipped(ws, members):
 
 
 def journal(ws):
-    days = sorted(ws.home.glob("journal/*"))
-    turns = (json.loads(line) for day in days for line in day.read_bytes().splitlines())
+    turns = stored.turns(ws.root)
     return ["> " * (turn["voice"] == "agent") + turn["text"] for turn in turns]
 
 

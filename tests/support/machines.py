@@ -7,6 +7,7 @@ from unittest.mock import patch
 
 from hippocampus.transfer import restoring
 from hippocampus.wiring import open_workspace
+from tests.support import stored
 from tests.support.workspace import Workspace
 
 
@@ -32,11 +33,10 @@ class Machine(Workspace):
 
     def sources(self):
         """Every file that is not a cache."""
-        found = open_workspace(self.root).layout.files("source")
-        return {str(path.relative_to(self.root)): path.read_bytes() for path in found}
+        return stored.sources(self)
 
     def journal(self):
-        return {path.name: path.read_bytes() for path in self.home.glob("journal/*")}
+        return stored.turns(self.root)
 
     def memory(self, word):
         [found] = [m for m in self.json("list", "--all") if word in m["content"]]

@@ -3,15 +3,14 @@
 from contextlib import contextmanager
 
 from hippocampus.records.episode import Episode, Line
+from hippocampus.records.filters import EpisodeFilter, TurnFilter
 from hippocampus.records.memory import Memory, Source
-from hippocampus.storage import episodes, journal
 from hippocampus.wiring import open_workspace
 from hippocampus.writer import changing
 
 
 def turns_of(ws):
-    layout = open_workspace(ws.root).layout
-    return [turn for day in journal.days(layout) for turn in journal.read_day(layout, day)]
+    return list(open_workspace(ws.root).store.journal.turns(TurnFilter()))
 
 
 def talk(ws, *texts, **options):
@@ -30,9 +29,7 @@ def episode_of(turns, lines, **marks):
 
 
 def put(transaction, episode):
-    day = str(episode.day)
-    held = episodes.read_day(transaction.layout, day, transaction.read)
-    episodes.write_day(transaction, day, [*(e for e in held if e.id != episode.id), episode])
+    transaction.journal.put_episode(episode)
 
 
 def tell(ws, turns, lines, **marks):
@@ -61,8 +58,7 @@ def writing(ws):
 
 
 def stored(ws):
-    layout = open_workspace(ws.root).layout
-    return [one for day in episodes.days(layout) for one in episodes.read_day(layout, day)]
+    return open_workspace(ws.root).store.journal.episodes(EpisodeFilter())
 
 
 def lines(ws):

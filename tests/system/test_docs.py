@@ -218,10 +218,10 @@ def test_the_formats_page_has_every_file_and_field_that_is_written(council):
 
 def test_a_file_or_field_that_the_formats_page_omits_is_noticed(ws):
     (ws.home / "stray.json").write_text("{}")
-    (ws.home / "state.json").write_text('{"jobs": {"decay": {"mood": 1}}, "content": 1}')
+    (ws.home / "senders.json").write_text('{"senders": {}, "mood": 1, "content": 1}')
     assert undocumented(ws.root) == [
-        "memory/hippocampus/state.json: content",
-        "memory/hippocampus/state.json: mood",
+        "memory/hippocampus/senders.json: content",
+        "memory/hippocampus/senders.json: mood",
         "memory/hippocampus/stray.json",
     ]
 

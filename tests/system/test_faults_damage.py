@@ -90,7 +90,7 @@ def test_a_torn_last_line_loses_nothing_and_stops_nothing(used):
     disk, expected = Disk(used.folder), answers(used)
     whole, torn = disk.snapshot(), sorted(used.root.rglob("*.jsonl"))
     kinds = {path.parent.name if path.parent.parent == used.home else path.stem for path in torn}
-    assert kinds >= {"journal", "tombstones", "audit", "brain-events", "signals"}
+    assert kinds >= {"tombstones", "audit", "brain-events", "signals"}
     for path in torn:
         disk.restore(whole)
         # Cut inside a character, as a copy that ran out of room would.

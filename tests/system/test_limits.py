@@ -85,7 +85,6 @@ CASES = [
     (INDEX, endless, ["remember", "I keep bees"], "a pipe or a device"),
     (INDEX, pipe, ["list"], "a pipe or a device"),
     (INDEX, holding(f'{{"memories": [], "x": {DEEP[:300]}{DEEP[-300:]}}}'), ["list"], "200 levels"),
-    ("memory/hippocampus/state.json", pipe, ["encode"], "a pipe or a device"),
     ("", None, ["recall", "--batch"], "line 1, is over the limit of 1 MiB"),
     ("", None, ["recall", "--batch", "--hook"], "limit of 16 MiB"),
     ("", None, ["encode", "--apply", "-"], "limit of 4 MiB"),

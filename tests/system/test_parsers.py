@@ -32,13 +32,12 @@ from hippocampus.search import query
 from hippocampus.storage import (
     audit,
     config,
+    day_files,
     index_file,
-    journal,
     lenient_json,
     parsing,
     tombstones,
 )
-from hippocampus.storage.layout import Layout
 from hippocampus.storage.state import State
 from hippocampus.transfer.formats import documents, formats
 from hippocampus.transfer.formats.background import Background
@@ -112,7 +111,7 @@ def history(sample):
 
 def index_rewritten(path):
     index = index_file.parse(path.read_bytes(), path, TODAY)
-    return parsing.dump_json(index_file.document(index, TODAY))
+    return index_file.dump(index, TODAY, NOW)
 
 
 def consent_applied(path):
@@ -137,13 +136,6 @@ def judged(answer):
 def host_transcript(path):
     reading = events.Conversation("s"), None, events.Interpreter([]), print
     return list(jsonl.read(path, *reading))
-
-
-def journal_day(path):
-    layout = Layout(path.parent)
-    layout.journal.mkdir(parents=True, exist_ok=True)
-    journal.path_of(layout, "day").write_bytes(path.read_bytes())
-    return journal.salvage(layout, "day"), journal.read_day(layout, "day")
 
 
 def a_time(typed):
@@ -216,10 +208,14 @@ PARSERS = {
     "storage.config": FILES["config"][:2],
     "storage.export_file": FILES["export"][:2],
     "storage.index_file": (FILES["index"][0], index_rewritten),
-    "storage.journal": (json.dumps(json.loads(FILES["export"][0])["journal"][0]), journal_day),
+    "storage.day_files": of_bytes(
+        day_files.read_turns, json.dumps(json.loads(FILES["export"][0])["journal"][0])
+    ),
     "storage.notes": FILES["sealed note"][:2],
     "storage.own_notes": FILES["own note"][:2],
-    "storage.parsing": of_bytes(lambda data: parsing.parse_record(data, "", State), '{"total": 1}'),
+    "storage.parsing": of_bytes(
+        lambda data: parsing.parse_record(data, "", State), '{"withdrawals": 1}'
+    ),
     "storage.tombstones": of_bytes(lambda data: list(tombstones.parse(data)), '{"key": "a1"}'),
     "vault.archive": of_bytes(lambda data: list(archive.unpack(data, UNSEALED, "")), a_tar()),
     "vault.attesting": of_bytes(
@@ -305,7 +301,7 @@ def test_consent_comes_back_as_it_was_written(gap, place, days):
 def test_a_memory_comes_back_from_the_index(content, unknown):
     memory = a_memory()
     memory.content, memory.unknown = content, unknown
-    written = parsing.dump_json(index_file.document(Index([memory]), TODAY))
+    written = index_file.dump(Index([memory]), TODAY, NOW)
 
     assert index_file.parse(written, Path(), TODAY).memories == [memory]
 
@@ -333,5 +329,4 @@ def test_every_module_that_parses_is_listed():
             parsing_modules.add(".".join(path.relative_to(package).with_suffix("").parts))
 
     assert "storage.parsing" in parsing_modules
-    # The store's own `parse_index` only adds a remedy to an error.
-    assert parsing_modules - {*PARSERS, *WITHIN, "storage.store"} == set()
+    assert parsing_modules - {*PARSERS, *WITHIN} == set()

@@ -22,9 +22,9 @@ from hippocampus.openclaw import skill
 from hippocampus.openclaw.command import HostError, OpenClaw
 from hippocampus.openclaw.transcripts.events import Conversation, Interpreter
 from hippocampus.records import shell
-from hippocampus.storage import journal, platforms
+from hippocampus.storage import platforms
 from hippocampus.storage.paths import is_inside
-from tests.support import transcripts
+from tests.support import readings, transcripts
 from tests.support.clock import stopped_at
 from tests.support.signing import Sender
 from tests.support.workspace import COMMAND, Workspace
@@ -129,14 +129,17 @@ def test_an_interpreter_whose_path_is_not_utf_8_is_recorded(tmp_path, monkeypatc
     assert (skill.folder(tmp_path) / ".interpreter").read_bytes() == b"/home/zo\xeb/python\n"
 
 
-def test_the_hosts_turns_keep_their_order_when_the_clocks_go_back():
+def test_the_hosts_turns_keep_their_order_when_the_clocks_go_back(ws):
     interpreter = Interpreter([], ZoneInfo("Europe/Oslo"))
     said = {"first": AUTUMN, "second": AUTUMN + timedelta(minutes=40)}
     events = [transcripts.event("user", text, at=at) for text, at in said.items()]
 
-    lines = journal.dump(interpreter.turn(event, Conversation("s"), "") for event in events)
+    with readings.writing(ws) as transaction:
+        transaction.journal.add(
+            interpreter.turn(one, Conversation("s"), "") for one in events[::-1]
+        )
 
-    assert [json.loads(line)["text"] for line in lines.splitlines()] == ["first", "second"]
+    assert [turn.text for turn in readings.turns_of(ws)] == ["first", "second"]
 
 
 def test_an_ascii_locale_takes_names_in_any_script(bare, monkeypatch):

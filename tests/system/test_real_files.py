@@ -191,7 +191,7 @@ ENTRY = notes.Entry("a1", "user", "", NOW, NOW, Source("m1", "s1"))
 # Each kind of file: a clean one, its reader, something that the result holds, and its variants.
 FILES = {
     "index": (
-        pretty(index_file.document(Index([a_memory()], 2), TODAY)),
+        pretty(json.loads(index_file.dump(Index([a_memory()], 2), TODAY, NOW))),
         read_index,
         "x.example/a,]",
         JSON | TYPED | NUMBERS,

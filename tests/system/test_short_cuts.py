@@ -1,7 +1,7 @@
 """What is skipped for speed is skipped only while that changes nothing."""
 
 import json
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime
 from pathlib import Path
 from unittest.mock import patch
 
@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from benchmarks import parsing, scale
 from benchmarks.weighing import Cost
+from hippocampus.memories.notes import scan
 from hippocampus.records.memory import Memory
 from hippocampus.storage import index_file, index_repair
 from tests.storage.test_store import VALUES
@@ -30,7 +31,7 @@ def two_memories():
     st.sampled_from([*sorted(index_repair.FIELDS), index_repair.WRITTEN, "unknown", "x"]), VALUES
 )
 def test_an_edited_index_reads_the_same_by_the_quick_path_as_by_the_slow(field, value):
-    document = json.loads(index_file.dump(two_memories(), TODAY, NOW, before=None))
+    document = json.loads(index_file.dump(two_memories(), TODAY, NOW))
     document["memories"][1][field] = value
     data = json.dumps(document).encode()
 
@@ -40,26 +41,23 @@ def test_an_edited_index_reads_the_same_by_the_quick_path_as_by_the_slow(field, 
         assert repr(quick) == repr(index_file.parse(data, Path("index.json"), TODAY))
 
 
-def test_an_index_as_written_takes_the_quick_path_and_keeps_its_time_until_it_changes(monkeypatch):
-    written = index_file.dump(two_memories(), TODAY, NOW, before=None)
+def test_an_index_as_written_takes_the_quick_path(monkeypatch):
+    written = index_file.dump(two_memories(), TODAY, NOW)
     monkeypatch.setattr(index_file, "_document", None)
-    index, later = index_file.parse(written, Path("index.json"), TODAY), NOW + timedelta(hours=1)
 
-    assert index_file.dump(index, TODAY, later, before=written) == written
-    index.memories[0].pinned = True
-    assert b"T13:00:00Z" in index_file.dump(index, TODAY, later, before=written)
+    assert len(index_file.parse(written, Path("index.json"), TODAY).memories) == 2
 
 
 def test_sealed_notes_are_compared_with_the_memories_only_after_a_change(ws):
     ws.chat("Seal this: I live in Bath.", "I keep bees.", days_ago=5)
     ws.run("encode", "--no-llm")
-    with patch.object(index_file, "parse", None):
+    with patch.object(scan, "StoredNeighbours", None):
         ws.run("encode", "--no-llm")
 
     ws.chat("I moved to Turin.")
     ws.run("encode", "--no-llm")
 
-    with patch.object(index_file, "parse", None):
+    with patch.object(scan, "StoredNeighbours", None):
         ws.run("encode", "--no-llm")
     assert [note["entry"]["stale"] for note in ws.json("notes")] == ["contradicted"]
 

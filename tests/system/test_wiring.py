@@ -11,7 +11,7 @@ from hippocampus.workspace import Context
 
 def calls_of(monkeypatch, module):
     calls, read = [], module.read
-    monkeypatch.setattr(module, "read", lambda where: calls.append(where) or read(where))
+    monkeypatch.setattr(module, "read", lambda *args: calls.append(args) or read(*args))
     return calls
 
 

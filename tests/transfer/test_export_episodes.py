@@ -115,8 +115,7 @@ def test_an_episode_that_read_a_guest_needs_that_scope(pair):
     here, there = pair
     here.run("consent", "grant", "guests")
     with writing(here) as transaction:
-        day = transaction.journal_day(str(turns_of(here)[0].day))
-        day[2] = replace(day[2], voice="guest")
+        transaction.journal.add([replace(turns_of(here)[2], voice="guest")])
     assert there.take(here).episode_lines.left_out.total() == 2
 
     here.run("consent", "revoke", "guests", "--keep")

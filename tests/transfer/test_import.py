@@ -9,6 +9,7 @@ from hippocampus.language.text import clean
 from hippocampus.language.timestamps import parse_moment
 from hippocampus.openclaw.transcripts.envelope import bare_text
 from hippocampus.transfer.formats import chat_file
+from tests.support import stored
 from tests.support.transcripts import envelope
 from tests.support.workspace import ROOT
 
@@ -44,13 +45,13 @@ def test_every_form_of_a_chat_gives_the_same_turns(bare, form):
 def test_importing_twice_changes_nothing(ws):
     assert ws.json("import", SAMPLE)["added"] == len(ROWS)
     ws.run("encode", "--no-llm")
-    before = {path: path.read_bytes() for path in [ws.index, *ws.home.glob("journal/*")]}
+    before = ws.index.read_bytes(), stored.turns(ws.root)
 
     again = ws.json("import", save(ws, json.dumps(ROWS)))
     ws.run("encode", "--no-llm")
 
     assert (again["added"], again["already_known"]) == (0, len(ROWS))
-    assert {path: path.read_bytes() for path in before} == before
+    assert (ws.index.read_bytes(), stored.turns(ws.root)) == before
     assert "hazelnuts" in " ".join(ws.contents())
 
 

@@ -6,6 +6,7 @@ import pytest
 import zstandard
 
 from hippocampus.transfer.formats import documents, streaming
+from tests.support import stored
 from tests.support.histories import (
     START,
     chatgpt,
@@ -227,7 +228,7 @@ def test_an_old_codex_rollout_takes_its_time_from_the_header(ws):
     items = [item for item in ROLLOUT if not item["type"].endswith("_message")]
 
     assert imported(ws, jsonl([header, {"record_type": "state"}, *items]))[0] == TALK[:2]
-    assert [path.stem for path in ws.home.glob("journal/*")] == [iso(0)[:10]]
+    assert {turn["timestamp"][:10] for turn in stored.turns(ws.root)} == {iso(0)[:10]}
 
 
 def test_a_compressed_rollout_is_read(ws):

@@ -1,6 +1,5 @@
 """What an import of another product's history does to the store."""
 
-import json
 import os
 import random
 from datetime import UTC, datetime
@@ -8,10 +7,11 @@ from unittest.mock import ANY
 
 import pytest
 
-from hippocampus.storage import long_days, state
+from hippocampus.storage import state
 from hippocampus.transfer import history
 from hippocampus.transfer.formats import documents, markdown
 from hippocampus.transfer.formats.background import Background
+from tests.support import stored
 from tests.support.histories import START, chatgpt, journal, jsonl, mem0, save, snapshot, uid
 
 HOME = chatgpt("home", "I live in Utrecht.", "> A fine city.")
@@ -160,9 +160,9 @@ def test_an_old_remember_this_makes_a_memory_and_seals_nothing(ws):
     assert ws.json("notes") == []
 
 
-@pytest.mark.parametrize("long_bytes", [500, 3_000, long_days.LONG_BYTES])
+@pytest.mark.parametrize("long_bytes", [500, 3_000, history.BYTES_PER_COMMIT])
 def test_the_journal_is_in_order_however_much_one_commit_holds(ws, monkeypatch, long_bytes):
-    monkeypatch.setattr(long_days, "LONG_BYTES", long_bytes)
+    monkeypatch.setattr(history, "BYTES_PER_COMMIT", long_bytes)
     talks = [chatgpt(f"c{n}", f"Entry {n}.", f"> Reply {n}.", day=n / 4) for n in range(24)]
     shuffled = random.Random(1).sample(talks, len(talks))
 
@@ -178,7 +178,7 @@ def test_one_encode_works_through_a_backlog(ws, monkeypatch):
     towns = ["Utrecht", "Ghent", "Lyon", "Porto", "Turin"]
     talks = [chatgpt(town, f"I live in {town}.", day=day) for day, town in enumerate(towns)]
     ws.run("import", save(ws, talks))
-    assert len(json.loads((ws.home / "state.json").read_text())["waiting"]) == 2
+    assert len(stored.state(ws)["waiting"]) == 2
     assert ws.json("status")["waiting"] == 5
 
     encoded = ws.json("encode", "--no-llm")

@@ -7,7 +7,7 @@ import pytest
 
 from hippocampus.vault import keys
 from hippocampus.vault.keys import Key
-from hippocampus.wiring import open_workspace
+from tests.support import stored
 from tests.support.workspace import absent
 
 
@@ -28,8 +28,9 @@ def test_the_stock_age_tool_opens_every_source_file(ws, backup):
     )
     with tarfile.open(fileobj=io.BytesIO(opened.stdout)) as tar:
         held = {ws.root / member.name: tar.extractfile(member).read() for member in tar}
-    expected = [*open_workspace().layout.files("source"), ws.root / "memory" / "user" / "mine.md"]
-    assert held == {path: path.read_bytes() for path in expected}
+    expected = {ws.root / name: data for name, data in stored.sources(ws).items()}
+    mine = ws.root / "memory" / "user" / "mine.md"
+    assert held == expected | {mine: mine.read_bytes()}
     assert b"quince" not in backup[0].read_bytes()
 
 

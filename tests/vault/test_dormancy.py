@@ -18,12 +18,12 @@ from hippocampus.vault import archive
 from hippocampus.vault.keys import Key
 from hippocampus.vault.pseudonyms import Pseudonyms
 from hippocampus.wiring import open_workspace
+from tests.support import stored
 
 
 def sources(ws):
-    layout = open_workspace().layout
-    kept = (p for p in layout.files("source") if not p.is_relative_to(layout.vault))
-    return {p: p.read_bytes() for p in kept if not p.name.startswith("audit.")}
+    found = stored.sources(ws).items()
+    return {name: data for name, data in found if "/vault/" not in name and "/audit." not in name}
 
 
 def test_a_locked_store_holds_no_plaintext_and_unlocks_to_the_byte(ws, vault):

@@ -24,7 +24,7 @@ from hippocampus.records.memory import DOMAINS, Memory, Source
 from hippocampus.records.turn import Turn
 from hippocampus.sharing.clients import gate
 from hippocampus.sharing.clients.client import Client
-from hippocampus.storage import mirrored_files
+from hippocampus.storage.store import WorkspaceStore
 from hippocampus.vault import noise, public_stats
 from hippocampus.wiring import open_workspace
 from hippocampus.workspace import Context
@@ -219,7 +219,7 @@ def test_an_answer_that_cannot_be_charged_is_not_printed(ws, monkeypatch):
     def full(*args):
         raise OSError("No space left on device")
 
-    monkeypatch.setattr(mirrored_files, "save", full)
+    monkeypatch.setattr(WorkspaceStore, "save_files", full)
     assert public(ws, 1).out == ""
 
 
@@ -289,6 +289,8 @@ def test_a_digest_shows_a_log_that_was_set_back_though_its_chain_is_whole(ws):
     ws.run("audit", "verify", "--digest", path)
     for file, data in before.items():
         file.write_bytes(data)
+    for copy in (ws.home / "database", *ws.folder.glob("keys/*/latest")):  # They would undo that.
+        shutil.rmtree(copy)
     ws.run("consent", "revoke", "guests")
     ws.run("audit", "verify")
     assert "rewritten" in ws.run("audit", "verify", "--digest", path, code=1).err

@@ -18,6 +18,7 @@ from hippocampus.storage.state import JobRun, State
 from hippocampus.views.dashboard import health, identity, records, siblings, timeline, writing
 from hippocampus.wiring import open_workspace
 from hippocampus.writer import changing
+from tests.support import stored
 from tests.support.clock import stopped_at
 
 NOW = datetime.now(UTC)
@@ -223,9 +224,9 @@ def test_failing_and_overdue_jobs_are_problems():
     assert [line.value for line in lines if line.tone == "bad"] == ["failed 3 times", "overdue"]
 
 
-@pytest.mark.parametrize("name", ["state.json", "consent.json"])
+@pytest.mark.parametrize("name", ["state", "consent.json"])
 def test_an_unreadable_record_is_shown_as_a_problem(ws, name):
-    (ws.home / name).write_text("{")
+    stored.damage_state(ws) if name == "state" else (ws.home / name).write_text("{")
 
     ws.run("dashboard")
 

@@ -8,7 +8,6 @@ from hippocampus.memories import consent_changes, decay, editing, encode, forget
 from hippocampus.memories.recall import Recaller
 from hippocampus.records.episode import Episode, Line
 from hippocampus.search.results import Options
-from hippocampus.storage import episodes
 from hippocampus.transfer import importing
 from hippocampus.vault import backups, dormancy
 from hippocampus.views.dashboard import writing
@@ -79,7 +78,7 @@ def _mention_elsewhere(store: Scratch, word: str, *, beside: str) -> None:
         memory.cues, source, said = [f"music and {word}"], memory.sources[0], memory.first_said
         lines = [Line("done", f"Spoke of {word}", [source.turn])]
         episode = Episode(source.turn, source.session, said, said, [source.turn], lines)
-        episodes.write_day(transaction, str(episode.day), [episode])
+        transaction.journal.put_episode(episode)
 
 
 def _recalls(store: Scratch, question: str, word: str) -> bool:

@@ -12,6 +12,7 @@ from hippocampus.admin.doctor import (
     permissions,
     schedule,
     store,
+    syncing,
 )
 from hippocampus.admin.doctor.base import Checked, Finding, Observations, Report, Subject
 from hippocampus.memories import jobs
@@ -26,6 +27,7 @@ _CHECKS: dict[str, Callable[[Subject], Observations]] = {
     "store": store.check,
     "consent": limited_mode.check_consent,
     "audit": limited_mode.check_audit,
+    "sync": syncing.check,
     "cache": store.check_cache,
     "host": host.check,
     "jobs": schedule.check,

@@ -16,7 +16,7 @@ from hippocampus.memories.injection import Injection
 from hippocampus.openclaw import plugin_setup
 from hippocampus.records.errors import BadInputError
 from hippocampus.records.turn import COMMAND_SESSION, Turn, turn_key
-from hippocampus.storage import files, journal
+from hippocampus.storage import files
 from hippocampus.storage.parsing import parse_json, parse_record
 
 _ENTRY = "plugins.entries.hippocampus"
@@ -93,8 +93,8 @@ def _activity(subject: Subject, set_up: datetime) -> Observations:
     consent = subject.context.consent()
     missed = [
         turn.timestamp
-        for day in journal.days(subject.layout)[-_RECENT_DAYS:]
-        for turn in journal.salvage(subject.layout, day)[0]
+        for day in subject.context.store.journal.days()[-_RECENT_DAYS:]
+        for turn in subject.context.store.journal.on(day)
         if turn.timestamp > since
         and _is_private_on_host(turn)
         and not consent.excludes(

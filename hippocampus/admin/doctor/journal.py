@@ -6,22 +6,22 @@ from hippocampus.admin.doctor.base import Finding, Observations, Subject
 from hippocampus.language import private_tags
 from hippocampus.language.text import count
 from hippocampus.records import future_dates
-from hippocampus.records.turn import Turn, day_in
-from hippocampus.storage import files, journal
+from hippocampus.records.filters import TurnFilter
+from hippocampus.records.turn import Turn
 
 _NAMED = 5
 _PATIENCE_DAYS = 2
 
 
 def check(subject: Subject) -> Observations:
-    layout, now = subject.context.layout, subject.context.now()
-    days = journal.days(layout)
+    journal, now = subject.context.store.journal, subject.context.now()
+    days = journal.days()
     yield count(len(days), "day")
     ahead = [
         turn
         for day in days
         if day >= f"{now:%Y-%m-%d}"
-        for turn in journal.salvage(layout, day)[0]
+        for turn in journal.on(day)
         if turn.timestamp > now + future_dates.SKEW
     ]
     if ahead:
@@ -30,13 +30,8 @@ def check(subject: Subject) -> Observations:
             "Check the clock here and where they were written. `hippocampus forget ID` erases one."
         )
         yield Finding("turns-in-future", "quality", problem, fix)
-    tagged = [
-        turn
-        for day in days
-        if b"private" in (files.read_bytes(journal.path_of(layout, day)) or b"").lower()
-        for turn in journal.salvage(layout, day)[0]
-        if private_tags.is_in(turn.text)
-    ]
+    suspects = journal.turns(TurnFilter(mentioning=["private"]))
+    tagged = [turn for turn in suspects if private_tags.is_in(turn.text)]
     if tagged:
         problem = (
             f"An earlier release stored text in private tags, in {count(len(tagged), 'turn')}: "
@@ -71,10 +66,5 @@ def check_backlog(subject: Subject) -> Observations:
 def _longest_wait(subject: Subject, refs: set[str]) -> int:
     """Return the most days that a turn has waited since it entered the store."""
     today = subject.context.today()
-    entered = (
-        turn.entered or turn.day
-        for day in set(map(day_in, refs))
-        for turn in journal.salvage(subject.layout, day)[0]
-        if turn.ref in refs
-    )
+    entered = (turn.entered or turn.day for turn in subject.context.store.journal.at(refs))
     return (today - min(entered, default=today)).days

@@ -27,9 +27,9 @@ def check(subject: Subject) -> Observations:
         fix = "Give them back with `chown` and `chmod u+rwX`, or run as the store's owner."
         yield Finding("permissions-closed", "availability", problem, fix, is_fault=True)
     ignored = files.read_bytes(layout.gitignore) or b""
-    if (layout.workspace / ".git").exists() and b"journal" not in ignored:
-        problem = "The workspace is in git, and memory/.gitignore does not leave out the journal."
-        fix = "Add the line `hippocampus/journal/` to that file."
+    if (layout.workspace / ".git").exists() and b"backups" not in ignored:
+        problem = "The workspace is in git, and memory/.gitignore does not leave out the backups."
+        fix = "Run `hippocampus install`, which adds our lines to that file."
         yield Finding("journal-in-git", "privacy", problem, fix)
 
 

@@ -7,10 +7,12 @@ from hippocampus.admin.doctor.base import AUTOMATIC, Finding, Observations, Subj
 from hippocampus.language.text import count
 from hippocampus.memories.repair import mend_index
 from hippocampus.records.errors import BadInputError
+from hippocampus.records.filters import MemoryFilter
 from hippocampus.search import indexing
-from hippocampus.storage import commit, episodes, journal, notes
+from hippocampus.storage import notes
 from hippocampus.storage.layout import Layout
 from hippocampus.storage.search_index.sqlite import database
+from hippocampus.storage.transaction import DAMAGED
 from hippocampus.views import core_memories, owner_notices
 from hippocampus.writer import changing
 
@@ -25,19 +27,19 @@ def check(subject: Subject) -> Observations:
     if layout.erasing.exists():
         problem = "An erasure was cut short, so the caches may still hold its text."
         yield Finding("erasure-unfinished", "privacy", problem, AUTOMATIC, True, finish)
-    elif commit.is_unfinished(layout):
+    elif subject.context.store.is_unfinished():
         problem = "A write was cut short. Nothing is lost, and the next one completes it."
         yield Finding("commit-unfinished", "safety", problem, AUTOMATIC, repair=finish)
     yield from _index(subject)
     yield from _readable(
         "state-unreadable", subject.context.store.state, "Run `hippocampus repair`."
     )
-    for day in journal.days(layout):
-        read = partial(journal.read_day, layout, day)
-        yield from _readable("journal-damaged", read, "Mend or delete that line.")
-    for day in episodes.days(layout):
-        read_episodes = partial(episodes.read_day, layout, day)
-        yield from _readable("episodes-damaged", read_episodes, "Run `hippocampus repair`.")
+    if subject.context.store.is_damaged():
+        problem = f"Part of {layout.database} cannot be read."
+        fix = "Run `hippocampus repair`, which keeps all that can be read, and the original."
+        yield Finding("database-damaged", "safety", problem, fix, is_fault=True)
+    if aside := [path for path in layout.backup_files() if path.name.startswith(DAMAGED)]:
+        yield f"{count(len(aside), 'damaged file')} set aside in {layout.backups}"
     yield from _notes(layout)
 
 
@@ -71,11 +73,11 @@ def _index(subject: Subject) -> Observations:
         index = context.store.index(context.today())
     except BadInputError as error:
         fix = "Mend it by hand."
-        if subject.layout.last_good.exists():
+        if context.store.has_good_copy():
             fix = "Mend it by hand, or run `hippocampus repair --restore`."
         yield Finding("index-unreadable", "safety", str(error), fix, is_fault=True)
         return
-    yield count(len(index.memories), "memory", "memories")
+    yield count(index.count(MemoryFilter()), "memory", "memories")
     if index.repairs:
         yield Finding(
             "index-needs-repair",

@@ -180,6 +180,11 @@ def canonical_terms(text: str) -> list[str]:
     return [_SYNONYMS.get(term, term) for term in terms(text)]
 
 
+def synonyms_of(canonical: str) -> list[str]:
+    """Return the terms that `canonical_terms` turns into this one."""
+    return [term for term in (canonical, *_SYNONYMS) if _SYNONYMS.get(term, term) == canonical]
+
+
 def _terms(text: str) -> tuple[str, ...]:
     return tuple(term for term in canonical_terms(text) if term not in _LIGHT)
 

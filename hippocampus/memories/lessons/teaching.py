@@ -16,7 +16,7 @@ from hippocampus.records.lessons import Intent, Lesson, LessonKind
 from hippocampus.records.memory import Memory, Source
 from hippocampus.records.scores import SCORES
 from hippocampus.search import indexing
-from hippocampus.storage.store import Transaction
+from hippocampus.storage.transaction import Transaction
 from hippocampus.workspace import Context
 from hippocampus.writer import changing
 

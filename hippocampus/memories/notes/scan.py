@@ -4,18 +4,19 @@ import re
 from datetime import timedelta
 from pathlib import Path
 
-from hippocampus.capture.neighbours import Neighbours
+from hippocampus.capture.neighbours import Neighbours, StoredNeighbours
 from hippocampus.capture.rules import extract
 from hippocampus.capture.rules.claims import claim_of, topic_words
 from hippocampus.capture.rules.meaning import Meaning
 from hippocampus.capture.rules.relations import relation
 from hippocampus.capture.rules.wording import OWNER
 from hippocampus.language.text import sentences
+from hippocampus.records.filters import MemoryFilter
 from hippocampus.storage import audit, files, notes
 from hippocampus.storage.freshness import stamp
 from hippocampus.storage.layout import Layout
 from hippocampus.storage.notes import Ledger, Note
-from hippocampus.storage.store import Transaction
+from hippocampus.storage.transaction import Transaction
 from hippocampus.workspace import Console, Context
 from hippocampus.writer import changing
 
@@ -48,7 +49,7 @@ def scan(context: Context) -> None:
             note.entry.stale, note.entry.contradicted_by = reason, rival
         notes.save(transaction, ledger)
         if transaction.read(context.layout.notes_ledger) != saved:
-            transaction.state.total = len(transaction.index.active())  # Renders the views.
+            transaction.redraw()
 
 
 def _contradictions(
@@ -66,7 +67,7 @@ def _contradictions(
     if not sealed or transaction.read(record) == digest(rivals):
         return rivals
     meaning = Meaning(context.embedder())
-    later = Neighbours([m for m in transaction.index.active() if m.voice == "owner"])
+    later = StoredNeighbours(transaction.index, MemoryFilter(status=["active"], voice="owner"))
     rivals = {note.name: _contradiction(note, later, meaning) for note in sealed}
     transaction.write(record, digest(rivals))
     return rivals

@@ -17,7 +17,7 @@ from hippocampus.search.confidence import LIKELY, RELATED, likelihood
 from hippocampus.search.query import Query, parse
 from hippocampus.search.results import Advice, Result
 from hippocampus.sharing.clients.replies import CAUTIONS, Citation, Record
-from hippocampus.storage import journal, notes
+from hippocampus.storage import notes
 from hippocampus.storage.search_index.documents import Document
 from hippocampus.views import core_block
 from hippocampus.workspace import Context
@@ -150,7 +150,7 @@ class GrantView:
         prompts = [
             turn
             for day in days
-            for turn in journal.read_day(self._context.layout, day)
+            for turn in self._context.store.journal.on(day)
             if turn.session == result.sources[0].session
             and turn.voice != "agent"
             and turn.timestamp <= written

@@ -21,13 +21,13 @@ from hippocampus.records.proposals import (
     sender_name,
     type_of,
 )
-from hippocampus.records.selection import Selection
+from hippocampus.records.selection import Reach, Selection
 from hippocampus.sharing.corroboration import Verdict
 from hippocampus.sharing.proposals.intake import fingerprint, reindex, single_offer, storable
 from hippocampus.sharing.proposals.promotion import Promoter
 from hippocampus.storage import audit, files, proposal_ledger
 from hippocampus.storage.senders import Keyring
-from hippocampus.storage.store import Transaction
+from hippocampus.storage.transaction import Transaction
 from hippocampus.workspace import Context
 from hippocampus.writer import changing
 
@@ -136,7 +136,9 @@ def reject(context: Context, memory_ids: Iterable[str]) -> list[str]:
         marks = [fingerprint(transaction, memory.content) for memory in rejected]
         ledger.rejected = list(dict.fromkeys([*ledger.rejected, *marks]))
         proposal_ledger.write(transaction, ledger)
-        selection = Selection("reject", memory=lambda memory: memory.id in ids)
+        selection = Selection(
+            "reject", memory=lambda memory: memory.id in ids, reach=Reach.of_ids(ids)
+        )
         erase.carry_out(transaction, selection, erase.plan(transaction, selection))
     return ids
 

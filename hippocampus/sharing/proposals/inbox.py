@@ -14,7 +14,7 @@ from hippocampus.sharing.proposals.promotion import Promoter
 from hippocampus.storage import inbox, proposal_ledger
 from hippocampus.storage.inbox import Dropped
 from hippocampus.storage.senders import Keyring
-from hippocampus.storage.store import Transaction
+from hippocampus.storage.transaction import Transaction
 from hippocampus.workspace import Context
 from hippocampus.writer import changing
 

@@ -36,7 +36,7 @@ from hippocampus.search import indexing
 from hippocampus.sharing import corroboration
 from hippocampus.storage import audit, files, proposal_ledger
 from hippocampus.storage.parsing import decode_loosely
-from hippocampus.storage.store import Transaction
+from hippocampus.storage.transaction import Transaction
 from hippocampus.workspace import Context
 from hippocampus.writer import changing
 

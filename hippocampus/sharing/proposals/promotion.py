@@ -19,7 +19,7 @@ from hippocampus.sharing.corroboration import Statement, Verdict
 from hippocampus.sharing.proposals.intake import COMPARED, as_memory
 from hippocampus.storage import audit, notes
 from hippocampus.storage.senders import Keyring
-from hippocampus.storage.store import Transaction
+from hippocampus.storage.transaction import Transaction
 from hippocampus.views.core_block import as_pinned
 from hippocampus.workspace import Context
 

@@ -16,7 +16,7 @@ from hippocampus.sharing.proposals.promotion import Promoter
 from hippocampus.storage import audit, files
 from hippocampus.storage.layout import Layout
 from hippocampus.storage.senders import Keyring, Sender
-from hippocampus.storage.store import Transaction
+from hippocampus.storage.transaction import Transaction
 from hippocampus.workspace import Context
 from hippocampus.writer import changing
 

@@ -12,14 +12,14 @@ from hippocampus.storage.layout import Layout
 from hippocampus.storage.search_index import documents
 from hippocampus.storage.search_index.documents import Document
 from hippocampus.storage.search_index.protocol import MEMORIES, SearchIndex, Summary, Window
-from hippocampus.storage.store import Store
+from hippocampus.storage.store import WorkspaceStore
 
 # The marks that say how far the index has followed the store, and the two kinds of notes.
 _REVISION, _SEALED, _OWN_NOTES = "revision", "sealed", "own notes"
 _READ_AT_ONCE = 2_000
 
 
-def follow(index: SearchIndex, store: Store, today: date, *, wait: bool) -> Summary:
+def follow(index: SearchIndex, store: WorkspaceStore, today: date, *, wait: bool) -> Summary:
     """Bring the index's text up to date, and return its summary."""
     summary = index.summary()
     if _marks_of(store).items() <= summary.marks.items():
@@ -32,7 +32,7 @@ def follow(index: SearchIndex, store: Store, today: date, *, wait: bool) -> Summ
     return index.summary()
 
 
-def _catch_up(index: SearchIndex, store: Store, today: date) -> None:
+def _catch_up(index: SearchIndex, store: WorkspaceStore, today: date) -> None:
     followed, current = index.summary().marks, _marks_of(store)
     stale = {name: mark for name, mark in current.items() if followed.get(name) != mark}
     if _REVISION in stale:
@@ -53,7 +53,7 @@ def _catch_up(index: SearchIndex, store: Store, today: date) -> None:
         index.set_mark(name, mark)
 
 
-def _marks_of(store: Store) -> dict[str, str]:
+def _marks_of(store: WorkspaceStore) -> dict[str, str]:
     layout = store.layout
     own = [*own_notes.paths(layout), tombstones.path_of(layout, tombstones.OWN_NOTES)]
     return {
@@ -63,7 +63,7 @@ def _marks_of(store: Store) -> dict[str, str]:
     }
 
 
-def _follow_turns(index: SearchIndex, store: Store, refs: list[str] | None) -> None:
+def _follow_turns(index: SearchIndex, store: WorkspaceStore, refs: list[str] | None) -> None:
     """Index the turns that changed, or with None compare them all, as do the next two."""
     if refs is None:
         every = store.journal.turns(TurnFilter())
@@ -72,7 +72,7 @@ def _follow_turns(index: SearchIndex, store: Store, refs: list[str] | None) -> N
         _replace(index, batch, map(documents.of_turn, store.journal.at(batch)))
 
 
-def _follow_episodes(index: SearchIndex, store: Store, ids: list[str] | None) -> None:
+def _follow_episodes(index: SearchIndex, store: WorkspaceStore, ids: list[str] | None) -> None:
     if ids == []:
         return
     prefixes = [""] if ids is None else map(documents.lines_prefix, ids)
@@ -87,7 +87,9 @@ def _follow_episodes(index: SearchIndex, store: Store, ids: list[str] | None) ->
     _replace(index, held, lines)
 
 
-def _follow_memories(index: SearchIndex, store: Store, ids: list[str] | None, today: date) -> None:
+def _follow_memories(
+    index: SearchIndex, store: WorkspaceStore, ids: list[str] | None, today: date
+) -> None:
     if ids == []:
         return
     stored = store.index(today)

@@ -64,12 +64,27 @@ def refresh(context: Context) -> None:
     with context.store.locked():
         if not layout.own_dashboard.exists():
             return
-        some = MemoryFilter(limit=REDRAWN_UP_TO + 1)
-        if context.store.index(context.today()).count(some) <= REDRAWN_UP_TO:
+        if _is_small(context):
             write(context)
             return
         for path in (layout.own_dashboard, layout.dashboard):
             _mark_as_behind(path)
+
+
+def write_if_small(context: Context) -> None:
+    """Bring the page up to date after a job or an erasure. A large store's waits for `decay`."""
+    layout = context.layout
+    if _is_small(context):
+        write(context, afresh=False)
+    elif (
+        page := layout.own_dashboard
+    ).exists() and page.stat().st_mtime < layout.index.stat().st_mtime:
+        refresh(context)
+
+
+def _is_small(context: Context) -> bool:
+    index = context.store.index(context.today(), despite_damage=True)
+    return index.count(MemoryFilter(limit=REDRAWN_UP_TO + 1)) <= REDRAWN_UP_TO
 
 
 def _mark_as_behind(path: Path) -> None:

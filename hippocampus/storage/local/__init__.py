@@ -1,0 +1,1 @@
+"""The embedded back end: records as rows of one SQLite file."""
