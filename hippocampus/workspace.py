@@ -25,6 +25,7 @@ from hippocampus.storage.freshness import stamp
 from hippocampus.storage.store import WorkspaceStore
 
 if TYPE_CHECKING:
+    from hippocampus.models.chat import Model
     from hippocampus.models.encoders import CrossEncoder, Embedder, EntailmentModel
     from hippocampus.storage.search_index.protocol import SearchIndex
 
@@ -108,6 +109,8 @@ class Context:
         self._settings: tuple[str, Settings] | None = None
         self._consent: tuple[tuple[str, bytes | None], Consent] | None = None
         self._hooks = hooks
+        # The agent's model, while the plugin offers to call it inside the gateway.
+        self.host_model: Model | None = None
         self.audit = limited_mode.AuditWatch(self.store)
 
     @property

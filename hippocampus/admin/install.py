@@ -43,6 +43,8 @@ class InstallOptions:
     expire_standing: bool = False
     # Read what was said while we were uninstalled.
     catch_up: bool = False
+    # Take the host's memory slot, or give it back. With neither, it is offered once.
+    memory_slot: bool | None = None
     # Settings given on the command line.
     settings: dict[str, Any] = field(default_factory=dict)
 
@@ -257,10 +259,16 @@ def _set_up_host(
     layout, console = context.layout, context.console
     steps = gateway_variables.plan(host_config) + skill.plan(layout.workspace)
     if host:
+        may_ask = not (options.yes or options.dry_run)
+        slot = host_setup.wants_slot(
+            console, host, host_config, options.memory_slot, may_ask=may_ask
+        )
         wanted = host_setup.jobs(layout, settings)
         if options.cron:
             steps += host_setup.job_steps(host, host_config.agent, wanted, applied)
-        steps += host_setup.prompt_steps(layout, console, host, host_config, settings)
+        steps += host_setup.prompt_steps(
+            layout, console, host, host_config, settings, take_slot=slot
+        )
     else:
         console.notify(
             "The `openclaw` command is not on PATH, so no job or plugin was set up. "

@@ -82,7 +82,8 @@ class AgentDecider:
 RULES: Decider = RuleDecider()
 
 
-def choose(settings: Settings, config: HostConfig) -> Decider:
+def choose(settings: Settings, config: HostConfig, lent: chat.Model | None = None) -> Decider:
+    """Return the decider that the settings name. `lent` is the agent's model, from the plugin."""
     if settings.uses_litellm:
         if not settings.model:
             raise BadInputError(
@@ -97,10 +98,14 @@ def choose(settings: Settings, config: HostConfig) -> Decider:
         return RULES
     if settings.decider == "agent":
         return AgentDecider(Recipient(chat.host_provider(config.model())))
+    if lent and not settings.model:
+        return ModelDecider("host", Recipient(chat.host_provider(config.model())), lent)
     host = OpenClaw.find(config.state, settings.host_command)
     if host and host.is_modern:
         provider = chat.host_provider(settings.model or config.model())
-        model = chat.HostModel(host, settings.model or config.model(), settings.model_timeout)
+        model = chat.HostModel(
+            host, config.agent, settings.model or config.model(), settings.model_timeout
+        )
         return ModelDecider("host", Recipient(provider), model)
     if settings.decider == "host":
         raise BadInputError(

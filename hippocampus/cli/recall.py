@@ -9,12 +9,11 @@ from hippocampus.cli import terminal
 from hippocampus.language.text import one_line
 from hippocampus.language.timestamps import day_of, parse_moment
 from hippocampus.memories.recall import Recaller
-from hippocampus.records.errors import BadInputError, HippocampusError, LockedError
+from hippocampus.records.errors import BadInputError
 from hippocampus.records.lessons import INTENTS
 from hippocampus.records.memory import second_hand
 from hippocampus.search.results import Answer, Options, Record, Result
 from hippocampus.storage import bounded
-from hippocampus.workspace import Context
 
 SUMMARY = "Search memories and past conversations."
 MAX_QUERY_LINE, MAX_REQUEST_LINE = bounded.MIB, 16 * bounded.MIB
@@ -72,36 +71,15 @@ def recall(argv: list[str]) -> None:
         raise bounded.too_large("The query", MAX_QUERY_LINE, "Ask in fewer words.")
     context = terminal.context()
     if args.hook:
-        _serve_plugin(context)
+        from hippocampus.chat import server
+
+        server.serve(context, bounded.lines(sys.stdin, MAX_REQUEST_LINE, "stdin"))
         return
     options = Options(**{name: getattr(args, name) for name in Options.__dataclass_fields__})
     with closing(Recaller(context)) as recaller:
         for line in bounded.lines(sys.stdin, MAX_QUERY_LINE, "stdin") if args.batch else [query]:
             answer = recaller.recall(line, options, peek=args.peek)
             terminal.report(answer, "" if args.json else _as_text(answer), as_json=args.json)
-
-
-def _serve_plugin(context: Context) -> None:
-    """Answer each request with one line, even a failed one, or later answers would go astray."""
-    from hippocampus.memories import injection
-    from hippocampus.storage.parsing import parse_record
-
-    recaller = None
-    for line in bounded.lines(sys.stdin, MAX_REQUEST_LINE, "stdin"):
-        answer = {"context": ""}
-        try:
-            request = parse_record(line.encode(), "The plugin's request", injection.Request)
-            recaller = recaller or Recaller(context, embed_at_most=injection.EMBEDDED_PER_TURN)
-            answer["context"] = injection.block_for(context, recaller, request)
-            if request.opening:
-                answer["handover"] = injection.handover_for(context, recaller, request)
-        except LockedError:  # The core block tells the agent.
-            injection.record_turn(context, [])
-        except HippocampusError as error:
-            context.console.notify(str(error))
-        terminal.report(answer, "", as_json=True)
-    if recaller:
-        recaller.close()
 
 
 def _as_text(answer: Answer) -> str:

@@ -46,6 +46,13 @@ def install(
             help="Let the host search the core file even though others can reach it.",
         ),
     ] = None,
+    memory_slot: Annotated[
+        bool | None,
+        Option(
+            "--memory-slot/--no-memory-slot",
+            help="Take the place of the host's built-in memory, or give it back.",
+        ),
+    ] = None,
     decider: Annotated[str | None, Option(help="auto, rules, litellm, host or agent.")] = None,
     model: Annotated[str | None, Option(help="A litellm model, such as openai/gpt-5-mini.")] = None,
     api_base: Annotated[str | None, Option(metavar="URL", help="That model's server.")] = None,
@@ -89,6 +96,7 @@ def install(
         retention_days=retention_days,
         expire_standing=expire_standing,
         catch_up=catch_up,
+        memory_slot=memory_slot,
         settings={name: value for name, value in given.items() if value is not None},
     )
     if not standalone:

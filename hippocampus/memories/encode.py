@@ -219,7 +219,9 @@ def _decide(context: Context, outcome: Outcome, *, no_llm: bool, limit: int | No
 
 def _decider(context: Context, *, no_llm: bool, notify: bool = False) -> deciders.Decider:
     """Return the chosen decider, or the rules if its provider has no consent."""
-    decider = deciders.RULES if no_llm else deciders.choose(context.settings(), context.host())
+    if no_llm:
+        return deciders.RULES
+    decider = deciders.choose(context.settings(), context.host(), context.host_model)
     recipient = decider.recipient
     if not recipient.provider or context.consent().allows_provider(recipient.provider):
         return decider
@@ -240,7 +242,7 @@ def _reindex_host_if_due(context: Context) -> list[str]:
     config = context.host()
     host = OpenClaw.find(config.state, context.settings().host_command)
     try:
-        if host and context.has_host() and memory_search.is_shared(config):
+        if host and context.has_host() and memory_search.indexes_core(config):
             host.run("memory", "index", "--agent", config.agent)
     except HostError as error:
         return [f"{error}. Run it by hand to let the host search the new core notes."]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 
 from msgspec import Struct
 
@@ -161,6 +161,12 @@ def record_turn(context: Context, added: list[Added]) -> None:
         record.at, record.added_at = now, record.added_at or record.at
     with if_writable(context, "this turn was not noted"):
         injections.save(context.layout, record)
+
+
+def last_turn_at(context: Context) -> datetime | None:
+    """Return when the plugin last handled one of the owner's turns."""
+    has_record = context.layout.last_injection.exists()
+    return injections.read(context.layout, context.now()).at if has_record else None
 
 
 def recent(context: Context) -> list[Given]:

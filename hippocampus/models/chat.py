@@ -135,13 +135,13 @@ class LiteLLM:
 
 
 class HostModel:
-    def __init__(self, host: OpenClaw, model: str, timeout: float) -> None:
+    def __init__(self, host: OpenClaw, agent: str, model: str, timeout: float) -> None:
         self._host = host
-        self._model = ["--model", model] if model else []
+        self._flags = ["--agent", agent, *(["--model", model] if model else [])]
         self._timeout = timeout
 
     def ask(self, instructions: str, task: str, room: int) -> Answer:
-        command = ["infer", "model", "run", "--prompt", f"{instructions}\n{task}", *self._model]
+        command = ["infer", "model", "run", "--prompt", f"{instructions}\n{task}", *self._flags]
         try:
             result = self._host.json(*command, timeout=self._timeout)
         except HostError as error:

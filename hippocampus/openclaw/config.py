@@ -55,6 +55,13 @@ class HostConfig:
     def get(self, dotted: str) -> Any:
         return _expanded(at(self.document, dotted), self.variables)
 
+    def unset_command(self, dotted: str) -> list[str]:
+        """Return the host's command that removes a key, and the sections that hold nothing else."""
+        keys = dotted.split(".")
+        while keys[1:] and list(self.get(".".join(keys[:-1])) or ()) == keys[-1:]:
+            keys.pop()
+        return ["config", "unset", ".".join(keys)]
+
     def of_agent(self, agent: str, dotted: str) -> Any:
         return at(self.roster.entry(agent), dotted)
 

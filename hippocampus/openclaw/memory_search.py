@@ -8,7 +8,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from hippocampus.openclaw import plugin_setup
+from hippocampus.openclaw import memory_slot, plugin_setup
 from hippocampus.openclaw.command import OpenClaw, Step
 from hippocampus.openclaw.config import CORE_FILE, HostConfig
 from hippocampus.storage.layout import Layout
@@ -21,21 +21,31 @@ def is_shared(config: HostConfig) -> bool:
     return any(map(_is_core, _searched(config, config.agent)))
 
 
+def indexes_core(config: HostConfig) -> bool:
+    return is_shared(config) and not memory_slot.is_ours(config)
+
+
+def extra_paths(config: HostConfig, home: Path, agent: str | None = None) -> list[Path]:
+    """Return the files and folders that the config adds to an agent's search."""
+    listed = _searched(config, agent or config.agent)
+    named = (one.get("path") if isinstance(one, dict) else one for one in listed)
+    return [home / Path(path.strip()).expanduser() for path in named if isinstance(path, str)]
+
+
 def others_searching(config: HostConfig, layout: Layout) -> list[str]:
     """Return the other agents whose search covers this store's core file or notes."""
     ours = [path.resolve() for path in (layout.core_file, layout.notes, layout.memory)]
 
     def covers(home: Path, agent: str) -> bool:
-        extra = (p.get("path") if isinstance(p, dict) else p for p in _searched(config, agent))
-        roots = ["memory", *(path for path in extra if isinstance(path, str))]
-        resolved = [(home / Path(root.strip()).expanduser()).resolve() for root in roots]
+        resolved = [root.resolve() for root in [home / "memory", *extra_paths(config, home, agent)]]
         return any(path.is_relative_to(root) for root in resolved for path in ours)
 
     homes = config.roster.workspaces()
     return [name for name, home in homes.items() if name != config.agent and covers(home, name)]
 
 
-def plan(host: OpenClaw, config: HostConfig, *, share: bool) -> list[Step]:
+def plan(host: OpenClaw, config: HostConfig, *, share: bool, reindex: bool = True) -> list[Step]:
+    """Plan the change. The host can `reindex` only while it has its built-in memory."""
     key = _MODERN_KEY if host.is_modern else _LEGACY_KEY
     host_key = key if host.is_modern else _DEFAULTS + key
     host_wide = config.get(host_key) or []
@@ -54,12 +64,15 @@ def plan(host: OpenClaw, config: HostConfig, *, share: bool) -> list[Step]:
     as_json = "--strict-json" if host.is_modern else "--json"
     changes = [
         ["config", "set", name, json.dumps(_listing(paths, core=core)), as_json]
+        if _listing(paths, core=core) or name != host_key
+        else config.unset_command(name)
         for name, (paths, core) in lists.items()
         if any(map(_is_core, paths)) != core
     ]
     reindexing = [
         ["memory", "index", "--force", "--agent", agent]
         for agent in (config.roster.ids if must_move else [config.agent])
+        if reindex
     ]
     change = f"add {CORE_FILE} to" if share else f"take {CORE_FILE} out of"
     whose = "this agent's" if is_apart else "the host's"

@@ -31,6 +31,17 @@ def last_withheld(state: Path, agent: str) -> Withheld | None:
     return parse_record(data, path, Withheld) if data else None
 
 
+class _Package(Struct):
+    folder: str
+
+
+def is_package(state: Path) -> bool:
+    """Say whether the host has the plugin as a package, and so keeps its code."""
+    path = state / FOLDER / "package.json"
+    data = files.read_bytes(path)
+    return bool(data and Path(parse_record(data, path, _Package).folder, "install.py").exists())
+
+
 class Forwards:
     """The messages that the host marked as forwarded. Its transcripts keep no such mark."""
 

@@ -1,9 +1,11 @@
 """Puts the plugin where the host loads it, and tells it which stores there are."""
 
+import json
 import shutil
 from pathlib import Path
 from typing import Any
 
+from hippocampus.openclaw import memory_slot, plugin_notes
 from hippocampus.openclaw.agents import agent_id
 from hippocampus.openclaw.command import OpenClaw, Step
 from hippocampus.openclaw.config import HostConfig
@@ -14,7 +16,8 @@ from hippocampus.storage.parsing import dump_json, parse_json
 
 _SHIPPED = Path(__file__).parent / "plugin"
 _ENTRY = "plugins.entries.hippocampus"
-_ACCESS = f"{_ENTRY}.hooks.allowConversationAccess"
+_RIGHTS = (f"{_ENTRY}.hooks.allowConversationAccess", f"{_ENTRY}.llm.allowAgentIdOverride")
+_ACCEPT = "--accept-capabilities"
 _SETTINGS = "agents.json"
 
 
@@ -24,9 +27,8 @@ def folder(config: HostConfig, *, modern: bool) -> Path:
 
 
 def plan(host: OpenClaw, config: HostConfig, entry: dict[str, Any]) -> list[Step]:
-    """Return the steps that set the plugin up. `entry` is this agent's settings: see `index.js`."""
+    """Return the steps that set the plugin up. `entry` is an `Agent` of `types.d.ts`."""
     target = folder(config, modern=host.is_modern)
-    contents = {target / path.name: path.read_bytes() for path in sorted(_SHIPPED.glob("*.js*"))}
     # A store is one agent's, so any other's claim on this one is void.
     here = Path(entry["workspace"]).resolve()
     agents = {
@@ -34,21 +36,34 @@ def plan(host: OpenClaw, config: HostConfig, entry: dict[str, Any]) -> list[Step
         for name, held in _agents(target).items()
         if name == config.agent or Path(held["workspace"]).resolve() != here
     } | {config.agent: entry}
-    contents[target / _SETTINGS] = dump_json({"legacy": not host.is_modern, "agents": agents})
-    steps = copy_step(f"write the plugin to {target}", contents)
+    settings = {target / _SETTINGS: dump_json({"legacy": not host.is_modern, "agents": agents})}
+    if host.is_modern and plugin_notes.is_package(config.state):
+        return copy_step(f"write the plugin's settings to {target}", settings) + _rights(
+            host, config
+        )
+    code = {target / path.name: path.read_bytes() for path in sorted(_SHIPPED.glob("*.js*"))}
+    steps = copy_step(f"write the plugin to {target}", code | settings)
     enabled = config.get(f"{_ENTRY}.enabled")
+    accept = [_ACCEPT] if host.is_modern else []
     if host.is_modern and str(target) not in (config.get("plugins.load.paths") or []):
-        link = ["plugins", "install", "--link", str(target), "--force"]
+        link = ["plugins", "install", "--link", str(target), "--force", _ACCEPT]
         steps.append(host.step("link the plugin", link))
         # Linking enables it, unless an earlier uninstall left it marked as disabled.
         enabled = enabled is not False
-    elif steps and enabled:
-        steps += _reload(host)
+    elif host.is_modern and enabled and copy_step("", code):
+        # The host runs a private copy of the code. The settings are read in place.
+        steps.append(host.step("reload the plugin", ["plugins", "reload", "hippocampus", _ACCEPT]))
     if not enabled:
-        steps.append(host.step("enable the plugin", ["plugins", "enable", "hippocampus"]))
-    if host.is_modern and config.get(_ACCESS) is not True:
-        steps.append(host.step("let the plugin add to prompts", ["config", "set", _ACCESS, "true"]))
-    return steps
+        steps.append(host.step("enable the plugin", ["plugins", "enable", "hippocampus", *accept]))
+    return steps + (_rights(host, config) if host.is_modern else [])
+
+
+def _rights(host: OpenClaw, config: HostConfig) -> list[Step]:
+    # One command for both, since the host reloads the plugin after each.
+    lacking = [{"path": key, "value": True} for key in _RIGHTS if config.get(key) is not True]
+    command = ["config", "set", "--batch-json", json.dumps(lacking)]
+    description = "let the plugin add to prompts and call the agent's model"
+    return [host.step(description, command)] if lacking else []
 
 
 def serves(host: OpenClaw, config: HostConfig) -> bool:
@@ -60,13 +75,13 @@ def plan_removal(host: OpenClaw, config: HostConfig) -> list[Step]:
     target = folder(config, modern=host.is_modern)
     if others := {name: e for name, e in _agents(target).items() if name != config.agent}:
         settings = dump_json({"legacy": not host.is_modern, "agents": others})
-        change = copy_step("turn the plugin off for this agent", {target / _SETTINGS: settings})
-        return change + _reload(host) if change else []
-    steps = []
+        return copy_step("turn the plugin off for this agent", {target / _SETTINGS: settings})
+    steps = memory_slot.plan_return(host, config)
     if config.get(f"{_ENTRY}.enabled") or str(target) in (config.get("plugins.load.paths") or []):
-        command = ["plugins", "uninstall", "hippocampus", "--force"]
-        legacy = ["config", "unset", _ENTRY]
-        steps.append(host.step("unload the plugin", command if host.is_modern else legacy))
+        # Uninstalling leaves an entry behind, which says that the plugin is disabled.
+        commands = [["plugins", "uninstall", "hippocampus", "--force"]] if host.is_modern else []
+        commands.append(config.unset_command(_ENTRY))
+        steps.append(host.step("unload the plugin", *commands))
     return steps + removal_step(target)
 
 
@@ -95,12 +110,6 @@ def removal_step(target: Path) -> list[Step]:
 
     by_hand = shell.join(["rm", "-r", str(target)])
     return [Step(f"delete {target}", by_hand, remove)] if target.exists() else []
-
-
-def _reload(host: OpenClaw) -> list[Step]:
-    """Return the step that reloads the plugin: 2026.9 runs a private copy of its folder."""
-    command = ["plugins", "reload", "hippocampus"]
-    return [host.step("reload the plugin", command)] if host.is_modern else []
 
 
 def _agents(target: Path) -> dict[str, Any]:

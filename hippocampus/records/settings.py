@@ -35,6 +35,8 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tr
     models_dir: str = ""
     # Folders of transcripts that the encoding job reads.
     sources: tuple[str, ...] = ()
+    # The ids of the host's cron jobs that get the owner's memory, and "heartbeat".
+    jobs: tuple[str, ...] = ()
 
     @property
     def uses_litellm(self) -> bool:

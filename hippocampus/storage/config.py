@@ -93,8 +93,8 @@ def _tidied(name: str, value: Any) -> Any:
         raise ValueError("holds a control character. A path with \\ goes in 'single quotes'")
     if not isinstance(value, str):
         return value
-    if name == "owners":
-        return [owner.strip() for owner in value.split(",") if owner.strip()]
+    if name in ("owners", "jobs"):
+        return [one.strip() for one in value.split(",") if one.strip()]
     if name == "sources":
         return [value] if value.strip() else []
     # A blank agent would name no folder, so nothing would be read and no error shown.

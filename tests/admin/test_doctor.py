@@ -253,7 +253,7 @@ def test_one_unreadable_file_is_one_finding(store):
 
 def test_a_fix_that_fails_is_reported_and_the_others_are_applied(site):
     configure(site, channels=ANYONE)
-    site.host.behave(failing="config set")
+    site.host.behave(failing="config")
     site.ws.index.chmod(0o644)
 
     report = site.ws.json("doctor", "--fix", code=1)

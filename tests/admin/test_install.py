@@ -96,12 +96,14 @@ def test_a_second_install_changes_nothing(bare, host, version):
     assert snapshot(bare.folder) == before
 
 
-def test_a_change_of_owner_reloads_the_plugin(bare, host):
+def test_a_change_of_owner_needs_no_reload_but_new_code_does(bare, host):
     bare.run("install", "--yes")
 
     again = bare.json("install", "--yes", "--owner", "telegram:7")
 
-    assert again["steps"]["done"][-1] == "reload the plugin"
+    assert "reload the plugin" not in again["steps"]["done"]
+    (host.state / "hippocampus-plugin" / "index.js").write_text("// An earlier release")
+    assert bare.json("install", "--yes")["steps"]["done"][-1] == "reload the plugin"
 
 
 def test_a_plugin_that_an_earlier_uninstall_disabled_is_enabled_again(bare, host):

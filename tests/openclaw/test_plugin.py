@@ -1,90 +1,26 @@
 """The shipped plugin under node, with a stand-in for the host."""
 
 import json
-import shutil
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
 from hippocampus.openclaw import plugin_notes
+from tests.support.plugin import (
+    GROUP,
+    HUNG,
+    LOCAL,
+    OWNER,
+    SERVED,
+    STRANGER,
+    WEB,
+    python,
+    tool_call,
+    turn,
+)
 from tests.support.transcripts import SENT_MS, SqliteHost
-from tests.support.workspace import COMMAND, ROOT, absent
+from tests.support.workspace import COMMAND
 
 pytestmark = pytest.mark.node
-
-DRIVER = Path(__file__).parents[1] / "support" / "plugin_host.mjs"
-LOCAL = {"agentId": "main", "trigger": "user", "sessionKey": "agent:main:main"}
-OWNER = LOCAL | {"channel": "telegram", "senderId": "1001", "chatId": "1001"}
-STRANGER = OWNER | {"senderId": "1002", "chatId": "1002"}
-WEB = LOCAL | {"channel": "webchat", "sessionId": "s1", "runId": "r1"}
-GROUP = {"sessionKey": "agent:main:telegram:group:-500"}
-SERVED = {"appendSystemContext": "<hippocampus>\ncore\n</hippocampus>", "prependContext": "re: hi"}
-
-# Answers "slow" only when the next question arrives, which is after any deadline.
-ECHO = """
-import json, sys
-if sys.argv[1] == "load-core":
-    print("core")
-    sys.exit()
-held = []
-for line in sys.stdin:
-    held.append(json.loads(line)["prompt"])
-    if held[-1] == "crash":
-        sys.exit(1)
-    while held and held[-1] != "slow":
-        prompt = held.pop(0)
-        answer = json.dumps({"context": f"re: {prompt}"})
-        print("oops" if prompt == "garble" else answer, flush=True)
-"""
-HUNG = "import signal, time; signal.signal(signal.SIGTERM, signal.SIG_IGN); time.sleep(120)"
-
-
-def python(code):
-    return [sys.executable, "-IS", "-c", code]
-
-
-def turn(ctx, prompt="hi", hook="before_prompt_build", **event):
-    return [hook, {"prompt": prompt, **event}, ctx]
-
-
-def tool_call(ctx, command="skills/hippocampus/scripts/hippocampus list"):
-    requester = {key: ctx[key] for key in ("channel", "senderId") if key in ctx}
-    event = {"toolName": "exec", "params": {"command": command}}
-    return ["before_tool_call", event, ctx | {"requester": requester}]
-
-
-class Plugin:
-    def __init__(self, folder, workspace, state):
-        self._host = {"state": str(state), "python": sys.executable}
-        self._folder = shutil.copytree(ROOT / "hippocampus/openclaw/plugin", folder)
-        self._agent = {
-            "command": python(ECHO),
-            "workspace": str(workspace),
-            "owners": ["telegram:1001"],
-            "deadlineMs": 30_000,
-            "coreDeadlineMs": 30_000,
-        }
-        self.warnings = []
-
-    def fire(self, *calls, config=None, legacy=False, others=None, **agent):
-        """`others` gives the workspaces of more agents."""
-        more = {name: self._agent | {"workspace": str(at)} for name, at in (others or {}).items()}
-        settings = {"legacy": legacy, "agents": {"main": self._agent | agent, **more}}
-        (self._folder / "agents.json").write_text(json.dumps(settings))
-        told = json.dumps({"config": config, "calls": calls, **self._host}).encode()
-        printed = subprocess.check_output(["node", DRIVER, self._folder], input=told, timeout=100)
-        outcome = json.loads(printed)
-        self.warnings = outcome["warnings"]
-        return outcome["results"]
-
-
-@pytest.fixture
-def plugin(bare):
-    if not shutil.which("node"):
-        absent("node is not on PATH")
-    return Plugin(bare.folder / "plugin", bare.root, bare.host)
 
 
 @pytest.mark.parametrize(
@@ -269,14 +205,13 @@ def test_a_plugin_still_loaded_after_uninstall_does_nothing(plugin):
     [
         (OWNER, False),
         (LOCAL, False),
-        (LOCAL | {"trigger": "cron", "sessionKey": "agent:main:cron:1"}, False),
         (STRANGER, True),
         (OWNER | GROUP, True),
         (OWNER | {"chatId": "-500"}, True),
         (LOCAL | {"sessionKey": "agent:main:subagent:7"}, True),
     ],
 )
-def test_only_the_owner_and_jobs_may_use_our_commands_and_files(plugin, ctx, blocked):
+def test_only_the_owner_may_use_our_commands_and_files(plugin, ctx, blocked):
     calls = [tool_call(ctx), tool_call(ctx, "cat memory/index.json"), tool_call(ctx, "date")]
 
     results = plugin.fire(turn(ctx), *calls)[1:]

@@ -56,8 +56,9 @@ def installed(host):
     settings = host.state / "hippocampus-plugin" / "agents.json"
     patient = json.loads(settings.read_text())
     patient["agents"]["main"] |= {"deadlineMs": 14_000, "coreDeadlineMs": 14_000}
+    # Here only cron captures; test_real_chat.py has the rest.
+    del patient["agents"]["main"]["quietMs"]
     settings.write_text(json.dumps(patient))
-    host.openclaw("plugins", "reload", "hippocampus", "--json")
     # It quotes the tests' own messages, which would pass for the core or the block.
     host.hippocampus("config", "handover", "false")
     return stage

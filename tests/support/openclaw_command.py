@@ -22,6 +22,13 @@ def _set(config, dotted, value):
     config[last] = value
 
 
+def _unset(config, keys):
+    if keys[1:]:
+        _unset(config[keys[0]], keys[1:])
+    if not keys[1:] or not config[keys[0]]:
+        del config[keys[0]]
+
+
 def _job(args, number):
     flags = dict(pairwise(args))
     argv = json.loads(flags.get("--command-argv", "null"))
@@ -47,19 +54,25 @@ def main(args, state):
             next(job for job in fake["jobs"] if job["id"] == job_id)["payload"] = payload
         case ["cron", "rm", job_id]:
             fake["jobs"] = [job for job in fake["jobs"] if job["id"] != job_id]
+        case ["config", "set", "--batch-json", changes]:
+            for change in json.loads(changes):
+                _set(config, change["path"], change["value"])
         case ["config", "set", key, value, *_]:
             _set(config, key, json.loads(value))
-        case ["plugins", "install", "--link", folder, "--force"]:
+        case ["plugins", "install", "--link", folder, "--force", "--accept-capabilities"]:
             _set(config, "plugins.load.paths", [folder])
             entry = config["plugins"].setdefault("entries", {}).setdefault("hippocampus", {})
             entry.setdefault("enabled", True)
-        case ["plugins", "enable", name]:
+        case ["plugins", "enable", name, *_]:
             _set(config, f"plugins.entries.{name}.enabled", True)
-        case ["plugins", "uninstall", *_] | ["config", "unset", "plugins.entries.hippocampus"]:
-            del config["plugins"]
+        case ["plugins", "uninstall", *_]:
+            config["plugins"].pop("load", None)
+            _set(config, "plugins.entries.hippocampus", {"enabled": False})
+        case ["config", "unset", key]:
+            _unset(config, key.split("."))
         case ["gateway", "call", method, "--json"]:
             print(json.dumps(fake.get("answers", {}).get(method, {})))
-        case ["memory", "index", *_] | ["plugins", "reload", "hippocampus"]:
+        case ["memory", "index", *_] | ["plugins", "reload", "hippocampus", *_]:
             print("Done.")
         case _:
             sys.exit(f"unknown command: {args}")

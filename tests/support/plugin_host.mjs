@@ -1,11 +1,12 @@
 // Loads the plugin as a host would, fires each [hook, event, ctx] and prints what came back.
 
 import { execFileSync } from "node:child_process";
-import { readFileSync, rmSync } from "node:fs";
+import { existsSync, readFileSync, rmSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
 
 const folder = process.argv[2];
-const { config, calls, state, python } = JSON.parse(readFileSync(0, "utf8"));
+const { config, calls, state, python, jobs, rootDir } = JSON.parse(readFileSync(0, "utf8"));
 
 // The host's Node has SQLite built in. An older one runs the same queries through Python.
 const QUERY = `
@@ -26,18 +27,58 @@ class DatabaseSync {
 }
 if (!process.getBuiltinModule?.("node:sqlite")) process.getBuiltinModule = () => ({ DatabaseSync });
 
+const [warnings, sent, asked] = [[], [], []];
+const handlers = {};
+const offered = (ctx) => handlers.factory(ctx);
+// What a test can do besides firing a hook.
+const actions = {
+  uninstall: () => rmSync(`${state}/hippocampus-plugin/agents.json`),
+  tools: (ctx) => ({ names: offered(ctx).map(({ name }) => name) }),
+  tool: ({ name, params }, ctx) =>
+    offered(ctx)
+      .find((tool) => tool.name === name)
+      .execute("call", params)
+      .then(({ content }) => content[0], ({ message }) => ({ error: message })),
+  command: (args, ctx) => handlers.command({ ...ctx, args }),
+  sleep: (ms) => sleep(ms),
+  async until({ messages = 0, questions = 0, file }) {
+    const isDone = () => sent.length >= messages && asked.length >= questions && (!file || existsSync(file));
+    while (!isDone()) await sleep(20);
+  },
+};
+const on = (name, handler) => (handlers[name] = handler);
+const complete = async (request) => {
+  asked.push(request);
+  return { text: "An answer", usage: { totalTokens: 7 }, stopReason: "stop" };
+};
+const sendText = async ({ to, text }) => sent.push({ to, text });
+let service;
+
 const plugin = (await import(pathToFileURL(`${folder}/index.js`))).default;
-const hooks = { uninstall: () => rmSync(`${folder}/agents.json`) };
-const warnings = [];
 plugin.register({
-  config,
+  rootDir,
   logger: { warn: (message) => warnings.push(message) },
-  runtime: { state: { resolveStateDir: () => state } },
-  registerHook: (name, handler) => (hooks[name] = handler),
-  on: (name, handler) => (hooks[name] = handler),
+  runtime: {
+    state: { resolveStateDir: () => state },
+    config: { current: () => config ?? {} },
+    llm: { complete },
+    channel: { outbound: { loadAdapter: async () => ({ sendText }) } },
+  },
+  on,
+  registerHook: on,
+  registerTool: (factory) => on("factory", factory),
+  registerCommand: ({ handler }) => on("command", handler),
+  registerService: (one) => (service = one),
+  registerHttpRoute() {},
+  session: { controls: { registerControlUiDescriptor() {} } },
 });
+service?.start({ getCron: () => ({ list: async () => jobs }) });
 
 const results = [];
-for (const [name, event, ctx] of calls) results.push((await hooks[name](event, ctx)) ?? {});
-hooks.gateway_stop?.();
-console.log(JSON.stringify({ results, warnings }));
+for (const [name, event, ctx] of calls) {
+  results.push((await (actions[name] ?? handlers[name])(event, ctx)) ?? {});
+}
+// A message to the owner is sent without being waited for.
+await sleep(0);
+service?.stop();
+process.stdout.write(JSON.stringify({ results, warnings, sent, asked }), () => process.exit());

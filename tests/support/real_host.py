@@ -36,7 +36,7 @@ def text_of(request, role=None):
     return json.dumps(messages, ensure_ascii=False)
 
 
-def _wait_for(has_happened, what):
+def wait_for(has_happened, what):
     give_up = time.monotonic() + _PATIENCE_SECONDS
     while not has_happened():
         assert time.monotonic() < give_up, f"gave up waiting for {what}"
@@ -62,6 +62,8 @@ class Gateway:
         self._url, self._log = told["MOCK_URL"], Path(told["MOCK_LOG"])
         self._config = self.state / "openclaw.json"
         self._turns = 0
+        # Steps that come first in every script.
+        self.always = []
         self._env = {
             "PATH": f"{folder / 'bin'}{os.pathsep}{os.environ['PATH']}",
             "HOME": str(folder / "home"),
@@ -88,14 +90,14 @@ class Gateway:
         return self.openclaw("cron", "run", job["id"], "--wait")["run"]
 
     def script(self, *steps):
-        self._mock("/script", steps)
+        self._mock("/script", [*self.always, *steps])
 
     def requests(self):
         return [json.loads(line)["body"] for line in self._log.read_text("utf-8").splitlines()]
 
     def say(self, sender, text, *, tool=None):
         """The last request that the model received for this message."""
-        return self._turn(text, tool, lambda reply: self._send(sender, text, until=reply))
+        return self._turn(text, tool, lambda reply: self.send(sender, text, until=reply))
 
     def say_locally(self, text, *, tool=None):
         argv = [self.folder / "bin" / "openclaw", "agent", "--agent", "main", "-m", text]
@@ -103,7 +105,7 @@ class Gateway:
 
     def say_in_web_chat(self, scope, text, *, tool=None):
         params = {"sessionKey": "agent:main:main", "message": text, "idempotencyKey": str(uuid4())}
-        return self._turn(text, tool, lambda _: self._call(scope, "chat.send", params))
+        return self._turn(text, tool, lambda _: self.call(scope, "chat.send", params))
 
     def interrupt(self, first, second, text):
         """The first request for a message that `second` sends while the turn of `first` runs."""
@@ -112,8 +114,8 @@ class Gateway:
         reply = f"Done with {uuid4()}."
         self.script(pause, {"match": text, "reply": reply})
         self._mock("/telegram/send", {**first, "text": busy})
-        _wait_for(lambda: len(self.requests()) > before, "the first turn to start")
-        self._send(second, text, until=reply)
+        wait_for(lambda: len(self.requests()) > before, "the first turn to start")
+        self.send(second, text, until=reply)
         return next(r for r in self.requests()[before:] if text in text_of(r))
 
     @property
@@ -124,14 +126,14 @@ class Gateway:
         """Replaces whole sections of the config, and waits until the gateway has taken them."""
         if (wanted := self.config | sections) == self.config:
             return
-        before = self._call("operator.read", "config.get", {})["appliedConfigHash"]
+        before = self.call("operator.read", "config.get", {})["appliedConfigHash"]
         self._config.write_text(json.dumps(wanted))
-        _wait_for(
-            lambda: self._call("operator.read", "config.get", {})["appliedConfigHash"] != before,
+        wait_for(
+            lambda: self.call("operator.read", "config.get", {})["appliedConfigHash"] != before,
             f"the gateway to take {sections}",
         )
 
-    def _call(self, scope, method, params):
+    def call(self, scope, method, params):
         # The launcher ends with the host's Node, its script, and "$@".
         node = shlex.split((self.folder / "bin" / "openclaw").read_text())[-3]
         client = Path(__file__).with_name("gateway_call.mjs")
@@ -145,15 +147,25 @@ class Gateway:
         return [r for r in self.requests()[before:] if r.get("tools") and text in text_of(r)][-1]
 
     def new_conversation(self):
-        self._send(OWNER, "/new", until="New session")
+        self.send(OWNER, "/new", until="New session")
 
-    def _send(self, sender, text, *, until):
-        before = len(self._mock("/telegram/sent"))
+    def sent(self):
+        """The text of everything that the bot has sent."""
+        return [message["text"] for message in self._mock("/telegram/sent")]
+
+    def send(self, sender, text, *, until=""):
+        """The bot's first message after this one that has the words."""
+        before = len(self.sent())
         self._mock("/telegram/send", {**sender, "text": text})
+        return self.message_with(until, after=before)
+
+    def message_with(self, words, *, after=0):
         give_up = time.monotonic() + _PATIENCE_SECONDS
-        while until not in json.dumps(sent := self._mock("/telegram/sent")[before:]):
-            assert time.monotonic() < give_up, f"{text!r} got only {sent}; see {self.folder}"
+        while not (found := [text for text in self.sent()[after:] if words in text]):
+            sent = self.sent()[after:]
+            assert time.monotonic() < give_up, f"no {words!r} in {sent}; see {self.folder}"
             time.sleep(0.2)
+        return found[0]
 
     def _mock(self, path, body=None):
         with build_opener(ProxyHandler({})).open(self._url + path, json.dumps(body).encode()) as r:

@@ -75,7 +75,7 @@ def test_the_installed_package_runs_the_main_job(command, bare, monkeypatch):
     output_of([command, "install", "--yes"])
 
     assert "hazelnuts" in output_of([bare.root / "skills/hippocampus/scripts/load-core.sh"])
-    shipped = {path.name for path in (ROOT / "hippocampus/openclaw/plugin").iterdir()}
+    shipped = {path.name for path in (ROOT / "hippocampus/openclaw/plugin").glob("*.js*")}
     assert shipped < {path.name for path in (host.state / "hippocampus-plugin").iterdir()}
 
 

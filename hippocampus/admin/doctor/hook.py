@@ -13,7 +13,7 @@ from hippocampus.admin.doctor.base import (
     apply_all,
 )
 from hippocampus.memories.injection import Injection
-from hippocampus.openclaw import plugin_setup
+from hippocampus.openclaw import plugin_notes, plugin_setup
 from hippocampus.records.errors import BadInputError
 from hippocampus.records.turn import COMMAND_SESSION, Turn, turn_key
 from hippocampus.storage import files
@@ -47,7 +47,8 @@ def check(subject: Subject) -> Observations:
     else:
         owners = list(subject.context.settings().owners)
         is_for_this_host = document.get("legacy") is not host.is_modern
-        if not (_has_our_code(folder) and is_for_this_host and entry["owners"] == owners):
+        is_current = plugin_notes.is_package(config.state) or _has_our_code(folder)
+        if not (is_current and is_for_this_host and entry["owners"] == owners):
             steps = plugin_setup.plan(host, config, entry | {"owners": owners})
             problem = "The plugin's code or its list of owners is out of date."
             # Letting it answer someone new is for the owner to do.
@@ -73,7 +74,8 @@ def _obstacle(subject: Subject, folder: Path, *, modern: bool) -> tuple[str, str
         return "the host bars the plugin", "Edit plugins.allow or plugins.deny in its config."
     if not get(f"{_ENTRY}.enabled"):
         return "the plugin is disabled", "Run `openclaw plugins enable hippocampus`."
-    if modern and str(folder) not in (get("plugins.load.paths") or []):
+    is_linked = str(folder) in (get("plugins.load.paths") or [])
+    if modern and not (is_linked or plugin_notes.is_package(subject.config.state)):
         return "the plugin is not linked", INSTALL
     if modern and get(f"{_ENTRY}.hooks.allowConversationAccess") is not True:
         return "the plugin may not add to prompts", INSTALL

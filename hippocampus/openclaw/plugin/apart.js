@@ -1,5 +1,10 @@
 // Keeps one agent's tool calls off another's store. It reads names, so it is a fence, not a wall.
 
+/** @import { Agent, CallEvent, Config } from "./types.js" */
+/** @typedef {{ workspace?: string, agent: string, client?: string }} Server */
+/** @typedef {{ id: string, workspace?: string }} Caller */
+/** @typedef {{ id: string, folder: string }} Home */
+
 import { realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
@@ -23,7 +28,11 @@ const SHELL_WORD = /(?:"[^"]*"|'[^']*'|\\.|[^\s"'\\;&|<>()`]+)+/g;
 const NAMES_A_STORE = /hippocampus|memory|brain-dashboard/i;
 const LONGEST_PATH = 1024;
 
-// The part of a path that does not exist yet cannot be a link.
+/**
+ * The part of a path that does not exist yet cannot be a link.
+ * @param {string} path
+ * @returns {string}
+ */
 function real(path) {
   try {
     return realpathSync.native(path);
@@ -32,39 +41,61 @@ function real(path) {
   }
 }
 
+/** @param {string} path */
 const expanded = (path) => path.replace(/^(~|\$HOME|\$\{HOME\})(?=$|[\\/])/, () => homedir());
 
-// By id. A store that two agents claim holds the words of one of them, so neither is served.
+/**
+ * By id. A store that two agents claim holds the words of one of them, so neither is served.
+ * @param {Record<string, Agent>} agents
+ */
 export function servedAgents(agents) {
-  const all = Object.entries(agents).map(([id, agent]) => [id.toLowerCase(), agent]);
-  const claims = (one) => all.filter(([, other]) => real(other.workspace) === real(one.workspace));
-  return new Map(all.filter(([, agent]) => claims(agent).length === 1));
+  const folders = Object.values(agents).map((agent) => real(agent.workspace));
+  const alone = Object.entries(agents).filter(
+    (_, n) => folders.indexOf(folders[n]) === folders.lastIndexOf(folders[n]),
+  );
+  return new Map(alone.map(([id, agent]) => [id.toLowerCase(), agent]));
 }
 
-// The store and client of our MCP server, if that is whose tool is being called.
+/**
+ * The store and client of our MCP server, if that is whose tool is being called.
+ * @param {CallEvent} event
+ * @param {Config} config
+ * @returns {Server | undefined}
+ */
 export function mcpServerOf(event, config) {
   const called = [event.toolName, event.params?.id].join(" ").toLowerCase();
   for (const [name, server] of Object.entries(config?.mcp?.servers ?? {})) {
     const argv = [server?.command, ...(server?.args ?? [])].map(String);
-    const prefix = name.trim().replace(/[^\w-]/g, "-").slice(0, 30).toLowerCase();
+    const prefix = name
+      .trim()
+      .replace(/[^\w-]/g, "-")
+      .slice(0, 30)
+      .toLowerCase();
     const isOurs = argv.includes("mcp") && argv.some((word) => /hippocampus(\.exe)?$/.test(word));
     if (!isOurs || !new RegExp(`(^|[ :]|mcp-)${prefix}__`).test(called)) continue;
     const words = argv.flatMap((word) => /^(--\w+)=(.*)/s.exec(word)?.slice(1) ?? [word]);
-    const option = (flag) => (words.includes(flag) ? words[words.indexOf(flag) + 1] : undefined);
+    const option = (/** @type {string} */ flag) =>
+      words.includes(flag) ? words[words.indexOf(flag) + 1] : undefined;
     return {
-      workspace: option("--workspace") ?? server.env?.WORKSPACE,
-      agent: (server.env?.AGENT_ID ?? "main").toLowerCase(),
+      workspace: option("--workspace") ?? server.env?.WORKSPACE?.toString(),
+      agent: `${server.env?.AGENT_ID ?? "main"}`.toLowerCase(),
       client: option("--client")?.toLowerCase(),
     };
   }
   return undefined;
 }
 
-// Why the call may not be made, if it reaches for another agent's store.
+/**
+ * Why the call may not be made, if it reaches for another agent's store.
+ * @param {CallEvent} event
+ * @param {Server | undefined} server
+ * @param {Caller} caller
+ * @param {Map<string, Agent>} stores
+ */
 export function crossing(event, server, caller, stores) {
   if (![...stores.keys()].some((id) => id !== caller.id)) return undefined;
   const homes = [...stores].map(([id, agent]) => ({ id, folder: real(agent.workspace) }));
-  const params = event.params?.args ?? event.params ?? {};
+  const params = /** @type {CallEvent["params"]} */ (event.params?.args ?? event.params ?? {});
   if (JSON.stringify([params.command, params.env]).includes(CALLER)) {
     return `${CALLER} is not the agent's to change.`;
   }
@@ -76,13 +107,24 @@ export function crossing(event, server, caller, stores) {
   );
 }
 
-// The host offers a server to every agent and tells it nothing, so the client's name decides.
+/**
+ * The host offers a server to every agent and tells it nothing, so the client's name decides.
+ * @param {Server} server
+ * @param {Caller} caller
+ * @param {Home[]} homes
+ */
 function lender(server, caller, homes) {
   const folder = server.workspace && real(resolve(expanded(server.workspace)));
   const home = homes.find((one) => (folder ? one.folder === folder : one.id === server.agent));
   return home && home.id !== caller.id && server.client !== caller.id ? home.id : undefined;
 }
 
+/**
+ * @param {CallEvent} event
+ * @param {CallEvent["params"]} params
+ * @param {Caller} caller
+ * @param {Home[]} homes
+ */
 function named(event, params, caller, homes) {
   const texts = [...textsOf(event.params)];
   const command = typeof params.command === "string" ? params.command : "";
@@ -96,24 +138,36 @@ function named(event, params, caller, homes) {
     const found = real(path);
     const home = innermostFirst.find(({ folder }) => inside(folder, found) !== undefined);
     if (!home || home.id === caller.id) continue;
-    const within = inside(home.folder, found);
+    const within = inside(home.folder, found) ?? "";
     const isOfStore = STORE_FILES.some((name) => name.test(within));
     if (within ? isOfStore && !OPEN_TO_SENDERS.test(within) : runsOurs) return home.id;
   }
   return undefined;
 }
 
+/**
+ * @param {string} folder
+ * @param {string} path
+ */
 function inside(folder, path) {
   const parts = relative(folder, path).split(sep);
   return parts[0] === ".." || isAbsolute(parts.join(sep)) ? undefined : parts.join("/");
 }
 
+/**
+ * @param {unknown} value
+ * @returns {Generator<string>}
+ */
 function* textsOf(value) {
   if (typeof value === "string") yield value;
   else for (const inner of Object.values(value ?? {})) yield* textsOf(inner);
 }
 
-// The text as one path, then each of its words as a shell would take it.
+/**
+ * The text as one path, then each of its words as a shell would take it.
+ * @param {string} text
+ * @param {string} start
+ */
 function* pathsIn(text, start) {
   let [base, previous] = [start, ""];
   // Looking up every word of a file that is being written would stall the gateway.

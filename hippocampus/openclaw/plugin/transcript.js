@@ -4,6 +4,9 @@
 // that are told cost the host its restart-safe admission, but it stores both before the turn runs.
 // A message that had to wait is the exception: then the latest one stored is an earlier one.
 
+/** @import { DatabaseSync } from "node:sqlite" */
+/** @import { Stored } from "./types.js" */
+
 import { existsSync } from "node:fs";
 import zlib from "node:zlib";
 
@@ -15,9 +18,14 @@ const CHAT = `
   select kind, peer_id, delivery_target, native_channel_id from conversations
   where conversation_id = ?`;
 
-// The session's latest message from a person, as {message, chat}, or undefined.
+/**
+ * The session's latest message from a person.
+ * @param {string[]} databases
+ * @param {string | undefined} sessionId
+ */
 export function latestMessage(databases, sessionId) {
-  for (const path of sessionId ? databases.filter((one) => existsSync(one)) : []) {
+  if (!sessionId) return undefined;
+  for (const path of databases.filter((one) => existsSync(one))) {
     // Not imported above, since an old host may run on a Node without it.
     const { DatabaseSync } = process.getBuiltinModule("node:sqlite");
     const database = new DatabaseSync(path, { readOnly: true });
@@ -31,10 +39,17 @@ export function latestMessage(databases, sessionId) {
   return undefined;
 }
 
+/**
+ * @param {DatabaseSync} database
+ * @param {string} sessionId
+ * @returns {Stored | undefined}
+ */
 function latestIn(database, sessionId) {
   const events = database.prepare(EVENTS);
   for (const row of events.iterate(sessionId)) {
-    const { message } = JSON.parse(row.event_json ?? zlib.zstdDecompressSync(row.event_zstd));
+    const event =
+      row.event_json ?? zlib.zstdDecompressSync(/** @type {Uint8Array} */ (row.event_zstd));
+    const { message } = JSON.parse(`${event}`);
     if (message?.role !== "user") continue;
     const reference = message.__openclaw?.transport?.conversationRef;
     return { message, chat: reference && database.prepare(CHAT).get(reference) };
