@@ -191,7 +191,7 @@ def _confirm(session: Session, offer: Offer | None) -> str:
         erased = forgetting.erase(session, offer.selection, offer.digest)
     except ChangedError as error:
         return f"{error} {again}"
-    stated = forgetting.still_stated(session, erased.facts, offer.selection.holds)
+    stated = forgetting.still_stated(session.context, erased.facts, offer.selection.holds)
     stating = stated.surely + stated.perhaps
     if stating:
         _have_the_agent_offer_to_remove(session.context, stating)

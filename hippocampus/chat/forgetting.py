@@ -18,6 +18,7 @@ from hippocampus.memories import forget
 from hippocampus.memories.forget import Receipt
 from hippocampus.records.errors import BadInputError, ChangedError
 from hippocampus.records.selection import Selection
+from hippocampus.workspace import Context
 
 
 @dataclass(frozen=True)
@@ -91,17 +92,16 @@ def erase(session: Session, selection: Selection, digest: str) -> Erased:
     return Erased(receipt, facts)
 
 
-def still_stated(session: Session, facts: Sequence[Fact], holds: Holds) -> Stated:
-    """Find the lines of the host's files that state a fact, or were found to before."""
-    judge = finder_for(session.context).judge
+def still_stated(context: Context, facts: Sequence[Fact], holds: Holds) -> Stated:
+    """Find the lines of the host's files that state one of the facts, or pass `holds`."""
+    judge = finder_for(context).judge
     found = Stated([], [])
-    for line in host_files.lines(session.context):
-        if hash(line.text) in session.flagged_lines or holds(line.text):
+    for line in host_files.lines(context):
+        if holds(line.text):
             found.surely.append(line)
             continue
         said, worded = content_words(line.text), Fact(line.text.strip("-* ")).worded(by_agent=False)
         verdicts = {judge.verdict(fact, worded) for fact in facts if fact.words & said}
         if any(verdicts):
             (found.surely if Verdict.PROBABLE in verdicts else found.perhaps).append(line)
-    session.flagged_lines = {hash(line.text) for line in found.surely}
     return found

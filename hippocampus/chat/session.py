@@ -31,8 +31,8 @@ class Session:
     # The plugin's lines. A request may read on, for the answer to something that it asked.
     lines: Iterator[str]
     offer: Offer | None = None
-    # Hashes of the lines in the host's files that state something that was erased.
-    flagged_lines: set[int] = field(default_factory=set)
+    # For each fact that the agent erased, the lines of the host's files that stated it. All hashed.
+    flagged_lines: dict[int, set[int]] = field(default_factory=dict)
     # The ids that the agent's own searches found, with the time of each.
     looked_up: dict[str, datetime] = field(default_factory=dict)
     _recaller: Recaller | None = None

@@ -9,9 +9,11 @@ from msgspec import Meta, Struct
 from hippocampus.chat import forgetting, host_files
 from hippocampus.chat.host_files import Passage
 from hippocampus.chat.session import Answer, Session
+from hippocampus.chat.wording import plain
 from hippocampus.erasure import selections
 from hippocampus.erasure.facts import Fact
-from hippocampus.language.text import clean, one_line, shorten
+from hippocampus.language.matching import all_words
+from hippocampus.language.text import shorten
 from hippocampus.memories import diary as reading
 from hippocampus.memories import editing, forget
 from hippocampus.records.errors import BadInputError, RefusedError
@@ -34,6 +36,7 @@ _VERDICTS = {
     "uncertain": f"Uncertain: these may be related, so say that you are not sure. {_QUOTED}",
     "no_record": "No record of that. Say so, and do not guess.",
 }
+_NEAREST = f'No sure answer. The nearest memories, in which "User" is the owner. {_QUOTED}'
 _VOICES = {"agent": "you said", "peer": "another agent said", "guest": "someone else said"}
 
 Text = Annotated[str, Meta(pattern=r"\S", max_length=10_000)]
@@ -105,7 +108,7 @@ def preview_forget(session: Session, request: Call) -> Answer:
     texts, ending = forgetting.texts_in(plan), f"In all: {forgetting.size_of_plan(plan)}."
     shown = texts[:_FACTS_IN_QUESTION]
     room = (_QUESTION_CHARS - len(ending)) // len(shown) - len("• … ")
-    lines = [f"• {shorten(one_line(clean(text)), room)}" for text in shown]
+    lines = [f"• {plain(text, room)}" for text in shown]
     more = ["…"] if len(texts) > len(shown) else []
     return {"text": "\n".join([*lines, *more, ending]), "digest": forgetting.digest_of(plan)}
 
@@ -122,13 +125,19 @@ def _recall(session: Session, given: Recall) -> str:
     return "\n".join(_recalled(session, given.query, Options(chars=_RECALL_CHARS, deep=given.deep)))
 
 
-def _recalled(session: Session, query: str, options: Options) -> list[str]:
+def _recalled(
+    session: Session, query: str, options: Options, *, nearest: bool = False
+) -> list[str]:
+    """Return the verdict and the results. `nearest` gives memories even with no answer."""
     answer = session.recaller.recall(query, options)
     found = [r for r in answer.results if r.confidence > answer.confidence / 10]
-    found = found if answer.status != "no_record" else []
+    verdict = _VERDICTS[answer.status]
+    if answer.status == "no_record":
+        found = [r for r in found if nearest and r.kind == "memory"]
+        verdict = _NEAREST if found else verdict
     session.looked_up |= dict.fromkeys((result.id for result in found), session.context.now())
     lessons = [lesson_line(lesson).strip() for lesson in answer.lessons]
-    return [_VERDICTS[answer.status], *map(_result_line, found), *lessons]
+    return [verdict, *map(_result_line, found), *lessons]
 
 
 def _result_line(result: Result) -> str:
@@ -171,7 +180,13 @@ def _forget(session: Session, given: Forget) -> str:
     if left:
         lines.append("These are kept, and may be related. Ask the owner about any that is:")
         lines += (f"- [{one.id}] {as_string(shorten(one.text, 160))}" for one in left[:5])
-    stating = forgetting.still_stated(session, facts, forgetting.by_words(given.fact).holds)
+    # A second call has only the agent's wording, so it also looks for what the first found.
+    flagged = session.flagged_lines.setdefault(hash(given.fact), set())
+    has_words = all_words(given.fact)
+    stating = forgetting.still_stated(
+        session.context, facts, lambda line: hash(line) in flagged or has_words(line)
+    )
+    flagged.update(hash(line.text) for line in stating.surely)
     if stating.surely:
         lines.append(
             "Your own files still state it. Remove it from these lines, then call this tool "
@@ -214,7 +229,9 @@ def _listing(text: str, remedy: str) -> str:
 
 
 def _search(session: Session, given: Search) -> str:
-    lines = _recalled(session, given.query, Options(top=given.max_results, chars=_RECALL_CHARS))
+    options = Options(top=given.max_results, chars=_RECALL_CHARS)
+    # Agents search for the owner by name, which recall takes for a question about someone else.
+    lines = _recalled(session, given.query, options, nearest=True)
     passages = host_files.search(session.context, given.query, given.max_results)
     if not passages:
         return "\n".join(lines)

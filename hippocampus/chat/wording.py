@@ -8,14 +8,16 @@ from hippocampus.workspace import Context
 
 LINE_CHARS = 160
 # An underscore inside a word, as in an address, is no markup.
-_MARKUP = re.compile(r"[\\`*\[\]<]|~(?=~)|\|(?=\|)|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)")
+_MARKUP = re.compile(r"[\\`*\[\]]|~(?=~)|\|(?=\|)|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)")
 _NUMBERED = re.compile(r"mem_(\d{3}|[1-9]\d{3,})")
 _TYPED_NUMBER = re.compile(r"(?i)\(?(?:#|mem_)?(\d{1,15})\)?[.,:]?")
 
 
 def plain(text: str, limit: int = LINE_CHARS) -> str:
     """Return one line that shows as it is. Never start a line with it: `MEDIA:` sends a file."""
-    return _MARKUP.sub(r"\\\g<0>", shorten(one_line(clean(text)), limit))
+    escaped = _MARKUP.sub(r"\\\g<0>", shorten(one_line(clean(text)), limit))
+    # The host takes even an escaped tag for HTML, but not one with a word joiner in it.
+    return escaped.replace("<", "<\u2060")
 
 
 def number_of(memory_id: str) -> str:

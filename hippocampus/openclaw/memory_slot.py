@@ -56,10 +56,15 @@ def plan_taking(host: OpenClaw, config: HostConfig) -> list[Step]:
 def plan_return(host: OpenClaw, config: HostConfig) -> list[Step]:
     if not is_ours(config):
         return []
-    data = files.read_bytes(_path(config))
-    previous = parse_record(data, _path(config), _Note).previous if data else None
+    previous = previous_holder(config)
     command = ["config", "set", _KEY, f'"{previous}"'] if previous else config.unset_command(_KEY)
     return [host.step("give the host's memory slot back", command)]
+
+
+def previous_holder(config: HostConfig) -> str | None:
+    """Return the plugin that the config named before us, or None if it named none."""
+    data = files.read_bytes(_path(config))
+    return parse_record(data, _path(config), _Note).previous if data else None
 
 
 def _path(config: HostConfig) -> Path:

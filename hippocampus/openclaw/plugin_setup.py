@@ -76,7 +76,8 @@ def plan_removal(host: OpenClaw, config: HostConfig) -> list[Step]:
     if others := {name: e for name, e in _agents(target).items() if name != config.agent}:
         settings = dump_json({"legacy": not host.is_modern, "agents": others})
         return copy_step("turn the plugin off for this agent", {target / _SETTINGS: settings})
-    steps = memory_slot.plan_return(host, config)
+    # Uninstalling empties the slot, which is all that the built-in memory needs.
+    steps = memory_slot.plan_return(host, config) if memory_slot.previous_holder(config) else []
     if config.get(f"{_ENTRY}.enabled") or str(target) in (config.get("plugins.load.paths") or []):
         # Uninstalling leaves an entry behind, which says that the plugin is disabled.
         commands = [["plugins", "uninstall", "hippocampus", "--force"]] if host.is_modern else []

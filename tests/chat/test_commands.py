@@ -74,6 +74,7 @@ def test_forgetting_shows_what_will_go_and_waits_for_a_yes(chat):
     _, done = chat.type("forget 1", "Yes!")
     assert "USER.md line 3." in done
     assert chat.ws.holding("bees") == ["USER.md"]
+    assert "USER.md line 3" not in chat.type("forget 2", "yes")[1]
     assert "USER.md line 3" in chat.ask({"prompt": "hello"})[0]["context"]
 
 
@@ -152,6 +153,6 @@ def test_a_memory_shows_as_it_is_written(text):
 
     (line,) = parser.parseInline(f"• {wording.plain(text)} .")
 
-    assert [(t.type, t.content) for t in line.children] == [
+    assert [(t.type, t.content.replace("\u2060", "")) for t in line.children] == [
         ("text", f"• {one_line(clean(text))} .")
     ]

@@ -131,8 +131,11 @@ def test_the_hosts_search_finds_memories_and_the_owners_markdown(chat):
 
 
 @pytest.mark.embeddings
-def test_the_owners_markdown_is_found_by_meaning_too(chat):
+def test_the_hosts_search_goes_by_meaning_and_takes_the_owners_name(chat):
     (chat.ws.root / "MEMORY.md").write_text("- Drives a blue Volvo estate\n- Dislikes jazz\n")
+
+    chat.memory("remember I am allergic to quince")
+    assert "quince" in chat.tool("memory_search", query="What is Ada allergic to?")
 
     found = chat.tool("memory_search", query="what car does she have?")
 

@@ -21,7 +21,7 @@ RUN = {
 UNSENT = {"agentId": "main", "sessionKey": "agent:main:main"}
 TYPED = UNSENT | {"channel": "telegram", "senderId": "1001"}
 TYPED |= {"from": "telegram:1001", "to": "telegram:1001"}
-CRON = LOCAL | {"trigger": "cron", "jobId": "j1", "sessionKey": "agent:main:cron:j1:run:1"}
+CRON = LOCAL | {"trigger": "cron", "sessionKey": "agent:main:cron:j1:run:1"}
 TO_OWNER = {"mode": "announce", "channel": "telegram", "to": "1001"}
 OWNERS = {"commands": {"ownerAllowFrom": ["telegram:1001"]}}
 LENDING = {"plugins": {"entries": {"hippocampus": {"llm": {"allowAgentIdOverride": True}}}}}
@@ -167,7 +167,10 @@ def test_only_a_job_that_reaches_nobody_else_gets_memory_or_our_files(fire):
         job(None),
     ]
     jobs = [one | {"id": f"j{n}"} for n, one in enumerate(private + others)]
-    runs = [CRON | {"jobId": name} for name in [*(one["id"] for one in jobs), "deleted since"]]
+    runs = [
+        CRON | {"sessionKey": f"agent:main:cron:{name}:run:1"}
+        for name in [*(one["id"] for one in jobs), "deleted since"]
+    ]
 
     results = fire(*(step for run in runs for step in (turn(run), tool_call(run))), jobs=jobs)
 

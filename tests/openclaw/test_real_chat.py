@@ -143,7 +143,7 @@ def test_the_owner_corrects_it_and_asks_why(chat):
     assert "medlar" in text_of(chat.say(OWNER, "What can I not eat?"), "system")
 
     why = memory(chat, "why")
-    assert "&lt;b&gt;quince&lt;/b&gt; and medlar (#2)" in why
+    assert "&lt;b&gt;quince&lt;/b&gt; and medlar (#2)" in why.replace("\u2060", "")
     assert "You corrected it today" in why
 
 

@@ -67,6 +67,8 @@ def main(args, state):
             _set(config, f"plugins.entries.{name}.enabled", True)
         case ["plugins", "uninstall", *_]:
             config["plugins"].pop("load", None)
+            if config["plugins"].get("slots") == {"memory": "hippocampus"}:
+                del config["plugins"]["slots"]
             _set(config, "plugins.entries.hippocampus", {"enabled": False})
         case ["config", "unset", key]:
             _unset(config, key.split("."))

@@ -10,6 +10,8 @@ from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 from uuid import uuid4
 
+from filelock import FileLock
+
 from tests.support.workspace import COMMAND
 
 OWNER = {"user_id": 1001, "name": "Ada"}
@@ -47,7 +49,11 @@ def wait_for(has_happened, what):
 def gateway(shared, folder, version, models):
     script = shared / "host" / "run-host.sh"
     try:
-        exports = output_of([script, "start", folder, version], os.environ | {"HOST_TELEGRAM": "1"})
+        # The first to start installs OpenClaw for the others.
+        with FileLock(Path(os.environ["HOST_CACHE"], "starting.lock")):
+            exports = output_of(
+                [script, "start", folder, version], os.environ | {"HOST_TELEGRAM": "1"}
+            )
         told = dict(shlex.split(line)[1].split("=", 1) for line in exports.splitlines())
         yield Gateway(folder, told, models)
     finally:

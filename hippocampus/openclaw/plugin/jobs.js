@@ -61,7 +61,9 @@ export async function jobsOf(id) {
 export async function privateJobOf(ctx) {
   const id = idOf(ctx);
   if (ctx.trigger === "cron") {
-    return (await jobsOf(id)).find((job) => job.id === ctx.jobId && job.private);
+    // Not every hook is told the id, but a job's own session is named after it.
+    const jobId = ctx.jobId ?? /^agent:[^:]+:cron:([^:]+)/.exec(ctx.sessionKey ?? "")?.[1];
+    return (await jobsOf(id)).find((job) => job.id === jobId && job.private);
   }
   // A heartbeat that a chat's own event woke answers in that chat.
   const isAtHome = mayBePrivate(ctx.sessionKey) && (!ctx.chatId || isRoutedToOwner(ctx));
