@@ -209,9 +209,11 @@ def _confirm(session: Session, offer: Offer | None) -> str:
 
 def _have_the_agent_offer_to_remove(context: Context, stating: list[Passage]) -> None:
     with changing(context) as transaction:
-        transaction.state.confirmations.append(
-            f"The owner erased a memory that your own files may still state: {_places(stating)}. "
-            "Offer to remove it there."
+        transaction.confirm(
+            [
+                f"The owner erased a memory that your own files may still state: {_places(stating)}. "
+                "Offer to remove it there."
+            ]
         )
 
 

@@ -8,10 +8,10 @@ from hippocampus.chat import host_files
 from hippocampus.chat.host_files import Passage
 from hippocampus.chat.session import Session
 from hippocampus.erasure import selections
-from hippocampus.erasure.erase import Plan
 from hippocampus.erasure.facts import Fact, Verdict
 from hippocampus.erasure.finders import finder_for
 from hippocampus.erasure.preview import Preview
+from hippocampus.erasure.records import Plan
 from hippocampus.language.matching import Holds, content_words
 from hippocampus.language.text import count
 from hippocampus.memories import forget
