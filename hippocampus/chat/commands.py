@@ -208,13 +208,9 @@ def _confirm(session: Session, offer: Offer | None) -> str:
 
 
 def _have_the_agent_offer_to_remove(context: Context, stating: list[Passage]) -> None:
+    notice = f"The owner erased a memory that your own files may still state: {_places(stating)}."
     with changing(context) as transaction:
-        transaction.confirm(
-            [
-                f"The owner erased a memory that your own files may still state: {_places(stating)}. "
-                "Offer to remove it there."
-            ]
-        )
+        transaction.confirm([f"{notice} Offer to remove it there."])
 
 
 def _places(stating: list[Passage]) -> str:
