@@ -11,6 +11,7 @@ import time
 from pathlib import Path
 from types import SimpleNamespace
 
+import httpx
 import pytest
 
 from tests.support.real_host import GROUP, OWNER, STRANGER, gateway, output_of, text_of, wait_for
@@ -145,6 +146,29 @@ def test_the_owner_corrects_it_and_asks_why(chat):
     why = memory(chat, "why")
     assert "&lt;b&gt;quince&lt;/b&gt; and medlar (#2)" in why.replace("\u2060", "")
     assert "You corrected it today" in why
+
+
+@pytest.mark.browser
+def test_the_control_ui_has_a_tab_that_reads_behind_the_gateways_sign_in(chat, chromium):
+    settings = chat.config["gateway"]
+    origin, token = f"http://127.0.0.1:{settings['port']}", settings["auth"]["token"]
+    with httpx.Client(base_url=f"{origin}/plugins/hippocampus/main", trust_env=False) as client:
+        assert client.get("/memories").status_code == 401
+        client.headers["Authorization"] = f"Bearer {token}"
+        assert client.post("/privacy/pause").status_code == 405
+    chat.configure(gateway=settings | {"controlUi": {"enabled": True}})
+    with chromium.new_page() as page:
+        page.set_default_timeout(120_000)
+        page.goto(f"{origin}/plugin?plugin=hippocampus&id=memory-main#token={token}")
+        tab = page.frame_locator("iframe[title=Memory]")
+
+        tab.get_by_role("searchbox").fill("medlar")
+        tab.get_by_role("searchbox").press("Enter")
+        tab.locator("#results").get_by_role("link", name="and medlar").first.click()
+
+        tab.get_by_role("heading", name="Where it came from").wait_for()
+        assert "medlar" in tab.locator("h1").inner_text()
+    chat.configure(gateway=settings)
 
 
 @pytest.mark.parametrize("sender", OTHERS, ids=["stranger", "group"])

@@ -9,6 +9,7 @@ import { registerGuard } from "./guard.js";
 import { messageOf, serviceStarted, shared, warn } from "./host.js";
 import { stopProcesses } from "./python.js";
 import { isPackage, prepare } from "./setup.js";
+import { registerTab } from "./tab.js";
 import { registerTools } from "./tools.js";
 import { registerLegacyTurns, registerTurns } from "./turns.js";
 
@@ -26,6 +27,7 @@ export default {
     registerTools(api);
     registerCommand(api);
     registerCapture(api);
+    registerTab(api);
     api.registerService({
       id: "hippocampus",
       start(context) {

@@ -27,7 +27,7 @@ export const NO_ANSWER =
  * @param {string} id
  * @param {Agent | undefined} agent
  */
-function envOf(id, agent) {
+export function envOf(id, agent) {
   // The gateway's own AGENT_ID, if it has one, is no word on whose turn this is.
   const { AGENT_ID, WORKSPACE, [CALLER]: caller, ...inherited } = process.env;
   if (agent) return { ...inherited, WORKSPACE: agent.workspace };
