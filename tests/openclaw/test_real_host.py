@@ -4,6 +4,8 @@ import itertools
 import json
 import os
 import shlex
+import shutil
+import sys
 from functools import partial
 from types import SimpleNamespace
 
@@ -11,8 +13,8 @@ import pytest
 
 from hippocampus.openclaw.config import HostConfig
 from tests.support import stored
-from tests.support.real_host import GROUP, OWNER, STRANGER, gateway, text_of
-from tests.support.workspace import absent
+from tests.support.real_host import GROUP, OWNER, STRANGER, gateway, output_of, text_of
+from tests.support.workspace import COMMAND, RELEASE, ROOT, absent
 
 pytestmark = [pytest.mark.host, pytest.mark.shared, pytest.mark.embeddings]
 
@@ -335,7 +337,7 @@ def test_each_session_scope_serves_only_the_owners_direct_chat(host, encoded, se
     assert_only_the_owners_direct_chat_is_served(host)
 
 
-# Last, because it takes apart what the others share.
+# Late, because it takes apart what the others share.
 def test_uninstall_removes_ours_and_keeps_the_memories(host, encoded):
     memories = host.hippocampus("list")
 
@@ -350,3 +352,24 @@ def test_uninstall_removes_ours_and_keeps_the_memories(host, encoded):
     kept = {memory["content"] for memory in memories}
     assert {"User is allergic to quince", BOILER.removesuffix(".")} <= kept
     assert host.hippocampus("list") == memories
+
+
+# After the uninstall, which leaves the host free for another version.
+def test_an_install_made_by_4_1_0_upgrades_in_place_with_its_memories(host, tmp_path):
+    """That release's code runs on today's libraries; test_packaging.py builds its environment."""
+    shutil.rmtree(host.workspace / "memory", ignore_errors=True)
+    output_of(["git", "-C", ROOT, "archive", "--output", tmp_path / "release.tar", RELEASE])
+    output_of(["tar", "-C", tmp_path, "-xf", tmp_path / "release.tar"])
+    (tmp_path / ".venv").symlink_to(sys.prefix)
+    earlier = ["env", f"PYTHONPATH={tmp_path}", tmp_path / ".venv/bin/python", *COMMAND[1:]]
+    assert host.run([*earlier, "--version"]) == "4.1.0\n"
+    host.run([*earlier, "install", "--yes", "--decider", "rules", "--signals", "0"])
+    host.run([*earlier, "remember", "I am allergic to sorrel"])
+
+    upgrade = host.hippocampus("install", "--yes", "--signals", "0")
+    (tmp_path / ".venv").unlink()
+
+    assert (upgrade["steps"]["failed"], upgrade["memories"]) == ([], 1)
+    assert [job["payload"]["argv"][0] for job in host.jobs()] == [sys.executable] * 2
+    assert "sorrel" in host.send(OWNER, "/memory list", until="allergic")
+    assert "allergic to sorrel" in text_of(host.say(OWNER, "Good day to you"), "system")

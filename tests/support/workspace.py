@@ -18,6 +18,8 @@ from hippocampus.models import model_files
 ROOT = Path(__file__).parents[2]
 FIXTURES = ROOT / "tests" / "fixtures"
 COMMAND = [sys.executable, "-P", "-m", "hippocampus"]
+# The commit of 4.1.0.
+RELEASE = "63dc74e"
 MODELS = model_files.models_dir()
 
 

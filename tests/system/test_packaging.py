@@ -16,12 +16,11 @@ import pytest
 from tests.support.browser import served
 from tests.support.fake_openclaw import FakeHost
 from tests.support.real_host import output_of
-from tests.support.workspace import ROOT, absent
+from tests.support.workspace import RELEASE, ROOT, absent
 
 pytestmark = pytest.mark.packaging
 
 UV = Path(sys.executable).parent / "uv"
-RELEASE = "63dc74e"
 
 
 @pytest.fixture(scope="module")
