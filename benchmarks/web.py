@@ -26,7 +26,7 @@ from hippocampus.wiring import open_workspace
 from hippocampus.writer import changing
 
 RATIO, KILOBYTES = 3, 300
-_ROUNDS, _ROUNDS_AFTER_A_CHANGE = 15, 3
+_ROUNDS, _ROUNDS_AFTER_A_CHANGE = 9, 3
 _NAMES = "Runa Tomas Ingrid Eirik Noor Okafor Marit Halvard Bergen Atlas".split()
 
 
@@ -54,6 +54,7 @@ def views(store: Path, chance: random.Random) -> dict[str, str]:
         "Home": "/",
         "Memories": "/memories",
         "Memories, of a topic": "/memories?topic=topic 3",
+        "Memories, of a week": "/memories?when=week",
         "Memories, of a person": "/memories?who=Runa",
         "Search": f"/memories?q={memory.content}",
         "A memory": f"/memory?id={memory.id}",

@@ -3,6 +3,7 @@
 Looking changes nothing, and what consent does not cover is left out.
 """
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from datetime import timedelta
@@ -17,6 +18,7 @@ from hippocampus.workspace import Context
 IN_USE = MemoryFilter(status=["active"])
 # How many memories of each kind `for_review` reads.
 REVIEWED = 400
+_READ_FOR_TOPICS = 1_500
 # The days ahead in which expiring memories are looked for, until there are enough.
 _HORIZONS = (0, 3, 7, 14, 30, 60, 120, 365)
 
@@ -48,11 +50,10 @@ def by_ids(context: Context, ids: Iterable[str]) -> list[Memory]:
 
 
 def topics(context: Context, *, limit: int) -> list[str]:
-    """Return the commonest topics, in alphabetical order."""
-    counted = context.store.index(context.today()).count_by("topic", IN_USE)
-    commonest = sorted(filter(None, counted), key=lambda topic: -counted[topic])[:limit]
-    # A topic's name could give away the hidden memories under it.
-    return sorted(one for one in commonest if page(context, replace(IN_USE, topic=one), limit=3))
+    """Return the commonest topics among the latest memories, in alphabetical order."""
+    latest = page(context, replace(IN_USE, labelled=True), limit=_READ_FOR_TOPICS)
+    counted = Counter(memory.topic for memory in latest if memory.topic)
+    return sorted(topic for topic, _ in counted.most_common(limit))
 
 
 def next_to_expire(context: Context, *, limit: int, within: int) -> list[tuple[Memory, int]]:
@@ -79,7 +80,6 @@ def for_review(context: Context) -> list[Memory]:
     kinds = (
         IN_USE,
         replace(IN_USE, standing=True),
-        replace(IN_USE, voice="peer"),
         MemoryFilter(status=["proposed"]),
     )
     warning = context.policy().expiry_warning_days

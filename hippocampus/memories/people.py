@@ -5,10 +5,14 @@ Names are read from the records when they are asked for, and are stored nowhere.
 
 from collections import Counter
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import lru_cache
 from itertools import permutations
+from typing import NamedTuple
 
 from hippocampus.language import lexicon
 from hippocampus.language.entities import Key, key_of
+from hippocampus.language.roles import Introduction
 from hippocampus.language.terms import terms
 from hippocampus.memories.searcher import Searcher
 from hippocampus.search import dossier, links
@@ -35,25 +39,44 @@ class Named:
     linked: Counter[str] = field(default_factory=Counter)
 
 
+class _Reading(NamedTuple):
+    sure: list[str]
+    unsure: set[str]
+    introductions: list[Introduction]
+    is_owners: bool
+
+
+@lru_cache(maxsize=2 * MEMORIES_READ)
+def _read(content: str, voice: str, speaker: str | None) -> _Reading:
+    """Find the names in one memory. After a change, only the new memories need this."""
+    memory = Document("memory", "", content, datetime.min.replace(tzinfo=UTC), voice, [], speaker)
+    sure = dossier.names_in(memory, lexicon.is_known)
+    return _Reading(
+        sure,
+        set(dossier.names_in(memory)).difference(sure),
+        [one for one in links.introductions_in(memory) if one.is_sure],
+        in_first_person(content) != content,
+    )
+
+
 def directory(searcher: Searcher) -> list[Named]:
     """Return the names in the latest memories, the most mentioned first."""
     records = list(filter(links.may_link, searcher.browse(_latest)))
-    sure = {name for record in records for name in dossier.names_in(record, lambda word: True)}
-    written = [
-        dossier.names_in(record, lambda word: word.title() not in sure and lexicon.is_known(word))
-        for record in records
-    ]
+    read = [_read(record.content, record.voice, record.speaker) for record in records]
+    # "Mark" that opens a sentence is a name only if it also stands inside one.
+    sure = {name for one in read for name in one.sure}
+    written = [[*one.sure, *(name for name in one.unsure if name in sure)] for one in read]
     fullest = _fullest({key_of(name): name for names in reversed(written) for name in names})
     found = {name: Named(name) for name in fullest.values()}
-    for record, names in zip(records, written, strict=True):
+    for reading, names in zip(read, written, strict=True):
         together = {fullest[key_of(name)] for name in names}
         for name in together:
             found[name].memories += 1
-            found[name].is_owners |= in_first_person(record.content) != record.content
+            found[name].is_owners |= reading.is_owners
         for name, other in permutations(together, 2):
             found[name].linked[other] += 1
-        for one in links.introductions_in(record):
-            if one.is_sure and not (named := found[fullest[key_of(one.name)]]).role:
+        for one in reading.introductions:
+            if not (named := found[fullest[key_of(one.name)]]).role:
                 whose = f"{fullest.get(one.owner, ' '.join(one.owner).title())}'s"
                 named.role = f"{whose if one.owner else 'your'} {' '.join(one.role)}"
     return sorted(found.values(), key=lambda named: (-named.memories, named.name))

@@ -74,6 +74,11 @@ def render(chosen: Sequence[Memory], left_out: int, ending: str = "") -> str:
     return "\n".join([*parts, ending] if ending else parts)
 
 
+def lists(core: str, memory: Memory) -> bool:
+    """Say whether a rendered core has a memory's line."""
+    return f"\n{_entry(memory)}" in core
+
+
 def as_data(text: str) -> str:
     """Return one line in which nothing can open or close a tag, however it is spelled."""
     return _OPENS_A_TAG.sub("‹", one_line(text))

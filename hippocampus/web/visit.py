@@ -13,7 +13,7 @@ from hippocampus.memories import editing
 from hippocampus.records.errors import BadInputError
 from hippocampus.records.memory import Memory
 from hippocampus.records.scores import Band
-from hippocampus.views import core_memories
+from hippocampus.views import core_block, core_memories
 from hippocampus.views.dashboard import identity, timeline, writing
 from hippocampus.web import rendering
 from hippocampus.web.site import LOCKED, Outcome, Site, Worker
@@ -43,16 +43,18 @@ class Visit:
             raise BadInputError(f"Give a whole number from 1 to {most:,}.")
         return int(typed)
 
-    def core(self) -> core_memories.Core:
-        return self.worker.once("core", lambda: core_memories.load(self.context))
+    def core(self) -> str:
+        """Return the core as `load-core` prints it, which every writer leaves in a cache."""
+        return self.worker.once("core", lambda: core_memories.text(self.context))
 
     def agent(self) -> tuple[identity.Identity, str]:
         """Return who the agent is, and its avatar as a data URI if it has one."""
         return self.worker.once("agent", lambda: writing.read_identity(self.site.workspace))
 
     def band(self, memory: Memory) -> Band:
-        core = self.worker.once("core ids", lambda: {one.id for one in self.core().memories})
-        return timeline.band_beside(core, memory, self.worker.once("today", self.context.today))
+        today = self.worker.once("today", self.context.today)
+        in_core = memory.is_core(today) and core_block.lists(self.core(), memory)
+        return timeline.band_to_show(memory, today, in_core=in_core)
 
     def local(self, moment: datetime) -> datetime:
         return in_zone(moment, self.worker.once("zone", self.context.zone))

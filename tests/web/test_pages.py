@@ -2,11 +2,13 @@
 
 import html
 import re
+from contextlib import closing
 from datetime import timedelta
 
 import pytest
 
-from hippocampus.memories import browsing, diary, injection
+from hippocampus.memories import browsing, diary, injection, people
+from hippocampus.memories.searcher import Searcher
 from hippocampus.web import app, wording
 from hippocampus.wiring import open_workspace
 from tests.support.episodes import said
@@ -107,6 +109,20 @@ def test_a_question_that_was_settled_elsewhere_is_not_answered(ws, owner):
     response = owner.change("/review", kind="proposed", id=bees, answer="forget")
 
     assert "settled or changed elsewhere" in text_of(response) and ws.contents()
+
+
+def test_the_directory_joins_spellings_and_tells_a_name_from_a_word(ws):
+    household.add("User's sister is Runa Berg", "Runa met Mark", "Mark rows", "Rain is forecast")
+
+    with closing(Searcher(open_workspace())) as searcher:
+        found = [
+            (one.name, one.role, one.memories, one.linked) for one in people.directory(searcher)
+        ]
+
+    assert found == [
+        ("Mark", "", 2, {"Runa Berg": 1}),
+        ("Runa Berg", "your sister", 2, {"Mark": 1}),
+    ]
 
 
 def test_the_diary_leads_back_through_every_conversation_once(ws, owner, monkeypatch):

@@ -108,7 +108,8 @@ def _top_half(
     shown = visibility.shown(consent, memories)
     rows, events = records.listing(memories, consent, today, core)
     days = timeline.span(shown, today)
-    tally = Counter(timeline.band_beside(core, m, today) for m in shown if m.status == "active")
+    active = (memory for memory in shown if memory.status == "active")
+    tally = Counter(timeline.band_to_show(m, today, in_core=m.id in core) for m in active)
     bands, growth = timeline.bands(shown, today, days), timeline.growth(shown, today, days)
     style = templating.joined(_HERE, "theme.css", "page.css")
     return _fill(

@@ -80,7 +80,7 @@ def listing(
                 domain=memory.domain,
                 category=memory.category,
                 status=memory.status,
-                band=timeline.band_beside(core, memory, today),
+                band=timeline.band_to_show(memory, today, in_core=memory.id in core),
                 importance=memory.importance_on(today),
                 strength=memory.strength,
                 created=memory.created,

@@ -4,7 +4,7 @@ Earlier strengths and recalls are not known, so before its last use a memory is 
 started from today's strength each time it was said.
 """
 
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from datetime import date
 from functools import lru_cache
 from itertools import accumulate, pairwise
@@ -27,9 +27,9 @@ def band_of(memory: Memory, today: date) -> Band:
     return "core" if is_held(memory, today) else band(memory.importance_on(today))
 
 
-def band_beside(core: Container[str], memory: Memory, today: date) -> Band:
-    """Return the band to show, which is "core" only for the ids that are really in the core."""
-    if memory.id in core:
+def band_to_show(memory: Memory, today: date, *, in_core: bool) -> Band:
+    """Return "core" only for what is really in the core, which has no room for all that qualify."""
+    if in_core:
         return "core"
     return "active" if (scored := band_of(memory, today)) == "core" else scored
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date, timedelta
+from functools import partial
 
 from starlette.responses import Response
 
@@ -13,6 +14,7 @@ from hippocampus.records.errors import BadInputError
 from hippocampus.records.filters import MemoryFilter
 from hippocampus.records.memory import Memory
 from hippocampus.search.results import Options, Record
+from hippocampus.views import core_memories
 from hippocampus.web.visit import Visit
 
 PAGE_SIZE = 30
@@ -56,7 +58,8 @@ def listing(visit: Visit) -> Response:
         total, rows = len(found), [*found[start : start + PAGE_SIZE]]
     else:
         total = once(f"count {wanted}", lambda: browsing.count(context, wanted))
-        rows = [*browsing.page(context, wanted, limit=PAGE_SIZE, offset=start)]
+        read = partial(browsing.page, context, wanted, limit=PAGE_SIZE, offset=start)
+        rows = [*once(f"page {number} {wanted}", read)]
     topics = once("topics", lambda: browsing.topics(context, limit=_TOPICS))
     return visit.page(
         "memories.html",
@@ -94,7 +97,10 @@ def _periods(today: date) -> Iterator[tuple[str, tuple[str, date | None, date | 
 
 def _narrowed(visit: Visit, asked: dict[str, str]) -> list[str] | None:
     """Return the ids that the choice of a person or of the core leaves, if either was made."""
-    ids = [memory.id for memory in visit.core().memories] if asked["show"] == "core" else None
+    ids = None
+    if asked["show"] == "core":
+        core = visit.worker.once("core memories", lambda: core_memories.load(visit.context))
+        ids = [memory.id for memory in core.memories]
     if not asked["who"]:
         return ids
     found = people.about(visit.worker.recaller, asked["who"])
