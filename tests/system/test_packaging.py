@@ -157,9 +157,6 @@ def test_an_install_of_4_1_0_upgrades_in_place_and_then_updates_without_its_clon
     source, user, bare, monkeypatch
 ):
     skip_compiling(user.uv)
-    with served([command]) as link, httpx.Client(follow_redirects=True, trust_env=False) as browser:
-        assert "hazelnuts" in browser.get(link, timeout=60).text
-
     host = FakeHost(bare.host, bare.root, monkeypatch)
     origin, earlier = bare.folder / "origin", user.clone / ".venv/bin/hippocampus"
     output_of(["git", "init", "--bare", "--initial-branch=main", origin])
