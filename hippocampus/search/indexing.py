@@ -68,7 +68,8 @@ def _prepare(
     context: Context, index: SearchIndex, *, may_fetch: bool
 ) -> tuple[Summary, Embedder | None]:
     """Index the text that is new, and choose the model for its vectors."""
-    summary = sync.follow(index, context.store, context.today(), wait=True)
+    with context.console.progress("Indexing words", None) as advance:
+        summary = sync.follow(index, context.store, context.today(), wait=True, advance=advance)
     if may_fetch:
         summary = _choose_language(context, index, summary)
     return summary, embedder_for(context, index, summary)

@@ -1,11 +1,12 @@
 """Keeps a search index up to date with the store, at the cost of what changed."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import date
 from itertools import islice
 
 from hippocampus.records import changes
 from hippocampus.records.filters import EpisodeFilter, MemoryFilter, TurnFilter
+from hippocampus.records.turn import Turn
 from hippocampus.storage import notes, own_notes, tombstones
 from hippocampus.storage.freshness import stamp
 from hippocampus.storage.layout import Layout
@@ -19,8 +20,15 @@ _REVISION, _SEALED, _OWN_NOTES = "revision", "sealed", "own notes"
 _READ_AT_ONCE = 2_000
 
 
-def follow(index: SearchIndex, store: WorkspaceStore, today: date, *, wait: bool) -> Summary:
-    """Bring the index's text up to date, and return its summary."""
+def follow(
+    index: SearchIndex,
+    store: WorkspaceStore,
+    today: date,
+    *,
+    wait: bool,
+    advance: Callable[[int], None] = lambda turns: None,
+) -> Summary:
+    """Bring the index's text up to date, and return its summary. `advance` counts the turns."""
     summary = index.summary()
     if _marks_of(store).items() <= summary.marks.items():
         return summary
@@ -28,11 +36,13 @@ def follow(index: SearchIndex, store: WorkspaceStore, today: date, *, wait: bool
     # cannot be written after that erasure has cleaned the index.
     with index.writing(wait=wait) as acquired:
         if acquired:
-            _catch_up(index, store, today)
+            _catch_up(index, store, today, advance)
     return index.summary()
 
 
-def _catch_up(index: SearchIndex, store: WorkspaceStore, today: date) -> None:
+def _catch_up(
+    index: SearchIndex, store: WorkspaceStore, today: date, advance: Callable[[int], None]
+) -> None:
     followed, current = index.summary().marks, _marks_of(store)
     stale = {name: mark for name, mark in current.items() if followed.get(name) != mark}
     if _REVISION in stale:
@@ -41,7 +51,7 @@ def _catch_up(index: SearchIndex, store: WorkspaceStore, today: date) -> None:
             None if since is None else store.changed(kind, since)
             for kind in ("turns", "episodes", "memories")
         )
-        _follow_turns(index, store, turns)
+        _follow_turns(index, store, turns, advance)
         _follow_episodes(index, store, episodes)
         _follow_memories(index, store, memories, today)
     if _OWN_NOTES in stale:
@@ -63,13 +73,23 @@ def _marks_of(store: WorkspaceStore) -> dict[str, str]:
     }
 
 
-def _follow_turns(index: SearchIndex, store: WorkspaceStore, refs: list[str] | None) -> None:
+def _follow_turns(
+    index: SearchIndex,
+    store: WorkspaceStore,
+    refs: list[str] | None,
+    advance: Callable[[int], None],
+) -> None:
     """Index the turns that changed, or with None compare them all, as do the next two."""
+
+    def counted(turn: Turn) -> Document:
+        advance(1)
+        return documents.of_turn(turn)
+
     if refs is None:
         every = store.journal.turns(TurnFilter())
-        _replace(index, _held(index, Window().of("turns")), map(documents.of_turn, every))
+        _replace(index, _held(index, Window().of("turns")), map(counted, every))
     for batch in _batches(sorted(refs or ())):
-        _replace(index, batch, map(documents.of_turn, store.journal.at(batch)))
+        _replace(index, batch, map(counted, store.journal.at(batch)))
 
 
 def _follow_episodes(index: SearchIndex, store: WorkspaceStore, ids: list[str] | None) -> None:
