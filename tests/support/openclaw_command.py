@@ -59,7 +59,7 @@ def main(args, state):
                 _set(config, change["path"], change["value"])
         case ["config", "set", key, value, *_]:
             _set(config, key, json.loads(value))
-        case ["plugins", "install", "--link", folder, "--force", "--accept-capabilities"]:
+        case ["plugins", "install", "--link", folder, "--force", *_]:
             _set(config, "plugins.load.paths", [folder])
             entry = config["plugins"].setdefault("entries", {}).setdefault("hippocampus", {})
             entry.setdefault("enabled", True)
