@@ -37,7 +37,7 @@ CHECKOUT_ENV = ROOT / ".venv"
 WINDOWS = os.name == "nt"
 OLDEST_PYTHON = (3, 11)
 # `.ci/run` adds these.
-QUICK_TIER = "not (host or node or browser or server or llm or packaging or slow)"
+QUICK_TIER = "not (host or node or browser or server or postgres or llm or packaging or slow)"
 # What the package is built from.
 LOCK_FILES = ("pyproject.toml", "uv.lock")
 SOURCES = (*LOCK_FILES, "SKILL.md", "hippocampus", "agentdir", "memory", "scripts", "examples")
@@ -134,9 +134,13 @@ def parts_with_wheels(uv: str, environment: Path) -> tuple[list[str], list[str]]
     return flags, notices
 
 
-def litellm_if_chosen(environment: Path) -> list[str]:
-    """Once hippocampus has added litellm, it is updated with the rest."""
-    return ["--extra=litellm"] if tool(environment, "litellm").exists() else []
+def extras_added(environment: Path) -> list[str]:
+    """Once hippocampus has added litellm or psycopg, it is updated with the rest."""
+    added = {
+        "litellm": tool(environment, "litellm").exists(),
+        "postgres": any(environment.glob("[Ll]ib/**/site-packages/psycopg")),
+    }
+    return [f"--extra={extra}" for extra in added if added[extra]]
 
 
 def source_digest() -> str:
@@ -172,11 +176,11 @@ def build(environment: Path) -> None:
     receipt = current_receipt(environment)
     if not receipt:
         environment.parent.mkdir(parents=True, exist_ok=True)
-        uv, litellm = lasting_uv(environment.parent), litellm_if_chosen(environment)
+        uv, added = lasting_uv(environment.parent), extras_added(environment)
         make_environment(uv, environment)
         flags, notices = parts_with_wheels(uv, environment)
         say("Installing hippocampus and its libraries; this can take a few minutes")
-        sync = [uv, *SYNC, *flags, *litellm, "--no-editable", "--reinstall-package=hippocampus"]
+        sync = [uv, *SYNC, *flags, *added, "--no-editable", "--reinstall-package=hippocampus"]
         require("install hippocampus", CHECK_NETWORK, *sync, environment=environment)
         for name in LOCK_FILES:
             shutil.copyfile(ROOT / name, environment / name)
@@ -197,9 +201,9 @@ def sync_checkout(uv: str, *flags: str) -> None:
 
 def refresh_earlier_environment(uv: str) -> None:
     """Keep the .venv of an earlier release working: MCP clients and scripts may name it."""
-    litellm = litellm_if_chosen(CHECKOUT_ENV)
+    added = extras_added(CHECKOUT_ENV)
     flags, _ = parts_with_wheels(uv, CHECKOUT_ENV)
-    sync_checkout(uv, *flags, *litellm)
+    sync_checkout(uv, *flags, *added)
 
 
 def put_on_path(command: Path) -> None:

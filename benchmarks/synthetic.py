@@ -3,6 +3,7 @@
 import json
 import random
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from datetime import UTC, datetime, timedelta
 from itertools import accumulate, product
 from pathlib import Path
@@ -72,15 +73,20 @@ def build(workspace: Path, memories: int) -> Context:
             transaction.journal.add([turn])
             if number % TURNS_PER_MEMORY == 0:
                 transaction.index.add(_memory(transaction.index.new_id(), turn))
+    with random_vectors():
+        indexing.update(context, embed_at_most=turns + memories)
+    return context
+
+
+def random_vectors() -> AbstractContextManager[object]:
+    """Have the embedder make up its vectors."""
     noise = np.random.default_rng(0)
 
-    def random_vectors(self: Embedder, texts: Sequence[str]) -> Embeddings:
+    def start(self: Embedder, texts: Sequence[str]) -> Embeddings:
         vectors = noise.standard_normal((len(texts), 384), np.float32)
         return Embeddings(lambda: True, lambda: vectors)
 
-    with patch.object(Embedder, "start", random_vectors):
-        indexing.update(context, embed_at_most=turns + memories)
-    return context
+    return patch.object(Embedder, "start", start)
 
 
 def _memory(memory_id: str, turn: Turn) -> Memory:

@@ -1,9 +1,10 @@
-"""The Python environment that we run in: where it came from, and adding litellm to it."""
+"""The Python environment that we run in: where it came from, and adding libraries to it."""
 
 import os
 import subprocess
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from importlib import invalidate_caches
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from hippocampus.records import shell
 from hippocampus.records.errors import BadInputError, HippocampusError
 
 # As in pyproject.toml. We are not on PyPI, so the command that we print cannot name our extra.
-LITELLM = "litellm>=1.114.2,<2"
+LITELLM, PSYCOPG = "litellm>=1.114.2,<2", "psycopg[binary]>=3.2"
 
 
 class Receipt(msgspec.Struct):
@@ -44,7 +45,7 @@ def has_litellm() -> bool:
 
 
 def litellm_missing() -> str:
-    return f"A model of your choice needs litellm, which is not installed. Run: {_remedy()}"
+    return f"A model of your choice needs litellm, which is not installed. Run: {_remedy(LITELLM)}"
 
 
 def add_litellm(notify: Callable[[str], None]) -> None:
@@ -52,9 +53,26 @@ def add_litellm(notify: Callable[[str], None]) -> None:
     if has_litellm() or not (ours := receipt()):
         return
     notify("- install litellm, which a model of your choice needs")
-    only_libraries = ["--project", sys.prefix, "--no-install-project", "--extra=litellm"]
+    _add(ours, "litellm")
+
+
+def require_postgres(notify: Callable[[str], None]) -> None:
+    """Install the locked psycopg if it is missing, or say how to."""
+    if find_spec("psycopg"):
+        return
+    if not (ours := receipt()):
+        raise BadInputError(
+            f"A shared store needs psycopg, which is not installed. Run: {_remedy(PSYCOPG)}"
+        )
+    notify("- install psycopg, which a shared store needs")
+    _add(ours, "postgres")
+    invalidate_caches()
+
+
+def _add(ours: Receipt, extra: str) -> None:
+    only_libraries = ["--project", sys.prefix, "--no-install-project", f"--extra={extra}"]
     here = dict.fromkeys(("UV_PROJECT_ENVIRONMENT", "VIRTUAL_ENV"), sys.prefix)
-    run("install litellm", [*ours.sync, *only_libraries], here)
+    run(f"install {extra}", [*ours.sync, *only_libraries], here)
 
 
 def run(step: str, command: Sequence[str], variables: Mapping[str, str] | None = None) -> None:
@@ -78,9 +96,9 @@ def run(step: str, command: Sequence[str], variables: Mapping[str, str] | None =
         raise HippocampusError(f"Could not {step}: {said}\nMend that, then try again.")
 
 
-def _remedy() -> str:
+def _remedy(library: str) -> str:
     if receipt():
         return "hippocampus install"
     if find_spec("pip"):
-        return shell.join([sys.executable, "-m", "pip", "install", LITELLM])
-    return shell.join(["uv", "pip", "install", "--python", sys.executable, LITELLM])
+        return shell.join([sys.executable, "-m", "pip", "install", library])
+    return shell.join(["uv", "pip", "install", "--python", sys.executable, library])

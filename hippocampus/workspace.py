@@ -27,6 +27,7 @@ from hippocampus.storage.store import WorkspaceStore
 if TYPE_CHECKING:
     from hippocampus.models.chat import Model
     from hippocampus.models.encoders import CrossEncoder, Embedder, EntailmentModel
+    from hippocampus.storage.search_index.postgres.index import PostgresIndex
     from hippocampus.storage.search_index.protocol import SearchIndex
 
 
@@ -221,6 +222,7 @@ class Context:
         if self.is_locked():
             raise locked_store.refusal()
         if self.layout.home.exists():
+            self.store.follow()
             self.store.records()  # A checkout may have put back files that guard every command.
             return
         if not self.layout.index.exists():
@@ -259,6 +261,14 @@ class Context:
         from hippocampus.storage.search_index.sqlite.index import SqliteIndex
 
         return SqliteIndex((DatabaseInMemory if in_memory else Database)(self.layout.search))
+
+    def server_index(self) -> "PostgresIndex | None":
+        """Open the search index on the server, if there is one and it answered when last asked."""
+        if not (shared := self.store.shared()) or shared.problem:
+            return None
+        from hippocampus.storage.search_index.postgres.index import PostgresIndex
+
+        return PostgresIndex(shared.server.address)
 
     def embedder(self, *, multilingual: bool = False) -> "Embedder | None":
         """Return an embedding model, if it has been fetched."""

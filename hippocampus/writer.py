@@ -28,6 +28,15 @@ def changing(context: Context, *, wait: bool = True) -> Iterator[Transaction]:
 
 def _finish_erasure(context: Context) -> None:
     """Rewrite the views and scrub the caches after an erasure, even one that a crash cut short."""
+    from hippocampus.search import indexing
+
+    clean_up_here(context)
+    indexing.scrub_server(context)
+    context.layout.erasing.unlink()
+
+
+def clean_up_here(context: Context) -> None:
+    """Leave nothing in this machine's views and caches that the store no longer holds."""
     # No other commit needs these.
     from hippocampus.search import indexing
     from hippocampus.views.dashboard import writing
@@ -50,4 +59,3 @@ def _finish_erasure(context: Context) -> None:
             leftover.unlink(missing_ok=True)
     context.store.purge()
     indexing.scrub(context)
-    layout.erasing.unlink()

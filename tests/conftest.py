@@ -169,3 +169,24 @@ def vault(ws):
 def council(vault):
     vault.convene()
     return vault
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    programs = os.environ.get("HIPPOCAMPUS_TEST_POSTGRES", "")
+    if not programs or not Path(programs, "bin", "postgres").exists():
+        absent("HIPPOCAMPUS_TEST_POSTGRES names no folder with PostgreSQL and pgvector")
+    from tests.support.postgres import Cluster
+
+    # No test cuts the power.
+    started = Cluster(programs, fsync="off")
+    yield started
+    started.remove()
+
+
+@pytest.fixture
+def owner(cluster):
+    """An ordinary role on the server, with no store yet."""
+    made = cluster.new_owner()
+    yield made
+    made.hang_up()

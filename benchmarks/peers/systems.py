@@ -17,6 +17,7 @@ _BM25S = "bm25s==0.3.17"
 _MEM0 = ("mem0ai==2.2.1", "qdrant-client==1.21.0", _BM25S, *_FASTEMBED)
 ENVIRONMENTS = {
     "mem0": _MEM0,
+    "mem0-postgres": (*_MEM0, "psycopg[binary,pool]==3.3.11"),
     "mem0-spacy": (*_MEM0, "spacy==3.8.21"),
     "mempalace": ("mempalace==3.11.0", "chromadb==1.5.9", *_ENGINE),
     "bm25": (_BM25S, "pystemmer==3.1.0"),

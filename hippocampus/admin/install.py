@@ -19,7 +19,7 @@ from hippocampus.openclaw.config import HostConfig
 from hippocampus.openclaw.steps import Applied, take
 from hippocampus.openclaw.variables import state_dir
 from hippocampus.privacy.consent import Consent
-from hippocampus.records.errors import BadInputError
+from hippocampus.records.errors import BadInputError, RefusedError
 from hippocampus.records.filters import MemoryFilter
 from hippocampus.records.memory import DOMAINS
 from hippocampus.records.settings import Settings
@@ -117,6 +117,11 @@ def install(context: Context, options: InstallOptions) -> Installed:
 
 def uninstall(context: Context, *, dry_run: bool = False) -> Applied:
     """Take our jobs, plugin and skill out of the host. The memories stay."""
+    if context.layout.server.exists():
+        raise RefusedError(
+            "This memory is shared, and uninstalling would stop capture on every machine. Run "
+            "`hippocampus store disconnect` first."
+        )
     applied, found = Applied(), context.host()
     host = OpenClaw.find(found.state, context.settings().host_command)
     if host and not context.settings().standalone:

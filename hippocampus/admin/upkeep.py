@@ -12,7 +12,7 @@ import msgspec
 
 from hippocampus import environment
 from hippocampus.language.text import clean, count
-from hippocampus.memories import consent_changes
+from hippocampus.memories import consent_changes, shared_store
 from hippocampus.privacy import secrets
 from hippocampus.privacy.consent import Consent
 from hippocampus.records.errors import BadInputError, HippocampusError, RefusedError
@@ -39,11 +39,14 @@ class Status:
     jobs: dict[str, JobRun]
     search: str
     limited: str
+    # None unless a server holds the store.
+    shared: shared_store.Standing | None
 
     def summary(self) -> str:
         held = ", ".join(f"{number:,} {status}" for status, number in self.memories.items())
         lines = [
             f"Store: {self.workspace}",
+            *([self.shared.summary()] if self.shared else []),
             f"Memories: {held or 'none'}",
             f"Search: {self.search}",
             f"Waiting for a decider: {count(self.waiting, 'signal')}",
@@ -78,6 +81,7 @@ def status(context: Context) -> Status:
         jobs=state.jobs,
         search="words and meaning" if context.embedder() else "words only (no embedding model)",
         limited=context.limited(),
+        shared=shared_store.standing(context),
     )
 
 

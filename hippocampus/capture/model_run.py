@@ -1,6 +1,7 @@
 """Has a language model read window after window. No lock is held while it is called."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from datetime import timedelta
 from time import monotonic, sleep
 
@@ -27,6 +28,21 @@ def has_time(outcome: Outcome) -> bool:
 
 
 def run(
+    context: Context,
+    extractor: Extractor,
+    provider: str,
+    signals: Sequence[Signal],
+    outcome: Outcome,
+) -> None:
+    shared = context.store.shared()
+    with shared.deciding() if shared else nullcontext(True) as is_our_turn:
+        if is_our_turn:
+            _run(context, extractor, provider, signals, outcome)
+        else:
+            context.console.notify("Another machine's model is reading what waits.")
+
+
+def _run(
     context: Context,
     extractor: Extractor,
     provider: str,

@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from importlib import import_module
+from math import inf
 from typing import get_type_hints
 
 from msgspec import Struct
@@ -12,6 +13,7 @@ from hippocampus.chat import health
 from hippocampus.chat.session import Answer, Session
 from hippocampus.memories import injection
 from hippocampus.records.errors import BadInputError, HippocampusError, LockedError
+from hippocampus.storage import hurry
 from hippocampus.storage.parsing import parse_record
 from hippocampus.workspace import Context
 
@@ -26,6 +28,8 @@ _ACTIONS = {
     "deleted": "capture.drop_conversation",
     "set_up": "setup.set_up",
 }
+# Of the 1.5 s that the plugin gives a turn, unless that starts the process.
+_SECONDS_FOR_A_SERVER = 1.0
 _LABEL = "The plugin's request"
 _PAUSED = (
     "<hippocampus-notice>\nThe owner has paused memory, so nothing said now is remembered. "
@@ -41,11 +45,11 @@ class _Envelope(Struct):
 def serve(context: Context, lines: Iterator[str]) -> None:
     """Answer each request with one line, even a failed one, or later answers would go astray."""
     with closing(Session(context, lines)) as session:
-        for line in lines:
+        for number, line in enumerate(lines):
             answer: Answer = {"context": ""}
             failure = None
             try:
-                _dispatch(session, line.encode(), answer)
+                _dispatch(session, line.encode(), answer, is_first=not number)
             except (HippocampusError, OSError, sqlite3.OperationalError) as error:
                 context.console.notify(str(error))
                 failure = error
@@ -55,10 +59,11 @@ def serve(context: Context, lines: Iterator[str]) -> None:
             session.send(answer)
 
 
-def _dispatch(session: Session, line: bytes, answer: Answer) -> None:
+def _dispatch(session: Session, line: bytes, answer: Answer, *, is_first: bool) -> None:
     action = parse_record(line, _LABEL, _Envelope).action
     if action == "turn":
-        _turn(session, parse_record(line, _LABEL, injection.Request), answer)
+        with hurry.within(inf if is_first else _SECONDS_FOR_A_SERVER):
+            _turn(session, parse_record(line, _LABEL, injection.Request), answer)
         return
     if action not in _ACTIONS:
         raise BadInputError("The plugin is newer than the program. Run `hippocampus update`.")

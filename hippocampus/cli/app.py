@@ -51,6 +51,7 @@ GROUPS: dict[str, dict[str, str]] = {
     "In and out": {
         "import": "importing.import_file",
         "sources": "importing.sources",
+        "store": "store.store",
         "export": "exporting.export",
     },
     "Other agents": {

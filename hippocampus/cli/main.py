@@ -31,14 +31,16 @@ def _print_cached_core(flags: list[str]) -> bool:
         return False
     if os.environ.get("AGENT_ID") or os.environ.get("HIPPOCAMPUS_CALLER"):
         return False  # The store may be another agent's, which only the full command checks.
-    from hippocampus.storage.freshness import fresh_core
+    from hippocampus.storage.freshness import SERVER, fresh_core
 
     workspace = os.environ.get("WORKSPACE")
     if not workspace:
         from hippocampus.cli.running import default_workspace
 
         workspace = default_workspace()
-    core = fresh_core(os.path.expanduser(workspace)) if workspace else None
+    if not workspace or os.path.exists(os.path.join(os.path.expanduser(workspace), SERVER)):
+        return False  # Another machine may have erased something.
+    core = fresh_core(os.path.expanduser(workspace))
     if core is not None:
         sys.stdout.buffer.write(core)
     return core is not None

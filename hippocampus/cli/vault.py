@@ -54,11 +54,12 @@ def restore(
 ) -> None:
     """Make the store what a backup holds, less what was erased since."""
     current = context()
+    where = "on every machine that shares it" if current.store.shared() else "that is here"
     restored = backups.restore(
         current,
         file,
         key_files.read_key(key),
-        may_replace=lambda: yes or bool(current.console.confirm("Replace the store that is here?")),
+        may_replace=lambda: yes or bool(current.console.confirm(f"Replace the store {where}?")),
         tombstones_from=tombstones,
     )
     report(restored, restored.summary(), as_json=as_json)

@@ -16,7 +16,7 @@ from hippocampus.erasure.records import Records
 from hippocampus.erasure.restatements import Finder, Match, Target
 from hippocampus.language.matching import content_words
 from hippocampus.language.text import count, one_line, shorten
-from hippocampus.memories import repair
+from hippocampus.memories import repair, shared_store
 from hippocampus.privacy.consent import Consent
 from hippocampus.records import shell
 from hippocampus.records.errors import BadInputError
@@ -55,6 +55,8 @@ class Receipt:
     # Set when there was no model to recognise a paraphrase with.
     words_only: bool = False
     episode_lines: int = 0
+    # The machines that share the store, and have yet to erase it from their copies.
+    unconfirmed: list[str] = field(default_factory=list)
 
     def summary(self) -> str:
         if not self.erased:
@@ -202,6 +204,10 @@ def _forget(
     with _despite_damage(context):
         receipt.out_of_reach += _in_the_host(context, [*found.turns, *unstored])
     receipt.out_of_reach += _elsewhere(context.consent())
+    context.store.follow()  # Which confirms it for this machine.
+    if standing := shared_store.standing(context):
+        receipt.unconfirmed = standing.unconfirmed
+        receipt.out_of_reach += standing.out_of_reach()
     return receipt
 
 

@@ -2,6 +2,7 @@
 
 from hippocampus.capture.signals import is_signal
 from hippocampus.erasure import reapply_erasures
+from hippocampus.memories import shared_store
 from hippocampus.privacy import consent
 from hippocampus.records.errors import BadInputError
 from hippocampus.records.filters import MemoryFilter, TurnFilter
@@ -48,6 +49,8 @@ def mend_state(context: Context) -> None:
 def follow_up(context: Context) -> None:
     """Do the tasks that storage left when it took in an old copy, or files from elsewhere."""
     tasks = old_copies.tasks(context.store.records())
+    if tasks & shared_store.TASKS:
+        shared_store.tidy(context, tasks)
     if "consent" in tasks:
         with changing(context) as transaction:
             consent.keep_latest(transaction)

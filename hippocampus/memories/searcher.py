@@ -12,7 +12,7 @@ from hippocampus.models.encoders import CrossEncoder, Embedder, EntailmentModel
 from hippocampus.openclaw.transcripts.envelope import bare_text
 from hippocampus.privacy.consent import Consent
 from hippocampus.privacy.visibility import may_show
-from hippocampus.records.errors import BadInputError, HippocampusError, RefusedError
+from hippocampus.records.errors import BadInputError, HippocampusError, RefusedError, ServerError
 from hippocampus.records.memory import DOMAINS
 from hippocampus.search import embedding, engine, indexing
 from hippocampus.search.query import MAX_QUERY_CHARS
@@ -20,7 +20,12 @@ from hippocampus.search.results import MAX_TOP, Answer, Options
 from hippocampus.search.search import Scope, Search
 from hippocampus.storage.search_index import sync
 from hippocampus.storage.search_index.documents import Document
-from hippocampus.storage.search_index.protocol import SearchIndex, Summary, UnwritableIndexError
+from hippocampus.storage.search_index.protocol import (
+    OtherModelError,
+    SearchIndex,
+    Summary,
+    UnwritableIndexError,
+)
 from hippocampus.workspace import Context
 
 T = TypeVar("T")
@@ -42,6 +47,8 @@ class Searcher:
         self._context = context
         self._embed_at_most = embed_at_most
         self._index: SearchIndex | None = None
+        # The back end of a shared store, and the index on its server.
+        self._server: tuple[object, SearchIndex | None] = None, None
         self._reranker: CrossEncoder | None = None
         self._entailment_model: EntailmentModel | None = None
         self._said: set[str] = set()
@@ -75,6 +82,11 @@ class Searcher:
             embedder, summary = self._embedder(index, summary) if by_meaning else (None, summary)
             return work(Scope(index, summary, options, today, embedder, is_visible))
 
+        if server := self._server_index():
+            try:
+                return run(server)
+            except (ServerError, OtherModelError) as error:
+                self.notify_once(type(error).__name__, str(error))
         with suppress(UnwritableIndexError):
             return self._with_index(run)
         self.notify_once(
@@ -104,7 +116,9 @@ class Searcher:
         """Close the index. The next question opens it again."""
         if self._index:
             self._index.close()
-        self._index = None
+        if server := self._server[1]:
+            server.close()
+        self._index, self._server = None, (None, None)
 
     def permitted(self) -> Consent:
         """Return the consent in force, or raise if this agent may not read memory."""
@@ -116,6 +130,16 @@ class Searcher:
                 "This agent is excluded from reading memory. See `hippocampus consent show`."
             )
         return consent
+
+    def _server_index(self) -> SearchIndex | None:
+        if not (shared := self._context.store.shared()):
+            return None
+        if shared.problem:
+            self.notify_once("away", f"{shared.problem} This machine's copy is searched.")
+            return None
+        if self._server[0] is not shared or not self._server[1]:
+            self._server = shared, self._context.server_index()
+        return self._server[1]
 
     def _with_index(self, run: Callable[[SearchIndex], T], *, in_memory: bool = False) -> T:
         index = self._index = self._index or self._context.search_index(in_memory=in_memory)

@@ -31,6 +31,10 @@ class BusyError(HippocampusError):
     """Another process holds the store's lock."""
 
 
+class ServerError(BusyError):
+    """The server of a shared store cannot be used just now. What can wait, waits."""
+
+
 class ModelError(HippocampusError):
     """A model did not answer, or its answer was of no use."""
 

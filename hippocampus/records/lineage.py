@@ -15,6 +15,7 @@ from hippocampus.records.turn import key_in
 
 # The field of the index that lists the origins of whatever came from elsewhere.
 ORIGINS = "origins"
+_HOME = "store:"
 _EDIT_OF = "edit of "
 
 
@@ -34,10 +35,15 @@ def edit_of(memory_id: str) -> str:
 
 class Lineage:
     def __init__(self, home: str, header: dict[str, Any]) -> None:
-        self.home = home
         self._header = header
         listed = header.get(ORIGINS)
         self.listed: dict[str, str] = listed if isinstance(listed, dict) else {}
+        self.home = str(self.listed.get(_HOME, home))
+
+    def keep_home(self) -> None:
+        """Write into the index which store this is, so that all who share it mark alike."""
+        self.listed[_HOME] = self.home
+        self._header[ORIGINS] = self.listed
 
     def origins(self, name: str) -> list[str]:
         """Return the origins of a memory's id, or of `note:` followed by a note's id."""

@@ -1,12 +1,16 @@
 """Gives vectors to the documents in the search index that have none."""
 
 from collections import deque
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from hippocampus.models.encoders import Embedder, Embeddings
 from hippocampus.storage.search_index.protocol import MODEL, Embedding, SearchIndex, Summary
 from hippocampus.workspace import Console
 
+if TYPE_CHECKING:
+    from hippocampus.storage.search_index.postgres.index import PostgresIndex
+
+_BORROWED_AT_ONCE = 1_000
 # With two batches under way, the model has one to work on while the other is saved.
 _PER_BATCH, _UNDER_WAY = 256, 2
 
@@ -50,6 +54,22 @@ def fill(
         while saved := filler.save():
             advance(saved)
     return index.summary()
+
+
+def borrow(
+    index: SearchIndex, summary: Summary, embedder: Embedder, server: "PostgresIndex"
+) -> None:
+    """Copy the vectors that the server has already, if they are from the same model."""
+    summary = adopt(index, summary, embedder, wait=True)
+    while summary.unembedded and (batch := index.unembedded(limit=_BORROWED_AT_ONCE)):
+        with server.reading():
+            is_alike = has_vectors_of(server.summary(), embedder)
+            found = server.embeddings(entry.document for entry in batch) if is_alike else {}
+        with index.writing(wait=True):
+            if not (found and has_vectors_of(index.summary(), embedder)):
+                return
+            lent = (entry for entry in batch if entry.document.id in found)
+            index.add_vectors({entry.row: found[entry.document.id] for entry in lent})
 
 
 class Filler:

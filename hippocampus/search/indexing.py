@@ -2,20 +2,24 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from hippocampus.models import model_files, runtime
 from hippocampus.models.encoders import Embedder
-from hippocampus.records.errors import BadInputError, HippocampusError
+from hippocampus.records.errors import BadInputError, BusyError, HippocampusError, ServerError
 from hippocampus.search import embedding, languages
 from hippocampus.storage.search_index import sync
 from hippocampus.storage.search_index.protocol import (
     DamagedIndexError,
+    OtherModelError,
     SearchIndex,
     SearchIndexError,
     Summary,
 )
 from hippocampus.workspace import Console, Context
+
+if TYPE_CHECKING:
+    from hippocampus.storage.search_index.postgres.index import PostgresIndex
 
 T = TypeVar("T")
 
@@ -26,15 +30,29 @@ _EMBEDDED_PER_RUN = 100_000
 def update(
     context: Context, *, embed_at_most: int = _EMBEDDED_PER_RUN, may_fetch: bool = False
 ) -> None:
-    """Bring the index up to date. Only `install`, `import` and the jobs may fetch a model."""
+    """Bring the index up to date. Only `install`, `import` and the jobs may fetch a model.
 
-    def refresh() -> None:
+    A shared store has two: the server's, and this machine's for when the server is away.
+    """
+
+    def refresh(index: SearchIndex, lender: "PostgresIndex | None" = None) -> None:
         summary, embedder = _prepare(context, index, may_fetch=may_fetch)
         if embedder:
+            if lender:
+                with suppress(ServerError):  # Then they are made here.
+                    embedding.borrow(index, summary, embedder, lender)
+                summary = index.summary()
             embedding.fill(index, summary, embedder, context.console, embed_at_most, wait=True)
 
-    with closing(context.search_index()) as index:
-        repairing(context.console, index, refresh)
+    with ExitStack() as opened:
+        if server := context.server_index():
+            try:
+                refresh(opened.enter_context(closing(server)))
+            except (BusyError, OtherModelError) as error:
+                context.console.notify(f"The server's search index is left for later. {error}")
+                server = None
+        index = opened.enter_context(closing(context.search_index()))
+        repairing(context.console, index, lambda: refresh(index, server))
 
 
 @contextmanager
@@ -53,7 +71,7 @@ def in_background(context: Context) -> Iterator[Callable[[], None]]:
 
     with ExitStack() as opened:
         with suppress(HippocampusError):
-            index = opened.enter_context(closing(context.search_index()))
+            index = opened.enter_context(closing(context.server_index() or context.search_index()))
             summary, embedder = _prepare(context, index, may_fetch=True)
             if embedder:
                 embedding.adopt(index, summary, embedder, wait=True)
@@ -107,6 +125,23 @@ def scrub(context: Context) -> None:
         except (BadInputError, SearchIndexError) as error:
             context.console.notify(f"The search cache is deleted rather than cleaned: {error}")
             index.reset()
+
+
+def scrub_server(context: Context) -> None:
+    """Do the same on the server, if the store is shared."""
+    if not (shared := context.store.shared()):
+        return
+    try:
+        if not (index := context.server_index()):
+            raise ServerError(shared.problem)
+        with closing(index):
+            sync.follow(index, context.store, context.today(), wait=True)
+            index.scrub()
+    except ServerError as error:
+        raise ServerError(
+            f"{error} An erasure is saved, but the server's search index holds on to it until "
+            "any machine next searches it."
+        ) from error
 
 
 def repairing(console: Console, index: SearchIndex, work: Callable[[], T]) -> T:

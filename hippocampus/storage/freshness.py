@@ -14,6 +14,7 @@ TOUCHES = "memory/hippocampus/touches"
 AUDIT = "memory/hippocampus/audit.jsonl"
 AUDIT_HEAD = "memory/hippocampus/audit.head"
 VAULT_LOCK = "memory/hippocampus/vault/lock.json"
+SERVER = "memory/hippocampus/database/server"
 RENDERED_CORE = "memory/hippocampus/cache/core.txt"
 
 

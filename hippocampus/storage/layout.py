@@ -41,6 +41,8 @@ class Layout:
         self.consent = self._source(workspace / freshness.CONSENT)
         self.touches = self._source(workspace / freshness.TOUCHES)
         self.database = self._source(self.home / "database") / "store.sqlite"
+        # Names the server, if the store is shared and the database is only a copy of it.
+        self.server = workspace / freshness.SERVER
         # Records as files: in format 1, in archives, and here until they have been taken in.
         self.state = self._source(self.home / "state.json")
         self.journal = self._source(self.home / "journal")
@@ -57,6 +59,8 @@ class Layout:
         self.staging = self._source(self.home / "staging")
         # A scratch workspace, in which a backup is checked before it is restored.
         self.restoring = self.staging / "restoring"
+        # Another, in which this store is merged into a shared one.
+        self.joining = self.staging / "joining"
         self.events = self._source(self.memory / "brain-events.jsonl")
         self.store_id = self._source(self.home / "store-id")
         self.senders = self._source(self.home / "senders.json")

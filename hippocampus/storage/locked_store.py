@@ -35,7 +35,7 @@ def refusal() -> LockedError:
 def sources(layout: Layout) -> Iterator[Path]:
     """Yield every source file but the vault's own records and the database."""
     found = (path for entry in _archived_entries(layout) for path in entry.files())
-    ours = (layout.database, layout.database.with_name(".gitignore"))
+    ours = (layout.database, layout.server, layout.database.with_name(".gitignore"))
     return (path for path in found if path not in ours and not path.name.endswith("-journal"))
 
 

@@ -8,7 +8,7 @@ from hippocampus.storage.protocol import Store
 from hippocampus.storage.transaction import Transaction
 
 # What only the layers above storage can do, once it has taken in a change from outside.
-Task = Literal["erasures", "consent", "queue"]
+Task = Literal["erasures", "consent", "queue", "views", "caches", "spare copies"]
 _TASKS = "task/"
 
 
@@ -34,9 +34,13 @@ def task_values(*tasks: Task) -> dict[str, bytes | None]:
     return {_TASKS + task: b"" for task in tasks}
 
 
+def done_values(*tasks: Task) -> dict[str, bytes | None]:
+    return dict.fromkeys(task_values(*tasks))
+
+
 def tasks(records: Store) -> set[str]:
     return {name.removeprefix(_TASKS) for name in records.local(_TASKS)}
 
 
 def mark_done(transaction: Transaction, task: Task) -> None:
-    transaction.changes.local[_TASKS + task] = None
+    transaction.changes.local |= done_values(task)

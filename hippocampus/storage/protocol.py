@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from hippocampus.records.episode import Episode
-from hippocampus.records.errors import BadInputError, HippocampusError
+from hippocampus.records.errors import BadInputError, BusyError
 from hippocampus.records.filters import EpisodeFilter, Field, MemoryFilter, TurnFilter
 from hippocampus.records.memory import Memory
 from hippocampus.records.turn import Turn
@@ -16,7 +16,7 @@ from hippocampus.records.turn import Turn
 Kind = Literal["memories", "turns", "episodes", "documents"]
 
 
-class ConflictError(HippocampusError):
+class ConflictError(BusyError):
     """The store changed after a change set was worked out, so none of it was saved."""
 
 
@@ -32,6 +32,8 @@ class ChangeSet:
     base: str
     # The revision that it makes. It is random, so that no copy of the store has the same.
     revision: str = field(default_factory=lambda: os.urandom(8).hex())
+    # For a copy that catches up in one step: the revisions on the way, which `changed` then knows.
+    spans: Collection[str] = ()
     # Whether everything that the store holds, and its past revisions, go first.
     clears: bool = False
     memories: Collection[Memory] = ()

@@ -6,16 +6,18 @@ is caught up with: a crash, an edit to `index.json`, a checkout, or files of an 
 
 import shutil
 import threading
+import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 
-from hippocampus.records.errors import BadInputError, BusyError
+from hippocampus.records.errors import BadInputError, BusyError, ServerError
 from hippocampus.records.settings import Settings
 from hippocampus.storage import (
     config,
@@ -34,16 +36,21 @@ from hippocampus.storage import (
     state,
     touches,
 )
+from hippocampus.storage.freshness import stamp
 from hippocampus.storage.journal import Journal
 from hippocampus.storage.layout import Layout
 from hippocampus.storage.local.sqlite_store import SqliteStore
-from hippocampus.storage.protocol import ChangeSet, DamagedError, Kind, Store
+from hippocampus.storage.protocol import ChangeSet, ConflictError, DamagedError, Kind, Store
 from hippocampus.storage.state import State
 from hippocampus.storage.stored_index import StoredIndex
 from hippocampus.storage.transaction import DAMAGED, Transaction
 
+if TYPE_CHECKING:
+    from hippocampus.storage.postgres.store import PostgresStore
+
 Stamps = dict[str, str]
 _REVISION, _DAMAGE = "revision", "damage"
+_FOLLOWING_SECONDS = 60
 
 
 def _real_time() -> tuple[datetime, date]:
@@ -87,11 +94,46 @@ class WorkspaceStore:
         self._clock, self._notify, self._follow_up = clock, notify, follow_up
         self._is_scratch = is_scratch
         self._holder = _Holder()
+        self._shared: tuple[str, PostgresStore | None] = "-", None
         self._checked: tuple[Stamps, Store] | None = None
         self._index_problem: BadInputError | None = None
 
     def settings(self) -> Settings:
         return config.read(self.layout.config)
+
+    def shared(self) -> "PostgresStore | None":
+        """Return the back end if a server holds the store, which any process may change."""
+        if (current := stamp(self.layout.server)) != self._shared[0]:
+            found = self._open_shared() if self.layout.server.exists() else None
+            self._shared, self.backend, self._checked = (current, found), found or self.local, None
+        return self._shared[1]
+
+    def follow(self) -> None:
+        """Take in what other machines have committed, unless the server is away.
+
+        Reads never ask the server, so call this before serving anything.
+        """
+        if self._holder.seen is not None or not (shared := self.shared()):
+            return
+        with suppress(DamagedError):  # It has been noted, and the next read mends it.
+            self._follow(shared)
+
+    def _follow(self, shared: "PostgresStore") -> None:
+        deadline = time.monotonic() + _FOLLOWING_SECONDS
+        while shared.is_behind(self._is_tidy):
+            try:
+                with self._held(shared.following):
+                    pass
+            except (ServerError, ConflictError):
+                return  # It has pulled. What it had to send, such as a hand edit, can wait.
+            except BusyError:
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(0.02)  # Whoever holds the lock is pulling.
+            else:
+                if not shared.problem:
+                    shared.is_behind(self._is_tidy)  # Which confirms the erasures.
+                return
 
     def records(self) -> Store:
         """Return the back end, caught up with the files."""
@@ -106,7 +148,7 @@ class WorkspaceStore:
         if self.layout.home.exists():
             try:
                 # A busy writer catches up by itself, but until a migration ends there is nothing.
-                with self.locked(wait=not stamps[_REVISION], dormant_too=True):
+                with self.alone(wait=not stamps[_REVISION]):
                     return self.backend
             except BusyError:
                 return self.backend
@@ -192,10 +234,14 @@ class WorkspaceStore:
     @contextmanager
     def locked(self, *, wait: bool = True, dormant_too: bool = False) -> Iterator[None]:
         """Hold the store's lock. Unless `dormant_too`, refuse while the vault is locked."""
-        with self._held(wait=wait):
+        with self._held(lambda: self.backend.writing(wait=wait)):
             if not dormant_too and locked_store.is_locked(self.layout):
                 raise locked_store.refusal()
             yield
+
+    def alone(self, *, wait: bool = True) -> AbstractContextManager[None]:
+        """Hold the lock against this machine's writers only, without asking any server."""
+        return self._held(lambda: self.local.writing(wait=wait))
 
     @contextmanager
     def transaction(self, now: datetime, today: date) -> Iterator[Transaction]:
@@ -253,12 +299,18 @@ class WorkspaceStore:
         self.backend.purge()
 
     @contextmanager
-    def _held(self, *, wait: bool) -> Iterator[None]:
+    def _held(self, lock: Callable[[], AbstractContextManager[None]]) -> Iterator[None]:
         """Take the re-entrant lock, and finish whatever a crash cut short."""
         if self._holder.seen is not None:
             yield
             return
-        with self.backend.writing(wait=wait):
+        before = self.shared()
+        with lock():
+            if self.shared() is not before:
+                raise ConflictError(
+                    "The store was connected or disconnected meanwhile. Nothing was changed: "
+                    "try again."
+                )
             saved = self._saved_stamps()
             seen = self._holder.seen = dict(saved)
             try:
@@ -271,6 +323,17 @@ class WorkspaceStore:
                     self._save_stamps(seen)
             finally:
                 self._holder.seen = None
+
+    def _open_shared(self) -> "PostgresStore":
+        from hippocampus import environment
+
+        environment.require_postgres(self._notify)
+        from hippocampus.storage.postgres.store import PostgresStore
+
+        return PostgresStore.of(self.layout, self.local)
+
+    def _is_tidy(self) -> bool:
+        return not (old_copies.tasks(self.backend) or self.layout.erasing.exists())
 
     def _recover(self) -> None:
         layout = self.layout

@@ -30,7 +30,7 @@ from hippocampus.storage.paths import is_inside
 from hippocampus.storage.store import WorkspaceStore
 from hippocampus.storage.tombstones import Tombstones
 from hippocampus.storage.transaction import Transaction
-from hippocampus.vault import archive, record_writer
+from hippocampus.vault import archive, record_writer, shared_restore
 from hippocampus.vault.archive import Member
 from hippocampus.vault.keys import Key
 from hippocampus.vault.record import VaultRecord
@@ -125,10 +125,13 @@ def restore(
             beside = path.with_name(f"{_REPLACED}{context.now():%Y%m%dT%H%M%S%f}.tar.gz.age")
             replaced = back_up(context, beside, [key.recipient], may_replace=lambda: True).path
         wanted, erased_again = _without_erased(context, held, later)
+        if context.store.shared() and layout.vault_record in wanted:
+            wanted = {p: data for p, data in wanted.items() if not p.is_relative_to(layout.vault)}
+            context.console.notify("The backup's vault is left out: a shared store has none.")
         if not vault_holds.has_vault(layout) and layout.vault_record in wanted:
             wanted |= _adopted_vault(context, wanted[layout.vault_record], key)
         with changing(context) as transaction:
-            _replace(transaction, wanted)
+            _replace(transaction, wanted, is_shared=bool(context.store.shared()))
         with changing(context) as transaction:
             memories = transaction.index.count(MemoryFilter())
     indexing.update(context)
@@ -172,6 +175,7 @@ def _belongs(layout: Layout, path: Path) -> bool:
     is_live = (
         path.parent == layout.database.parent and path.name.split("-")[0] == layout.database.name
     )
+    is_live |= path == layout.server
     is_source = layout.is_source(path) and not path.is_relative_to(layout.staging) and not is_live
     return is_source or _is_own_note(layout, path)
 
@@ -241,10 +245,14 @@ def _adopted_vault(context: Context, archived: bytes, key: Key) -> dict[Path, by
     return {layout.vault_record: dump_json(record), layout.vault_gitignore: b"*\n"}
 
 
-def _replace(transaction: Transaction, wanted: dict[Path, bytes]) -> None:
+def _replace(transaction: Transaction, wanted: dict[Path, bytes], *, is_shared: bool) -> None:
     layout = transaction.layout
     kept = _kept_paths(transaction, wanted)
-    transaction.changes.clears = True
+    if is_shared:
+        wanted = shared_restore.replace_records(transaction, wanted)
+        kept.append(layout.index)
+    else:
+        transaction.changes.clears = True
     for path in {*locked_store.sources(layout), *wanted}:
         if not any(map(path.is_relative_to, kept)) and not (
             _is_own_note(layout, path) and path.exists()

@@ -26,6 +26,12 @@ _PSEUDONYMS = "pseudonyms.json"
 
 def set_up(context: Context, key: Key) -> None:
     with context.store.locked():
+        if context.store.shared():
+            raise RefusedError(
+                "This memory is shared, and a vault here could not lock or erase the copies on the "
+                "server and the other machines. `hippocampus backup --key FILE` works all the "
+                "same. For a vault, run `hippocampus store disconnect` first."
+            )
         if not vault_holds.has_vault(context.layout):
             record = VaultRecord(owner=key.card, latest=context.now())
             record.log("vault-setup")

@@ -8,6 +8,7 @@ import itertools
 import json
 import shutil
 from collections import Counter
+from contextlib import suppress
 
 import pytest
 from hypothesis import settings
@@ -41,6 +42,10 @@ PICKS = st.integers(0, 50)
 HARMLESS = "Nothing much happened"
 
 
+class Died(BaseException):
+    pass
+
+
 class Owner(RuleBasedStateMachine):
     def __init__(self, folder, patch, erasures):
         super().__init__()
@@ -61,10 +66,11 @@ class Owner(RuleBasedStateMachine):
         def photograph(kind):
             if kind in ("write", "sync", "rename") and next(writes) == crash:
                 shutil.copytree(self.ws.root, wreck)
+                raise Died
 
-        with before_each_step(photograph):
+        with suppress(Died), before_each_step(photograph):
             ran = self.ws.run(*args, code=None)
-        assert ran.code == 0 or (ran.code == 3 and self.revoked), ran.err
+            assert ran.code == 0 or (ran.code == 3 and self.revoked), ran.err
         if wreck.exists():
             shutil.rmtree(self.ws.root)
             wreck.rename(self.ws.root)

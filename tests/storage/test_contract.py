@@ -27,7 +27,7 @@ TEXTS = ["keeps bees", "knows José-Luis", 'said "C:\\nora"\nand left', "住在 
 
 @pytest.fixture(params=BACK_ENDS)
 def backend(request):
-    return BACK_ENDS[request.param](request)
+    return request.param(request)
 
 
 @pytest.fixture

@@ -23,7 +23,7 @@ ANY, WIDTH = Window(), 384
 
 @pytest.fixture(params=BACK_ENDS)
 def back_end(request):
-    return BACK_ENDS[request.param](request)
+    return request.param(request)
 
 
 @pytest.fixture

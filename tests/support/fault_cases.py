@@ -35,6 +35,8 @@ ELSEWHERE = {
     "conformance": "works in scratch stores of its own",
     "ui": "its pages call what the other commands do",
     "mcp": "its tools call what `remember`, `forget` and `inbox` do",
+    "store connect": "needs a server, with which tests/shared_store kills it at each step",
+    "store disconnect": "needs a server; after one commit it deletes two files",
     "update": "replaces the program through uv, then runs `install`",
     "uninstall": "changes the host, through the host's own commands",
 }

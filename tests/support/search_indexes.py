@@ -1,5 +1,7 @@
 """The back ends of `SearchIndex`, for the contract suite. A new one is a class in `BACK_ENDS`."""
 
+import pytest
+
 from hippocampus.storage import sqlite_files
 from hippocampus.storage.search_index.sqlite import postings
 from hippocampus.storage.search_index.sqlite.database import Database
@@ -25,4 +27,20 @@ class Sqlite:
         return data
 
 
-BACK_ENDS = {"sqlite": Sqlite}
+class Postgres:
+    def __init__(self, request):
+        self._owner = request.getfixturevalue("owner")
+
+    def open(self):
+        from hippocampus.storage.search_index.postgres.index import PostgresIndex
+
+        return PostgresIndex(self._owner.address())
+
+    def stored(self):
+        return self._owner.rows()
+
+
+BACK_ENDS = [
+    pytest.param(Sqlite, id="sqlite"),
+    pytest.param(Postgres, id="postgres", marks=pytest.mark.postgres),
+]

@@ -25,4 +25,22 @@ class Sqlite:
         return data
 
 
-BACK_ENDS = {"sqlite": Sqlite}
+class Postgres(Sqlite):
+    def __init__(self, request):
+        super().__init__(request)
+        self._owner = request.getfixturevalue("owner")
+
+    def open(self):
+        from hippocampus.storage.postgres.server import Server
+        from hippocampus.storage.postgres.store import PostgresStore
+
+        return PostgresStore(super().open(), Server(self._owner.address()))
+
+    def stored(self):
+        return super().stored() + self._owner.rows()
+
+
+BACK_ENDS = [
+    pytest.param(Sqlite, id="sqlite"),
+    pytest.param(Postgres, id="postgres", marks=pytest.mark.postgres),
+]

@@ -9,7 +9,7 @@ from benchmarks.peers.adapters import minilm
 from benchmarks.peers.adapters.protocol import TOP, Adapter, Message, main, spoken
 
 _OWNER = {"user_id": "owner"}
-_CONFIG = {
+CONFIG = {
     "embedder": {"provider": "fastembed", "config": {"model": minilm.NAME}},
     "vector_store": {
         "provider": "qdrant",
@@ -27,7 +27,7 @@ class Mem0(Adapter):
         # mem0 has no setting for the folder of either model.
         embeddings: Any = import_module("mem0.embeddings.fastembed")
         embeddings.TextEmbedding = minilm.load
-        self._memory = import_module("mem0").Memory.from_config(_CONFIG)
+        self._memory = import_module("mem0").Memory.from_config(CONFIG)
         keywords = import_module("fastembed").SparseTextEmbedding
         self._memory.vector_store._bm25_encoder = keywords(
             "Qdrant/bm25", specific_model_path=str(_KEYWORD_MODEL)

@@ -11,6 +11,7 @@ from hippocampus.admin.doctor import (
     model,
     permissions,
     schedule,
+    server,
     store,
     syncing,
 )
@@ -67,6 +68,8 @@ def _run_checks(context: Context) -> Report:
     checks = dict(_CHECKS)
     if vault_holds.has_vault(context.layout) or vault_holds.read(context.layout).holds:
         checks["vault"] = limited_mode.check_vault
+    if context.store.shared():
+        checks["server"] = server.check
     for name, check in checks.items():
         checked = Checked(name)
         report.checks.append(checked)

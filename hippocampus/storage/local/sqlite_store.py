@@ -50,14 +50,14 @@ class SqliteStore:
 
     def __init__(self, database: Database, lock: Path) -> None:
         self.database = database
-        self._lock = lock
+        self.lock = lock
 
     @classmethod
     def at(cls, path: Path, lock: Path, on_damage: Callable[[], None]) -> "SqliteStore":
         return cls(Database(path, on_damage), lock)
 
     def copy_in_memory(self) -> "SqliteStore":
-        return SqliteStore(self.database.copy_in_memory(), self._lock)
+        return SqliteStore(self.database.copy_in_memory(), self.lock)
 
     def memories(self, where: MemoryFilter) -> Iterator[Memory]:
         return self._records(self._of_memories(where), where.limit, where.offset)
@@ -116,13 +116,13 @@ class SqliteStore:
     def writing(self, *, wait: bool) -> Iterator[None]:
         import filelock  # Slow to import, and a reader needs none.
 
-        files.make_folder(self._lock.parent)
-        lock = filelock.FileLock(self._lock, mode=0o600)
+        files.make_folder(self.lock.parent)
+        lock = filelock.FileLock(self.lock, mode=0o600)
         try:
             lock.acquire(timeout=LOCK_SECONDS if wait else 0, poll_interval=0.02)
         except filelock.Timeout as error:
             raise BusyError(
-                f"Another hippocampus process holds {self._lock}. Try again when it ends."
+                f"Another hippocampus process holds {self.lock}. Try again when it ends."
             ) from error
         try:
             yield
@@ -145,6 +145,8 @@ class SqliteStore:
         for table in _TABLES if changes.clears else ():
             db.execute(f"delete from {table}")
         insert = "insert into revisions (name, next_id) values (?, ?)"
+        spanned = ((name, next_id) for name in changes.spans)
+        db.executemany(f"{insert} on conflict do nothing", spanned)
         number = db.execute(insert, (changes.revision, next_id)).lastrowid
         revision: dict[str, object] = {"revision": number}
         if number and number % _PRUNED_EVERY == 0:

@@ -17,6 +17,9 @@ from hippocampus.storage.search_index.documents import Collection, Document
 MEMORIES: frozenset[Collection] = frozenset(["memories", "lessons", "proposals"])
 # The mark that names the model which the vectors are from.
 MODEL = "model"
+# The marks that say how far the index has followed the store, and this machine's notes.
+REVISION = "revision"
+OWN_MARKS = SEALED, OWN_NOTES = "sealed", "own notes"
 
 
 class SearchIndexError(HippocampusError):
@@ -29,6 +32,10 @@ class DamagedIndexError(SearchIndexError):
 
 class UnwritableIndexError(SearchIndexError):
     """The search index is on a disk that is full or read-only."""
+
+
+class OtherModelError(SearchIndexError):
+    """The index is shared, and its vectors are from a model that another machine chose."""
 
 
 @dataclass(frozen=True)
@@ -106,6 +113,9 @@ class SearchIndex(Protocol):
         """Show the block one state of the index, whatever others write meanwhile."""
 
     def summary(self) -> Summary: ...
+
+    def is_ahead_of(self, revision: str) -> bool:
+        """Say whether another machine has made it follow the store beyond this revision."""
 
     def frequencies(self, terms: Sequence[str]) -> dict[str, int]:
         """Return how many documents have each term, in the order of the terms."""

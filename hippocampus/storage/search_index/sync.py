@@ -12,11 +12,17 @@ from hippocampus.storage.freshness import stamp
 from hippocampus.storage.layout import Layout
 from hippocampus.storage.search_index import documents
 from hippocampus.storage.search_index.documents import Document
-from hippocampus.storage.search_index.protocol import MEMORIES, SearchIndex, Summary, Window
+from hippocampus.storage.search_index.protocol import (
+    MEMORIES,
+    OWN_NOTES,
+    REVISION,
+    SEALED,
+    SearchIndex,
+    Summary,
+    Window,
+)
 from hippocampus.storage.store import WorkspaceStore
 
-# The marks that say how far the index has followed the store, and the two kinds of notes.
-_REVISION, _SEALED, _OWN_NOTES = "revision", "sealed", "own notes"
 _READ_AT_ONCE = 2_000
 
 
@@ -45,8 +51,10 @@ def _catch_up(
 ) -> None:
     followed, current = index.summary().marks, _marks_of(store)
     stale = {name: mark for name, mark in current.items() if followed.get(name) != mark}
-    if _REVISION in stale:
-        since = followed.get(_REVISION)
+    if REVISION in stale and index.is_ahead_of(stale[REVISION]):
+        del stale[REVISION]  # What we have read may have been erased since.
+    if REVISION in stale:
+        since = followed.get(REVISION)
         turns, episodes, memories = (
             None if since is None else store.changed(kind, since)
             for kind in ("turns", "episodes", "memories")
@@ -54,9 +62,9 @@ def _catch_up(
         _follow_turns(index, store, turns, advance)
         _follow_episodes(index, store, episodes)
         _follow_memories(index, store, memories, today)
-    if _OWN_NOTES in stale:
+    if OWN_NOTES in stale:
         _replace(index, _held(index, Window().of("notes")), _paragraphs(store.layout))
-    if _SEALED in stale:
+    if SEALED in stale:
         sealed = notes.intact(store.layout, notes.read_ledger(store.layout))
         _replace(index, _held(index, Window().of("sealed")), map(documents.of_note, sealed))
     for name, mark in stale.items():
@@ -67,9 +75,9 @@ def _marks_of(store: WorkspaceStore) -> dict[str, str]:
     layout = store.layout
     own = [*own_notes.paths(layout), tombstones.path_of(layout, tombstones.OWN_NOTES)]
     return {
-        _REVISION: store.revision(),
-        _SEALED: stamp(layout.notes_ledger),
-        _OWN_NOTES: " ".join(map(stamp, own)),
+        REVISION: store.revision(),
+        SEALED: stamp(layout.notes_ledger),
+        OWN_NOTES: " ".join(map(stamp, own)),
     }
 
 

@@ -47,6 +47,9 @@ class SqliteIndex:
             marks=dict(self._db.rows("select * from marks")),
         )
 
+    def is_ahead_of(self, revision: str) -> bool:
+        return False
+
     def frequencies(self, terms: Sequence[str]) -> dict[str, int]:
         return postings.frequencies(self._db, terms)
 

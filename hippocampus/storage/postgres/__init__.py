@@ -1,0 +1,1 @@
+"""A store that several machines share, on PostgreSQL. Only a connected workspace imports this."""
