@@ -79,6 +79,9 @@ class Searcher:
 
         def run(index: SearchIndex) -> T:
             summary = sync.follow(index, context.store, today, wait=False)
+            # Its writer may have been cut off, in the middle of an erasure.
+            if index is server and sync.is_behind(index, summary, context.store):
+                raise ServerError("The server's search index is behind, so the copy is searched.")
             embedder, summary = self._embedder(index, summary) if by_meaning else (None, summary)
             return work(Scope(index, summary, options, today, embedder, is_visible))
 

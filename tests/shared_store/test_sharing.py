@@ -12,7 +12,9 @@ from hippocampus.chat import server
 from hippocampus.memories import injection
 from hippocampus.memories.recall import Recaller
 from hippocampus.records.errors import BusyError
+from hippocampus.search import indexing
 from hippocampus.storage.postgres import connection, schema
+from hippocampus.storage.search_index.postgres.index import PostgresIndex
 from hippocampus.wiring import open_workspace
 from hippocampus.writer import changing
 from tests.support.workspace import COMMAND
@@ -263,6 +265,17 @@ def test_a_busy_machine_delays_neither_a_reader_nor_an_erasure(pair):
 
     with open_workspace(first.root).store.locked():
         assert second.contents() == [] and second.holding("quince") == []
+
+
+def test_a_server_index_that_is_held_back_serves_nothing_erased(pair, owner, monkeypatch):
+    first, second = pair
+    first.chat(QUINCE)
+    monkeypatch.setattr(indexing, "scrub_server", lambda context: None)
+    first.run("forget", "--match", "quince", "--yes")
+
+    with closing(PostgresIndex(owner.address())) as index, index.writing(wait=True):
+        assert index.frequencies(["quinc"])["quinc"]
+        assert second.json("recall", "quince")["results"] == []
 
 
 def test_a_days_decay_happens_once(pair):

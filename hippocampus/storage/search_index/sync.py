@@ -46,6 +46,12 @@ def follow(
     return index.summary()
 
 
+def is_behind(index: SearchIndex, summary: Summary, store: WorkspaceStore) -> bool:
+    """Say whether the index lacks a change, as when `follow` did not wait for another writer."""
+    revision = store.revision()
+    return summary.marks.get(REVISION) != revision and not index.is_ahead_of(revision)
+
+
 def _catch_up(
     index: SearchIndex, store: WorkspaceStore, today: date, advance: Callable[[int], None]
 ) -> None:
