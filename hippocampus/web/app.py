@@ -74,6 +74,7 @@ CHANGES: dict[str, Page] = {
     "/privacy/revoke": privacy.revoke,
     "/privacy/revoke-client": privacy.revoke_client,
     "/privacy/revoke-sender": privacy.revoke_sender,
+    "/privacy/revoke-jobs": privacy.revoke_jobs,
     "/privacy/exclude": privacy.exclude,
     "/privacy/include": privacy.include,
     "/privacy/retention": privacy.set_retention,

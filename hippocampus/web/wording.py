@@ -99,7 +99,7 @@ def audited(entry: dict[str, Any]) -> str:
 
 def prose(message: str) -> Markup:
     """Escape one of our messages, and set what it has in backticks as code."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(message)))
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(message))))
 
 
 def highlighted(text: str, quote: str) -> Markup:

@@ -10,10 +10,12 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from hippocampus.admin import upkeep
 from hippocampus.records.memory import Source
 from hippocampus.transfer import importing
 from hippocampus.web import app
 from hippocampus.web.server import Server
+from hippocampus.wiring import open_workspace
 from tests.support import browser
 from tests.support.episodes import said, summed_up
 from tests.web import household
@@ -255,9 +257,10 @@ def test_privacy_is_changed_and_each_change_is_in_the_audit_trail(ws, page):
     household.add("User has asthma")
     ws.run("consent", "grant", "share", "--client", "codex")
     ws.run("senders", "add", "hermes", "--no-cron")
+    upkeep.configure(open_workspace(), {"jobs": ["heartbeat"]})
     page.goto("/privacy")
 
-    for name, message in [("codex", "codex can no longer"), ("hermes", "hermes can no longer")]:
+    for name, message in [("codex", "codex can no"), ("hermes", "hermes can no"), ("job", "No s")]:
         press(page.locator("li", has_text=name), "Revoke")
         told(page, message)
     page.get_by_role("switch", name="Keep other people's words").click()
@@ -275,6 +278,7 @@ def test_privacy_is_changed_and_each_change_is_in_the_audit_trail(ws, page):
     assert granted == {"capture", "model", "guests", "share"} and agreed["rests"]
     assert {one["place"] for one in agreed["exclusions"]} == {"discord"}
     assert ws.json("senders", "list")[0]["status"] == "revoked"
+    assert open_workspace().settings().jobs == ()
     press(page.locator(".banner"), "Resume")
     told(page, "Resumed")
     page.get_by_role("link", name="Forget it…").click()

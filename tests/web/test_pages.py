@@ -39,6 +39,10 @@ def test_a_fact_is_worded_for_its_owner(stored, shown):
     assert wording.spoken(stored) == shown
 
 
+def test_a_message_sets_its_commands_as_code_and_keeps_the_rest_as_text():
+    assert wording.prose("<b> `a <i>`") == "&lt;b&gt; <code>a &lt;i&gt;</code>"
+
+
 @pytest.mark.embeddings
 def test_search_is_recall_and_resets_no_fading(ws, owner):
     ws.chat("I live in Utrecht.", days_ago=30)

@@ -4,6 +4,7 @@ from datetime import datetime
 
 from starlette.responses import Response
 
+from hippocampus.admin import upkeep
 from hippocampus.language.text import count
 from hippocampus.language.timestamps import parse_moment
 from hippocampus.memories import browsing, consent_changes
@@ -32,6 +33,7 @@ def access(visit: Visit) -> Response:
         model=context.settings().model or host_model,
         clients=health.clients(consent, context.now()).values(),
         senders=[sender for sender in senders.listing(context) if not sender.revoked],
+        jobs=context.settings().jobs,
         apart=apart,
         limited=context.limited(),
     )
@@ -95,6 +97,11 @@ def revoke_client(visit: Visit) -> Response:
 def revoke_sender(visit: Visit) -> Response:
     revoked = senders.revoke(visit.context, visit.text("name"))
     return visit.done(f"{revoked.name} can no longer send proposals.")
+
+
+def revoke_jobs(visit: Visit) -> Response:
+    upkeep.configure(visit.context, {"jobs": []})
+    return visit.done("No scheduled job has your memory now.")
 
 
 def exclude(visit: Visit) -> Response:
