@@ -1,6 +1,6 @@
 """How the time and size of each view of the web app grow with the store.
 
-python -m benchmarks.web [--keep FOLDER] [--sizes 1000 100000]
+python -m benchmarks.web [--keep FOLDER] [--sizes 1000 100000] [--cpu]
 """
 
 import argparse
@@ -9,7 +9,7 @@ import random
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import timedelta
 from functools import partial
@@ -20,13 +20,14 @@ import httpx
 
 from benchmarks import synthetic
 from benchmarks.scale import COMMAND, kept
-from hippocampus.memories import browsing, editing
+from hippocampus.memories import browsing
 from hippocampus.records.memory import Memory
+from hippocampus.records.turn import Turn, turn_key
 from hippocampus.wiring import open_workspace
 from hippocampus.writer import changing
 
 RATIO, KILOBYTES = 3, 300
-_ROUNDS, _ROUNDS_AFTER_A_CHANGE = 9, 3
+_ROUNDS, _ROUNDS_AFTER_A_CHANGE = 9, 5
 _NAMES = "Runa Tomas Ingrid Eirik Noor Okafor Marit Halvard Bergen Atlas".split()
 
 
@@ -73,7 +74,8 @@ def views(store: Path, chance: random.Random) -> dict[str, str]:
 
 
 @contextmanager
-def served(store: Path) -> Iterator[httpx.Client]:
+def served(store: Path, *, cpu: bool) -> Iterator[tuple[httpx.Client, Callable[[], float]]]:
+    """Run the app, and yield a signed-in client and the clock to time it by."""
     command = [*COMMAND, "--workspace", str(store), "ui", "--no-open", "--json"]
     with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as app:
         try:
@@ -81,27 +83,27 @@ def served(store: Path) -> Iterator[httpx.Client]:
             link = httpx.URL(json.loads(app.stdout.readline())["url"])
             with httpx.Client(base_url=link.join("/"), trust_env=False, timeout=600) as browser:
                 browser.get(link, follow_redirects=True).raise_for_status()
-                yield browser
+                yield browser, partial(_cpu_seconds, app.pid) if cpu else time.perf_counter
         finally:
             app.terminate()
 
 
-def measure(stores: list[Path]) -> None:
+def measure(stores: list[Path], *, cpu: bool) -> None:
     """Print a table. The stores take turns, so that a busy moment slows both alike."""
     chance = random.Random(0)
     times: dict[tuple[str, bool, Path], list[float]] = {}
     sizes: dict[str, int] = {}
     with ExitStack() as stack:
-        browsers = {store: stack.enter_context(served(store)) for store in stores}
+        browsers = {store: stack.enter_context(served(store, cpu=cpu)) for store in stores}
         for number in range(1 + _ROUNDS + _ROUNDS_AFTER_A_CHANGE):
             addresses, changed = {store: views(store, chance) for store in stores}, number > _ROUNDS
             for name in addresses[stores[0]]:
-                for store, browser in browsers.items():
+                for store, (browser, clock) in browsers.items():
                     if changed:
                         _change(store)
-                    started = time.perf_counter()
+                    started = clock()
                     page = browser.get(addresses[store][name]).raise_for_status()
-                    taken = 1000 * (time.perf_counter() - started)
+                    taken = 1000 * (clock() - started)
                     sizes[name] = max(sizes.get(name, 0), len(page.content))
                     if number:
                         times.setdefault((name, changed, store), []).append(taken)
@@ -117,15 +119,23 @@ def measure(stores: list[Path]) -> None:
 
 
 def _change(store: Path) -> None:
-    context = open_workspace(store)
-    [latest] = browsing.page(context, browsing.IN_USE, limit=1)
-    editing.set_pinned(context, latest.id, pinned=not latest.pinned)
+    """Journal a turn from outside the app, which then works everything out again."""
+    with changing(open_workspace(store)) as transaction:
+        now = transaction.now
+        turn = Turn(turn_key(str(now), now), str(now), "new", now, "owner", "Is the kettle on?")
+        transaction.journal.add([turn])
+
+
+def _cpu_seconds(pid: int) -> float:
+    threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
+    return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--keep", type=Path, help="keep the stores here, for the next run")
     parser.add_argument("--sizes", type=int, nargs=2, default=[1_000, 100_000])
+    parser.add_argument("--cpu", action="store_true", help="the app's CPU time, on Linux")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder = args.keep or Path(scratch)
@@ -133,7 +143,7 @@ def main() -> None:
         stores = [kept(folder / str(n), partial(synthetic.build, memories=n)) for n in args.sizes]
         for store in stores:
             add_people(store)
-        measure(stores)
+        measure(stores, cpu=args.cpu)
 
 
 if __name__ == "__main__":

@@ -155,6 +155,7 @@ def test_what_expires_is_what_renew_lists_soonest_first(ws):
     assert [(left, memory.id) for memory, left in due] == expected and len(due) == 3
 
 
+@pytest.mark.slow
 def test_no_page_outgrows_its_limit_however_long_the_memories(ws, owner):
     long_ago = household.day(0) - timedelta(179)
     texts = [f"User met Name{n} " + '<&"> ' * (n % 2 * 300 + 75) for n in range(62)]
