@@ -1,5 +1,6 @@
 """The commands that show the memories in a browser."""
 
+import os
 import sys
 import threading
 from collections.abc import Callable
@@ -37,18 +38,28 @@ def ui(
         return link
 
     def read_input() -> None:
-        for _ in sys.stdin:
+        while os.read(0, 1024):  # A thread that waits in `sys.stdin` aborts Python at its exit.
             print_link()
         server.stop()
 
-    link = print_link()
-    if is_attended():
+    link, has_keyboard = print_link(), _is_in_the_foreground()
+    if has_keyboard:
         current.console.notify("The link signs in once. Enter prints another; Ctrl-C stops.")
-    if is_attended() or embed_at:  # The plugin's app must end with the gateway.
+    if has_keyboard or embed_at:  # The plugin's app must end with the gateway.
         _in_background(read_input)
     if not no_open:
         _in_background(lambda: webbrowser.open(link))
     server.run()
+
+
+def _is_in_the_foreground() -> bool:
+    """Say whether the terminal is ours to read. Reading it after `ui &` would suspend the app."""
+    if sys.platform == "win32" or not is_attended():
+        return is_attended()
+    try:
+        return os.tcgetpgrp(0) == os.getpgrp()
+    except OSError:  # It is a terminal, but not the one that controls this process.
+        return False
 
 
 def _in_background(work: Callable[[], object]) -> None:

@@ -1,6 +1,8 @@
 """Who is let in, and what the app refuses."""
 
+import os
 import socket
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -204,3 +206,25 @@ def test_the_command_prints_a_link_listens_on_loopback_and_logs_nothing(ws):
             sockets = map(str.split, Path("/proc/net/tcp").read_text().splitlines())
             listening = [s[1] for s in sockets if s[3] == "0A" and f":{link.port:04X}" in s[1]]
             assert listening == [f"0100007F:{link.port:04X}"]
+
+
+@pytest.mark.server
+@pytest.mark.skipif(sys.platform != "linux", reason="needs setsid")
+def test_in_a_terminal_enter_prints_another_link_and_ctrl_c_ends_it_quietly(ws):
+    keyboard, terminal = os.openpty()
+    command = ["setsid", "--ctty", *COMMAND, "ui", "--no-open"]
+    pipes = {"stdin": terminal, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+
+    with subprocess.Popen(command, text=True, **pipes) as running:
+        first = running.stdout.readline().strip()
+        assert httpx.get(first, trust_env=False, timeout=60).status_code == 303
+        os.write(keyboard, b"\n")
+        second = running.stdout.readline().strip()
+        statuses = [httpx.get(link, trust_env=False).status_code for link in (first, second)]
+        os.write(keyboard, b"\x03")
+        said = running.communicate(timeout=30)[1]
+    os.close(keyboard)
+    os.close(terminal)
+
+    assert statuses == [401, 303] and running.returncode == 130
+    assert said == "The link signs in once. Enter prints another; Ctrl-C stops.\n"
