@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from benchmarks.peers import deletion, environments, report, trials
+from benchmarks.peers import deletion, enlarging, environments, report, trials
 from benchmarks.peers.sandbox import Sandbox, TrialError
 from benchmarks.peers.scoring import Record
 from benchmarks.peers.systems import SYSTEMS, System
@@ -33,7 +33,8 @@ def parser() -> argparse.ArgumentParser:
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "hippocampus-peers")
     add("data", nargs="?", type=Path, default=shared / "data/locomo", help="labelled conversations")
     add("--conversations", type=_count, metavar="N", help="only the first N")
-    add("--speed", action="store_true", help="print only speed and aims: no deletion trial")
+    add("--times", type=_count, default=1, metavar="N", help="stores N times as large, padded")
+    add("--speed", action="store_true", help="leave out the deletion trial")
     add("--only", nargs="+", choices=keys, default=keys, metavar="SYSTEM", help=", ".join(keys))
     add("--cache", type=Path, default=cache, help="where environments are kept (%(default)s)")
     return parser
@@ -61,7 +62,7 @@ def measure(
         _say(f"{'Deletion trial' if with_deletion else 'Warming up'}: {record.system.name}")
         with tempfile.TemporaryDirectory() as scratch:
             sandbox = Sandbox(record.system, cache, Path(scratch))
-            if with_deletion:
+            if with_deletion and record.system.role != "limit":
                 record.traces = deletion.run(sandbox, chats[0]["messages"])
             else:
                 sandbox.create()
@@ -80,11 +81,17 @@ def main(argv: list[str] | None = None) -> None:
     args = options.parse_args(argv)
     if not hasattr(os, "wait4"):
         options.error("this needs Linux or macOS, to weigh each process. On Windows, use WSL.")
-    paths = sorted(args.data.glob("*.json.gz"))[: args.conversations]
+    paths = sorted(args.data.glob("*.json.gz"))
     # Not through benchmarks.labelled, whose imports would add to every child's peak memory.
     chats = [json.loads(gzip.decompress(path.read_bytes())) for path in paths]
     if not chats or not all(chat.get("questions") for chat in chats):
         options.error(f"{args.data} has no *.json.gz files with questions. Name the locomo folder.")
+    if args.times > 1 and len(chats) < 2:
+        options.error("--times pads each store with the other conversations, so it needs two.")
+    chats = [
+        enlarging.enlarged(chat, [other for other in chats if other is not chat], args.times)
+        for chat in chats[: args.conversations]
+    ]
     systems = [system for system in SYSTEMS if system.key in args.only]
     cache = args.cache.resolve()
     try:
@@ -93,8 +100,8 @@ def main(argv: list[str] | None = None) -> None:
         records = measure(systems, chats, cache, with_deletion=not args.speed)
     except (TrialError, subprocess.CalledProcessError) as error:
         sys.exit(str(error))
-    quality = "" if args.speed else report.quality(records)
-    print("\n\n".join(filter(None, [quality, report.speed(records), report.aims(records)])))
+    tables = (report.quality(records), report.speed(records), report.aims(records))
+    print("\n\n".join(filter(None, tables)))
 
 
 def _say(notice: str) -> None:

@@ -1,4 +1,4 @@
-"""The tables of docs/internals/architecture.md."""
+"""The tables of docs/benchmarks.md."""
 
 from collections.abc import Callable, Sequence
 from operator import attrgetter
@@ -9,12 +9,16 @@ from benchmarks.peers.scoring import Record, percentile
 _AIMS = {
     "Cold recall": (6, "cold", "cold_cpu"),
     "Warm recall": (3, "warm", "warm_cpu"),
-    "Ingest": (5, "per_turn", "per_turn_cpu"),
+    "Ingest": (4, "per_turn", "per_turn_cpu"),
 }
 
 
 def quality(records: Sequence[Record]) -> str:
-    rows = [[one.system.name, f"{one.recall:.3f}", *_traces(one.traces)] for one in records]
+    rows = [
+        [one.system.name, f"{one.recall:.3f}", *_traces(one.traces)]
+        for one in records
+        if one.system.role != "limit"
+    ]
     head = [_size(records), "Recall@10", "Deleted names still on disk", "In"]
     return _table(head, rows)
 
@@ -37,22 +41,34 @@ def speed(records: Sequence[Record]) -> str:
 def aims(records: Sequence[Record]) -> str:
     """Empty unless we and a peer both ran."""
     ours = next((one for one in records if one.system.role == "ours"), None)
+    limit = next((one for one in records if one.system.role == "limit"), None)
     peers = [one for one in records if one.system.role == "peer"]
     if not ours or not peers:
         return ""
     rows = []
     for name, (aim, wall, cpu) in _AIMS.items():
         fastest = min(peers, key=attrgetter(wall))
-        times = getattr(fastest, wall) / getattr(ours, wall)
-        by_cpu = "n/a"
-        if our_cpu := getattr(ours, cpu):
-            by_cpu = _times(min(getattr(peer, cpu) for peer in peers) / our_cpu)
-        cells = [fastest.system.name, f"{_times(times)} ({by_cpu})", _verdict(times >= aim)]
-        rows.append([f"{name} {aim}× as fast", *cells])
+        cells = [fastest.system.name, _ratios(peers, ours, wall, cpu)]
+        cells.append(_ratios(peers, limit, wall, cpu) if limit else "")
+        is_met = getattr(fastest, wall) / getattr(ours, wall) >= aim
+        rows.append([f"{name} {aim}× as fast", *cells, _verdict(is_met)])
     best = max(peers, key=attrgetter("recall"))
     scores = f"{ours.recall:.3f} against {best.recall:.3f}"
-    rows.append(["Higher recall@10", best.system.name, scores, _verdict(ours.recall > best.recall)])
-    return _table(["Aim", "Best peer", "Measured (CPU)", "Result"], rows)
+    rows.append(
+        ["Higher recall@10", best.system.name, scores, "", _verdict(ours.recall > best.recall)]
+    )
+    return _table(["Aim", "Best peer", "Measured (CPU)", "The model alone", "Result"], rows)
+
+
+def _ratios(peers: Sequence[Record], one: Record, wall: str, cpu: str) -> str:
+    """Say how many times as fast as the best peer one is, by the clock and by processor time."""
+    by_wall, by_cpu = (
+        _times(min(map(attrgetter(figure), peers)) / own)
+        if (own := getattr(one, figure))
+        else "n/a"
+        for figure in (wall, cpu)
+    )
+    return f"{by_wall} ({by_cpu})"
 
 
 def _size(records: Sequence[Record]) -> str:

@@ -34,14 +34,14 @@ class System:
 
     key: str
     name: str
-    # Our aims are set against the best figure of any peer.
-    role: Literal["ours", "peer", "reference"]
+    # Our aims are set against the best figure of any peer. The limit finds nothing.
+    role: Literal["ours", "peer", "reference", "limit"]
     adapter: str = ""
     environment: str = ""
     settings: Mapping[str, str] = field(default_factory=dict)
 
     def program(self, cache: Path) -> Argv:
-        python = interpreter(cache / self.environment)
+        python = interpreter(cache / self.environment) if self.environment else sys.executable
         return [str(python), "-m", f"benchmarks.peers.adapters.{self.adapter}"]
 
     def create(self) -> Argv:
@@ -104,4 +104,5 @@ SYSTEMS = (
     System("mempalace", "MemPalace", "peer", "mempalace", "mempalace"),
     System("mempalace-tuned", "MemPalace, tuned", "peer", "mempalace", "mempalace", _TUNED),
     System("bm25", "BM25 (bm25s)", "reference", "bm25", "bm25"),
+    System("model", "The model alone", "limit", "model_alone"),
 )

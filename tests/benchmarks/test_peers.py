@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from benchmarks.peers import __main__ as command
-from benchmarks.peers import deletion, report
+from benchmarks.peers import deletion, enlarging, report
+from benchmarks.peers.adapters.protocol import spoken
 from benchmarks.peers.sandbox import Sandbox, TrialError, Usage
 from benchmarks.peers.scoring import Record, percentile, recall
 from benchmarks.peers.systems import ENVIRONMENTS, OURS, System
@@ -87,16 +88,17 @@ def test_each_aim_is_set_against_the_peer_that_is_best_at_it_and_never_a_referen
     table = report.aims(
         [
             record("us", "ours", cold=0.5, warm=0.01, ingest=1, score=0.7),
-            record("A", "peer", cold=3, warm=0.09, ingest=4.99, score=0.5),
+            record("A", "peer", cold=3, warm=0.09, ingest=3.99, score=0.5),
             record("B", "peer", cold=9, warm=0.02, ingest=8, score=0.7),
             record("BM25", "reference", cold=0.1, warm=0.001, ingest=0.1, score=0.9),
+            record("model", "limit", cold=0.25, warm=0.004, ingest=0.5, score=0),
         ]
     )
     assert table.splitlines()[2:] == [
-        "| Cold recall 6× as fast | A | 6.0× (6.0×) | met |",
-        "| Warm recall 3× as fast | B | 2.0× (2.0×) | missed |",
-        "| Ingest 5× as fast | A | 4.9× (4.9×) | missed |",
-        "| Higher recall@10 | B | 0.700 against 0.700 | missed |",
+        "| Cold recall 6× as fast | A | 6.0× (6.0×) | 12.0× (12.0×) | met |",
+        "| Warm recall 3× as fast | B | 2.0× (2.0×) | 5.0× (5.0×) | missed |",
+        "| Ingest 4× as fast | A | 3.9× (3.9×) | 7.9× (7.9×) | missed |",
+        "| Higher recall@10 | B | 0.700 against 0.700 | | missed |",
     ]
 
 
@@ -170,6 +172,15 @@ def test_every_system_is_scored_on_every_question(cache):
     seeing, blind = command.measure([toy(), toy("blind")], [chat], cache, with_deletion=False)
     assert (seeing.recall, blind.recall) == (0.9, 0)
     assert (seeing.turns, len(seeing.warm_seconds), len(seeing.colds)) == (50, 30, 5)
+
+
+def test_a_larger_store_keeps_the_evidence_and_repeats_no_id_and_no_turn():
+    chat = {"messages": [m | {"session": "1", "speaker": "Ann"} for m in MESSAGES], "questions": []}
+
+    messages = enlarging.enlarged(chat, [chat], 10)["messages"]
+
+    assert messages[:50] == chat["messages"]
+    assert len({m["id"] for m in messages}) == len(set(map(spoken, messages))) == 500
 
 
 def test_our_answers_cite_their_sources_in_order():
