@@ -52,5 +52,8 @@ def open_workspace(
     *,
     agent: str | None = None,
     visiting: bool = False,
+    may_borrow: bool = False,
 ) -> Context:
-    return Context(workspace, console, agent=agent, visiting=visiting, hooks=Features())
+    return Context(
+        workspace, console, agent=agent, visiting=visiting, may_borrow=may_borrow, hooks=Features()
+    )

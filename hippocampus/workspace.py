@@ -1,9 +1,9 @@
 """Opens a store and hands out its parts: settings, consent, the host, models and the clock."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from copy import deepcopy
+from copy import copy, deepcopy
 from datetime import UTC, date, datetime, tzinfo
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
@@ -13,8 +13,10 @@ from hippocampus.openclaw import session_stores, store_owner
 from hippocampus.openclaw.agents import agent_id
 from hippocampus.openclaw.config import HostConfig, PairingsUnreadableError
 from hippocampus.openclaw.variables import state_dir
-from hippocampus.privacy import consent, limited_mode, vault_holds
+from hippocampus.privacy import client_grants, consent, limited_mode, vault_holds
+from hippocampus.privacy.client_grants import Access
 from hippocampus.privacy.consent import Consent, Scope
+from hippocampus.privacy.visibility import View
 from hippocampus.records.errors import BadInputError, BusyError, RefusedError
 from hippocampus.records.memory import Memory
 from hippocampus.records.policy import Policy
@@ -89,9 +91,14 @@ class Context:
         *,
         agent: str | None = None,
         visiting: bool = False,
+        may_borrow: bool = False,
         hooks: Hooks | None = None,
     ) -> None:
-        """Locate the store. With `visiting`, any agent may: its own grant or key is checked."""
+        """Locate the store. With `visiting`, any agent may: its own grant or key is checked.
+
+        `may_borrow` lets in an agent that the store is shared with. The caller then promises to
+        show only what `view` does, and to `require_write` before a change.
+        """
         self._agent = agent_id(agent) if agent is not None else None
         if not workspace and not self._agent:
             self._agent = store_owner.named_by("AGENT_ID")
@@ -102,9 +109,12 @@ class Context:
             notify=lambda message: self.console.notify(message),
             follow_up=(lambda: hooks.follow_up(self)) if hooks else None,
         )
-        if not visiting:
-            store_owner.require_own(self.store.layout.workspace, self._agent)
         self.layout = self.store.layout
+        # The agent that is asking, unless the store is its own.
+        self.borrower: str | None = None
+        if not visiting:
+            folder = self.layout.workspace
+            self.borrower = store_owner.admit(folder, self._agent, may_borrow=may_borrow)
         self.console = console or Console()
         self._embedders: dict[tuple[str, bool], Embedder] = {}
         self._settings: tuple[str, Settings] | None = None
@@ -204,6 +214,78 @@ class Context:
         agent = store_owner.agent_of(self.layout.workspace, settings, self._agent)
         return HostConfig(state_dir(settings.state_dir), agent)
 
+    def agent(self) -> str:
+        """Return the agent that is asking."""
+        return self.borrower or self.host().agent
+
+    def as_own_agent(self) -> "Context":
+        """Return the store as its own agent has it, for a file that is written for the owner."""
+        own = copy(self)
+        own.borrower = None
+        return own
+
+    def agent_label(self, agent: str) -> str:
+        """Return how turns and sources name an agent of this host. The store's own is left out."""
+        return "" if agent == self.host().agent else agent
+
+    def access(self) -> Access | None:
+        """Return the borrower's grant as it stands, or raise if it has none."""
+        if not (agent := self.borrower):
+            return None
+        if explanation := self.limited():
+            raise RefusedError(explanation)
+        access = client_grants.agent_access(self.consent(), agent)
+        if not access or agent not in self.settings().shared_with:
+            raise RefusedError(
+                f"This memory is no longer shared with the agent {agent!r}. Only the owner can "
+                f"share it again, with `hippocampus consent grant share --agent {agent}`."
+            )
+        return access
+
+    def view(self) -> View:
+        """Return what the agent that is asking is shown."""
+        agent = self.borrower or self.settings().agent
+        return View(self.consent(), lambda: self.store.index(self.today()), agent, self.access())
+
+    def may_read(self, places: Iterable[str] = ()) -> bool:
+        """Say whether the agent that is asking is given any memory in these places."""
+        try:
+            self.access()
+        except RefusedError:
+            return False
+        agreed = self.consent()
+        return not (
+            agreed.exclusions
+            and agreed.excludes("reading", [self.host().agent, self.borrower, *places])
+        )
+
+    def may_write(self) -> bool:
+        access = self.access()
+        is_excluded = self.consent().excludes("writing", [self.borrower])
+        return not access or (access.trusted and not is_excluded)
+
+    def require_write(self) -> None:
+        if not self.may_write():
+            raise RefusedError(
+                f"The agent {self.borrower!r} may only read this memory, so nothing was changed. "
+                f"The owner can ask {self.host().agent!r} instead."
+            )
+
+    def writers(self) -> dict[str, datetime]:
+        """Return the other agents whose chats are captured, and since when."""
+        agreed = self.consent()
+        return {
+            agent: since
+            for agent in self.settings().shared_with
+            if client_grants.agent_access(agreed, agent)
+            and (since := agreed.clients[agent].writing_since)
+        }
+
+    def captured_hosts(self) -> list[HostConfig]:
+        """Return the host as each agent whose chats are captured has it, the store's own first."""
+        host = self.host()
+        return [host, *map(host.for_agent, self.writers())]
+
     def has_host(self) -> bool:
         """Say whether there is a host. A standalone store has one only if pointed at it."""
         wanted = not self.settings().standalone or bool(os.environ.get("OPENCLAW_STATE_DIR"))
@@ -249,10 +331,11 @@ class Context:
             raise RefusedError("Memory is resting, so nothing was stored. Run `hippocampus wake`.")
 
     def transcript_files(self) -> list[Path]:
-        folder = self.host().agent_dir
-        found = [*folder.glob("agent/*.sqlite*"), *folder.glob("sessions/*")]
-        for database in session_stores.elsewhere(self.host()):
-            found += [path for path in (database, Path(f"{database}-wal")) if path.exists()]
+        found: list[Path] = []
+        for host in self.captured_hosts():
+            found += [*host.agent_dir.glob("agent/*.sqlite*"), *host.agent_dir.glob("sessions/*")]
+            for database in session_stores.elsewhere(host):
+                found += [path for path in (database, Path(f"{database}-wal")) if path.exists()]
         return sorted(path for path in found if not path.name.endswith("-shm"))
 
     def search_index(self, *, in_memory: bool = False) -> "SearchIndex":

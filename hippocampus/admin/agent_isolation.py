@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from hippocampus.openclaw import memory_search, plugin_setup
 from hippocampus.openclaw.config import HostConfig
-from hippocampus.records.errors import BadInputError
+from hippocampus.records.errors import BadInputError, RefusedError
 from hippocampus.storage.layout import Layout
 from hippocampus.workspace import Console
 
@@ -50,6 +50,11 @@ def leaks(layout: Layout, config: HostConfig) -> Iterator[Leak]:
 
 def check_before_install(layout: Layout, console: Console, config: HostConfig) -> None:
     require_listed(config)
+    if lender := plugin_setup.lenders(config).get(config.agent):
+        raise RefusedError(
+            f"The agent {config.agent!r} uses the memory of {lender!r}, and an agent has one "
+            f"memory. End that first: `hippocampus uninstall --agent {config.agent}`."
+        )
     if config.agent not in config.known_agents():
         console.notify(
             f"The host has no agent {config.agent!r} yet, so there is nothing to read for it. "

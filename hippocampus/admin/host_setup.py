@@ -77,7 +77,19 @@ def prompt_steps(
             f"Others can reach this agent ({'; '.join(reasons)}). {withheld}. "
             "--share-core overrides that."
         )
-    entry = {
+    is_indexed = take_slot is False or not memory_slot.is_ours(config)
+    return [
+        *plugin_steps(layout, host, config, settings),
+        *(memory_slot.plan_return(host, config) if take_slot is False else []),
+        *memory_search.plan(host, config, share=share, reindex=is_indexed),
+        *(memory_slot.plan_taking(host, config) if take_slot else []),
+    ]
+
+
+def plugin_steps(
+    layout: Layout, host: OpenClaw, config: HostConfig, settings: Settings
+) -> list[Step]:
+    entry: dict[str, object] = {
         "command": own_command(),
         "workspace": str(layout.workspace),
         "owners": list(settings.owners),
@@ -86,15 +98,14 @@ def prompt_steps(
         "startDeadlineMs": _START_DEADLINE_MS,
         "quietMs": _QUIET_MS,
     }
-    if databases := session_stores.elsewhere(config):
-        entry["databases"] = [str(path) for path in databases]
-    is_indexed = take_slot is False or not memory_slot.is_ours(config)
-    return [
-        *plugin_setup.plan(host, config, entry),
-        *(memory_slot.plan_return(host, config) if take_slot is False else []),
-        *memory_search.plan(host, config, share=share, reindex=is_indexed),
-        *(memory_slot.plan_taking(host, config) if take_slot else []),
-    ]
+    if settings.shared_with:
+        entry["sharedWith"] = {a: _databases(config.for_agent(a)) for a in settings.shared_with}
+    return plugin_setup.plan(host, config, entry | _databases(config))
+
+
+def _databases(config: HostConfig) -> dict[str, object]:
+    found = [str(path) for path in session_stores.elsewhere(config)]
+    return {"databases": found} if found else {}
 
 
 def wants_slot(
@@ -105,7 +116,7 @@ def wants_slot(
         if chosen:
             console.notify("This OpenClaw is too old for the memory slot, so it was not taken.")
         return None
-    served = {*plugin_setup.served(config), config.agent}
+    served = {*plugin_setup.served(config), *plugin_setup.lenders(config), config.agent}
     unserved = [agent for agent in config.roster.ids if agent not in served]
     if chosen and unserved:
         raise BadInputError(

@@ -132,6 +132,10 @@ def uninstall(context: Context, *, dry_run: bool = False) -> Applied:
     if not dry_run:
         reinstall.note_uninstall(context)
     take(context.console.notify, steps, applied, dry_run=dry_run)
+    if others := context.settings().shared_with:
+        context.console.notify(
+            f"Until the next install, {', '.join(others)} cannot use this memory either."
+        )
     return applied
 
 

@@ -11,6 +11,7 @@ from typing import Any
 import msgspec
 
 from hippocampus import environment
+from hippocampus.admin import agent_sharing
 from hippocampus.language.text import clean, count
 from hippocampus.memories import consent_changes, shared_store
 from hippocampus.privacy import secrets
@@ -41,6 +42,8 @@ class Status:
     limited: str
     # None unless a server holds the store.
     shared: shared_store.Standing | None
+    # The terms of each other agent that uses the store.
+    shared_with: dict[str, str]
 
     def summary(self) -> str:
         held = ", ".join(f"{number:,} {status}" for status, number in self.memories.items())
@@ -53,6 +56,7 @@ class Status:
             f"Model calls today: {self.model_calls_today.calls} "
             f"({self.model_calls_today.failed} failed)",
         ]
+        lines += (f"Shared with {agent}: {terms}" for agent, terms in self.shared_with.items())
         for name, run in self.jobs.items():
             lines.append(f"Last {name}: {run.at:%Y-%m-%d %H:%M} UTC, {run.error or 'ok'}")
         if self.unreadable_by_rules:
@@ -82,6 +86,7 @@ def status(context: Context) -> Status:
         search="words and meaning" if context.embedder() else "words only (no embedding model)",
         limited=context.limited(),
         shared=shared_store.standing(context),
+        shared_with=agent_sharing.describe(context),
     )
 
 

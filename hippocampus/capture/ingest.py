@@ -89,7 +89,8 @@ def admit(transaction: Transaction, gate: Gate, turns: Iterator[Turn], intake: I
 def journal_words(context: Context, transaction: Transaction, text: str) -> Turn:
     """Journal words from the command line, less any secret or private text, or refuse them."""
     message_id, now = uuid.uuid4().hex[:12], transaction.now
-    offered = Turn(turn_key(message_id, now), message_id, COMMAND_SESSION, now, "owner", text)
+    key, agent = turn_key(message_id, now), context.agent_label(context.agent())
+    offered = Turn(key, message_id, COMMAND_SESSION, now, "owner", text, agent=agent)
     intake = Intake()
     admitted = admit(transaction, gate_for(context), iter([offered]), intake).turns
     if not admitted or admitted[0].text != secrets.redact(text):
@@ -103,7 +104,8 @@ def journal_words(context: Context, transaction: Transaction, text: str) -> Turn
 def gate_for(context: Context, *, for_host: bool = False) -> Gate:
     consent = context.consent().for_jobs() if for_host else context.consent()
     sensitivity = Sensitivity(context.embedder())
-    return Gate(consent, context.store.state().carried, sensitivity, context.host().agent)
+    carried, writers = context.store.state().carried, context.writers() if for_host else {}
+    return Gate(consent, carried, sensitivity, context.host().agent, writers)
 
 
 def report_misdated(console: Console, intake: Intake) -> None:

@@ -71,7 +71,7 @@ def import_turns(context: Context, turns: Iterator[Turn], total: int) -> Intake:
             with changing(context) as transaction:
                 run.take(transaction, [chunk])
             advance(len(chunk))
-    _confirm(context, intake, in_chat=False)
+    _report(context.console, intake)
     return intake
 
 
@@ -94,13 +94,18 @@ def _read_host(context: Context, *, whole: bool, wait: bool) -> Intake:
             return intake
         run = _SourcePass(context, intake, for_host=True)
         cursors = {} if whole else context.store.state().cursors
-        for group in _grouped(_readings(context, cursors, intake.failures)):
-            with changing(context) as transaction:
-                run.take(transaction, (reading.turns for reading in group))
-                for reading in group:
-                    transaction.state.cursors[reading.name] = reading.cursor
-                    advance(len(reading.turns))
-        _confirm(context, intake, in_chat=True)
+        for host in context.captured_hosts():
+            earlier = len(intake.confirmations)
+            for group in _grouped(_readings(context, host, cursors, intake.failures)):
+                with changing(context) as transaction:
+                    run.take(transaction, (reading.turns for reading in group))
+                    for reading in group:
+                        transaction.state.cursors[reading.name] = reading.cursor
+                        advance(len(reading.turns))
+            if confirmations := intake.confirmations[earlier:]:
+                with changing(context) as transaction:
+                    transaction.confirm(confirmations, _borrower(context, host))
+        _report(context.console, intake)
     return intake
 
 
@@ -126,40 +131,47 @@ def adopt_legacy_signals(context: Context) -> None:
 def host_turns(context: Context) -> Iterator[Turn]:
     """Yield every turn in the host and the followed folders, for an erasure to search."""
     failures: list[str] = []
-    for reading in _readings(context, {}, failures) if context.has_host() else ():
-        yield from reading.turns
+    for host in context.captured_hosts() if context.has_host() else ():
+        for reading in _readings(context, host, {}, failures):
+            yield from reading.turns
     if context.settings().sources:
         yield from context.hooks.followed_turns(context, failures)
     for failure in failures:
         context.console.notify(failure)
 
 
-def interpreter_for(context: Context) -> Interpreter:
-    host = context.host()
-    return Interpreter.for_host(host, context.owners(), _zone(context.console, host))
+def interpreter_for(context: Context, host: HostConfig | None = None) -> Interpreter:
+    """Return the reader of an agent's events, by default the store's own agent's."""
+    host = host or context.host()
+    zone, label = _zone(context.console, host), context.agent_label(host.agent)
+    return Interpreter.for_host(host, context.owners(), zone, label)
+
+
+def _borrower(context: Context, host: HostConfig) -> str | None:
+    return None if host.agent == context.host().agent else host.agent
 
 
 def _readings(
-    context: Context, cursors: Mapping[str, Cursor], failures: list[str]
+    context: Context, host: HostConfig, cursors: Mapping[str, Cursor], failures: list[str]
 ) -> Iterator[Reading]:
-    host = context.host()
-    return reader.read(
+    # Two agents may each have a conversation of one name.
+    prefix = f"{host.agent}/" if _borrower(context, host) else ""
+    own = {name[len(prefix) :]: at for name, at in cursors.items() if name.startswith(prefix)}
+    readings = reader.read(
         host.agent_dir,
-        cursors,
-        interpreter_for(context),
+        own,
+        interpreter_for(context, host),
         notify=context.console.notify,
         failures=failures,
         elsewhere=session_stores.elsewhere(host),
     )
+    return (reading._replace(name=prefix + reading.name) for reading in readings)
 
 
-def _confirm(context: Context, intake: Intake, *, in_chat: bool) -> None:
-    report_misdated(context.console, intake)
+def _report(console: Console, intake: Intake) -> None:
+    report_misdated(console, intake)
     for confirmation in intake.confirmations:
-        context.console.notify(confirmation)
-    if in_chat and intake.confirmations:
-        with changing(context) as transaction:
-            transaction.confirm(intake.confirmations)
+        console.notify(confirmation)
 
 
 def _grouped(readings: Iterable[Reading]) -> Iterator[list[Reading]]:

@@ -1,5 +1,6 @@
 """The parts of `/memory` that only look: summary, list, recent, search and status."""
 
+from dataclasses import replace
 from datetime import timedelta
 from itertools import groupby
 
@@ -92,7 +93,14 @@ def status(session: Session) -> str:
     return paragraphs(
         _warnings(context) or "**Memory is on.**",
         [
-            f"• Memories: {found.memories.get('active', 0):,}",
+            f"• Memories: {_total(context):,}",
+            *(
+                f"• Shared by {plain(context.host().agent)}: {plain(terms, 300)}"
+                if context.borrower
+                else f"• Shared with {plain(agent)}: {plain(terms, 300)}"
+                for agent, terms in found.shared_with.items()
+                if context.borrower in (None, agent)
+            ),
             f"• Chats last read: {day_name(context, at)} at {at:%H:%M %Z}" if at else "",
             f"• Messages still to read: {found.waiting:,}" if found.waiting else "",
             f"• Messages that could not be read: {len(found.set_aside):,}"
@@ -140,6 +148,8 @@ def _how_to_change(shown: list[Memory]) -> str:
 
 
 def _total(context: Context) -> int:
+    if context.borrower:
+        return len(_shown(context, _ACTIVE))
     return context.store.index(context.today()).count(_ACTIVE)
 
 
@@ -149,4 +159,9 @@ def _newest(context: Context, offset: int, limit: int) -> list[Memory]:
 
 
 def _shown(context: Context, where: MemoryFilter) -> list[Memory]:
-    return visibility.shown(context.consent(), context.store.index(context.today()).find(where))
+    index = context.store.index(context.today())
+    if not context.borrower:
+        return visibility.shown(context.consent(), index.find(where))
+    # A page is cut from what the grant covers, or it would have holes.
+    every = index.find(replace(where, newest_first=False, offset=0, limit=None))
+    return where.page(context.view().memories(every))

@@ -5,8 +5,7 @@ from datetime import timedelta
 
 from msgspec import Struct
 
-from hippocampus.chat import browsing, forgetting, jobs, setup, why
-from hippocampus.chat.host_files import Passage
+from hippocampus.chat import browsing, forgetting, jobs, setup, sharing, why
 from hippocampus.chat.jobs import Job
 from hippocampus.chat.session import Answer, Offer, Session
 from hippocampus.chat.wording import bullet, id_in, number_of, paragraphs, plain
@@ -16,7 +15,6 @@ from hippocampus.memories import consent_changes, editing, forget
 from hippocampus.records.errors import BadInputError, ChangedError, RefusedError
 from hippocampus.records.selection import union
 from hippocampus.workspace import Context
-from hippocampus.writer import changing
 
 HELP = {
     "list": "– every memory",
@@ -30,6 +28,8 @@ HELP = {
     "resume": "– start again",
     "status": "– is it working?",
     "jobs": "– let a scheduled job know you",
+    "share": "– let another agent know you",
+    "topic": "– memories by topic",
     "slot": "– replace OpenClaw's own memory",
 }
 _ALIASES = {
@@ -37,11 +37,14 @@ _ALIASES = {
     **dict.fromkeys(("edit", "correct"), "fix"),
     **dict.fromkeys(("delete", "erase", "remove"), "forget"),
     "add": "remember",
+    "topics": "topic",
     "stop": "pause",
     "off": "pause",
     "on": "resume",
     "cancel": "no",
 }
+# These set the whole store up, so an agent that only uses it cannot.
+_FOR_ITS_OWN_AGENT = ("slot", "jobs")
 _OFFER_LASTS = timedelta(minutes=10)
 _FACTS_SHOWN, _PLACES_NAMED = 10, 5
 
@@ -59,6 +62,8 @@ def run(session: Session, request: Command) -> Answer:
     offer, session.offer = session.offer, None
     if not setup.is_set_up(session.context):
         return setup.offer(session.context, agreed=word == "agree")
+    if word in _FOR_ITS_OWN_AGENT:
+        sharing.require_own(session.context)
     if word == "slot":
         return setup.slot(session.context, keyword(rest))
     match word:
@@ -71,6 +76,8 @@ def run(session: Session, request: Command) -> Answer:
             text = _resume(session.context)
         case "status" | "agree":
             text = browsing.status(session)
+        case "unshare":
+            text = sharing.unshare(session.context, rest)
         case "no":
             text = "Nothing was erased."
         case "yes":
@@ -99,6 +106,10 @@ def _with_memories(session: Session, request: Command, word: str, rest: str) -> 
             return _fix(session.context, *_split(rest))
         case "forget":
             return _offer_to_forget(session, rest)
+        case "share":
+            return sharing.share(session.context, rest)
+        case "topic":
+            return sharing.topic(session.context, rest)
         case "jobs":
             choice, name = _split(rest)
             return jobs.choose(session.context, request.jobs, keyword(choice), name)
@@ -116,6 +127,8 @@ def _split(text: str) -> tuple[str, str]:
 
 
 def _pause(context: Context) -> str:
+    if not context.may_write():
+        return "Nothing that you say to this agent is remembered anyway."
     consent_changes.rest(context)
     return paragraphs(
         "**Memory is paused.** Nothing you say now is remembered, even after you resume. "
@@ -127,6 +140,7 @@ def _pause(context: Context) -> str:
 def _resume(context: Context) -> str:
     if not context.consent().resting_since:
         return "Memory was not paused."
+    context.require_write()
     consent_changes.wake(context)
     return "**Memory is on again.** What you said during the pause stays out."
 
@@ -169,12 +183,13 @@ def _offer_to_forget(session: Session, typed: str) -> str:
         selection = forgetting.by_words(typed.strip("\"'“”‘’«»"))
     shown = forget.preview(context, selection)
     plan = shown.plan()
-    related = [bullet(m.text, m.id) for m in shown.left() if m.kind == "memory"][:_PLACES_NAMED]
+    left = forgetting.may_name(context, shown.left())
+    related = [bullet(m.text, m.id) for m in left if m.kind == "memory"][:_PLACES_NAMED]
     if not plan:
         nearest = ["If it is one of these, give its number:", *related] if related else ""
         return paragraphs("Nothing in memory has those words.", nearest)
     session.offer = Offer(selection, forgetting.digest_of(plan), context.now())
-    texts = forgetting.texts_in(plan)
+    texts = forgetting.texts_in(context, plan)
     more = f"• and {len(texts) - _FACTS_SHOWN:,} more" if texts[_FACTS_SHOWN:] else ""
     return paragraphs(
         ["**Forget this for good?**", *(f"• {plain(text)}" for text in texts[:_FACTS_SHOWN]), more],
@@ -194,25 +209,18 @@ def _confirm(session: Session, offer: Offer | None) -> str:
     stated = forgetting.still_stated(session.context, erased.facts, offer.selection.holds)
     stating = stated.surely + stated.perhaps
     if stating:
-        _have_the_agent_offer_to_remove(session.context, stating)
+        forgetting.have_offer_to_remove(session.context, session.context.agent(), stating)
     traces = ", ".join(erased.receipt.traces)
     return paragraphs(
         f"**Forgotten.** Erased {forgetting.size_of_receipt(erased.receipt)}.",
         f"⚠️ A copy is left in {plain(traces)}. Delete that file." if traces else "",
-        f"The agent's own notes may still say it: {plain(_places(stating), 400)}. "
+        f"The agent's own notes may still say it: {plain(forgetting.places(stating), 400)}. "
         "Ask the agent to remove that."
         if stating
         else "",
+        *(
+            f"The notes of the agent {plain(agent)} may still say it. It will offer to remove that."
+            for agent in erased.noted_by
+        ),
         "OpenClaw keeps its own record of your chats. /new starts one without it.",
     )
-
-
-def _have_the_agent_offer_to_remove(context: Context, stating: list[Passage]) -> None:
-    notice = f"The owner erased a memory that your own files may still state: {_places(stating)}."
-    with changing(context) as transaction:
-        transaction.confirm([f"{notice} Offer to remove it there."])
-
-
-def _places(stating: list[Passage]) -> str:
-    named = ", ".join(f"{one.path} line {one.line}" for one in stating[:_PLACES_NAMED])
-    return named + (f" and {len(stating) - _PLACES_NAMED} more" if stating[_PLACES_NAMED:] else "")

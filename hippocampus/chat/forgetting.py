@@ -12,13 +12,18 @@ from hippocampus.erasure.facts import Fact, Verdict
 from hippocampus.erasure.finders import finder_for
 from hippocampus.erasure.preview import Preview
 from hippocampus.erasure.records import Plan
+from hippocampus.erasure.restatements import Match
 from hippocampus.language.matching import Holds, content_words
 from hippocampus.language.text import count
 from hippocampus.memories import forget
 from hippocampus.memories.forget import Receipt
 from hippocampus.records.errors import BadInputError, ChangedError
+from hippocampus.records.filters import MemoryFilter
 from hippocampus.records.selection import Selection
 from hippocampus.workspace import Context
+from hippocampus.writer import changing
+
+_PLACES_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,8 @@ class Erased:
     receipt: Receipt
     # The facts that went, for `still_stated`.
     facts: list[Fact]
+    # The other agents that use this memory, and whose own files may still state it.
+    noted_by: list[str]
 
 
 @dataclass(frozen=True)
@@ -48,8 +55,21 @@ def digest_of(plan: Plan) -> str:
     return hashlib.sha256(named.encode()).hexdigest()[:16] if plan else ""
 
 
-def texts_in(plan: Plan) -> list[str]:
+def may_name(context: Context, matches: list[Match]) -> list[Match]:
+    """Return the matches that the agent may be told of."""
+    if not (view := context.view()).is_limited:
+        return matches
+    ids = [match.id for match in matches]
+    memories = context.store.index(context.today()).find(MemoryFilter(ids=ids))
+    shown = {memory.id for memory in memories if view.shows(memory)}
+    shown |= {turn.ref for turn in context.store.journal.at(ids) if view.shows_turn(turn)}
+    return [match for match in matches if match.id in shown]
+
+
+def texts_in(context: Context, plan: Plan) -> list[str]:
     """Return what to show of a plan: its memories and notes, or else its messages."""
+    if (view := context.view()).is_limited:  # What is hidden goes too, but is only counted.
+        plan = Plan(view.memories(plan.memories), list(filter(view.shows_turn, plan.turns)))
     current_first = sorted(plan.memories, key=lambda memory: memory.status != "active")
     facts = [*(memory.content for memory in current_first), *(note.text for note in plan.notes)]
     return facts or [turn.text for turn in plan.turns] or [line.text for line in plan.lines]
@@ -89,14 +109,41 @@ def erase(session: Session, selection: Selection, digest: str) -> Erased:
     receipt = forget.forget(session.context, selection, is_as_shown)
     if not receipt.erased:
         raise ChangedError("Memory has changed since that was shown, so nothing was erased.")
-    return Erased(receipt, facts)
+    return Erased(receipt, facts, _tell_other_agents(session.context, facts, selection.holds))
 
 
-def still_stated(context: Context, facts: Sequence[Fact], holds: Holds) -> Stated:
-    """Find the lines of the host's files that state one of the facts, or pass `holds`."""
+def _tell_other_agents(context: Context, facts: Sequence[Fact], holds: Holds) -> list[str]:
+    """Have each other agent whose files state a fact offer to remove it, and return them."""
+    told = []
+    for agent in (context.host().agent, *context.settings().shared_with):
+        if agent != context.agent():
+            stated = still_stated(context, facts, holds, agent)
+            if stating := stated.surely + stated.perhaps:
+                have_offer_to_remove(context, agent, stating)
+                told.append(agent)
+    return told
+
+
+def have_offer_to_remove(context: Context, agent: str, stating: list[Passage]) -> None:
+    """Tell an agent, on the owner's next turn, which lines of its files state what was erased."""
+    notice = (
+        f"The owner erased a memory that your own files may still state: {places(stating)}. "
+        "Offer to remove it there."
+    )
+    with changing(context) as transaction:
+        transaction.confirm([notice], None if agent == context.host().agent else agent)
+
+
+def places(stating: list[Passage]) -> str:
+    named = ", ".join(f"{one.path} line {one.line}" for one in stating[:_PLACES_NAMED])
+    return named + (f" and {len(stating) - _PLACES_NAMED} more" if stating[_PLACES_NAMED:] else "")
+
+
+def still_stated(context: Context, facts: Sequence[Fact], holds: Holds, agent: str = "") -> Stated:
+    """Find the lines of an agent's files that state one of the facts, or pass `holds`."""
     judge = finder_for(context).judge
     found = Stated([], [])
-    for line in host_files.lines(context):
+    for line in host_files.lines(context, agent):
         if holds(line.text):
             found.surely.append(line)
             continue

@@ -9,8 +9,10 @@ from pathlib import Path
 from hippocampus.language.matching import content_words
 from hippocampus.language.text import clean
 from hippocampus.openclaw import memory_search
+from hippocampus.openclaw.config import HostConfig
 from hippocampus.records.errors import BadInputError
 from hippocampus.storage import own_notes, tombstones
+from hippocampus.storage.layout import Layout
 from hippocampus.storage.parsing import decode_loosely
 from hippocampus.workspace import Context
 
@@ -28,18 +30,26 @@ class Passage:
     text: str
 
 
-def paths(context: Context) -> dict[str, Path]:
+def _home(context: Context, agent: str = "") -> tuple[HostConfig, Layout]:
+    """Return where an agent works, by default the one that asks. No grant covers these files."""
+    own = context.host()
+    host = own.for_agent(agent or context.agent())
+    return host, context.layout if host is own else Layout(host.workspace())
+
+
+def paths(context: Context, agent: str = "") -> dict[str, Path]:
     """Return the files by the names that the agent knows, the curated ones and newest first."""
-    workspace = context.layout.workspace
+    host, layout = _home(context, agent)
+    workspace = layout.workspace
     notes: list[Path] = []
-    for root in [workspace / "memory", *memory_search.extra_paths(context.host(), workspace)]:
+    for root in [workspace / "memory", *memory_search.extra_paths(host, workspace)]:
         notes += [root] if root.suffix.lower() == ".md" else root.rglob("*.[mM][dD]")
     readable = [
         path
         for path in dict.fromkeys([*(workspace / name for name in _CURATED), *notes])
         if path.is_file()
-        and path != context.layout.core_file
-        and not path.is_relative_to(context.layout.home)
+        and path not in (layout.core_file, context.layout.core_file)
+        and not path.is_relative_to(layout.home)
         and not path.name.startswith("._")
         and path.stat().st_size <= own_notes.MAX_NOTE_BYTES
     ]
@@ -50,10 +60,10 @@ def paths(context: Context) -> dict[str, Path]:
     }
 
 
-def lines(context: Context) -> list[Passage]:
+def lines(context: Context, agent: str = "") -> list[Passage]:
     return [
         Passage(name, number, line.strip())
-        for name, path in paths(context).items()
+        for name, path in paths(context, agent).items()
         for number, line in enumerate(_lines(path), 1)
         if line.strip()
     ]
@@ -61,7 +71,7 @@ def lines(context: Context) -> list[Passage]:
 
 def read(context: Context, name: str, first: int, count: int) -> tuple[list[str], int]:
     """Return some lines of a file, counted from 1, and how many it has."""
-    wanted = context.layout.workspace / name.partition("#")[0]
+    wanted = _home(context)[1].workspace / name.partition("#")[0]
     if wanted not in paths(context).values():
         raise BadInputError("That is not one of the memory files. memory_search gives their paths.")
     every = _lines(wanted)

@@ -34,7 +34,7 @@ class Run(Struct):
 def context_for(session: Session, request: Run) -> Answer:
     """Return the core, the block and the week's plans. It does not count as the owner's turn."""
     context = session.context
-    if not (request.job.private and request.job.id in context.settings().jobs):
+    if context.borrower or not (request.job.private and request.job.id in context.settings().jobs):
         return {}
     session.require_readable(request.place)
     block, _ = injection.dry_run(context, session.recaller, request.prompt)

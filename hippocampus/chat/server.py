@@ -12,7 +12,7 @@ from msgspec import Struct
 from hippocampus.chat import health
 from hippocampus.chat.session import Answer, Session
 from hippocampus.memories import injection
-from hippocampus.records.errors import BadInputError, HippocampusError, LockedError
+from hippocampus.records.errors import BadInputError, HippocampusError, LockedError, RefusedError
 from hippocampus.storage import hurry
 from hippocampus.storage.parsing import parse_record
 from hippocampus.workspace import Context
@@ -30,6 +30,8 @@ _ACTIONS = {
 }
 # Of the 1.5 s that the plugin gives a turn, unless that starts the process.
 _SECONDS_FOR_A_SERVER = 1.0
+# The rest read or change the whole store, so the plugin sends them as the store's own agent.
+_FOR_BORROWERS = ("tool", "preview", "command", "job")
 _LABEL = "The plugin's request"
 _PAUSED = (
     "<hippocampus-notice>\nThe owner has paused memory, so nothing said now is remembered. "
@@ -67,6 +69,8 @@ def _dispatch(session: Session, line: bytes, answer: Answer, *, is_first: bool) 
         return
     if action not in _ACTIONS:
         raise BadInputError("The plugin is newer than the program. Run `hippocampus update`.")
+    if (agent := session.context.borrower) and action not in _FOR_BORROWERS:
+        raise RefusedError(f"That is for the agent that has this memory, not for {agent!r}.")
     module, _, name = _ACTIONS[action].partition(".")
     handler: Callable[..., Answer] = getattr(import_module(f"hippocampus.chat.{module}"), name)
     answer |= handler(session, parse_record(line, _LABEL, get_type_hints(handler)["request"]))

@@ -16,6 +16,7 @@ from hippocampus.language.matching import all_words
 from hippocampus.language.text import shorten
 from hippocampus.memories import diary as reading
 from hippocampus.memories import editing, forget
+from hippocampus.privacy.visibility import View
 from hippocampus.records.errors import BadInputError, RefusedError
 from hippocampus.records.memory import second_hand
 from hippocampus.records.selection import Selection, union
@@ -105,7 +106,10 @@ def preview_forget(session: Session, request: Call) -> Answer:
     ).plan()
     if not plan:
         return {"digest": ""}
-    texts, ending = forgetting.texts_in(plan), f"In all: {forgetting.size_of_plan(plan)}."
+    texts, ending = (
+        forgetting.texts_in(session.context, plan),
+        f"In all: {forgetting.size_of_plan(plan)}.",
+    )
     shown = texts[:_FACTS_IN_QUESTION]
     room = (_QUESTION_CHARS - len(ending)) // len(shown) - len("• … ")
     lines = [f"• {plain(text, room)}" for text in shown]
@@ -136,12 +140,15 @@ def _recalled(
         found = [r for r in found if nearest and r.kind == "memory"]
         verdict = _NEAREST if found else verdict
     session.looked_up |= dict.fromkeys((result.id for result in found), session.context.now())
+    view = session.context.view()
     lessons = [lesson_line(lesson).strip() for lesson in answer.lessons]
-    return [verdict, *map(_result_line, found), *lessons]
+    return [verdict, *(_result_line(one, view) for one in found), *lessons]
 
 
-def _result_line(result: Result) -> str:
+def _result_line(result: Result, view: View) -> str:
     told = f"{result.speaker} said" if result.speaker else _VOICES.get(result.voice, "")
+    if result.voice == "agent" and not any(view.is_own(s.agent) for s in result.sources):
+        told = _VOICES["peer"]
     if origin := second_hand(result.sources):
         told = f"imported from {origin}"
     elif result.kind == "episode":
@@ -174,10 +181,13 @@ def _forget(session: Session, given: Forget) -> str:
         lines, left = [f"Erased {forgetting.size_of_receipt(erased.receipt)}."], erased.receipt.left
         if erased.receipt.traces:
             lines.append(f"Tell the owner: a copy is left in {', '.join(erased.receipt.traces)}.")
+        if erased.noted_by:
+            agents = ", ".join(erased.noted_by)
+            lines.append(f"Tell the owner: the notes of {agents} may still state it.")
     else:
         lines = ["Long-term memory holds nothing that matches, so nothing was erased now."]
         left = forget.preview(session.context, selection).left()
-    if left:
+    if left := forgetting.may_name(session.context, left):
         lines.append("These are kept, and may be related. Ask the owner about any that is:")
         lines += (f"- [{one.id}] {as_string(shorten(one.text, 160))}" for one in left[:5])
     # A second call has only the agent's wording, so it also looks for what the first found.

@@ -9,7 +9,6 @@ from hippocampus.chat.wording import bullet, day_name, paragraphs, plain
 from hippocampus.language.matching import content_words
 from hippocampus.language.text import count
 from hippocampus.memories import injection
-from hippocampus.privacy import visibility
 from hippocampus.records.filters import MemoryFilter, TurnFilter
 from hippocampus.records.memory import Memory, second_hand
 from hippocampus.views import core_memories
@@ -31,6 +30,7 @@ def of_memory(session: Session, typed: str) -> str:
     status = "" if memory.status == "active" else f"It is {memory.status}, and no longer in use."
     return paragraphs(
         [bullet(memory.content, memory.id, 500), *_origins(context, memory)[:_SOURCES_SHOWN]],
+        _learned_by(context, memory),
         status,
     )
 
@@ -65,11 +65,10 @@ def _given(session: Session, turn_at: datetime) -> list[_Given]:
     ids += [one.id for one in added]
     memories = context.store.index(context.today()).find(MemoryFilter(ids=ids))
     core = core_memories.load(context).memories
-    known = {
-        m.id: _of_memory(context, m) for m in visibility.shown(context.consent(), memories + core)
-    }
+    view = context.view()
+    known = {memory.id: _of_memory(context, memory) for memory in view.memories(memories + core)}
     for turn in context.store.journal.turns(TurnFilter(refs=[name for name in ids if "/" in name])):
-        if visibility.may_show(context.consent(), turn.text, turn.voice, marked_sensitive=False):
+        if view.shows_turn(turn):
             said = f"{_SPEAKERS.get(turn.voice, 'Someone said')} {day_name(context, turn.said)}"
             known[turn.ref] = _Given(turn.text, [f"• {said}: “{plain(turn.text)}”"])
     for one in added:
@@ -82,6 +81,13 @@ def _of_memory(context: Context, memory: Memory) -> _Given:
     return _Given(
         memory.content, [bullet(memory.content, memory.id), *_origins(context, memory)[:1]]
     )
+
+
+def _learned_by(context: Context, memory: Memory) -> str:
+    """Name the agents that were told it, where there is more than one that could have been."""
+    if not (memory.learned_by() or context.settings().shared_with):
+        return ""
+    return f"Learned by {plain(' and '.join(memory.learned_by(context.host().agent)))}."
 
 
 def _origins(context: Context, memory: Memory) -> list[str]:
@@ -101,5 +107,6 @@ def _origins(context: Context, memory: Memory) -> list[str]:
 def _words_of_reply(context: Context, turn_at: datetime) -> set[str]:
     """Return the words of the first reply since then, or none if it was not journalled."""
     turns = context.store.journal.turns(TurnFilter(after=turn_at))
-    replies = (turn.text for turn in turns if turn.voice == "agent" and not turn.group)
+    is_own = context.view().is_own
+    replies = (t.text for t in turns if t.voice == "agent" and not t.group and is_own(t.agent))
     return content_words(next(replies, ""))

@@ -30,6 +30,7 @@ GROUPS: dict[str, dict[str, str]] = {
         "edit": "memories.edit",
         "pin": "memories.pin",
         "unpin": "memories.unpin",
+        "topic": "memories.topic",
         "history": "memories.history",
         "why": "health.why",
     },

@@ -18,12 +18,19 @@ ClientName = Annotated[
     Option("--client", metavar="NAME", help="For `share` or `sensitive`: this program only."),
 ]
 
+AgentName = Annotated[
+    str | None,
+    Option(
+        "--agent", metavar="ID", help="For `share` or `sensitive`: another of the host's agents."
+    ),
+]
+
 consent = Typer(no_args_is_help=True, help="Show or change what you have agreed to.")
 
 
 @consent.command("show")
 def show(as_json: Json = False) -> None:
-    """Show each scope, each client, the retention period and any exclusions."""
+    """Show each scope, each client and agent, the retention period and any exclusions."""
     _show(as_json=as_json)
 
 
@@ -31,15 +38,25 @@ def show(as_json: Json = False) -> None:
 def grant(
     scope: ScopeName,
     client: ClientName = None,
+    agent: AgentName = None,
+    topics: Annotated[
+        list[str] | None,
+        Option("--topic", help="Limit the agent to this topic. May be repeated."),
+    ] = None,
+    write: Annotated[
+        bool,
+        Option("--write", help="Remember the agent's chats, and let it change memories."),
+    ] = False,
     domains: Annotated[
         list[str] | None,
         Option(
             "--domain",
-            help="Limit the client to user, self, relationship or world. May be repeated.",
+            help="Limit it to user, self, relationship or world. May be repeated.",
         ),
     ] = None,
     sensitive: Annotated[
-        bool, Option("--sensitive", help="Also let the client read sensitive memories for a time.")
+        bool,
+        Option("--sensitive", help="Also let it read sensitive memories; a client, for a time."),
     ] = False,
     trusted: Annotated[
         bool, Option("--trusted", help="Let the client store facts, not only propose them.")
@@ -47,22 +64,40 @@ def grant(
     yes: Yes = False,
     as_json: Json = False,
 ) -> None:
-    """Agree to a scope. For `model`, to the provider that is set now."""
+    """Agree to a scope. For `model`, to the provider that is set now.
+
+    To let another agent use this memory: hippocampus consent grant share --agent work --write
+    """
     current = context()
-    _check_client(scope, client)
-    if client is not None and scope == "share":
+    _check_client(scope, client, agent)
+    if agent is not None and scope == "share":
+        from hippocampus.admin import agent_sharing  # Slow to import.
+
+        named = [name for value in topics or () for name in value.split(",")]
+        terms = agent_sharing.Terms(named, _domains(domains or []), write or trusted, sensitive)
+        for line in agent_sharing.grant(current, agent, terms, set_aside=yes):
+            current.console.notify(line)
+    elif topics or write:
+        raise BadInputError("--topic and --write go with `consent grant share --agent ID`.")
+    elif client is not None and scope == "share":
         chosen = _domains(domains or [])
         consent_changes.grant_client(current, client, chosen, sensitive=sensitive, trusted=trusted)
     elif domains or sensitive or trusted:
         raise BadInputError(
             "--domain, --sensitive and --trusted go with `consent grant share --client NAME`."
         )
+    elif agent is not None:
+        from hippocampus.admin import agent_sharing
+
+        agent_sharing.grant_sensitive(current, agent)
     elif client is not None:
         consent_changes.grant_client_sensitive(current, client)
     else:
         consent_changes.grant(current, scope)
         if scope == "share":
-            current.console.notify("Each MCP client also needs its own grant: add --client NAME.")
+            current.console.notify(
+                "Each MCP client also needs its own grant: add --client NAME, or --agent ID."
+            )
     show(as_json)
 
 
@@ -70,6 +105,7 @@ def grant(
 def revoke(
     scope: ScopeName,
     client: ClientName = None,
+    agent: AgentName = None,
     yes: Annotated[
         bool, Option("--yes", "-y", help="Also erase what `sensitive` or `guests` admitted.")
     ] = False,
@@ -80,18 +116,22 @@ def revoke(
 ) -> None:
     """Withdraw a scope at once, and offer to erase what it admitted."""
     # Slow to import, and no other consent command erases.
+    from hippocampus.admin import agent_sharing
     from hippocampus.cli.forget import approval
     from hippocampus.erasure import selections
     from hippocampus.memories import forget
 
     current = context()
-    _check_client(scope, client)
-    if client is not None:
-        signed = consent_changes.revoke_client(current, client, only_sensitive=scope == "sensitive")
-        _show(signed, as_json=as_json)
-        return
-    _show(consent_changes.revoke(current, scope), as_json=as_json)
-    selection = selections.admitted_by(current, scope)
+    _check_client(scope, client, agent)
+    name = client if agent is None else agent_sharing.granted_agent(current, agent)
+    if name is None:
+        signed = consent_changes.revoke(current, scope)
+    else:
+        signed = consent_changes.revoke_client(current, name, only_sensitive=scope == "sensitive")
+    _show(signed, as_json=as_json)
+    for line in agent_sharing.drop_ended(current) if scope == "share" else ():
+        current.console.notify(line)
+    selection = selections.admitted_by(current, scope) if name is None else None
     if not selection or keep:
         return
     if (is_attended() and not yes) or (yes and scope != "capture"):
@@ -153,9 +193,12 @@ def _show(receipt: object = None, *, as_json: bool) -> None:
     report(data, consent_changes.describe(agreed, current.now()), as_json=as_json)
 
 
-def _check_client(scope: Scope, client: str | None) -> None:
-    if client is not None and scope not in ("share", "sensitive"):
-        raise BadInputError(f"`{scope}` is not given client by client. Leave out --client.")
+def _check_client(scope: Scope, client: str | None, agent: str | None) -> None:
+    if client is not None and agent is not None:
+        raise BadInputError("Give --client for a program that speaks MCP, or --agent; not both.")
+    for kind, name in (("client", client), ("agent", agent)):
+        if name is not None and scope not in ("share", "sensitive"):
+            raise BadInputError(f"`{scope}` is not given {kind} by {kind}. Leave out --{kind}.")
 
 
 def _domains(typed: list[str]) -> list[Domain]:

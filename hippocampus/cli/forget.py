@@ -14,6 +14,7 @@ from hippocampus.erasure.restatements import Match
 from hippocampus.language.text import clean, count, one_line, shorten
 from hippocampus.language.timestamps import day_of, parse_moment
 from hippocampus.memories import forget as forgetting
+from hippocampus.openclaw.agents import agent_id
 from hippocampus.records.errors import BadInputError, RefusedError
 from hippocampus.records.selection import Selection, union
 from hippocampus.workspace import Context
@@ -35,6 +36,10 @@ def forget(
     session: Annotated[
         list[str] | None, Option(metavar="S", help="One conversation. Repeatable.")
     ] = None,
+    learned_by: Annotated[
+        list[str] | None,
+        Option(metavar="AGENT", help="What another agent added to this memory. Repeatable."),
+    ] = None,
     before: Annotated[
         list[str] | None, Option(metavar="DATE", help="What was said before this day.")
     ] = None,
@@ -47,9 +52,13 @@ def forget(
     as_json: Json = False,
 ) -> None:
     """Erase something from every file of ours, after a preview. Example: forget --match Runa"""
-    if sum(map(bool, (ids or match, about, session, everything))) + len(before or ()) != 1:
+    if (
+        sum(map(bool, (ids or match, about, session, learned_by, everything))) + len(before or ())
+        != 1
+    ):
         raise BadInputError(
-            "Give ids and --match, or else one of --about, --session, --before and --all."
+            "Give ids and --match, or else one of --about, --session, --learned-by, --before "
+            "and --all."
         )
     if everything and not is_attended():
         raise RefusedError(
@@ -63,6 +72,7 @@ def forget(
             *map(selections.by_text, match or ()),
             *map(selections.about, about or ()),
             *map(selections.of_session, session or ()),
+            *(_learned_by(current, agent) for agent in learned_by or ()),
             *map(_before, before or ()),
         ]
         or [selections.everything()]
@@ -74,6 +84,12 @@ def forget(
         return
     receipt = forgetting.forget(current, selection, approval(current, kept, yes=yes), kept)
     report(receipt, receipt.summary(), as_json=as_json)
+
+
+def _learned_by(current: Context, typed: str) -> Selection:
+    if (agent := agent_id(typed)) == current.settings().agent:
+        raise BadInputError(f"This memory is {agent!r}'s own. --learned-by takes another agent.")
+    return selections.learned_by(agent)
 
 
 def _before(day: str) -> Selection:

@@ -113,7 +113,7 @@ def load_core(
 ) -> None:
     """Print the core memories."""
     loaded = core_memories.load(
-        context(), threshold, places=place or [], unknown_sender=unknown_sender
+        context(may_borrow=True), threshold, places=place or [], unknown_sender=unknown_sender
     )
     data = {
         "memories": [memory.as_json() for memory in loaded.memories],

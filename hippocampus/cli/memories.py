@@ -7,7 +7,7 @@ from typer import Argument, Option
 from hippocampus.cli.options import Json, MemoryId
 from hippocampus.cli.terminal import context, report
 from hippocampus.language.text import one_line
-from hippocampus.memories import editing
+from hippocampus.memories import attribution, editing, topics
 from hippocampus.records.memory import Domain, Memory
 from hippocampus.records.scores import band
 
@@ -29,24 +29,29 @@ def list_memories(
     as_json: Json = False,
 ) -> None:
     """List the active memories."""
-    report_memories(editing.listing(context(), every_status=every), as_json=as_json, with_cues=True)
+    current = context()
+    found, own = editing.listing(current, every_status=every), attribution.own_agent(current)
+    report_memories(found, as_json=as_json, with_cues=True, own=own)
 
 
 def show(memory_id: MemoryId, as_json: Json = False) -> None:
     """Show a memory with its sources."""
-    memory = editing.get(context(), memory_id)
+    current = context()
+    memory, own = editing.get(current, memory_id), attribution.own_agent(current)
     lines = [
         line(memory),
         f"  {memory.domain}, {memory.category}; {band(memory.importance)} band; said "
         f"{memory.times_reinforced} time(s)",
         f"  first said {memory.created}, last used {memory.last_accessed}",
     ]
+    if agents := memory.learned_by(own):
+        lines.append(f"  learned by {' and '.join(agents)}")
     for source in memory.sources:
         when = f"{source.timestamp:%Y-%m-%d} " if source.timestamp else ""
         place = f"message {source.message} in {source.session}"
         role = " (context)" if source.supports else ""
         lines.append(f"  {when}{place}{role}: {one_line(source.quote)}")
-    report(memory.as_json(), "\n".join(lines), as_json=as_json)
+    report(_as_json(memory, own), "\n".join(lines), as_json=as_json)
 
 
 def edit(
@@ -68,6 +73,24 @@ def unpin(memory_id: MemoryId, as_json: Json = False) -> None:
     _report_one(editing.set_pinned(context(), memory_id, pinned=False), as_json=as_json)
 
 
+def topic(
+    name: Annotated[str | None, Argument(help="A topic; leave out to count them all.")] = None,
+    ids: Annotated[
+        list[str] | None, Argument(metavar="[ID]...", help="Memories to list under it.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Show topics, or give memories one. Example: hippocampus topic travel mem_012"""
+    if name is None:
+        found = topics.counts(context())
+        lines = (f"{number:6,}  {one_line(one) or '(none)'}" for one, number in found.items())
+        report(found, "\n".join(lines) or "No memories.", as_json=as_json)
+    elif ids:
+        report_memories(topics.assign(context(), name, ids), as_json=as_json)
+    else:
+        report_memories(topics.listing(context(), name), as_json=as_json)
+
+
 def history(memory_id: MemoryId, as_json: Json = False) -> None:
     """Show every version of a fact, oldest first."""
     versions = editing.history(context(), memory_id)
@@ -81,19 +104,28 @@ def line(memory: Memory) -> str:
         "standing": memory.standing,
         "agent's words": memory.voice == "agent",
     }
-    labels = (
+    labels: list[str] = (
         [memory.status] if memory.status != "active" else [name for name, on in marks.items() if on]
     )
     if memory.voice == "peer":
         labels += [_PROMOTIONS[memory.promoted_by]] if memory.promoted_by else []
         labels.append(f"from {' and '.join(memory.proposers) or 'another agent'}")
+    if agents := memory.learned_by():
+        labels.append(f"learned by {one_line(' and '.join(agents))}")
     suffix = f"  [{', '.join(labels)}]" if labels else ""
     return f"{memory.id}  {memory.importance:.2f}  {one_line(memory.content)}{suffix}"
 
 
-def report_memories(found: list[Memory], *, as_json: bool, with_cues: bool = False) -> None:
+def report_memories(
+    found: list[Memory], *, as_json: bool, with_cues: bool = False, own: str = ""
+) -> None:
     text = "" if as_json else "\n".join(map(line, found)) or "No memories."
-    report([m.as_json(with_cues=with_cues) for m in found if as_json], text, as_json=as_json)
+    report([_as_json(m, own, with_cues=with_cues) for m in found if as_json], text, as_json=as_json)
+
+
+def _as_json(memory: Memory, own: str, *, with_cues: bool = False) -> dict[str, object]:
+    agents = memory.learned_by(own)
+    return memory.as_json(with_cues=with_cues) | ({"learnedBy": agents} if agents else {})
 
 
 def _report_one(memory: Memory, *, as_json: bool) -> None:

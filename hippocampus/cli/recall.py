@@ -69,7 +69,7 @@ def recall(argv: list[str]) -> None:
         )
     if len(query) > MAX_QUERY_LINE:
         raise bounded.too_large("The query", MAX_QUERY_LINE, "Ask in fewer words.")
-    context = terminal.context()
+    context = terminal.context(may_borrow=True)
     if args.hook:
         from hippocampus.chat import server
 
@@ -109,6 +109,11 @@ def record_line(result: Record, *remarks: str) -> str:
         f"{result.said:%Y-%m-%d}",
         source,
         told,
+        *(
+            f"learned by {one_line(agent)}"
+            for agent in dict.fromkeys(s.agent for s in result.sources)
+            if agent
+        ),
         *remarks,
     ]
     if result.status == "proposed":

@@ -9,8 +9,8 @@ from typing import Annotated
 import msgspec
 from typer import Argument, Option
 
+from hippocampus.admin import agent_sharing, install_summary, upkeep
 from hippocampus.admin import install as installing
-from hippocampus.admin import install_summary, upkeep
 from hippocampus.admin import update as updating
 from hippocampus.cli.options import DryRun, Json
 from hippocampus.cli.terminal import Terminal, context, report
@@ -21,6 +21,7 @@ from hippocampus.openclaw.steps import Applied
 from hippocampus.records import shell
 from hippocampus.records.errors import BadInputError, HippocampusError
 from hippocampus.storage.config import setting_name
+from hippocampus.workspace import Context
 
 Agent = Annotated[
     str | None, Option(metavar="ID", help="The host's agent that it is for, as AGENT_ID does.")
@@ -120,12 +121,21 @@ def update() -> None:
 
 def uninstall(agent: Agent = None, dry_run: DryRun = False, as_json: Json = False) -> None:
     """Remove the jobs, plugin and skill from the host. The memories stay."""
-    current = context(agent=agent)
+    current = context(agent=agent, may_borrow=True)
+    if current.borrower:
+        _stop_borrowing(current, current.borrower, dry_run=dry_run, as_json=as_json)
+        return
     applied = installing.uninstall(current, dry_run=dry_run)
     lines = [f"Would {step}" for step in applied.done] if dry_run else []
     lines.append(f"Your memories stay in {current.layout.memory}.")
     report(applied, "\n".join(lines), as_json=as_json)
     _raise_failures(applied)
+
+
+def _stop_borrowing(current: Context, agent: str, *, dry_run: bool, as_json: bool) -> None:
+    step = f"stop sharing the memory of {current.host().agent} with {agent}"
+    lines = [f"Would {step}"] if dry_run else agent_sharing.revoke(current, agent)[1]
+    report(Applied([step]), "\n".join(lines), as_json=as_json)
 
 
 def status(as_json: Json = False) -> None:

@@ -80,8 +80,10 @@ def is_attended() -> bool:
     return sys.stdin is not None and sys.stdin.isatty()
 
 
-def context(*, agent: str | None = None, visiting: bool = False) -> Context:
-    return open_workspace(console=Terminal(), agent=agent, visiting=visiting)
+def context(
+    *, agent: str | None = None, visiting: bool = False, may_borrow: bool = False
+) -> Context:
+    return open_workspace(console=Terminal(), agent=agent, visiting=visiting, may_borrow=may_borrow)
 
 
 def report(data: object, text: str, *, as_json: bool) -> None:

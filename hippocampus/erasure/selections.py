@@ -13,6 +13,7 @@ from hippocampus.records.filters import EpisodeFilter, MemoryFilter, TurnFilter
 from hippocampus.records.index import Index
 from hippocampus.records.memory import Memory
 from hippocampus.records.selection import Reach, Selection, of_turns
+from hippocampus.records.turn import agent_in
 from hippocampus.storage import notes, own_notes
 from hippocampus.storage.journal import Journal
 from hippocampus.storage.notes import Note
@@ -113,6 +114,16 @@ def of_session(session: str) -> Selection:
         "session",
         turn=lambda turn: session in (turn.session, turn.conversation),
         source=lambda source: source.session == session,
+        follows=True,
+    )
+
+
+def learned_by(agent: str) -> Selection:
+    """Select the chats of another agent that wrote to the store, and what only they gave."""
+    return Selection(
+        "agent",
+        turn=lambda turn: agent_in(turn.agent) == agent,
+        source=lambda source: source.learned_by == agent,
         follows=True,
     )
 

@@ -25,10 +25,13 @@ _WORDINGS, _STEMS = 500, 1_000
 _TURN_KEY = re.compile(r'"key": ?"([0-9a-f]{16})"')
 
 
-def scan(layout: Layout, selection: Selection, found: Plan) -> dict[Path, bool]:
-    """Say for each of our files, and each stray copy of one, whether it still holds a trace."""
+def scan(layout: Layout, selection: Selection, found: Plan, names: str = "") -> dict[Path, bool]:
+    """Say for each of our files, and each stray copy of one, whether it still holds a trace.
+
+    A word that is among `names`, which stay in the files, is no trace by itself.
+    """
     parts = selection.holds.parts if isinstance(selection.holds, AnyOf) else [selection.holds]
-    phrases = [part for part in parts if isinstance(part, WholeWords)]
+    phrases = [part for part in parts if isinstance(part, WholeWords) and not part(names)]
     erased = [gone.text for kind in (found.memories, found.turns, found.notes) for gone in kind]
     erased += (line.text for line in found.lines)
     wordings = [] if phrases and not selection.facts else _wordings(found)

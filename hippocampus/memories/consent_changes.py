@@ -82,6 +82,10 @@ def grant_client(
     """Replace a client's grant. `sensitive` alone only adds to a grant that it already has."""
     name = client_grants.client_name(name)
     with changing_consent(context) as (transaction, consent):
+        if client_grants.agent_access(consent, name):
+            raise BadInputError(
+                f"`{name}` is an agent that uses this memory. Change its terms with --agent."
+            )
         now = transaction.now
         only_adds = sensitive and not domains and not trusted
         if not (only_adds and client_grants.access_of(consent, name, now)):
@@ -89,7 +93,7 @@ def grant_client(
             consent.grant("share", now)
             consent.clients[name] = ClientGrant(True, now, chosen, trusted)
         if sensitive:
-            _open_sensitive(transaction, consent, name)
+            open_sensitive(transaction, consent, name)
 
 
 def grant_client_sensitive(context: Context, name: str) -> None:
@@ -100,7 +104,7 @@ def grant_client_sensitive(context: Context, name: str) -> None:
                 f"`{name}` has no grant to add that to. "
                 f"Run `{client_grants.grant_command(name)} --sensitive`."
             )
-        _open_sensitive(transaction, consent, name)
+        open_sensitive(transaction, consent, name)
 
 
 def revoke_client(context: Context, name: str, *, only_sensitive: bool = False) -> object | None:
@@ -131,7 +135,7 @@ def _receipt(context: Context, scope: Scope, client: str | None) -> object | Non
         return None
 
 
-def _open_sensitive(transaction: Transaction, consent: Consent, name: str) -> None:
+def open_sensitive(transaction: Transaction, consent: Consent, name: str) -> None:
     if consent.is_revoked("sensitive"):
         consent.require("sensitive")
     consent.clients[name].sensitive_since = transaction.now
@@ -139,8 +143,8 @@ def _open_sensitive(transaction: Transaction, consent: Consent, name: str) -> No
 
 
 def _end_grant(consent: Consent, name: str, now: datetime) -> None:
-    if consent.clients[name].granted:
-        consent.clients[name] = ClientGrant(False, now, consent.clients[name].domains)
+    if (grant := consent.clients[name]).granted:
+        consent.clients[name] = ClientGrant(False, now, grant.domains, is_agent=grant.is_agent)
 
 
 def exclude(context: Context, place: str, directions: list[Direction], *, undo: bool) -> None:
@@ -222,6 +226,9 @@ def describe(consent: Consent, now: datetime | None = None) -> str:
 
 
 def _client_line(consent: Consent, name: str, now: datetime) -> str:
+    if consent.clients[name].is_agent:
+        access = client_grants.agent_access(consent, name)
+        return f"  agent {name}: {client_grants.describe(access) if access else 'revoked'}"
     if not (access := client_grants.access_of(consent, name, now)):
         return f"  client {name}: revoked"
     terms = ["every domain" if access.is_whole else ", ".join(access.domains)]

@@ -19,6 +19,8 @@ from hippocampus.memories.notes import scan
 from hippocampus.privacy import secrets
 from hippocampus.privacy.sensitive import Sensitivity, without_biometrics
 from hippocampus.records.errors import BadInputError, ChangedError, RefusedError
+from hippocampus.records.filters import MemoryFilter
+from hippocampus.records.index import Index
 from hippocampus.records.lineage import mark
 from hippocampus.records.memory import Domain, Memory, Source
 from hippocampus.records.turn import COMMAND_SESSION
@@ -34,6 +36,7 @@ EMBEDDED_AFTER_A_CHANGE = 64
 def remember(context: Context, text: str, domain: Domain | None = None) -> list[Memory]:
     """Store the facts in a text, and return the memories that hold them, new or restated."""
     context.require_capture()
+    context.require_write()
     text = _checked_text(text, MAX_REMEMBER_CHARS)
     meaning = Meaning(context.embedder())
     message = extract.Message(OWNER, context.today(), meaning)
@@ -57,7 +60,9 @@ def remember(context: Context, text: str, domain: Domain | None = None) -> list[
         )
         held = [reconciler.apply(Decision(turn, fact)) for fact in facts]
     _after_change(context)
-    return list({memory.id: memory for memory in held if memory}.values())
+    found = list({memory.id: memory for memory in held if memory}.values())
+    # It may have restated a fuller memory, which is not this agent's to see.
+    return context.view().memories(found) if context.borrower else found
 
 
 def listing(context: Context, *, every_status: bool = False) -> list[Memory]:
@@ -68,7 +73,16 @@ def listing(context: Context, *, every_status: bool = False) -> list[Memory]:
 
 def get(context: Context, memory_id: str) -> Memory:
     context.require_store()
-    return context.store.index(context.today()).get(memory_id)
+    return _within_grant(context, context.store.index(context.today()), memory_id)
+
+
+def _within_grant(context: Context, index: Index, memory_id: str) -> Memory:
+    """Return a memory by its id. For another agent, one that is hidden does not exist."""
+    if context.borrower:
+        index = Index(
+            list(filter(context.view().shows, index.find(MemoryFilter(ids=[memory_id.strip()]))))
+        )
+    return index.get(memory_id)
 
 
 def version_of(memory: Memory) -> str:
@@ -82,9 +96,10 @@ def edit(context: Context, memory_id: str, text: str, *, seen: str | None = None
     `seen` is the version that the editor began from. If there is a newer one, nothing is saved.
     """
     context.require_store()
+    context.require_write()
     text = one_line(_checked_text(text, MAX_FACT_CHARS))
     with changing(context) as transaction:
-        old = transaction.index.get(memory_id)
+        old = _within_grant(context, transaction.index, memory_id)
         if seen not in (None, version_of(old)):
             raise ChangedError(f"{old.id} has changed meanwhile. Read it, and edit it again.")
         if old.status == "superseded":
@@ -94,6 +109,7 @@ def edit(context: Context, memory_id: str, text: str, *, seen: str | None = None
         is_sensitive = Sensitivity(context.embedder()).holds(text)
         if is_sensitive and context.consent().is_revoked("sensitive"):
             context.consent().require("sensitive")
+        agent = _learner_of_edit(context, old, is_sensitive=is_sensitive)
         new = msgspec.structs.replace(
             old,
             id=transaction.index.new_id(),
@@ -107,12 +123,22 @@ def edit(context: Context, memory_id: str, text: str, *, seen: str | None = None
             until=None,
             topic=old.topic if _keeps_its_topic(old, text) else "",
             cues=[],  # They may imply the old fact without a word of it.
-            sources=[Source(f"edit of {old.id}", COMMAND_SESSION, transaction.now, text)],
+            sources=[
+                Source(f"edit of {old.id}", COMMAND_SESSION, transaction.now, text, agent=agent)
+            ],
         )
         transaction.index.add(new)
         supersede(old, new)
     _after_change(context)
     return new
+
+
+def _learner_of_edit(context: Context, old: Memory, *, is_sensitive: bool) -> str:
+    """Return whose the corrected memory is. It stays the agent's that had it wrong, if it may."""
+    labels = {source.agent for source in old.sources}
+    if context.borrower or len(labels) != 1 or (is_sensitive and not old.sensitive):
+        return context.agent_label(context.agent())
+    return labels.pop()
 
 
 def _keeps_its_topic(old: Memory, text: str) -> bool:

@@ -281,9 +281,8 @@ def _on_host(context: Context, message: str) -> Iterator[MessageTrace]:
         turns = list(grouped)
         if all(turn.id != message for turn in turns):
             continue
-        gate = Gate(
-            context.consent().for_jobs(), {}, Sensitivity(context.embedder()), context.host().agent
-        )
+        consent, sensitivity = context.consent().for_jobs(), Sensitivity(context.embedder())
+        gate = Gate(consent, {}, sensitivity, context.host().agent, context.writers())
         for turn in turns:
             verdict = gate.admit(turn)
             if turn.id == message:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from hippocampus.capture import sources
-from hippocampus.erasure import erase, verify_erasure
+from hippocampus.erasure import erase, selections, verify_erasure
 from hippocampus.erasure import preview as erasure_preview
 from hippocampus.erasure.facts import Fact, Verdict
 from hippocampus.erasure.finders import finder_for
@@ -20,7 +20,7 @@ from hippocampus.memories import repair, shared_store
 from hippocampus.privacy.consent import Consent
 from hippocampus.records import shell
 from hippocampus.records.errors import BadInputError
-from hippocampus.records.selection import Selection
+from hippocampus.records.selection import Selection, of_turns, union
 from hippocampus.records.turn import Turn
 from hippocampus.search import indexing
 from hippocampus.storage import files, notes, own_notes
@@ -142,7 +142,20 @@ def _finder(context: Context, selection: Selection) -> Finder:
     return finder_for(context)
 
 
+def _within_grant(context: Context, selection: Selection) -> Selection:
+    """Narrow another agent's selection to what it is shown. What states the same goes too."""
+    context.require_write()
+    if not (view := context.view()).is_limited:
+        return selection
+    found = erase.plan(Transaction(context.store, context.now(), context.today()), selection)
+    memories = [memory for memory in found.memories if view.shows(memory)]
+    refs = {turn.ref for turn in found.turns if view.shows_turn(turn)}
+    named = [selections.by_id(context, memory.id) for memory in memories]
+    return union([of_turns("id", refs), *named])
+
+
 def preview(context: Context, selection: Selection) -> Preview:
+    selection = _within_grant(context, selection)
     finder = _finder(context, selection)
     rehearsal = Transaction(context.store, context.now(), context.today())
     return erasure_preview.make(Records(rehearsal), selection, finder)
@@ -158,6 +171,7 @@ def forget(
 
     `approve` sees the preview, and may add to `keep`. No lock is held while it does.
     """
+    selection = _within_grant(context, selection)
     try:
         return _forget(context, selection, approve, keep)
     except DamagedError:
@@ -187,7 +201,7 @@ def _forget(
         unstored = _tombstone_host_turns(context, transaction, shown, finder)
         targets, only_requests = shown.targets, shown.is_only_requests
         found.lines = erase.carry_out(transaction, selection, found)
-    scanned = verify_erasure.scan(layout, selection, found)
+    scanned = verify_erasure.scan(layout, selection, found, _names_in_grants(context.consent()))
     receipt = Receipt(
         erased=True,
         memories=[memory.id for memory in found.memories],
@@ -203,6 +217,7 @@ def _forget(
     )
     with _despite_damage(context):
         receipt.out_of_reach += _in_the_host(context, [*found.turns, *unstored])
+        receipt.out_of_reach += _with_other_agents(context, selection, targets, finder)
     receipt.out_of_reach += _elsewhere(context.consent())
     context.store.follow()  # Which confirms it for this machine.
     if standing := shared_store.standing(context):
@@ -297,6 +312,29 @@ def _in_the_host(context: Context, turns: list[Turn]) -> list[str]:
         f"but keeps archives of them in {host.agent_dir / 'sessions'} and in its database",
         f"the host's search index: `{reindex}` rebuilds it",
     ]
+
+
+def _names_in_grants(consent: Consent) -> str:
+    agents = {name: grant for name, grant in consent.clients.items() if grant.is_agent}
+    return "\n".join(name for agent, grant in agents.items() for name in (agent, *grant.topics))
+
+
+def _with_other_agents(
+    context: Context, selection: Selection, targets: list[Target], finder: Finder
+) -> list[str]:
+    """Name what the agents that have used this memory may have kept. We write nothing there."""
+    agents = [name for name, grant in context.consent().clients.items() if grant.is_agent]
+    found = []
+    for host in map(context.host().for_agent, agents) if agents and context.has_host() else ():
+        theirs = Layout(host.workspace())
+        found += _in_the_owners_files(theirs, selection, targets, finder)
+        found.append(f"the chats of the agent {host.agent!r} in {host.agent_dir}, if it was told")
+        if theirs.home.exists():
+            command = shell.join(["hippocampus", "--workspace", str(theirs.workspace), "forget"])
+            found.append(f"the memory that {host.agent!r} has of its own: `{command}` erases there")
+    if selection.phrases and selection.holds(_names_in_grants(context.consent())):
+        found.append("the name of an agent or a shared topic: see `hippocampus consent show`")
+    return found
 
 
 def _elsewhere(consent: Consent) -> list[str]:

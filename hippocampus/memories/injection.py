@@ -18,7 +18,7 @@ from hippocampus.records.filters import EpisodeFilter, MemoryFilter
 from hippocampus.records.injections import Added, Given, Injections, Reason
 from hippocampus.records.injections import Injection as Injection
 from hippocampus.search.block.choose import Turn, choose
-from hippocampus.search.block.entries import Entry
+from hippocampus.search.block.entries import Entry, Quote
 from hippocampus.search.block.filling import Block, Budget
 from hippocampus.search.confidence import RELATED
 from hippocampus.search.read_only import if_writable
@@ -59,14 +59,13 @@ class Request(Struct):
 
 def block_for(context: Context, recaller: Recaller, request: Request) -> str:
     recaller.require_store()
-    consent = context.consent()
-    if consent.excludes("reading", [context.host().agent, *request.place]):
+    if not context.may_read(request.place):
         return ""
-    recaller.catch_up(consent)
+    recaller.catch_up(context.consent())
     state = context.store.state()
     text, added = _block(context, recaller, request, state.waiting)
     record_turn(context, added)
-    notices = _confirmations(context) if state.confirmations else []
+    notices = _confirmations(context) if state.confirmations_of(context.borrower) else []
     return "\n".join(filter(None, [text, turn_block.render_confirmations(notices)]))
 
 
@@ -90,7 +89,16 @@ def _block(
         core=core_memories.text(context),
         undecided=_undecided(waiting, context.today()),
     )
-    budget = Budget(settings.inject_results, settings.inject_chars, turn_block.size_of)
+    view = context.view()
+
+    def as_shown(quotes: Iterable[Quote]) -> list[Quote]:
+        return [quote.for_reader(view.is_own) for quote in quotes]
+
+    budget = Budget(
+        settings.inject_results,
+        settings.inject_chars,
+        lambda quotes: turn_block.size_of(as_shown(quotes)),
+    )
     block, advice = recaller.read(lambda scope: _choose(scope, turn, budget), Options())
     # Ids only: the text is looked up when it is asked for, so erasure has nothing to find here.
     added = [
@@ -98,7 +106,7 @@ def _block(
         for entry in block.entries
     ]
     added += [Added(one.id, 1.0, reason="lesson") for one in advice]
-    return turn_block.render(block.quotes.values(), advice), added
+    return turn_block.render(as_shown(block.quotes.values()), advice), added
 
 
 def _reason(entry: Entry) -> Reason:
@@ -118,8 +126,7 @@ def _reason(entry: Entry) -> Reason:
 
 def handover_for(context: Context, recaller: Recaller, request: Request) -> str:
     """Say where the last conversation stopped. Call it after `block_for`, which catches up."""
-    is_excluded = context.consent().excludes("reading", [context.host().agent, *request.place])
-    if is_excluded or not context.settings().handover:
+    if not (context.may_read(request.place) and context.settings().handover):
         return ""
     prompt = one_line(_own_words(request.prompt))
     entry = diary.last_conversation(
@@ -154,50 +161,55 @@ def record_turn(context: Context, added: list[Added]) -> None:
     A turn without a block leaves the last one in place. It still marks the owner as active, which
     postpones a succession plan.
     """
-    record, now = injections.read(context.layout, context.now()), context.now()
+    record, now = injections.read(context.layout, context.now(), context.borrower), context.now()
     if added:
         record = Injections(now, added, now, record.blocks()[: BLOCKS_KEPT - 1])
     else:
         record.at, record.added_at = now, record.added_at or record.at
     with if_writable(context, "this turn was not noted"):
-        injections.save(context.layout, record)
+        injections.save(context.layout, record, context.borrower)
 
 
 def last_turn_at(context: Context) -> datetime | None:
     """Return when the plugin last handled one of the owner's turns."""
-    has_record = context.layout.last_injection.exists()
-    return injections.read(context.layout, context.now()).at if has_record else None
+    has_record = context.layout.last_injection_of(context.borrower).exists()
+    return (
+        injections.read(context.layout, context.now(), context.borrower).at if has_record else None
+    )
 
 
 def recent(context: Context) -> list[Given]:
     """Return the latest blocks, newest first, as ids and reasons without their text."""
     context.require_store()
-    return injections.read(context.layout, context.now()).blocks()
+    return injections.read(context.layout, context.now(), context.borrower).blocks()
 
 
 def _confirmations(context: Context) -> list[str]:
     """Take the waiting confirmations, so that each is given once."""
     with suppress(BusyError), if_writable(context, "confirmations wait"):
         with changing(context, wait=False) as transaction:
-            due, transaction.state.confirmations = transaction.state.confirmations, []
+            waiting = transaction.state.confirmations_of(context.borrower)
+            due, waiting[:] = waiting[:], []
         return due
     return []  # They keep until the next turn.
 
 
 def last(context: Context) -> Injection | None:
     context.require_store()
-    data = files.read_bytes(context.layout.last_injection)
+    path = context.layout.last_injection_of(context.borrower)
+    data = files.read_bytes(path)
     if data is None:
         return None
-    record = parse_record(data, context.layout.last_injection, Injection)
+    record = parse_record(data, path, Injection)
     journal, ids = context.store.journal, [added.id for added in record.added]
     memories = context.store.index(context.today()).find(MemoryFilter(ids=ids))
-    texts = {memory.id: memory.content for memory in memories}
-    texts |= {turn.ref: turn.text for turn in journal.at(ids)}
+    found = [*map(documents.of_memory, memories), *map(documents.of_turn, journal.at(ids))]
+    told = [documents.episode_in(one) for one in ids if one.startswith(documents.EPISODE_PREFIX)]
+    for episode in list(journal.episodes(EpisodeFilter(ids=told))):
+        found += documents.of_episode(episode, {t.ref: t for t in journal.at(episode.turns)})
+    view = context.view()
+    texts = {one.id: one.content if view.admits(one) else "(hidden since)" for one in found}
     record.at = record.added_at or record.at
     for added in record.added:
-        if added.id.startswith(documents.EPISODE_PREFIX):
-            found = journal.episodes(EpisodeFilter(ids=[documents.episode_in(added.id)]))
-            texts |= {d.id: d.content for one in found for d in documents.of_episode(one, {})}
         added.content = shorten(texts.get(added.id, "(erased since)"), 600)
     return record

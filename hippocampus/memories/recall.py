@@ -21,7 +21,7 @@ class Recaller(Searcher):
         check_options(options)
         self.catch_up(self.permitted())
         context, answer = self._context, self.search(query, options)
-        if not peek:
+        if not peek and context.may_write():
             best = answer.results[:1] if answer.status == "found" and query.strip() else []
             found = [r.id for r in best if r.kind == "memory" and r.status == "active"]
             found += [advice.id for advice in answer.lessons]

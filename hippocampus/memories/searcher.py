@@ -11,7 +11,6 @@ from hippocampus.memories.lessons import choosing
 from hippocampus.models.encoders import CrossEncoder, Embedder, EntailmentModel
 from hippocampus.openclaw.transcripts.envelope import bare_text
 from hippocampus.privacy.consent import Consent
-from hippocampus.privacy.visibility import may_show
 from hippocampus.records.errors import BadInputError, HippocampusError, RefusedError, ServerError
 from hippocampus.records.memory import DOMAINS
 from hippocampus.search import embedding, engine, indexing
@@ -65,17 +64,19 @@ class Searcher:
             answer.intent, answer.lessons = intent, advice
             return answer
 
-        return self.read(with_lessons, options)
+        answer, view = self.read(with_lessons, options), self._context.view()
+        for result in answer.results:
+            result.sources = view.quotable(result.sources)
+        return answer
 
     def read(self, work: Callable[[Scope], T], options: Options, *, by_meaning: bool = True) -> T:
         """Run `work` on the up-to-date search index, showing it only what consent allows."""
         context, consent = self._context, self.permitted()
         today = day_of(consent.resting_since or context.now())
+        view = context.view()
 
-        def is_visible(d: Document) -> bool:
-            return self._only(d) and may_show(
-                consent, d.content, d.voice, marked_sensitive=d.sensitive
-            )
+        def is_visible(document: Document) -> bool:
+            return self._only(document) and view.admits(document)
 
         def run(index: SearchIndex) -> T:
             summary = sync.follow(index, context.store, today, wait=False)
@@ -83,7 +84,9 @@ class Searcher:
             if index is server and sync.is_behind(index, summary, context.store):
                 raise ServerError("The server's search index is behind, so the copy is searched.")
             embedder, summary = self._embedder(index, summary) if by_meaning else (None, summary)
-            return work(Scope(index, summary, options, today, embedder, is_visible))
+            return work(
+                Scope(index, summary, options, today, embedder, is_visible, view.is_limited)
+            )
 
         if server := self._server_index():
             try:
@@ -128,7 +131,8 @@ class Searcher:
         self.require_store()
         context = self._context
         consent = context.consent()
-        if consent.exclusions and consent.excludes("reading", [context.host().agent]):
+        context.access()  # Its refusal says more.
+        if not context.may_read():
             raise RefusedError(
                 "This agent is excluded from reading memory. See `hippocampus consent show`."
             )

@@ -62,6 +62,9 @@ class HostConfig:
             keys.pop()
         return ["config", "unset", ".".join(keys)]
 
+    def for_agent(self, agent: str) -> "HostConfig":
+        return self if agent == self.agent else HostConfig(self.state, agent)
+
     def of_agent(self, agent: str, dotted: str) -> Any:
         return at(self.roster.entry(agent), dotted)
 

@@ -92,6 +92,17 @@ def served(config: HostConfig) -> dict[str, Path]:
     return {name: Path(entry["workspace"]) for name, entry in entries.items()}
 
 
+def lenders(config: HostConfig) -> dict[str, str]:
+    """Return, for each agent that uses another's store, whose that is."""
+    entries = _agents(folder(config, modern=False)) | _agents(folder(config, modern=True))
+    return {
+        borrower: name
+        for name, entry in entries.items()
+        for borrower in entry.get("sharedWith", ())
+        if borrower not in entries
+    }
+
+
 def copy_step(description: str, contents: dict[Path, bytes]) -> list[Step]:
     stale = {path: data for path, data in contents.items() if files.read_bytes(path) != data}
 

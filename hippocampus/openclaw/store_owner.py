@@ -1,4 +1,4 @@
-"""Which store is an agent's, and whose a store is. A store serves one agent and no other."""
+"""Which store is an agent's, and whose a store is. Another agent gets in only by a grant."""
 
 import os
 from pathlib import Path
@@ -24,7 +24,10 @@ def workspace_for(agent: str | None) -> Path:
     """Return an agent's workspace; with none named, that of the agent running this command."""
     host = HostConfig(state_dir(), MAIN)
     roster = host.roster
-    agent = agent or named_by(CALLER) or _implied(roster)
+    agent = agent or named_by(CALLER)
+    if agent and roster.has_several and (lent := _lent_to(host, agent)):
+        return lent
+    agent = agent or _implied(roster)
     found = roster.workspace(agent)
     if Layout(found).home.exists():
         return found
@@ -67,20 +70,43 @@ def agent_of(workspace: Path, settings: Settings, named: str | None) -> str:
     return wanted if not owners or wanted in owners else owners[0]
 
 
-def require_own(workspace: Path, named: str | None) -> None:
-    """Refuse the store if the named or the calling agent does not own it."""
+def admit(workspace: Path, named: str | None, *, may_borrow: bool) -> str | None:
+    """Refuse the store unless the named and the calling agent own it.
+
+    With `may_borrow`, one that it is shared with passes too, and is returned.
+    """
     asking = [agent for agent in (named_by(CALLER), named) if agent]
     if not asking:
-        return
-    owners = owners_of(workspace, _settings_in(workspace))
-    for agent in asking:
-        if owners and agent not in owners:
-            raise RefusedError(
-                f"The store in {workspace} is for the agent {owners[0]!r}, not {agent!r}. "
-                f"Each agent needs a workspace of its own: check WORKSPACE, AGENT_ID and the "
-                f"host's config. To let {agent!r} read this store, its owner runs "
-                f"`hippocampus consent grant share --client {agent}` and serves it over MCP."
-            )
+        return None
+    settings = _settings_in(workspace)
+    owners = owners_of(workspace, settings)
+    others = list(dict.fromkeys(agent for agent in asking if owners and agent not in owners))
+    if not others:
+        return None
+    agent = others[0]
+    if others != [agent] or agent not in settings.shared_with:
+        raise RefusedError(
+            f"The store in {workspace} is for the agent {owners[0]!r}, not {others[-1]!r}. "
+            f"Each agent needs a workspace of its own: check WORKSPACE, AGENT_ID and the "
+            f"host's config. To let {others[-1]!r} use this store, its owner runs "
+            f"`hippocampus consent grant share --agent {others[-1]}`."
+        )
+    if not may_borrow:
+        raise RefusedError(
+            f"The agent {agent!r} uses the memory of {owners[0]!r}, through its tools, `recall` "
+            f"and `load-core` only. The owner can run this command as {owners[0]!r}, or end the "
+            f"sharing with `hippocampus uninstall --agent {agent}`."
+        )
+    return agent
+
+
+def _lent_to(host: HostConfig, agent: str) -> Path | None:
+    from hippocampus.openclaw import plugin_setup  # Slow to import, and most hosts have one agent.
+
+    try:
+        return plugin_setup.served(host).get(plugin_setup.lenders(host).get(agent, ""))
+    except BadInputError:
+        return None  # The plugin cannot read its list either, and `doctor` must run to say so.
 
 
 def _implied(roster: Roster) -> str:

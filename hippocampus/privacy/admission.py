@@ -1,7 +1,9 @@
 """Applies consent and redaction to every turn, before any of it is stored or sent."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import datetime
 
 from msgspec.structs import replace
 
@@ -11,7 +13,7 @@ from hippocampus.language.text import clean
 from hippocampus.privacy import secret_prefilter, secrets, sensitive
 from hippocampus.privacy.consent import Consent
 from hippocampus.privacy.sensitive import Sensitivity
-from hippocampus.records.turn import Turn, revision_of
+from hippocampus.records.turn import Turn, agent_in, revision_of
 from hippocampus.storage.state import Carried
 
 
@@ -28,8 +30,15 @@ class Gate:
     """Takes each conversation's turns in order, since a reply shares the fate of its prompt."""
 
     def __init__(
-        self, consent: Consent, carried: dict[str, Carried], sensitivity: Sensitivity, agent: str
+        self,
+        consent: Consent,
+        carried: dict[str, Carried],
+        sensitivity: Sensitivity,
+        agent: str,
+        writers: Mapping[str, datetime] | None = None,
     ) -> None:
+        """`writers` has the other agents whose chats are read, and since when each may write."""
+        self._writers = writers or {}
         self._consent = consent
         self._carried = dict(carried)
         self._sensitivity = sensitivity
@@ -75,6 +84,8 @@ class Gate:
     def _refusal(self, turn: Turn, text: str, carried: Carried | None) -> LeftOut | None:
         if turn.voice == "system":
             return LeftOut("automation")
+        if turn.timestamp < self._writers.get(agent_in(turn.agent), turn.timestamp):
+            return LeftOut("said before its agent could write to this memory")
         # Nothing can veto erasure, so this comes before any question of consent.
         if turn.voice == "owner" and not turn.speaker:
             request = requests.to_forget(text)
@@ -105,7 +116,7 @@ class Gate:
             return "said while resting"
         if turn.voice == "guest" and not consent.allowed_at("guests", said):
             return "someone else's words"
-        places = (self._agent, turn.channel, turn.conversation, turn.session)
+        places = (self._agent, agent_in(turn.agent), turn.channel, turn.conversation, turn.session)
         return "from an excluded place" if consent.excludes("writing", places, said) else None
 
     def _redact(self, turn: Turn, carried: Carried | None) -> str:

@@ -81,8 +81,14 @@ class ClientGrant(Struct):
     domains: list[Domain] = []
     # It may store a fact itself, rather than propose it.
     trusted: bool = False
-    # When the owner last let it see sensitive memories; the policy says for how long.
+    # When the owner last let it see sensitive memories. Over MCP, the policy says for how long.
     sensitive_since: datetime | None = None
+    # It is another of the host's agents, which gets the core, the block and the tools.
+    is_agent: bool = False
+    # Empty for every topic, and for the memories that have none.
+    topics: list[str] = []
+    # What was said to the agent from then on is captured.
+    writing_since: datetime | None = None
 
 
 class Consent(Struct):
@@ -309,7 +315,7 @@ def write(transaction: Transaction, consent: Consent, *, is_ratified: bool = Fal
     for name, client in consent.clients.items():
         if client != before.clients.get(name):
             action = "grant" if client.granted else "revoke"
-            audit.record(transaction, action, scope="share", client=name)
+            audit.record(transaction, action, scope="share", client=name, **_logged(client))
     if (consent.strict, consent.retention) != (before.strict, before.retention):
         days, keep_standing = consent.retention.days, consent.retention.keep_standing
         audit.record(
@@ -329,6 +335,13 @@ def write(transaction: Transaction, consent: Consent, *, is_ratified: bool = Fal
         keys.name_the_store(layout)  # So that no old copy of the workspace is without its id.
         transaction.mark(*([WITHDRAWAL] if held else []))
     transaction.write(layout.consent, dump_json(consent))
+
+
+def _logged(grant: ClientGrant) -> dict[str, int | bool]:
+    """Return an agent's terms for the log. Topics are only counted, as they tell of content."""
+    if not (grant.is_agent and grant.granted):
+        return {}
+    return {"writes": grant.trusted, "topics": len(grant.topics), "domains": len(grant.domains)}
 
 
 def _ratify(transaction: Transaction, terms: Terms, *, is_ratified: bool) -> None:

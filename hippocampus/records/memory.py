@@ -9,7 +9,7 @@ from msgspec import Struct
 from hippocampus.language.timestamps import start_of
 from hippocampus.records.lessons import Lesson
 from hippocampus.records.scores import CORE, decayed
-from hippocampus.records.turn import COMMAND_SESSION, Turn
+from hippocampus.records.turn import COMMAND_SESSION, Turn, agent_in
 
 Domain = Literal["user", "self", "relationship", "world"]
 Status = Literal["active", "superseded", "archived", "proposed"]
@@ -30,11 +30,18 @@ class Source(Struct, frozen=True, omit_defaults=True):
     counted_at: datetime | None = None
     # The place of the turn that this one only completes, as a question does its short answer.
     supports: str = ""
+    # The agent that was told it, as in `Turn`.
+    agent: str = ""
 
     @classmethod
     def of(cls, turn: Turn, quote: str = "", *, supports: str = "") -> "Source":
         counted_at = None if turn.said == turn.timestamp else turn.said
-        return cls(turn.id, turn.session, turn.timestamp, quote, turn.ref, "", counted_at, supports)
+        place = turn.id, turn.session, turn.timestamp
+        return cls(*place, quote, turn.ref, "", counted_at, supports, turn.agent)
+
+    @property
+    def learned_by(self) -> str:
+        return agent_in(self.agent)
 
     @property
     def said(self) -> datetime | None:
@@ -169,6 +176,11 @@ class Memory(Struct, kw_only=True, rename="camel", omit_defaults=True):
         """The names of the senders and clients that proposed it."""
         places = (source.session.partition(":") for source in self.sources)
         return list(dict.fromkeys(name for kind, _, name in places if kind in ("sender", "client")))
+
+    def learned_by(self, own: str = "") -> list[str]:
+        """Return the agents that were told it, in order. The store's own is called `own`."""
+        labels = [source.agent or own for source in self.sources] or [own]
+        return list(dict.fromkeys(filter(None, labels)))
 
     def is_core(self, today: date, threshold: float = CORE) -> bool:
         if self.status != "active" or self.pinned:

@@ -14,6 +14,8 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tr
     host_command: str = ""
     owners: tuple[str, ...] = ()
     share_core: bool = False
+    # The host's other agents that use this store. Their grants say what they may do.
+    shared_with: tuple[str, ...] = ()
     decider: DeciderName = "auto"
     model: str = ""
     api_base: str = ""

@@ -32,6 +32,8 @@ class Turn(Struct, frozen=True, omit_defaults=True):
     entered: date | None = None
     # When it counts as said, if `timestamp` had not come yet when it was read.
     counted_at: datetime | None = None
+    # The agent whose chat it is in, as `ID` or `ID@MACHINE`; empty for the store's own.
+    agent: str = ""
 
     def entering(self, today: date, now: datetime) -> "Turn":
         """Return the turn stamped with the time at which it enters the journal."""
@@ -81,6 +83,10 @@ def turn_key(message_id: str, timestamp: datetime, scope: str = "") -> str:
 def revision_of(text: str) -> str:
     """Hash a text with enough bits to notice a rewrite, but too few to confirm a guess."""
     return hashlib.blake2b(text.encode(), digest_size=2).hexdigest()
+
+
+def agent_in(label: str) -> str:
+    return label.partition("@")[0]
 
 
 def day_in(ref: str) -> str:

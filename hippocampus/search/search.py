@@ -28,7 +28,7 @@ _RERANKED = 50
 _RERANK_WEIGHT = 0.14
 # Less than this in common, in words or meaning, is noise.
 _MIN_COSINE = 0.08
-_LOOKED_UP = 30
+_LOOKED_UP, _TOP_WHEN_LIMITED = 30, 60
 # A memory this near brings the others of its topic, which move this far towards its score.
 _NAMES_A_TOPIC, _TOPIC_PULL, _OF_ONE_TOPIC = 0.4, 0.5, 20
 _CONTEXT_WEIGHT, _MAX_CONTEXT_WEIGHT, _CONTEXT_TERMS = 2.0, 0.8, 12
@@ -44,6 +44,8 @@ class Scope:
     today: date
     embedder: Embedder | None
     is_visible: Callable[[Document], bool]
+    # A grant hides most of the store, so the usual number of candidates may hold none to show.
+    is_limited: bool = False
 
 
 class Search:
@@ -68,7 +70,10 @@ class Search:
 
     def gather(self) -> list[Candidate]:
         """Collect and score the candidates by words, meaning and date."""
-        self.pool.gather(_window(self.scope.options), self.scope.options.top)
+        window = _window(self.scope.options)
+        self.pool.gather(window, self.scope.options.top)
+        if self.scope.is_limited:
+            self.pool.gather(window.of(*MEMORIES), _TOP_WHEN_LIMITED)
         self._update_surroundings()
         members = self._nearest_topic()
         ranking.score(self.pool, self.around, self.scope.today)

@@ -93,7 +93,7 @@ def _tidied(name: str, value: Any) -> Any:
         raise ValueError("holds a control character. A path with \\ goes in 'single quotes'")
     if not isinstance(value, str):
         return value
-    if name in ("owners", "jobs"):
+    if name in ("owners", "jobs", "shared_with"):
         return [one.strip() for one in value.split(",") if one.strip()]
     if name == "sources":
         return [value] if value.strip() else []

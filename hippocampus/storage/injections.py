@@ -9,12 +9,12 @@ from hippocampus.storage import files
 from hippocampus.storage.layout import Layout
 
 
-def read(layout: Layout, now: datetime) -> Injections:
+def read(layout: Layout, now: datetime, borrower: str | None = None) -> Injections:
     try:
-        return msgspec.json.decode(layout.last_injection.read_bytes(), type=Injections)
+        return msgspec.json.decode(layout.last_injection_of(borrower).read_bytes(), type=Injections)
     except (OSError, msgspec.DecodeError):  # It is only a cache, and the next turn replaces it.
         return Injections(now, [])
 
 
-def save(layout: Layout, record: Injections) -> None:
-    files.save(layout.last_injection, msgspec.json.encode(record))
+def save(layout: Layout, record: Injections, borrower: str | None = None) -> None:
+    files.save(layout.last_injection_of(borrower), msgspec.json.encode(record))

@@ -103,6 +103,12 @@ class Layout:
     def revocation_receipt(self, at: datetime, signature: str) -> Path:
         return self.revocations / f"{at:%Y%m%dT%H%M%S}-{signature[:8]}.json"
 
+    def last_injection_of(self, borrower: str | None) -> Path:
+        return self.cache / f"last-injection.{borrower}.json" if borrower else self.last_injection
+
+    def last_injections(self) -> list[Path]:
+        return sorted(self.cache.glob("last-injection*.json"))
+
     def quarantined(self, name: str, digest: str) -> Path:
         return self.quarantine / f"{name}.{digest[:8]}.md"
 

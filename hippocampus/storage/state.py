@@ -16,7 +16,8 @@ MAX_WAITING = 50_000
 
 # These fields are about this machine's host, clock and jobs. Every machine shares the others.
 _LOCAL = frozenset(
-    "cursors carried followed jobs clock reachable reindex_due confirmations old_copies".split()
+    """cursors carried followed jobs clock reachable reindex_due confirmations confirmations_for
+    old_copies""".split()
 )
 # Each field is stored on its own, so that a change to one writes no other.
 PREFIX = "state/"
@@ -98,6 +99,8 @@ class State(Struct, omit_defaults=True):
     warned: dict[str, date] = {}
     # What became of the owner's requests in chat, until their next turn.
     confirmations: list[str] = []
+    # The same for each other agent that writes to the store.
+    confirmations_for: dict[str, list[str]] = {}
     # A sealed note entered the core, so the host's index of the core file is out of date.
     reindex_due: bool = False
     # Signals of a large import that `waiting` has no room for yet: for each day, their
@@ -108,6 +111,10 @@ class State(Struct, omit_defaults=True):
     rereading: Rereading | None = None
     # What the owner was told about files that went back to an older copy, and when.
     old_copies: dict[str, datetime] = {}
+
+    def confirmations_of(self, borrower: str | None) -> list[str]:
+        """Return the list for another agent, or else for the store's own, to change in place."""
+        return self.confirmations_for.setdefault(borrower, []) if borrower else self.confirmations
 
     def pending(self) -> list[str]:
         """Return every signal that is still to be decided."""

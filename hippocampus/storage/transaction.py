@@ -83,10 +83,10 @@ class Transaction:
     def mark(self, *documents: str) -> None:
         self.changes.documents |= dict.fromkeys(documents, b"")
 
-    def confirm(self, messages: list[str]) -> None:
-        """Queue messages for the owner's next turn in chat."""
-        queued = self.state.confirmations + messages
-        self.state.confirmations = queued[-_CONFIRMATIONS_KEPT:]
+    def confirm(self, messages: list[str], borrower: str | None = None) -> None:
+        """Queue messages for the owner's next turn with the store's agent, or with another."""
+        queued = self.state.confirmations_of(borrower)
+        queued[:] = [*queued, *messages][-_CONFIRMATIONS_KEPT:]
 
     def staged_in(self, folder: Path) -> list[Path]:
         return [path for path in self._writes if path.parent == folder]

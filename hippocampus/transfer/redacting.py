@@ -136,6 +136,7 @@ class _Mask:
             channel=turn.channel and self._token("channel", turn.channel),
             conversation=turn.conversation and self._token("conversation", turn.conversation),
             revision="",
+            agent="",
         )
 
     def episode(self, episode: Episode) -> Episode:

@@ -129,9 +129,9 @@ def _signs_of_owner(layout: Layout, journal: Journal, since: datetime) -> list[d
     days = [day for day in journal.days() if day >= f"{since:%Y-%m-%d}"]
     turns = (turn for day in days for turn in journal.on(day))
     signs = [turn.said for turn in turns if turn.voice == "owner"]
-    if data := files.read_bytes(layout.last_injection):
+    for path in layout.last_injections():
         try:
-            signs.append(parse_record(data, layout.last_injection, injection.Injection).at)
+            signs.append(parse_record(path.read_bytes(), path, injection.Injection).at)
         except BadInputError:  # It is written at each of the owner's turns, and at no other time.
-            signs.append(datetime.fromtimestamp(layout.last_injection.stat().st_mtime, UTC))
+            signs.append(datetime.fromtimestamp(path.stat().st_mtime, UTC))
     return signs

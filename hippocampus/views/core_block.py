@@ -79,6 +79,19 @@ def lists(core: str, memory: Memory) -> bool:
     return f"\n{_entry(memory)}" in core
 
 
+def terms(lender: str, *, is_limited: bool, may_write: bool) -> str:
+    """Tell an agent that uses another's memory what it cannot know or do."""
+    said = [f'This memory is shared with you by the owner\'s agent "{lender}".']
+    if is_limited:
+        said.append("You see only a part of it, so the owner may have said more than you find.")
+    if not may_write:
+        said.append(
+            "You can only read it. Nothing said to you is kept there, so never promise to "
+            f'remember, correct or forget: the owner can ask "{lender}" for that.'
+        )
+    return " ".join(said) + "\n"
+
+
 def as_data(text: str) -> str:
     """Return one line in which nothing can open or close a tag, however it is spelled."""
     return _OPENS_A_TAG.sub("‹", one_line(text))

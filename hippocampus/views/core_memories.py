@@ -4,7 +4,9 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from hippocampus.privacy import retention, sensitive, visibility
+from hippocampus.privacy import retention, sensitive
+from hippocampus.privacy.client_grants import Access
+from hippocampus.privacy.visibility import View
 from hippocampus.records import changes, variety
 from hippocampus.records.errors import BusyError
 from hippocampus.records.index import Index
@@ -44,10 +46,14 @@ def load(
         told = [] if unknown_sender else vault_notices(context)
         return Core(locked_store.NOTICE + core_block.postscript([], [], told), [], 0)
     context.require_store()
-    if unknown_sender and context.others_can_reach() and not context.settings().share_core:
+    is_for_anyone = context.settings().share_core and not context.borrower
+    if unknown_sender and context.others_can_reach() and not is_for_anyone:
         return Core("", [], 0)
-    if context.consent().excludes("reading", [context.host().agent, *places]):
+    if not context.may_read(places):
         return Core("", [], 0)
+    if access := context.access():
+        index = context.store.index(context.today())
+        return _render(context, index, threshold, access=access)
     try:
         return _render_and_cache(context, threshold)
     except CorruptIndexError as error:
@@ -70,7 +76,7 @@ def _render_and_cache(context: Context, threshold: float) -> Core:
 
 
 def text(context: Context) -> str:
-    cached = freshness.fresh_core(str(context.layout.workspace))
+    cached = None if context.borrower else freshness.fresh_core(str(context.layout.workspace))
     return load(context).text if cached is None else cached.decode()
 
 
@@ -109,18 +115,23 @@ def _stamp(context: Context) -> bytes:
     return " ".join([str(context.today()), *inputs]).encode()
 
 
-def _render(context: Context, index: Index, threshold: float, *, for_others: bool = False) -> Core:
-    consent, today = context.consent(), context.today()
+def _render(
+    context: Context,
+    index: Index,
+    threshold: float,
+    *,
+    for_others: bool = False,
+    access: Access | None = None,
+) -> Core:
+    """Render the core of the store's own agent or, given its `access`, that of the borrower."""
+    consent, today, own = context.consent(), context.today(), context.settings().agent
+    view = context.view() if access else View(consent, lambda: index, own)
 
     def showable(found: Iterable[Memory]) -> list[Memory]:
-        return [
-            m
-            for m in visibility.shown(consent, found)
-            if not (for_others and sensitive.is_sensitive(m))
-        ]
+        return [m for m in view.memories(found) if not (for_others and sensitive.is_sensitive(m))]
 
-    core = [*index.core(today, threshold), *_notes_in_core(context)]
-    shown = showable(core)
+    sealed = [note for note in _notes_in_core(context) if view.may_quote(note.sources[0].agent)]
+    shown = showable([*index.core(today, threshold), *sealed])
     spread = variety.measure(shown, floor=consent.policy.plurality)
     notices = [] if for_others else owner_notices(context) + vault_notices(context)
     if consent.scopes and retention.calls_for_notice(
@@ -135,8 +146,11 @@ def _render(context: Context, index: Index, threshold: float, *, for_others: boo
         new.id: new for _, new in changes.replaced_lately(memories, today) if new.id in in_core
     }
     ending = core_block.postscript(
-        list(changed.values())[::-1], showable(changes.flagged(memories)), notices
+        list(changed.values())[::-1], showable(changes.flagged(memories)), [] if access else notices
     )
+    if access:
+        terms = core_block.terms(own, is_limited=view.is_limited, may_write=context.may_write())
+        ending = "\n".join(filter(None, [ending, terms]))
     budget = context.settings().core_chars - len(ending)
     chosen, left_out = core_block.select(shown, spread, budget=budget)
     return Core(core_block.render(chosen, left_out, ending), chosen, left_out)

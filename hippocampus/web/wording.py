@@ -70,10 +70,13 @@ def origin(memory: Memory) -> str:
         return f"From {' and '.join(memory.proposers) or 'another agent'}"
     if memory.voice == "guest":
         return f"Said by {memory.speaker or 'someone else'}"
+    agents = " and ".join(memory.learned_by())
     if memory.voice == "agent":
-        return "The agent's own words"
+        return f"The own words of the agent {agents}" if agents else "The agent's own words"
     if imported := second_hand(memory.sources):
         return f"Imported from {imported}"
+    if agents:
+        return f"Learned by the agent {agents}"
     is_typed = {source.session for source in memory.sources} == {COMMAND_SESSION}
     return "Written by you" if is_typed else ""
 

@@ -93,7 +93,7 @@ def test_one_agents_id_never_opens_anothers_store(site, monkeypatch):
     for command in ("encode", "list", "recall quince", "load-core", "install --yes", "uninstall"):
         refused = site.ws.run(*command.split(), code=3)
         assert refused.out == ""
-        assert "consent grant share --client work" in refused.err
+        assert "consent grant share --agent work" in refused.err
 
     assert known(site.main) == ["quince"]
     assert served(site) == ["main"]

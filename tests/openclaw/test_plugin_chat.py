@@ -272,6 +272,30 @@ def test_capture_asks_the_agents_own_model_and_delays_no_turn(plugin, fire, bare
     assert during == SERVED
 
 
+def test_a_shared_agent_is_served_as_itself_and_captured_by_the_stores_agent(plugin, bare):
+    work = {"agentId": "work", "sessionKey": "agent:work:main"}
+    naming = OBLIGING.replace('print("core")', 'print(os.environ.get("AGENT_ID"))')
+
+    served, for_stranger, in_group, for_another, reading, *_ = plugin.fire(
+        turn(OWNER | work),
+        turn(STRANGER | work),
+        turn(OWNER | work | {"sessionKey": "agent:work:telegram:group:-500"}),
+        turn(OWNER | {"agentId": "shop", "sessionKey": "agent:shop:main"}),
+        tool_call(OWNER | work, f"cat '{bare.index}'"),
+        ["before_reset", {}, work],
+        ["until", {"file": f"{bare.root}.answered"}],
+        config=LENDING,
+        command=python(naming),
+        sharedWith={"work": {}},
+        quietMs=60_000,
+    )
+
+    assert served == SERVED | {"appendSystemContext": "<hippocampus>\nwork\n</hippocampus>"}
+    assert for_stranger == in_group == for_another == {}
+    assert 'the memory of the agent "main"' in reading["blockReason"]
+    assert [asked["agentId"] for asked in plugin.asked] == ["main"]
+
+
 def test_a_strangers_turn_a_deletion_and_a_shutdown_start_no_capture(plugin, fire):
     fire(
         turn(STRANGER | {"runId": "r"}),

@@ -40,6 +40,16 @@ def snapshot(host):
     return {path: path.read_bytes() for path in found if path.is_file()}
 
 
+def be_patient(host):
+    """These tests are about what is recalled, not how fast a busy machine does it."""
+    settings = host.state / "hippocampus-plugin" / "agents.json"
+    patient = json.loads(settings.read_text())
+    patient["agents"]["main"] |= {"deadlineMs": 14_000, "coreDeadlineMs": 14_000}
+    # Here only cron captures; test_real_chat.py has the rest.
+    patient["agents"]["main"].pop("quietMs", None)
+    settings.write_text(json.dumps(patient))
+
+
 @pytest.fixture(scope="module")
 def installed(host):
     earlier = host.openclaw(
@@ -54,13 +64,7 @@ def installed(host):
     stage.second = host.hippocampus("install", "--yes")
     stage.after_second = snapshot(host)
     stage.decay, stage.encoding = host.jobs()
-    # These tests are about what is recalled, not how fast a busy machine does it.
-    settings = host.state / "hippocampus-plugin" / "agents.json"
-    patient = json.loads(settings.read_text())
-    patient["agents"]["main"] |= {"deadlineMs": 14_000, "coreDeadlineMs": 14_000}
-    # Here only cron captures; test_real_chat.py has the rest.
-    del patient["agents"]["main"]["quietMs"]
-    settings.write_text(json.dumps(patient))
+    be_patient(host)
     # It quotes the tests' own messages, which would pass for the core or the block.
     host.hippocampus("config", "handover", "false")
     return stage
@@ -261,6 +265,54 @@ def test_web_chat_is_served_only_when_the_host_says_that_it_is_the_owner(chat):
     assert "turn-withheld" in [
         finding["code"] for finding in chat.hippocampus("doctor")["findings"]
     ]
+
+
+@pytest.fixture
+def office(host, encoded):
+    """The workspace of a second agent, `work`, which has the Telegram chats meanwhile."""
+    before, folder = host.config["agents"], host.folder / "office"
+    entries = before.get("entries", {})
+    main = entries.get("main", {}) | {"workspace": str(host.workspace)}
+    entries = entries | {"main": main, "work": {"workspace": str(folder)}}
+    host.configure(
+        agents=before | {"ownership": "explicit", "entries": entries},
+        bindings=[{"agentId": "work", "match": {"channel": "telegram"}}],
+    )
+    yield folder
+    host.configure(agents=before, bindings=[])
+    be_patient(host)
+
+
+def test_a_second_agents_prompt_holds_a_shared_fact_and_not_an_unshared_one(host, office):
+    [boiler] = [m["id"] for m in host.hippocampus("list") if "Vaillant" in m["content"]]
+    [bees] = host.hippocampus("remember", "I keep bees on the roof")
+    [flat] = host.hippocampus("remember", "I live in Tromso")
+    host.hippocampus("topic", "home", boiler, flat["id"])
+    host.hippocampus("consent", "grant", "share", "--agent=work", "--topic=home", "--write")
+    be_patient(host)
+    question = "Which pressure valve does the boiler take, what do I keep, what am I allergic to?"
+    recall = {"id": "hippocampus_recall", "args": {"query": "Which valve does the boiler take?"}}
+    search = {"tool": "tool_call", "args": recall}
+
+    for_stranger = host.say(STRANGER, question)
+    request = host.say(OWNER, f"My manager is called Okafor. {question}", tool=search)
+
+    assert str(office) in text_of(request, "system")
+    assert "Tromso" in text_of(request, "system")
+    assert "Vaillant" in text_of(request, "user")
+    assert "Vaillant" in text_of(request, "tool")
+    assert "on the roof" in bees["content"]
+    assert [word for word in ("on the roof", "quince") if word in text_of(request)] == []
+    assert [word for word in ("Tromso", "Vaillant") if word in text_of(for_stranger)] == []
+    host.hippocampus("encode", "--no-llm")
+    learned = [m["learnedBy"] for m in host.hippocampus("list") if "Okafor" in m["content"]]
+    assert learned == [["work"]]
+    kept = b"".join(path.read_bytes() for path in office.rglob("*") if path.is_file())
+    assert b"Tromso" not in kept
+
+    host.hippocampus("consent", "revoke", "share", "--agent=work")
+
+    assert "Tromso" not in text_of(host.say(OWNER, "Where do I live?"), "system")
 
 
 # From here on, each test sets the sections of the config that it depends on.

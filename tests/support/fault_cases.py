@@ -101,6 +101,7 @@ SEAL = ["seal", "The cellar stays at nine degrees", "--now"]
 plain(MEMORIES, "remember", "I live in Cork")
 plain(MEMORIES, "edit", "mem_001", "User keeps wasps")
 plain(MEMORIES, "pin", "mem_001")
+plain(MEMORIES, "topic", "hobbies", "mem_001")
 plain(MEMORIES, "unpin", "mem_002")
 plain(MEMORIES, "learn", "Tag every release", "--why", "an outage", "--when", "always")
 plain(MEMORIES, "forget", "--match", "quince", "--yes", given=[["dashboard"]], gone="quince")

@@ -3,8 +3,15 @@
 from datetime import UTC, timedelta
 from functools import partial
 
-from hippocampus.admin import agent_isolation
-from hippocampus.admin.doctor.base import AUTOMATIC, Finding, Observations, Subject, apply_all
+from hippocampus.admin import agent_isolation, agent_sharing
+from hippocampus.admin.doctor.base import (
+    AUTOMATIC,
+    INSTALL,
+    Finding,
+    Observations,
+    Subject,
+    apply_all,
+)
 from hippocampus.openclaw import (
     memory_search,
     plugin_notes,
@@ -37,7 +44,7 @@ def check(subject: Subject) -> Observations:
         yield _shared_core(subject, "; ".join(reasons))
     yield from _shared_conversation(subject, owners)
     yield from _owners_that_are_many(subject)
-    yield from _withheld_turn(subject)
+    yield from _withheld_turn(subject, config.agent)
     if config.get("hooks.internal.enabled") is False and config.get("channels.telegram"):
         yield Finding(
             "forwards-unmarked",
@@ -93,8 +100,8 @@ def _owners_that_are_many(subject: Subject) -> Observations:
         )
 
 
-def _withheld_turn(subject: Subject) -> Observations:
-    state, agent = subject.config.state, subject.config.agent
+def _withheld_turn(subject: Subject, agent: str) -> Observations:
+    state = subject.config.state
     try:
         turn = plugin_notes.last_withheld(state, agent)
     except BadInputError as error:
@@ -157,6 +164,32 @@ def check_agents(subject: Subject) -> Observations:
     served = plugin_setup.served(config)
     if config.roster.has_several and config.agent in served:
         yield from _host_wide_servers(subject)
+    yield from _sharing(subject)
+
+
+def _sharing(subject: Subject) -> Observations:
+    """Report on the other agents that use this store."""
+    context, config = subject.context, subject.config
+    if ended := agent_sharing.ended(context):
+        problem = f"The plugin still asks this store for {', '.join(ended)}, whose grant has ended."
+        repair = partial(agent_sharing.drop_ended, context)
+        yield Finding("sharing-ended", "quality", problem, AUTOMATIC, repair=repair)
+    for agent, terms in agent_sharing.describe(context).items():
+        yield f"shared with {agent} ({terms})"
+        revoke = f"`hippocampus consent revoke share --agent {agent}`"
+        if agent not in config.roster.ids:
+            problem = (
+                f"The host has no agent {agent!r}. A new one of that id would get this memory."
+            )
+            yield Finding("sharing-unknown-agent", "privacy", problem, f"Run {revoke}.")
+        elif plugin_setup.lenders(config).get(agent) != config.agent:
+            problem = (
+                f"The agent {agent!r} has a grant, but the plugin does not give it this memory."
+            )
+            fix = f"{INSTALL} If it has another memory now, run {revoke}."
+            yield Finding("sharing-missing", "availability", problem, fix, is_fault=True)
+        else:
+            yield from _withheld_turn(subject, agent)
 
 
 def _host_wide_servers(subject: Subject) -> Observations:

@@ -99,6 +99,7 @@ def _activity(subject: Subject, set_up: datetime) -> Observations:
         for turn in subject.context.store.journal.on(day)
         if turn.timestamp > since
         and _is_private_on_host(turn)
+        and turn.agent == subject.context.agent_label(subject.config.agent)
         and not consent.excludes(
             "reading", [subject.config.agent, turn.channel, turn.conversation, turn.session]
         )

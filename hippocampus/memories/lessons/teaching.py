@@ -51,7 +51,9 @@ def learn(context: Context, teaching: Teaching) -> Memory:
     with changing(context) as transaction:
         memory = add(transaction, teaching, [])
         turn = ingest.journal_words(context, transaction, memory.text)
-        memory.sources = [Source(turn.id, turn.session, turn.timestamp, turn=turn.ref)]
+        memory.sources = [
+            Source(turn.id, turn.session, turn.timestamp, turn=turn.ref, agent=turn.agent)
+        ]
     indexing.update(context, embed_at_most=editing.EMBEDDED_AFTER_A_CHANGE)
     return memory
 

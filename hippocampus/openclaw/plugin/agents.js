@@ -30,18 +30,33 @@ export const stores = () =>
 export const idOf = (ctx) =>
   (ctx.agentId ?? /^agent:([^:]+)/.exec(ctx.sessionKey ?? "")?.[1] ?? "main").toLowerCase();
 
-/** @param {string} id */
-export const agentOf = (id) => stores().get(id);
+/**
+ * An agent's own store, or else the one that is shared with it. Its grant is Python's to check.
+ * @param {string} id
+ * @returns {Agent | undefined}
+ */
+export function agentOf(id) {
+  const all = stores();
+  const lent = [...all].find(([, { sharedWith = {} }]) => Object.hasOwn(sharedWith, id));
+  if (all.has(id) || !lent) return all.get(id);
+  const [lender, { sharedWith, ...store }] = lent;
+  return { ...store, databases: sharedWith?.[id].databases, lender };
+}
 
 /**
- * An agent with no store of its own can still be lent one, for the people who own that.
+ * The agent that has the store. It does all the capture, with the model that the owner agreed to.
+ * @param {string} id
+ */
+export const keeperOf = (id) => agentOf(id)?.lender ?? id;
+
+/**
+ * An agent with no store of its own can still reach one over MCP, for the people who own that.
  * @param {string} id
  * @returns {(string | number)[]}
  */
 export function ownersOf(id) {
-  const all = stores();
-  const own = all.get(id);
-  const named = (own ? [own] : [...all.values()]).flatMap((agent) => agent.owners);
+  const own = agentOf(id);
+  const named = (own ? [own] : [...stores().values()]).flatMap((agent) => agent.owners);
   return [...named, ...(config().commands?.ownerAllowFrom ?? [])];
 }
 

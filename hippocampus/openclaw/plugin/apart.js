@@ -102,8 +102,8 @@ export function crossing(event, server, caller, stores) {
   const other = server ? lender(server, caller, homes) : named(event, params, caller, homes);
   return (
     other &&
-    `That is the memory of the agent "${other}". Its owner can share it over MCP, with a server ` +
-      `and a grant for the client "${caller.id}".`
+    `That is the memory of the agent "${other}". Use your own memory tools. The owner can ` +
+      `share it by sending "/memory share ${caller.id}" to that agent.`
   );
 }
 

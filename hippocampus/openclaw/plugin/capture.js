@@ -2,7 +2,7 @@
 
 /** @import { Api } from "./types.js" */
 
-import { agentOf, idOf } from "./agents.js";
+import { agentOf, idOf, keeperOf } from "./agents.js";
 import { mayCallModel, messageOf, shared, warn } from "./host.js";
 import { ask } from "./python.js";
 
@@ -37,7 +37,10 @@ export function captureAfter(id, sessionKey, delayMs) {
   const key = `${id} ${sessionKey}`;
   const capture = () => {
     shared.captureTimers.delete(key);
-    inOrder(id, () => ask(id, "background", { action: "capture", lends_model: mayCallModel() }));
+    const keeper = keeperOf(id);
+    inOrder(keeper, () =>
+      ask(keeper, "background", { action: "capture", lends_model: mayCallModel() }),
+    );
   };
   clearTimeout(shared.captureTimers.get(key));
   shared.captureTimers.set(key, setTimeout(capture, delayMs ?? quietMs).unref());
@@ -57,7 +60,7 @@ export function registerCapture(api) {
   api.on("before_reset", atOnce);
   api.on("before_compaction", atOnce);
   api.on("session_end", (event, ctx) => {
-    const id = idOf(ctx);
+    const id = keeperOf(idOf(ctx));
     if (event.reason !== "deleted") {
       if (!SHUTTING_DOWN.includes(event.reason ?? "")) atOnce(event, ctx);
     } else if (!/^agent:[^:]+:(cron|subagent):/.test(ctx.sessionKey ?? "")) {

@@ -66,7 +66,7 @@ function leavesTheOwner({ toolName, params }, ctx, job) {
 async function check(event, ctx) {
   const agent = agentOf(idOf(ctx));
   const server = mcpServerOf(event, config());
-  const workspace = shared.workspaces.get(idOf(ctx)) ?? agent?.workspace;
+  const workspace = shared.workspaces.get(idOf(ctx)) ?? stores().get(idOf(ctx))?.workspace;
   const crossed = crossing(event, server, { id: callerOf(ctx), workspace }, stores());
   if (crossed) return { block: true, blockReason: crossed };
   const turn = turnKeys(ctx)

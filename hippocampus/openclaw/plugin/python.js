@@ -30,6 +30,7 @@ export const NO_ANSWER =
 export function envOf(id, agent) {
   // The gateway's own AGENT_ID, if it has one, is no word on whose turn this is.
   const { AGENT_ID, WORKSPACE, [CALLER]: caller, ...inherited } = process.env;
+  if (agent?.lender) return { ...inherited, WORKSPACE: agent.workspace, AGENT_ID: id };
   if (agent) return { ...inherited, WORKSPACE: agent.workspace };
   return { ...inherited, AGENT_ID: id, OPENCLAW_STATE_DIR: stateDir() };
 }

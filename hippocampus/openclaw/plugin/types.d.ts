@@ -31,6 +31,10 @@ export interface Agent {
   /** How long a conversation is quiet before it is captured. Without it, only cron captures. */
   quietMs?: number;
   databases?: string[];
+  /** The other agents that use this store. */
+  sharedWith?: Record<string, Pick<Agent, "databases">>;
+  /** Set by `agentOf` for one of those: the agent whose store it is. */
+  lender?: string;
 }
 
 export interface Audience {

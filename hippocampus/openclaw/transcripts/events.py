@@ -82,7 +82,9 @@ class Interpreter:
         *,
         forwards: Forwards | None = None,
         merges_groups: bool = False,
+        agent: str = "",
     ) -> None:
+        self._agent = agent
         self._owners = [entry for entry in map(sender_ids.parse, owners) if entry.is_one_person]
         self._zone = zone
         self._forwards = forwards
@@ -91,9 +93,9 @@ class Interpreter:
         self._in_group: dict[str, bool] = {}
 
     @classmethod
-    def for_host(cls, host: HostConfig, owners: list[str], zone: tzinfo) -> Self:
-        merges_groups = bool(scopes.merging_groups(host))
-        return cls(owners, zone, forwards=Forwards(host.state), merges_groups=merges_groups)
+    def for_host(cls, host: HostConfig, owners: list[str], zone: tzinfo, agent: str = "") -> Self:
+        merges = bool(scopes.merging_groups(host))
+        return cls(owners, zone, forwards=Forwards(host.state), merges_groups=merges, agent=agent)
 
     def resume(self, earlier: Iterable[Any], conversation: Conversation, where: object) -> None:
         """Find the prompt that the next reply answers, among `earlier` events, newest first."""
@@ -155,6 +157,7 @@ class Interpreter:
             group=conversation.is_named_a_group or speaker.group,
             channel=channel or None,
             conversation=conversation.key or None,
+            agent=self._agent,
         )
 
     def _speaker(

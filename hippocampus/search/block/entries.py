@@ -1,5 +1,6 @@
 """What one record contributes to the per-turn block: its knowledge, with what makes sense of it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from functools import lru_cache
@@ -43,6 +44,8 @@ class Quote:
     text: str
     # For a plan that is shown as one: the day on which it is due.
     due: date | None = None
+    # The label of the agent whose chat it is from.
+    agent: str = ""
 
     @classmethod
     def of(cls, document: Document, text: str) -> "Quote":
@@ -53,9 +56,13 @@ class Quote:
             return cls(document.id, day_of(document.said), at, who, one_line(text))
         who = second_hand(document.sources) if document.sources else ""
         who = who or _WHO.get(document.voice, document.speaker or "")
-        return cls(
-            document.id, day_of(document.said), document.said.timestamp(), who, one_line(text)
-        )
+        said, agent = document.said, document.sources[-1].agent if document.sources else ""
+        return cls(document.id, day_of(said), said.timestamp(), who, one_line(text), agent=agent)
+
+    def for_reader(self, is_own: Callable[[str], bool]) -> "Quote":
+        """Return it as an agent is to see it, which must not take another's words for its own."""
+        is_anothers = self.who == AGENT and not is_own(self.agent)
+        return replace(self, who=_WHO["peer"]) if is_anothers else self
 
 
 @dataclass

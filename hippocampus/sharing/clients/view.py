@@ -9,8 +9,9 @@ from msgspec.structs import replace
 from hippocampus.language.prototypes import Embed
 from hippocampus.language.terms import identifiers, terms
 from hippocampus.language.timestamps import day_of
-from hippocampus.privacy import sensitive, visibility
+from hippocampus.privacy import sensitive
 from hippocampus.privacy.client_grants import Access
+from hippocampus.privacy.visibility import View
 from hippocampus.records.memory import Memory, Source
 from hippocampus.records.turn import day_in
 from hippocampus.search.confidence import LIKELY, RELATED, likelihood
@@ -38,7 +39,9 @@ class GrantView:
     def __init__(self, context: Context, access: Access) -> None:
         self._context = context
         self._access = access
-        self._consent = context.consent()
+        self._view = View(
+            context.consent(), lambda: context.store.index(context.today()), "", access
+        )
         self._sensitivity = _sensitivity_by(context.embedder())
 
     @cached_property
@@ -64,16 +67,7 @@ class GrantView:
         return found + [note for note in pinned if self._is_open(note.content, note.sources)]
 
     def shows(self, memory: Memory) -> bool:
-        """Tell if the grant covers a memory and, for a lesson, all that it rests on."""
-        links = memory.lesson.came_from if memory.lesson else []
-        return all(
-            one.domain in self._access.domains
-            and visibility.may_show(
-                self._consent, one.text, one.voice, marked_sensitive=one.sensitive
-            )
-            and self._is_open(one.text, marked=one.sensitive)
-            for one in [memory, *(self.by_id[link] for link in links if link in self.by_id)]
-        )
+        return self._view.shows(memory)
 
     def admits(self, document: Document) -> bool:
         if document.kind == "memory":

@@ -238,7 +238,7 @@ def of_turn(turn: Turn) -> Document:
         content=turn.text,
         said=turn.said,
         voice=turn.voice,
-        sources=[Source(turn.id, turn.session, turn.timestamp)],
+        sources=[Source(turn.id, turn.session, turn.timestamp, agent=turn.agent)],
         speaker=turn.speaker,
         about=(mention.span.first, mention.span.last) if mention else None,
         due=_due(turn.text, turn.said) if turn.voice == "owner" else None,

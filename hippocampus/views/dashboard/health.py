@@ -55,7 +55,10 @@ def clients(consent: Consent, now: datetime) -> dict[str, Line]:
     """Return a line for each program that can read memories now, by its name."""
     lines = {}
     for name in consent.clients:
-        if access := client_grants.access_of(consent, name, now):
+        if access := client_grants.agent_access(consent, name):
+            detail = f"Another of your agents: {client_grants.describe(access)}."
+            lines[name] = Line(name, "has access", detail=detail)
+        elif access := client_grants.access_of(consent, name, now):
             limited = f"memories {' and '.join(_DOMAINS[domain] for domain in access.domains)}"
             terms = [f"Reads {'memories and past chats' if access.is_whole else limited}."]
             terms.append("Can add memories." if access.trusted else "Can only propose new ones.")

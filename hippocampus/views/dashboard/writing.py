@@ -47,7 +47,7 @@ def write(context: Context, *, afresh: bool = True) -> Path:
             material,
             lambda: (
                 context.store.index(today).memories,
-                {memory.id for memory in core_memories.load(context).memories},
+                {memory.id for memory in core_memories.load(context.as_own_agent()).memories},
             ),
             now=now,
             today=today,

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from starlette.responses import Response
 
-from hippocampus.admin import upkeep
+from hippocampus.admin import agent_sharing, upkeep
 from hippocampus.language.text import count
 from hippocampus.language.timestamps import parse_moment
 from hippocampus.memories import browsing, consent_changes
@@ -91,6 +91,7 @@ def revoke(visit: Visit) -> Response:
 
 def revoke_client(visit: Visit) -> Response:
     consent_changes.revoke_client(visit.context, name := visit.text("name"))
+    agent_sharing.drop_ended(visit.context)
     return visit.done(f"{name} can no longer read your memories.")
 
 
