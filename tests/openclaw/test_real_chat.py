@@ -92,8 +92,14 @@ def run_job(host, job):
     """The request that the model gets when the job runs."""
     before, prompt = len(host.requests()), job["payload"]["message"]
     host.script({"reply": "NO_REPLY", "repeat": True})
+
+    def finished():
+        return len(host.call("operator.admin", "cron.runs", {"id": job["id"]})["entries"])
+
+    earlier = finished()
     host.call("operator.admin", "cron.run", {"id": job["id"], "mode": "force"})
-    wait_for(lambda: any(prompt in text_of(r) for r in host.requests()[before:]), "the job")
+    # A job that is still running cannot be run again.
+    wait_for(lambda: time.sleep(1) or finished() > earlier, "the job to end")
     return next(r for r in host.requests()[before:] if prompt in text_of(r))
 
 
@@ -206,8 +212,11 @@ def test_the_heartbeat_has_the_memory_once_the_owner_allows_it(chat):
 
     chat.call("operator.admin", "wake", {"mode": "now", "text": "Check the kettle"})
 
-    wait_for(lambda: chat.requests()[before:], "the heartbeat")
-    assert "medlar" in text_of(chat.requests()[before], "system")
+    def beats():
+        return [r for r in chat.requests()[before:] if "kettle" in text_of(r)]
+
+    wait_for(beats, "the heartbeat")
+    assert "medlar" in text_of(beats()[0], "system")
 
 
 def test_a_deleted_conversation_is_not_learned_from(chat):
