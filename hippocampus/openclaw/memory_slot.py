@@ -20,6 +20,7 @@ OFFER = (
     "rewritten each night."
 )
 _KEY, _US = "plugins.slots.memory", "hippocampus"
+_DREAMING = "memory-core:memory-dreaming-promotion"
 
 
 class _Note(Struct):
@@ -50,7 +51,22 @@ def plan_taking(host: OpenClaw, config: HostConfig) -> list[Step]:
         note_offer(config)
         step.apply()
 
-    return [Step(step.description, step.by_hand, take)]
+    return [Step(step.description, step.by_hand, take), _stop_dreaming(host)]
+
+
+def _stop_dreaming(host: OpenClaw) -> Step:
+    """Remove the built-in memory's nightly job, which it adds again whenever it is loaded.
+
+    With nothing to intercept it, the job would send its prompt to the model.
+    """
+
+    def remove() -> None:
+        for job in host.json("cron", "list", "--all")["jobs"]:
+            if job.get("declarationKey") == _DREAMING:
+                host.run("cron", "rm", job["id"])
+
+    by_hand = "find it with `openclaw cron list`, and run `openclaw cron rm ID`"
+    return Step("remove the built-in memory's dreaming job", by_hand, remove)
 
 
 def plan_return(host: OpenClaw, config: HostConfig) -> list[Step]:

@@ -56,8 +56,9 @@ def package(host):
 
 @pytest.fixture(scope="module")
 def chat(host, package):
-    assert "Setting up" in host.send(OWNER, "/memory agree")
-    host.message_with("Memory is on")
+    with host.reconfiguring():
+        assert "Setting up" in host.send(OWNER, "/memory agree")
+        host.message_with("Memory is on")
     host.ready_at = time.monotonic()
     # The mock says nothing of use, unless it is shown the allergy.
     fact = {"signal": 1, "action": "create", "quote": ALLERGY, "fact": BY_THE_MODEL}
@@ -134,7 +135,6 @@ def test_a_fact_is_a_memory_within_a_minute_of_a_new_conversation(chat):
     while BY_THE_MODEL not in memory(chat, "list"):
         assert time.monotonic() - started < 60
         time.sleep(2)
-    print(f"It took {time.monotonic() - started:.0f} s")
 
     asked = [r for r in chat.requests() if not r.get("tools") and ALLERGY in text_of(r)]
     # `openclaw infer` has no system prompt, so this call was made inside the gateway.
@@ -230,7 +230,9 @@ def test_a_deleted_conversation_is_not_learned_from(chat):
 
 def test_with_the_slot_taken_the_hosts_recall_step_finds_memories_and_markdown(chat):
     (chat.workspace / "MEMORY.md").write_text("# Notes\n\nAda's allergy pills are in the tin.\n")
-    chat.send(OWNER, "/memory slot on", until="only memory")
+    with chat.reconfiguring():
+        chat.send(OWNER, "/memory slot on", until="only memory")
+    assert "dreaming" not in json.dumps(chat.call("operator.read", "cron.list", {})).lower()
     search = tool("memory_search", query="What is Ada allergic to?")
 
     request = chat.say(OWNER, "Search your memory", tool=search)
@@ -284,3 +286,7 @@ def test_uninstall_leaves_the_hosts_config_as_it_was(chat, package):
 
     # The host notes in `meta` when it last wrote the file.
     assert chat.config | {"meta": None} == package.config | {"meta": None}
+    wait_for(
+        lambda: "dreaming" in json.dumps(chat.call("operator.read", "cron.list", {})).lower(),
+        "the built-in memory to schedule its job again",
+    )

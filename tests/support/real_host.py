@@ -132,12 +132,19 @@ class Gateway:
         """Replaces whole sections of the config, and waits until the gateway has taken them."""
         if (wanted := self.config | sections) == self.config:
             return
-        before = self.call("operator.read", "config.get", {})["appliedConfigHash"]
-        self._config.write_text(json.dumps(wanted))
-        wait_for(
-            lambda: self.call("operator.read", "config.get", {})["appliedConfigHash"] != before,
-            f"the gateway to take {sections}",
-        )
+        with self.reconfiguring():
+            self._config.write_text(json.dumps(wanted))
+
+    @contextmanager
+    def reconfiguring(self):
+        """Waits at its end until the gateway has taken a new config."""
+
+        def applied():
+            return self.call("operator.read", "config.get", {})["appliedConfigHash"]
+
+        before = applied()
+        yield
+        wait_for(lambda: applied() != before, "the gateway to take its new config")
 
     def call(self, scope, method, params):
         # The launcher ends with the host's Node, its script, and "$@".
