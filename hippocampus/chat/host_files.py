@@ -1,6 +1,7 @@
 """Reads the markdown that the host's own memory covers. It never writes any."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -113,4 +114,4 @@ def _passages(context: Context) -> Iterator[Passage]:
 
 def _lines(path: Path) -> list[str]:
     # Not `splitlines`, which also breaks where an editor would not.
-    return decode_loosely(path.read_bytes()).replace("\r\n", "\n").removesuffix("\n").split("\n")
+    return re.sub(r"\r\n?", "\n", decode_loosely(path.read_bytes())).removesuffix("\n").split("\n")

@@ -63,7 +63,7 @@ def test_a_long_list_comes_in_pages_and_recent_has_only_this_week(chat):
 
 def test_forgetting_shows_what_will_go_and_waits_for_a_yes(chat):
     chat.type("remember I keep bees", "remember I play the oboe")
-    (chat.ws.root / "USER.md").write_text("# Ada\n\n- Keeps bees\n- Plays the oboe\n")
+    (chat.ws.root / "USER.md").write_text("# Ada\r\r- Keeps bees\r- Plays the oboe\n")
 
     shown, _, too_late = chat.type("forget bees", "no", "yes")
     assert "• User keeps bees" in shown
