@@ -1,6 +1,6 @@
 """Time and peak memory of each command as the store grows, and a verdict on each target.
 
-python -m benchmarks.scale [--keep FOLDER] [--sizes 1000 10000 100000] [--cpu]
+python -m benchmarks.scale [--keep FOLDER] [--sizes 3000 30000 100000] [--cpu] [--released SRC]
 """
 
 import argparse
@@ -15,6 +15,7 @@ from datetime import UTC, datetime
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 from benchmarks import parsing, synthetic, weighing
 from benchmarks.weighing import Cost
@@ -25,14 +26,22 @@ NEW_TURNS = 100
 ENCODE, EMPTY, DECAY = f"`encode`, {NEW_TURNS} new turns", "`encode`, nothing new", "`decay`"
 COLD, WARM, CORE = "Cold recall", "Warm recall", "`load-core`"
 BLOCK = "Warm block"
+REMEMBER, EDIT, FORGET_ID = "`remember`", "`edit`", "`forget ID`"
+FIRST_EMPTY = "`encode`, nothing new, after another write"
+BARE, RELEASED = "`python -c pass`", "`forget --match` in an earlier release"
 FORGET, DASHBOARD = "`forget --match`", "`dashboard`"
 # How many times longer each may take for ten times the data.
-GROWTH = {ENCODE: 12, DECAY: 12, FORGET: 12, DASHBOARD: 12, WARM: 12, COLD: 3}
+GROWTH = {
+    **dict.fromkeys([REMEMBER, EDIT, ENCODE], 2),
+    **dict.fromkeys([FORGET, FORGET_ID, COLD], 3),
+    **dict.fromkeys([DECAY, DASHBOARD, WARM], 12),
+}
+EMPTY_RATIO, FORGET_MEGABYTES, FORGET_SHARE = 10, 400, 0.1
 # "Flat" is at most this many times longer from the smallest store to the largest.
 FLAT = 1.25
 BLOCK_RATIO = 1.5
 COLD_SECONDS, WARM_SECONDS, WARM_MEGABYTES, PARSE_SECONDS = 0.5, 0.1, 500, 3
-_ROUNDS = 7
+_ROUNDS, _WRITING_ROUNDS = 7, 3
 
 Costs = dict[int, dict[str, Cost]]
 # What is measured, the figure, its limit, and their unit.
@@ -55,24 +64,55 @@ def timed(store: Path, *args: str) -> Cost:
 
 
 def writers(store: Path) -> dict[str, Cost]:
-    """Each runs once, and is checked to have done its work."""
+    """Run each everyday write once, and check that it did its work."""
     command, chat = [*COMMAND, "--workspace", str(store)], store.with_name("chat.jsonl")
-    name = synthetic.write_chat(chat, NEW_TURNS)
+    name, costs = synthetic.write_chat(chat, NEW_TURNS), {}
+
+    def run(label: str, *args: str) -> Any:
+        costs[label], printed = weighing.run(*command, *args, "--json")
+        return json.loads(printed)
+
     timed(store, "import", str(chat))
-    encode, encoded = weighing.run(*command, "encode", "--no-llm", "--json")
-    decay, dashboard = timed(store, "decay"), timed(store, "dashboard")
-    forget, erased = weighing.run(*command, "forget", "--match", name, "--yes", "--json")
-    receipt = json.loads(erased)
-    if not (json.loads(encoded)["new"] and receipt["memories"]) or receipt["traces"]:
-        sys.exit(f"The work was not done: {encoded} {erased}")
-    return {ENCODE: encode, DECAY: decay, FORGET: forget, DASHBOARD: dashboard}
+    encoded = run(ENCODE, "encode", "--no-llm")
+    [memory] = run(REMEMBER, "remember", f"My boat is called {name[::-1].title()}")
+    edited = run(EDIT, "edit", memory["id"], memory["content"].replace("boat", "canoe"))
+    receipts = [
+        run(FORGET, "forget", "--match", name, "--yes"),
+        run(FORGET_ID, "forget", edited["id"], "--yes"),
+    ]
+    if not encoded["new"] or any(one["traces"] or not one["memories"] for one in receipts):
+        sys.exit(f"The work was not done: {encoded} {receipts}")
+    return costs
+
+
+def released_forget(source: Path, folder: Path, size: int) -> Cost:
+    """Time `forget --match` of the release whose source is there, on a store that it built."""
+    python = ["/usr/bin/env", f"PYTHONPATH={source}", sys.executable, "-P"]
+    build = "import pathlib, sys, benchmarks.synthetic as s; s.build(pathlib.Path(sys.argv[1]), %d)"
+    store = kept(
+        folder / f"released-{size}", lambda at: weighing.run(*python, "-c", build % size, str(at))
+    )
+    command, chat = [*python, "-m", "hippocampus", "--workspace", str(store)], folder / "chat.jsonl"
+    name = synthetic.write_chat(chat, 2)
+    weighing.run(*command, "import", str(chat))
+    weighing.run(*command, "encode", "--no-llm")
+    return weighing.run(*command, "forget", "--match", name, "--yes")[0]
 
 
 def measure(stores: dict[int, Path]) -> Costs:
     for store in stores.values():
         if not Context(store).embedder():
             sys.exit("There is no embedding model. `hippocampus install` fetches it.")
-    costs = {size: writers(store) for size, store in stores.items()}
+    costs: Costs = {
+        size: {DECAY: timed(store, "decay"), DASHBOARD: timed(store, "dashboard")}
+        for size, store in stores.items()
+    }
+    written = [list(map(writers, stores.values())) for _ in range(_WRITING_ROUNDS)]
+    for size, runs in zip(stores, zip(*written, strict=True), strict=True):
+        costs[size] |= {name: weighing.typical([one[name] for one in runs]) for name in runs[0]}
+        costs[size][FIRST_EMPTY] = timed(stores[size], "encode", "--no-llm")
+        bare = [weighing.run(sys.executable, "-c", "pass")[0] for _ in range(_ROUNDS)]
+        costs[size][BARE] = weighing.typical(bare)
     chance = random.Random(1)
     questions = [f"what about {synthetic.phrase(chance, n % 5 + 2)}?" for n in range(101)]
     quick: dict[str, Callable[[int], list[str]]] = {
@@ -108,6 +148,13 @@ def targets(costs: Costs, seconds: Callable[[Cost], float]) -> Iterator[Target]:
                 yield *ratio(name, small, large), limit, "×"
     for name in (EMPTY, CORE) if len(costs) > 1 else ():
         yield *ratio(name, min(costs), max(costs)), FLAT, "×"
+    for size, at_size in costs.items():
+        for name in (EMPTY, FIRST_EMPTY) if size == max(costs) else ():
+            share = seconds(at_size[name]) / seconds(at_size[BARE])
+            yield f"{name}, against {BARE}", share, EMPTY_RATIO, "×"
+        if RELEASED in at_size:
+            share = seconds(at_size[FORGET]) / seconds(at_size[RELEASED])
+            yield f"{FORGET} at {size:,}, against that release", share, FORGET_SHARE, "×"
     if middle := costs.get(10_000):
         yield f"{COLD} at 10,000", 1000 * seconds(middle[COLD]), 1000 * COLD_SECONDS, " ms"
         yield (
@@ -119,6 +166,8 @@ def targets(costs: Costs, seconds: Callable[[Cost], float]) -> Iterator[Target]:
     if largest := costs.get(100_000):
         yield f"{WARM} at 100,000", 1000 * seconds(largest[WARM]), 1000 * WARM_SECONDS, " ms"
         yield f"{WARM} at 100,000, memory", largest[WARM].megabytes, WARM_MEGABYTES, " MB"
+        for name in (FORGET, FORGET_ID):
+            yield f"{name} at 100,000, memory", largest[name].megabytes, FORGET_MEGABYTES, " MB"
 
 
 def parsing_targets(folder: Path, *, by_cpu: bool) -> Iterator[Target]:
@@ -137,8 +186,8 @@ def report(costs: Costs, found: list[Target]) -> str:
 
     rows = [["Wall (processor) time, peak memory", *(f"{size:,} memories" for size in costs)]]
     rows.append(["---"] * len(rows[0]))
-    for name in (ENCODE, EMPTY, DECAY, COLD, WARM, BLOCK, CORE, FORGET, DASHBOARD):
-        rows.append([name, *(cell(at_size[name]) for at_size in costs.values())])
+    for name in costs[max(costs)]:
+        rows.append([name, *(cell(one[name]) if name in one else "" for one in costs.values())])
     rows += [[], ["Target", "Measured", "At most", "Verdict"], ["---"] * 4]
     for name, figure, limit, unit in found:
         verdict = "met" if figure <= limit else "missed"
@@ -149,18 +198,23 @@ def report(costs: Costs, found: list[Target]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description="Each command's cost as the store grows.")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="build here, and reuse it")
-    parser.add_argument("--sizes", type=int, nargs="+", default=[1_000, 10_000, 100_000])
+    parser.add_argument("--sizes", type=int, nargs="+", default=[3_000, 30_000, 100_000])
     parser.add_argument("--cpu", action="store_true", help="judge by processor time")
+    parser.add_argument("--released", type=Path, metavar="SRC", help="compare with this checkout")
     args = parser.parse_args()
     os.environ.pop("OPENCLAW_STATE_DIR", None)  # No real host's chats may be read.
     with tempfile.TemporaryDirectory() as scratch:
         folder = (args.keep or Path(scratch)).absolute()
         folder.mkdir(parents=True, exist_ok=True)
+        os.environ["HIPPOCAMPUS_KEYS"] = str(folder / "keys")
         stores = {
             size: kept(folder / f"store-{size}", partial(synthetic.build, memories=size))
             for size in sorted(args.sizes)
         }
         costs = measure(stores)
+        if args.released:
+            largest = max(stores)
+            costs[largest][RELEASED] = released_forget(args.released.absolute(), folder, largest)
         found = list(targets(costs, lambda cost: cost.cpu if args.cpu else cost.wall))
         print(report(costs, [*found, *parsing_targets(folder, by_cpu=args.cpu)]))
 

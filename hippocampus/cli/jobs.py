@@ -1,5 +1,6 @@
 """The scheduled jobs, and the steps of them that 3.9.0's scripts name."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -12,6 +13,7 @@ from hippocampus.cli.terminal import context, report
 from hippocampus.language.text import count
 from hippocampus.memories import decay as decaying
 from hippocampus.memories import encode as encoding
+from hippocampus.memories import idling
 from hippocampus.records.errors import HippocampusError
 from hippocampus.records.scores import CORE
 from hippocampus.storage import bounded
@@ -47,14 +49,17 @@ def encode(
         data = bounded.read_given(apply, MAX_DECISIONS_BYTES)
         encoded = encoding.apply_answer(context(), decode(data, apply))
     else:
-        encoded = encoding.encode(
-            context(),
+        current = context()
+        run = partial(
+            encoding.encode,
+            current,
             whole=whole,
             no_llm=no_llm,
             limit=limit,
             replay=replay,
             stop_before_deciding=no_spawn,
         )
+        encoded = idling.encode(current, run)
     _finish(encoded, encoded.summary(), as_json=as_json)
 
 

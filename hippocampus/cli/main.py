@@ -1,4 +1,4 @@
-"""The entry point. `load-core` and `recall` run before the slow CLI library is imported."""
+"""The entry point. `load-core`, `recall` and an idle `encode` run without the slow CLI library."""
 
 import os
 import sys
@@ -12,6 +12,8 @@ def main() -> None:
     if args[:1] == ["--workspace"] and len(args) > 2:
         os.environ["WORKSPACE"], args = args[1], args[2:]
     if args[:1] == ["load-core"] and _print_cached_core(args[1:]):
+        return
+    if args[:1] == ["encode"] and _answer_idle_encode(args[1:]):
         return
     import gc
 
@@ -31,16 +33,35 @@ def _print_cached_core(flags: list[str]) -> bool:
         return False
     if os.environ.get("AGENT_ID") or os.environ.get("HIPPOCAMPUS_CALLER"):
         return False  # The store may be another agent's, which only the full command checks.
-    from hippocampus.storage.freshness import SERVER, fresh_core
+    from hippocampus.storage.freshness import fresh_core
 
-    workspace = os.environ.get("WORKSPACE")
-    if not workspace:
+    workspace = _workspace()
+    return _print(fresh_core(workspace) if workspace else None)
+
+
+def _answer_idle_encode(flags: list[str]) -> bool:
+    if not {"--no-llm", "--json"}.issuperset(flags):
+        return False
+    from hippocampus.storage.idle import answer
+
+    workspace = _workspace()
+    return _print(answer(workspace, as_json="--json" in flags) if workspace else None)
+
+
+def _workspace() -> str:
+    """Return the workspace, if its own files are enough to answer from."""
+    from hippocampus.storage.freshness import SERVER
+
+    if not (workspace := os.environ.get("WORKSPACE")):
         from hippocampus.cli.running import default_workspace
 
         workspace = default_workspace()
-    if not workspace or os.path.exists(os.path.join(os.path.expanduser(workspace), SERVER)):
-        return False  # Another machine may have erased something.
-    core = fresh_core(os.path.expanduser(workspace))
-    if core is not None:
-        sys.stdout.buffer.write(core)
-    return core is not None
+    workspace = os.path.expanduser(workspace or "")
+    # With a server, another machine may have erased or added something.
+    return "" if os.path.exists(os.path.join(workspace, SERVER)) else workspace
+
+
+def _print(answer: bytes | None) -> bool:
+    if answer is not None:
+        sys.stdout.buffer.write(answer)
+    return answer is not None

@@ -7,7 +7,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
-from hippocampus.storage import freshness
+from hippocampus.storage import freshness, idle
 
 FileClass = Literal["source", "cache"]
 # The start of the name of each document that is also a file.
@@ -61,7 +61,7 @@ class Layout:
         self.restoring = self.staging / "restoring"
         # Another, in which this store is merged into a shared one.
         self.joining = self.staging / "joining"
-        self.events = self._source(self.memory / "brain-events.jsonl")
+        self.events = self._source(workspace / idle.EVENTS)
         self.store_id = self._source(self.home / "store-id")
         self.senders = self._source(self.home / "senders.json")
         self.proposals = self._source(self.home / "proposals.json")
@@ -92,6 +92,7 @@ class Layout:
         self.own_dashboard = self._cache(workspace / "hippocampus-dashboard.html")
         self.rendered_core = workspace / freshness.RENDERED_CORE
         self.caught_up = self.cache / "caught-up-stamp"
+        self.idle_run = workspace / idle.LAST_RUN
         self.damage_seen = self.cache / "damage-seen"
         self.core_stamp = self.cache / "core-stamp"
         self.last_injection = self.cache / "last-injection.json"

@@ -170,7 +170,13 @@ class WorkspaceStore:
         return self.records().changed(kind, since)
 
     def state(self) -> State:
-        return state.read(self.records())
+        found = state.read(self.records())
+        # An idle `encode` commits nothing, and leaves only its time.
+        with suppress(OSError, ValueError):
+            idled = datetime.fromisoformat(self.layout.idle_run.read_text("ascii"))
+            if (run := found.jobs.get("encode")) and not run.error:
+                run.at = max(run.at, idled)
+        return found
 
     def index(self, today: date, *, despite_damage: bool = False) -> StoredIndex:
         """Return the memories. Unless `despite_damage`, raise if `index.json` cannot be read."""
