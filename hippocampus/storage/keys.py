@@ -4,12 +4,18 @@ import hashlib
 import os
 import re
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 from hippocampus.storage import files
+from hippocampus.storage.freshness import stamp
 from hippocampus.storage.layout import Layout
 
 # The file that names the workspace which a key folder serves.
 _CLAIM = "workspace"
+_VARIABLES = ("HIPPOCAMPUS_KEYS", "XDG_CONFIG_HOME", "APPDATA", "HOME")
+_FOUND: WeakKeyDictionary[Layout, tuple[Path | None, list[Path], list[str | None]]] = (
+    WeakKeyDictionary()
+)
 
 
 def root() -> Path:
@@ -27,15 +33,32 @@ def store_id(layout: Layout) -> str:
 
 
 def folder(layout: Layout) -> Path | None:
-    """Return the store's key folder. A moved store keeps it; a copy gets a new, empty one."""
+    """Return the store's key folder. A moved store keeps it; a copy gets a new, empty one.
+
+    Every look at the consent asks, so it is worked out again only if what decides it has changed.
+    """
+    variables = [os.environ.get(name) for name in _VARIABLES]
+    if known := _FOUND.get(layout):
+        found, deciding, seen = known
+        if seen == [*variables, *map(stamp, deciding)]:
+            return found
+    seen = [*variables, stamp(layout.store_id)]
+    found, deciding = _find_folder(layout)
+    _FOUND[layout] = found, [layout.store_id, *deciding], [*seen, *map(stamp, deciding)]
+    return found
+
+
+def _find_folder(layout: Layout) -> tuple[Path | None, list[Path]]:
+    """Return the key folder, and the files that decided which it is."""
     if not (known := store_id(layout)):
-        return None
-    first = _root_of(layout, known) / known
-    place = hashlib.sha256(os.fsencode(layout.workspace.resolve())).hexdigest()[:12]
+        return None, []
+    first, workspace = _root_of(layout, known) / known, layout.workspace.resolve()
+    place = hashlib.sha256(os.fsencode(workspace)).hexdigest()[:12]
     own, served = first.with_name(f"{known}-{place}"), _served_workspace(first)
-    is_taken = served not in (None, layout.workspace.resolve())
-    is_copy = served is not None and is_taken and store_id(Layout(served)) == known
-    return own if is_copy or own.is_dir() else first
+    other = Layout(served) if served and served != workspace else None
+    is_copy = other is not None and store_id(other) == known
+    deciding = [root() / known, first / _CLAIM, own, *([other.store_id] if other else [])]
+    return own if is_copy or own.is_dir() else first, deciding
 
 
 def abandoned(layout: Layout, name: str) -> Path | None:
