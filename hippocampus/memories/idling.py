@@ -52,8 +52,10 @@ def _is_finished(context: Context) -> bool:
     state = context.store.state()
     if state.waiting or state.backlog or state.rereading or (state.clock and state.clock.doubt):
         return False
+    if not context.embedder():
+        return True
     with closing(context.search_index()) as index:
-        return not (index.summary().unembedded and context.embedder())
+        return not index.summary().unembedded
 
 
 def _of_host(context: Context) -> list[Path]:

@@ -259,7 +259,7 @@ class WorkspaceStore:
             transaction = Transaction(self, now, today)
             yield transaction
             if self._commit(transaction):
-                self._catch_up()
+                self._catch_up(committed=True)
 
     def save_files(self, writes: outbox.Writes) -> None:
         """Change several files together, even while the vault is locked. Hold the lock."""
@@ -360,16 +360,18 @@ class WorkspaceStore:
         for path in map(files.followed, (layout.index, layout.events, *caches)):
             files.drop_abandoned(path.parent, path.name)  # There, an export may be under way.
         self._index_problem = None
-        self._mend_if_damaged()
         if layout.vault_moving.exists():
+            self._mend_if_damaged()
             self.settle_vault()
         else:
             self._catch_up()
 
-    def _catch_up(self) -> None:
+    def _catch_up(self, *, committed: bool = False) -> None:
         """Bring the store and the files in step. The lock is held."""
         layout, seen = self.layout, self._holder.seen
         assert seen is not None
+        if not committed and self._is_caught_up(seen):
+            return
         self._mend_if_damaged()
         while True:
             self._deliver(seen)
@@ -396,6 +398,13 @@ class WorkspaceStore:
                 self._follow_up()
             finally:
                 self._holder.is_following_up = False
+
+    def _is_caught_up(self, seen: Stamps) -> bool:
+        if seen != self._stamps() or outbox.is_pending(self.backend):
+            return False
+        outbox.deliver(self.layout, self.backend)  # It only drops a change of keys that never came.
+        published = published_index.read(self.backend)
+        return bool(published and not published.is_due)
 
     def _deliver(self, seen: Stamps) -> None:
         outbox.deliver(self.layout, self.backend)

@@ -147,13 +147,16 @@ class Trial:
     def _likeness(self, snapshot):
         """The same for two states that differ only by chance."""
         snapshot = snapshot | stored.records_in(snapshot.get(self._database))
-        snapshot.pop("published", None)
+        for name in ("published", "delivered", self._database):
+            snapshot.pop(name, None)
         return frozenset(
             (self._mask_name(name), len(data) if ".sqlite" in name else self._mask(data))
             for name, data in snapshot.items()
-            if data is not FOLDER and not name.endswith(("stamp", "core.txt"))
+            if data is not FOLDER and not name.endswith(("stamp", "core.txt", "idle"))
         ) | {
-            (name, self._start.get(name) == snapshot[name]) for name in snapshot if "cache/" in name
+            (name, self._start.get(name) == snapshot[name])
+            for name in snapshot
+            if "cache/" in name and not name.endswith(("caught-up-stamp", "idle"))
         }
 
     def _mask_name(self, name):
