@@ -6,6 +6,7 @@ from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import orjson
 
 from hippocampus.erasure.backups import readable
@@ -21,6 +22,7 @@ from hippocampus.storage.search_index.sqlite.index import SqliteIndex
 
 # Blocks overlap, so that words which straddle two are whole in one.
 _BLOCK_BYTES, _OVERLAP_BYTES = 2**18, 2**13
+_CASE_BIT = 0x20
 _WORDINGS, _STEMS = 500, 1_000
 _TURN_KEY = re.compile(r'"key": ?"([0-9a-f]{16})"')
 
@@ -35,7 +37,7 @@ def scan(layout: Layout, selection: Selection, found: Plan, names: str = "") -> 
     erased = [gone.text for kind in (found.memories, found.turns, found.notes) for gone in kind]
     erased += (line.text for line in found.lines)
     wordings = [] if phrases and not selection.facts else _wordings(found)
-    written = [orjson.dumps(wording)[1:-1] for wording in wordings]
+    written = {orjson.dumps(wording)[1:-1] for wording in wordings}
     keys = {turn.key for turn in found.turns}
 
     def in_ours(path: Path) -> bool:
@@ -51,9 +53,10 @@ def scan(layout: Layout, selection: Selection, found: Plan, names: str = "") -> 
         else:
             text = readable(files.read_bytes(path) or b"") if phrases else ""
             has_phrase = any(words(text) for words in phrases)
-        return has_phrase or bool(
-            written and any(text in block for block in _blocks(path) for text in written)
+        suspects = (
+            (block for block in _blocks(path) if _may_have(block, written)) if written else ()
         )
+        return has_phrase or any(text in block for block in suspects for text in written)
 
     def in_copy(path: Path) -> bool:
         """Search a stray copy as text, since another program may have written it."""
@@ -83,9 +86,24 @@ def _wordings(found: Plan) -> list[str]:
 def _holds(path: Path, words: WholeWords, erased: list[str]) -> bool:
     """Search a large file, decoding only the blocks that have a clue."""
     clues = {spelling.encode().lower() for spelling in words.clues(erased)}
-    suspects = (block for block in _blocks(path) if any(map(block.lower().__contains__, clues)))
+    suspects = (block for block in _blocks(path) if _may_have(block, clues))
     # The letters keep a word that was cut in two from passing for a whole one.
     return any(words(readable(b"x" + block + b"x")) for block in suspects)
+
+
+def _may_have(block: bytes, clues: set[bytes]) -> bool:
+    """Look for clues in any letter case, several times as fast as `in` does for one case."""
+    folded = np.frombuffer(block, np.uint8) | _CASE_BIT
+    for clue in clues:
+        wanted, places = [byte | _CASE_BIT for byte in clue], max(len(block) - len(clue) + 1, 0)
+        ends = folded[len(clue) - 1 :][:places] == wanted[-1]
+        starts = np.flatnonzero((folded[:places] == wanted[0]) & ends)
+        for offset, byte in enumerate(wanted):
+            if not len(starts := starts[folded[starts + offset] == byte]):
+                break
+        else:
+            return True
+    return False
 
 
 def _is_a_stem(path: Path, words: WholeWords, erased: list[str]) -> bool:

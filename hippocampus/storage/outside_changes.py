@@ -6,10 +6,13 @@ from hippocampus.language.text import count
 from hippocampus.records.errors import BadInputError
 from hippocampus.storage import (
     day_files,
+    erasure_log,
     files,
     format_1,
     index_edits,
     index_file,
+    notes,
+    old_copies,
     shared_files,
     tombstones,
 )
@@ -27,6 +30,7 @@ def stamps(layout: Layout) -> dict[str, str]:
         "consent": [layout.consent],
         "audit": [layout.audit, layout.audit_head],
         "tombstones": [layout.tombstones, tombstones.path_of(layout, tombstones.FATES)],
+        "notes": [layout.notes_ledger],
         "days": [layout.journal, layout.episodes, layout.state],
     }
     return {name: " ".join(map(stamp, paths)) for name, paths in parts.items()}
@@ -53,6 +57,8 @@ def adopt(transaction: Transaction, *, beside_keys: bool, back_up: bool) -> BadI
         _adopt_index(transaction)
     except BadInputError as error:
         return error
+    with suppress(OSError, BadInputError):  # Whatever reads the ledger says what is wrong with it.
+        _check_notes(transaction)
     if (published := transaction.published) and (is_migration or published.is_due):
         if published.is_of_3_9_0:  # It is left to the first writer, like any other.
             return None
@@ -72,6 +78,17 @@ def repairs_made(layout: Layout, repairs: list[str]) -> list[str]:
     if len(repairs) > _REPAIRS_SHOWN:
         lines.append(f"and {len(repairs) - _REPAIRS_SHOWN:,} more")
     return ["\n  ".join(lines)]
+
+
+def _check_notes(transaction: Transaction) -> None:
+    layout = transaction.layout
+    if ledger := notes.read_ledger(layout):
+        stones = tombstones.Tombstones(transaction).of(tombstones.FATES)
+        fates = erasure_log.Fates(stones, erasure_log.lineage_of(layout, transaction.index))
+        if any(map(fates.covers_note, ledger.values())):
+            message = "The sealed notes had gone back to an older copy. Erased ones stay erased."
+            old_copies.report(transaction, message)
+            old_copies.erase_again(transaction)
 
 
 def _adopt_index(transaction: Transaction) -> None:

@@ -14,7 +14,6 @@ from hippocampus.storage import platforms
 _HEADER_BYTES = {2: 12, 5: 12, 10: 8, 13: 8}
 # Every other page starts with a page number, whose first byte is 0 or 1 below this.
 _MAX_PAGES = 2**25
-_CELLS_AND_CONTENT = struct.Struct(">3xHH")
 _FREE_LIST_OFFSET = 32
 _PAGES_AT_ONCE, _ATTEMPTS = 256, 5
 
@@ -114,16 +113,23 @@ def _zero_free_pages(file: IO[bytes], size: int) -> None:
 
 def _zero_gaps(file: IO[bytes], size: int) -> None:
     """Zero the bytes between each page's cell pointers and its cells: SQLite never reads them."""
-    offset, zeros = size, bytes(size)  # The first page holds only the schema.
-    while file.seek(offset) and (pages := file.read(size * _PAGES_AT_ONCE)):
-        for page in range(0, len(pages), size):
-            if header := _HEADER_BYTES.get(pages[page]):
-                cells, content = _CELLS_AND_CONTENT.unpack_from(pages, page)
-                start, end = page + header + 2 * cells, page + min(content or size, size)
-                if not zeros.startswith(pages[start:end]):
-                    file.seek(offset + start)
-                    file.write(zeros[: end - start])
-        offset += len(pages)
+    import numpy as np  # Only an erasure needs it here.
+
+    header_bytes = np.zeros(256, np.int64)
+    header_bytes[list(_HEADER_BYTES)] = list(_HEADER_BYTES.values())
+    offset, data = size, np.zeros(size * _PAGES_AT_ONCE + 1, np.uint8)  # Page 1 is the schema.
+    while file.seek(offset) and (pages := file.readinto(data[:-1].data) // size):  # type: ignore[attr-defined]
+        heads = data[: pages * size].reshape(pages, size)[:, :7].astype(np.int64)
+        header, cells = header_bytes[heads[:, 0]], heads[:, 3] << 8 | heads[:, 4]
+        content = heads[:, 5] << 8 | heads[:, 6]
+        gaps = np.stack([header + 2 * cells, np.where(content, np.minimum(content, size), size)], 1)
+        has_gap = (header > 0) & (gaps[:, 0] < gaps[:, 1])
+        gaps = (gaps + np.arange(pages)[:, None] * size)[has_gap]
+        is_dirty = np.maximum.reduceat(data, gaps.ravel())[::2] > 0
+        for start, end in gaps[is_dirty].tolist():
+            file.seek(offset + start)
+            file.write(bytes(end - start))
+        offset += pages * size
     platforms.sync(file.fileno())
 
 

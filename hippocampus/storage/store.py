@@ -402,6 +402,8 @@ class WorkspaceStore:
     def _is_caught_up(self, seen: Stamps) -> bool:
         if seen != self._stamps() or outbox.is_pending(self.backend):
             return False
+        if old_copies.tasks(self.backend):
+            return False
         outbox.deliver(self.layout, self.backend)  # It only drops a change of keys that never came.
         published = published_index.read(self.backend)
         return bool(published and not published.is_due)

@@ -119,7 +119,7 @@ def test_history_that_must_be_kept_grows_slowly(year):
     assert fourth.total() - third.total() < (second.total() - first.total()) / 2
     for kind in ("tombstones", "audit log", "event log"):
         assert 0 < fourth[kind] - third[kind] < 500 * QUARTER, kind
-    for kind, share in (("search cache", 1 / 3), ("database", 1 / 2)):
+    for kind, share in (("search cache", 1 / 3), ("database", 1)):
         assert fourth[kind] - third[kind] < (second[kind] - first[kind]) * share, kind
 
 

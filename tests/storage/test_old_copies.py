@@ -79,11 +79,12 @@ def test_a_checkout_brings_back_nothing_erased_and_loses_nothing_newer(told, wha
     assert "older copy" in findings(told)["old-copy"]
 
 
-def test_a_checkout_does_not_bring_back_an_erased_note(told):
-    told.run("seal", "The spare key is with Odile", "--now")
+@pytest.mark.parametrize("what", [".", "hippocampus-notes"])
+def test_a_checkout_does_not_bring_back_an_erased_note(told, what):
+    told.run("seal", "The spare garden shed door key is kept for us by Odile", "--now")
     commit_all(told)
     told.run("forget", "--match", "Odile", "--yes")
-    git(told, "checkout", ".")
+    git(told, "checkout", what)
 
     assert told.json("notes") == told.holding("Odile") == []
 
