@@ -37,13 +37,14 @@ def encode(context: Context, run: Callable[[], Encoded]) -> Encoded:
 
 
 def _may_idle(context: Context) -> bool:
-    """Say whether no work can come from elsewhere: a deadline or a followed folder."""
+    """Say whether no work can come from elsewhere: a deadline, a followed folder or another agent."""
     config = files.read_bytes(context.host().path) if context.has_host() else b""
     return (
         context.is_capturing()
         and not context.consent().uninstalled_since
         and not vault_holds.has_vault(context.layout)
         and not context.settings().sources
+        and not context.writers()
         and b"$include" not in (config or b"")
     )
 
