@@ -37,7 +37,7 @@ def encode(context: Context, run: Callable[[], Encoded]) -> Encoded:
 
 
 def _may_idle(context: Context) -> bool:
-    """Say whether no work can come from elsewhere: a deadline, a followed folder or another agent."""
+    """Say whether no work can come from a deadline, a followed folder or another agent."""
     config = files.read_bytes(context.host().path) if context.has_host() else b""
     return (
         context.is_capturing()
