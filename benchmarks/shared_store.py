@@ -47,11 +47,11 @@ class Asker:
     """A running process that answers a question for each line."""
 
     def __init__(self, process: "subprocess.Popen[str]", db: Database) -> None:
-        self._process, earlier = process, _backends(db)
+        self._process = process
         self.waits: list[float] = []
         for question in questions(0, WARMING):
             self.ask(question)
-        self._backends = _backends(db) - earlier
+        self._backends = _backends(db, process.pid)
         self.waits, self._before = [], self._used()
 
     def ask(self, question: str) -> None:
@@ -76,8 +76,13 @@ def _seconds(pid: int) -> float:
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
-def _backends(db: Database) -> set[int]:
-    return {pid for (pid,) in db.execute("select pid from pg_stat_activity where usename = user")}
+def _backends(db: Database, client: int) -> list[int]:
+    """Find the server's processes that a client is connected to, by the ports of its sockets."""
+    held = {os.readlink(one) for one in Path(f"/proc/{client}/fd").iterdir()}
+    sockets = map(str.split, Path("/proc/net/tcp").read_text().splitlines()[1:])
+    ports = [int(one[1].partition(":")[2], 16) for one in sockets if f"socket:[{one[9]}]" in held]
+    select = "select pid from pg_stat_activity where client_port = any(%s)"
+    return [pid for (pid,) in db.execute(select, [ports])]
 
 
 @contextmanager
@@ -188,7 +193,7 @@ def at_once(db: Database, workspaces: list[Path]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="A warm recall on a shared store.")
-    parser.add_argument("url", help="postgresql://USER@localhost/DATABASE, for scratch data")
+    parser.add_argument("url", help="postgresql://USER@127.0.0.1/DATABASE, for scratch data")
     parser.add_argument("--keep", type=Path, required=True, help="build here, and reuse it")
     parser.add_argument("--turns", type=int, default=200_000)
     parser.add_argument("--owners", type=int, default=20)

@@ -83,6 +83,12 @@ class Hooks(Protocol):
         """Do what is left after the store has taken in changes from outside."""
 
 
+def on_this_machine(agent: str) -> str:
+    import socket
+
+    return f"{agent}@{socket.gethostname()}"
+
+
 class Context:
     def __init__(
         self,
@@ -225,7 +231,12 @@ class Context:
         return own
 
     def agent_label(self, agent: str) -> str:
-        """Return how turns and sources name an agent of this host. The store's own is left out."""
+        """Return how turns and sources name an agent of this host.
+
+        The store's own is left out, unless the store is shared and so has several.
+        """
+        if self.store.shared() and store_owner.installed_for(self.settings()):
+            return on_this_machine(agent)
         return "" if agent == self.host().agent else agent
 
     def access(self) -> Access | None:

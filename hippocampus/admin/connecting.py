@@ -12,7 +12,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 
 from hippocampus.language.text import count
-from hippocampus.memories import consent_changes
+from hippocampus.memories import attribution, consent_changes
 from hippocampus.privacy import consent, consent_merge, vault_holds
 from hippocampus.records.errors import BadInputError, RefusedError, ServerError
 from hippocampus.records.filters import EpisodeFilter, MemoryFilter, TurnFilter
@@ -28,7 +28,7 @@ from hippocampus.storage.store import WorkspaceStore
 from hippocampus.storage.transaction import Transaction
 from hippocampus.transfer import joining
 from hippocampus.transfer.joining import Joined
-from hippocampus.workspace import Context
+from hippocampus.workspace import Context, on_this_machine
 from hippocampus.writer import changing
 
 # The rest are embedded by the following jobs, and found by their words meanwhile.
@@ -98,6 +98,7 @@ def connect(context: Context, where: Address) -> Connected:
     with context.store.locked(), server.locked(wait=True):
         with changing(context) as transaction:
             transaction.redraw()  # Which also saves what was recalled lately, under today's ids.
+            _name_own_agent(context, transaction)
         server.enrol(f"{socket.gethostname()}:{layout.workspace}")
         _send(context, server, report)
         ours = context.store.local
@@ -143,6 +144,13 @@ def give_up_on(context: Context, name: str) -> None:
         raise BadInputError(f"No other machine has that name. The others are: {known}.")
     for machine in named:
         server.release(machine.id)
+
+
+def _name_own_agent(context: Context, transaction: Transaction) -> None:
+    """Say whose the memories are, or every other machine would take them for its own agent's."""
+    agent, index = attribution.own_agent(context), transaction.index
+    if agent and not erasure_log.lineage_of(context.layout, index).was_shared:
+        attribution.stamp(index, on_this_machine(agent))
 
 
 def _barely_locked(context: Context) -> AbstractContextManager[None]:

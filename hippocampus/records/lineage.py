@@ -40,6 +40,10 @@ class Lineage:
         self.listed: dict[str, str] = listed if isinstance(listed, dict) else {}
         self.home = str(self.listed.get(_HOME, home))
 
+    @property
+    def was_shared(self) -> bool:
+        return _HOME in self.listed
+
     def keep_home(self) -> None:
         """Write into the index which store this is, so that all who share it mark alike."""
         self.listed[_HOME] = self.home

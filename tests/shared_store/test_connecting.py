@@ -2,10 +2,12 @@
 
 import json
 import shutil
+import socket
 
 import pytest
 
 from hippocampus.admin import connecting
+from hippocampus.storage import config
 from hippocampus.storage.postgres import address
 from hippocampus.storage.postgres.server import Server
 from hippocampus.storage.postgres.store import PostgresStore
@@ -83,6 +85,22 @@ def test_a_second_store_is_merged_without_duplicates_or_clashing_ids(apart, owne
     assert turns(first) == turns(second) and len(set(turns(first))) == len(turns(first))
     assert len(second.json("notes")) == 1 and second.json("doctor")["healthy"]
     assert [m["id"] for m in json.loads(second.index.read_text())["memories"]]
+
+
+def test_a_memory_names_the_agent_and_the_machine_that_learned_it(apart, owner):
+    first, second = apart
+    for machine, agent in zip(apart, ("main", "cloud"), strict=True):
+        settings = machine.home / "config.toml"
+        hosted = {"standalone": False, "agent": agent, "state_dir": str(machine.host)}
+        settings.write_bytes(config.updated(settings, hosted))
+    first.run("remember", QUINCE)
+    for machine in apart:
+        connect(machine, owner)
+    second.run("remember", KAYAK)
+
+    for machine in apart:
+        learners = [memory["learnedBy"] for memory in machine.json("list")]
+        assert learners == [[f"{agent}@{socket.gethostname()}"] for agent in ("main", "cloud")]
 
 
 def test_what_either_had_erased_is_erased_from_both(apart, owner):
