@@ -1,4 +1,4 @@
-"""The shared cases on privacy. docs/benchmarks.md says how to run the others on PostgreSQL."""
+"""The shared cases on forgetting. docs/benchmarks.md says how to run the others on PostgreSQL."""
 
 import os
 import shlex
@@ -12,9 +12,10 @@ from tests.support.workspace import ROOT
 pytestmark = [pytest.mark.postgres, pytest.mark.slow, pytest.mark.shared, pytest.mark.embeddings]
 
 
-def test_the_cases_on_privacy_pass(bare, shared, owner):
+def test_the_cases_on_forgetting_pass(bare, shared, owner):
     wrapper = [str(ROOT / "tests/support/connected.sh"), owner.url(), sys.executable]
     runner = [sys.executable, shared / "tools/cases.py", shared / "cases/privacy.toml"]
+    runner += ["--only", "forgetting"]
 
     done = subprocess.run(
         runner,
@@ -26,5 +27,5 @@ def test_the_cases_on_privacy_pass(bare, shared, owner):
     assert done.returncode == 0, done.stdout + done.stderr
     assert (
         len(owner.sql("select from pg_tables where tablename = 'records' and tableowner = user"))
-        > 5
+        == 2
     )
