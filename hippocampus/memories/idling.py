@@ -11,7 +11,6 @@ from hippocampus.privacy import vault_holds
 from hippocampus.records.errors import HippocampusError
 from hippocampus.records.memory import DOMAINS
 from hippocampus.storage import files, idle
-from hippocampus.storage.freshness import stamp
 from hippocampus.workspace import Context
 
 
@@ -78,15 +77,8 @@ def _of_store(context: Context) -> list[Path]:
         entry.path for entry in layout.registry if entry.path not in (layout.events, layout.cache)
     )
     folders = (layout.memory / domain for domain in DOMAINS)
-    return [
-        *own,
-        layout.database,
-        layout.search,
-        layout.notes_ledger,
-        *layout.note_files(),
-        *folders,
-    ]
+    return [*own, layout.database, layout.search, layout.notes / "*", *folders]
 
 
 def _stamps(paths: list[Path]) -> dict[str, str]:
-    return {str(path): stamp(path) for path in paths}
+    return {str(path): idle.stamp_of(str(path)) for path in paths}

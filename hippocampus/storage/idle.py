@@ -28,6 +28,14 @@ def mark(stamps: dict[str, str], text: str, as_json: str, event: str) -> bytes:
     return _heading(body) + body
 
 
+def stamp_of(path: str) -> str:
+    """Return a file's stamp, or for `folder/*` those of its files, whose names may be private."""
+    folder, name = os.path.split(path)
+    if name != "*" or not os.path.isdir(folder):
+        return stamp(path)
+    return " ".join(stamp(os.path.join(folder, file)) for file in sorted(os.listdir(folder)))
+
+
 def answer(workspace: str, *, as_json: bool) -> bytes | None:
     """Record an idle run and return what it prints; or None, if a real one is needed."""
     try:
@@ -37,7 +45,7 @@ def answer(workspace: str, *, as_json: bool) -> bytes | None:
             return None
         text, in_json, event, *watched = body.split(b"\0")
         stamps = zip(watched[::2], watched[1::2], strict=True)
-        if any(stamp(os.fsdecode(path)).encode() != seen for path, seen in stamps):
+        if any(stamp_of(os.fsdecode(path)).encode() != seen for path, seen in stamps):
             return None
         now = time.strftime(_TIME, time.gmtime()).encode()
         with open(os.path.join(workspace, EVENTS), "r+b", buffering=0, opener=_appending) as file:

@@ -91,8 +91,14 @@ def rested(ws):
     """A host with a conversation that has been read, and nothing since."""
     ws.said = JsonlHost(ws.host)
     ws.said.say("I keep bees.")
+    ws.run("seal", "My boat is called Tern.")
+    [ws.note] = ws.root.glob("hippocampus-notes/*tern*")
     ws.run("encode", "--no-llm")
     return ws
+
+
+def test_the_idle_mark_does_not_name_a_sealed_note(rested):
+    assert rested.note.name.encode() not in (rested.root / idle.MARK).read_bytes()
 
 
 def test_an_idle_encode_says_logs_and_records_what_a_real_one_does(rested, monkeypatch, capfd):
@@ -118,6 +124,7 @@ WORK = {
     "a recall": lambda ws, patch: ws.run("recall", "User keeps bees"),
     "an edit": lambda ws, patch: ws.index.write_text(ws.index.read_text() + " "),
     "the host's config": lambda ws, patch: (ws.host / "openclaw.json").write_text("{ }"),
+    "an edited note": lambda ws, patch: ws.note.write_text(ws.note.read_text() + " "),
     "a deleted view": lambda ws, patch: (ws.root / "HIPPOCAMPUS_CORE.md").unlink(),
     "another agent": lambda ws, patch: patch.setenv("AGENT_ID", "work"),
     "another day": lambda ws, patch: patch.setattr(time, "time", lambda: 0),
