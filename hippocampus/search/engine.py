@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from hippocampus.models.encoders import CrossEncoder, EntailmentModel
-from hippocampus.search import answering, conversations, exact, links, turn_kinds
+from hippocampus.search import answering, conversations, exact, links, owner_name, turn_kinds
 from hippocampus.search.candidates import Candidate
 from hippocampus.search.confidence import FOUND, LIKELY, status_of
 from hippocampus.search.leads import by_shared_name
@@ -23,12 +23,18 @@ def answer(
     entailment: Callable[[], EntailmentModel | None],
 ) -> Answer:
     options = scope.options
+
+    def results_of(search: Search) -> list[Candidate]:
+        return answering.checked(_chain(search, reranker)[: options.top], search, entailment)
+
     with scope.index.reading():
         search = Search(scope, text)
         if search.query.asks_only_when and (search.query.span or options.since or options.until):
             ordered = _records_of_period(search)
         else:
-            ordered = answering.checked(_chain(search, reranker)[: options.top], search, entailment)
+            ordered = results_of(search)
+            if not _is_sure(ordered) and (reworded := owner_name.reworded(search)):
+                ordered = results_of(search := Search(scope, reworded))
         ordered = _episodes_first(ordered, search)
     results = within_budget(ordered, search.pool, options, scope.today)
     best = results[0].confidence if results else 0.0

@@ -35,6 +35,26 @@ def test_an_answer_is_found_also_in_other_words(ws, fact, question):
 
 
 @pytest.mark.parametrize(
+    ("question", "answer"),
+    [
+        ("Where does Noor live?", "Porto"),
+        ("what is noor allergic to", "latex"),
+        ("What is Noor's cat called?", "Pretzel"),
+        ("Where does Noor Haddad live?", None),
+        ("Where does my niece Noor live?", None),
+    ],
+)
+def test_a_question_may_name_the_owner(ws, question, answer):
+    told = "My name is Noor.", "I live in Porto.", "I am allergic to latex."
+    ws.chat(*told, "My cat is called Pretzel.", days_ago=3)
+
+    found = ask(ws, question)
+
+    assert (found["status"] == "found") == bool(answer)
+    assert not answer or answer in found["results"][0]["content"]
+
+
+@pytest.mark.parametrize(
     ("fact", "question"),
     [
         ("My sister is allergic to latex.", "What am I allergic to?"),
