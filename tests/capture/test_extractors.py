@@ -110,9 +110,18 @@ def test_a_fact_may_be_reworded_and_may_span_turns(read, turns, item):
     assert (found.refusals, contents(found)) == ([], [item["fact"]])
 
 
+def test_the_owners_copied_words_become_a_fact_about_them(read):
+    copied = fact("I keep bees.", "I keep bees.", standing=True, date="Thursday, 8:00")
+
+    [decision] = read(answer(copied), "I keep bees.").decisions
+
+    assert (decision.fact.content, decision.fact.event_date) == ("User keeps bees", None)
+
+
 @pytest.mark.parametrize(
     ("turns", "item", "word"),
     [
+        (["you should keep it short"], fact("I keep it short", "you should keep it short"), "I"),
         (["she is moving to porto"], fact("She is moving to Porto", "moving to porto"), "She"),
         (["my sister is a vet"], fact("User's sister Ines is a vet", "my sister is a vet"), "Ines"),
         (["我姐姐是护士"], fact("用户的姐姐王晓敏是护士", "我姐姐是护士"), "王晓敏"),

@@ -4,12 +4,14 @@ import os
 import socket
 import subprocess
 import time
+from datetime import UTC, datetime
 from pathlib import Path
 
 import httpx
 import pytest
 
 from hippocampus.language.text import words
+from tests.support.clock import stopped_at
 from tests.support.workspace import absent
 
 pytestmark = pytest.mark.llm
@@ -50,10 +52,12 @@ def wait_until_ready(server, url, log):
 
 def test_a_small_model_stores_only_what_was_said_and_loses_no_signal(bare, llama):
     bare.run("install", "--yes", "--standalone", "--model", "openai/smol", "--api-base", llama)
-    bare.run("config", "daily_calls", len(SAID))
-    bare.run("config", "batch_signals", 1)
+    bare.run("config", "daily_calls", 1)
     bare.run("config", "model_timeout", 600)  # For a busy machine.
-    bare.run("import", bare.write_chat(*SAID))
+    # The prompt shows the time, so only a fixed one gets the same reply on every day.
+    with stopped_at(datetime(2026, 3, 2, 9, tzinfo=UTC)):
+        chat = bare.write_chat(*SAID)
+    bare.run("import", chat)
 
     report = bare.json("encode", code=None)
 

@@ -13,9 +13,10 @@ from hippocampus.capture.extractors import evidence, grounding, released_reply
 from hippocampus.capture.extractors.evidence import Evidence, RefusedFactError
 from hippocampus.capture.extractors.extractor import Extraction, Labels, Refusal, Window
 from hippocampus.capture.extractors.meaning import MeaningCheck
-from hippocampus.capture.extractors.prompt import RawFact, RawLabels, RawLine
+from hippocampus.capture.extractors.prompt import RawFact, RawLabels, RawLine, speaker_of
 from hippocampus.capture.extractors.reply import Parsed
 from hippocampus.capture.rules.claims import is_safety_fact
+from hippocampus.capture.rules.wording import in_third_person
 from hippocampus.capture.signals import is_signal
 from hippocampus.language import dates
 from hippocampus.language.terms import terms
@@ -117,7 +118,7 @@ class _FactChecker:
         elif target and raw.action == "reinforce" and not self._may_reword(content, target):
             content = target.content
         elif content or raw.action not in ("end", "reinforce"):
-            content = dates.resolve(content, found.today, None)[0]
+            content = dates.resolve(_as_reported(content, found), found.today, None)[0]
             self._require_grounded(content, found)
         else:
             return None  # It only repeats or ends a fact that was refused.
@@ -173,6 +174,14 @@ class _FactChecker:
         return "\n".join(said.text for said in self._window.conversation_of(found.lead).turns)
 
 
+def _as_reported(content: str, found: Evidence) -> str:
+    """Turn "I keep bees" into "User keeps bees", where a model only copied a person's words."""
+    lead = found.lead.turn
+    is_copy = lead.voice != "agent" and evidence.is_quoted(content, found.cited[-1][1])
+    is_own = is_copy and re.match(r"(?i)(?:I|my) ", content)
+    return in_third_person(content, speaker_of(lead)) if is_own else content
+
+
 def _is_appointment(raw: RawFact, found: Evidence) -> bool:
     """Say whether it is a plan for one day ahead, which neither lasts nor replaces anything."""
     is_ahead = str(found.today) <= raw.date and raw.until in ("", raw.date)
@@ -181,7 +190,7 @@ def _is_appointment(raw: RawFact, found: Evidence) -> bool:
 
 
 def _fact(raw: RawFact, content: str, found: Evidence) -> Fact:
-    first, last = _day(raw.date, found), _day(raw.until, found)
+    first, last = (_day(day, found, is_needed=not raw.standing) for day in (raw.date, raw.until))
     if first and first >= found.today and not raw.standing:
         last = max(last or first, first)
     topic, cues = _checked_labels(raw.topic, raw.cues)
@@ -198,12 +207,14 @@ def _fact(raw: RawFact, content: str, found: Evidence) -> Fact:
     )
 
 
-def _day(written: str, found: Evidence) -> date | None:
+def _day(written: str, found: Evidence, *, is_needed: bool) -> date | None:
     if not written.strip():
         return None
     try:
         day = date.fromisoformat(written.strip()[:10])
     except ValueError as error:
+        if not is_needed:  # A lasting fact is whole without it.
+            return None
         raise RefusedFactError("a date was not written as YYYY-MM-DD", written[:40]) from error
     grounding.require_meant(day, found)
     return day
