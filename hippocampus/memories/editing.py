@@ -1,7 +1,9 @@
 """The owner's commands on single memories: remember, list, edit, pin, archive and history."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
+from datetime import date
 
 import msgspec
 
@@ -11,7 +13,7 @@ from hippocampus.capture.reconcile import Changes, Reconciler, keywords_of, supe
 from hippocampus.capture.rules import extract
 from hippocampus.capture.rules.meaning import Meaning
 from hippocampus.capture.rules.wording import OWNER
-from hippocampus.language import private_tags, speech
+from hippocampus.language import dates, private_tags, speech
 from hippocampus.language.matching import content_words
 from hippocampus.language.terms import terms
 from hippocampus.language.text import clean, one_line, sentences
@@ -110,6 +112,7 @@ def edit(context: Context, memory_id: str, text: str, *, seen: str | None = None
         if is_sensitive and context.consent().is_revoked("sensitive"):
             context.consent().require("sensitive")
         agent = _learner_of_edit(context, old, is_sensitive=is_sensitive)
+        first, last = _days_after_edit(old, text, transaction.today)
         new = msgspec.structs.replace(
             old,
             id=transaction.index.new_id(),
@@ -119,8 +122,8 @@ def edit(context: Context, memory_id: str, text: str, *, seen: str | None = None
             sensitive=is_sensitive,
             last_accessed=transaction.today,
             confirmed=transaction.today,
-            event_date=None,
-            until=None,
+            event_date=first,
+            until=last,
             topic=old.topic if _keeps_its_topic(old, text) else "",
             cues=[],  # They may imply the old fact without a word of it.
             sources=[
@@ -139,6 +142,25 @@ def _learner_of_edit(context: Context, old: Memory, *, is_sensitive: bool) -> st
     if context.borrower or len(labels) != 1 or (is_sensitive and not old.sensitive):
         return context.agent_label(context.agent())
     return labels.pop()
+
+
+def _days_after_edit(old: Memory, text: str, today: date) -> tuple[date | None, date | None]:
+    """Return the event's date and the plan's last day, as the new wording has them."""
+    if not (old.event_date or old.until):
+        return None, None
+    tense: dates.Tense = "future" if old.until else "past"
+    before, after = ([m.span for m in dates.mentions(t, today, tense)] for t in (old.content, text))
+    if before == after and (after or _keeps_its_figures(old, text)):
+        return old.event_date, old.until
+    if not after:
+        return None, None
+    return after[0].first, after[-1].last if old.until and after[-1].last >= today else None
+
+
+def _keeps_its_figures(old: Memory, text: str) -> bool:
+    """Say whether a small edit leaves every number, one of which may be a date that we miss."""
+    is_same = re.findall(r"\d+", old.content) == re.findall(r"\d+", text)
+    return is_same and _keeps_its_topic(old, text)
 
 
 def _keeps_its_topic(old: Memory, text: str) -> bool:

@@ -193,3 +193,20 @@ def test_a_pin_holds_a_faded_memory_in_the_core_until_it_is_taken_out(ws):
 
 def test_an_unknown_id_names_the_way_to_find_one(ws):
     assert "hippocampus list" in ws.run("show", "mem_404", code=2).err
+
+
+@pytest.mark.parametrize(
+    ("wording", "day"),
+    [
+        ("User is flying to Bergen on 2031-05-04", "2031-05-04"),
+        ("User is flying to Oslo on 2031-05-09", "2031-05-09"),
+        ("User has given up flying", None),
+    ],
+)
+def test_an_edited_plan_has_the_date_of_its_new_wording(ws, wording, day):
+    [plan] = ws.json("remember", "I am flying to Oslo on 2031-05-04")
+    assert plan["until"] == "2031-05-04"
+
+    new = ws.json("edit", plan["id"], wording)
+
+    assert (new.get("eventDate"), new.get("until")) == (day, day)
