@@ -20,6 +20,7 @@ from hippocampus.sharing.proposals import answers as proposals
 from hippocampus.sharing.proposals.promotion import Promoter
 from hippocampus.storage.transaction import Transaction
 from hippocampus.views.core_block import as_pinned
+from hippocampus.views.dashboard import writing
 from hippocampus.workspace import Context
 from hippocampus.writer import changing
 
@@ -172,6 +173,7 @@ def _prefer(context: Context, right: str, wrong: str) -> None:
         if kept.status == dropped.status == "active":
             supersede(dropped, kept)
             dropped.superseded_at = transaction.now
+    writing.refresh(context)
 
 
 def _keep_both(context: Context, earlier: str, later: str) -> None:
@@ -189,3 +191,4 @@ def _uphold(context: Context, memory_id: str) -> None:
 def _retire(context: Context, memory_id: str) -> None:
     with changing(context) as transaction:
         transaction.index.get(memory_id).status = "archived"
+    writing.refresh(context)

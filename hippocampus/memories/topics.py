@@ -7,6 +7,7 @@ from hippocampus.privacy import client_grants, secrets
 from hippocampus.records.errors import RefusedError
 from hippocampus.records.index import ACTIVE
 from hippocampus.records.memory import Memory
+from hippocampus.views.dashboard import writing
 from hippocampus.workspace import Context
 from hippocampus.writer import changing
 
@@ -37,4 +38,5 @@ def assign(context: Context, topic: str, memory_ids: Iterable[str]) -> list[Memo
         memories = [transaction.index.get(memory_id) for memory_id in dict.fromkeys(memory_ids)]
         for memory in memories:
             memory.topic = topic
+    writing.refresh(context)
     return memories

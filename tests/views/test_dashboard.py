@@ -115,7 +115,14 @@ def test_a_job_leaves_the_page_that_dashboard_would_write(ws, change):
 
 
 @pytest.mark.parametrize(
-    "command", ["edit bees Keeps wasps", "pin bees", "renew tests", "remember I play the oboe"]
+    "command",
+    [
+        "edit bees Keeps wasps",
+        "pin bees",
+        "renew tests",
+        "remember I play the oboe",
+        "learn Check the ladder first --why Falls --when Climbing",
+    ],
 )
 def test_a_change_by_hand_leaves_the_page_that_dashboard_would_write(ws, command):
     with stopped_at(NOW + timedelta(minutes=30)):

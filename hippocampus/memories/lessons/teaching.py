@@ -17,6 +17,7 @@ from hippocampus.records.memory import Memory, Source
 from hippocampus.records.scores import SCORES
 from hippocampus.search import indexing
 from hippocampus.storage.transaction import Transaction
+from hippocampus.views.dashboard import writing
 from hippocampus.workspace import Context
 from hippocampus.writer import changing
 
@@ -54,6 +55,7 @@ def learn(context: Context, teaching: Teaching) -> Memory:
         memory.sources = [
             Source(turn.id, turn.session, turn.timestamp, turn=turn.ref, agent=turn.agent)
         ]
+    writing.refresh(context)
     indexing.update(context, embed_at_most=editing.EMBEDDED_AFTER_A_CHANGE)
     return memory
 

@@ -37,6 +37,7 @@ from hippocampus.sharing import corroboration
 from hippocampus.storage import audit, files, proposal_ledger
 from hippocampus.storage.parsing import decode_loosely
 from hippocampus.storage.transaction import Transaction
+from hippocampus.views.dashboard import writing
 from hippocampus.workspace import Context
 from hippocampus.writer import changing
 
@@ -186,6 +187,8 @@ def single_offer(context: Context, origin: str) -> Iterator[Intake]:
 
 
 def reindex(context: Context) -> None:
+    """Bring the dashboard and the search index up to date after a change."""
+    writing.refresh(context)
     indexing.update(context, embed_at_most=EMBEDDED_AFTER_A_CHANGE)
 
 
