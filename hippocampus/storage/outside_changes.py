@@ -18,6 +18,7 @@ from hippocampus.storage import (
 )
 from hippocampus.storage.freshness import stamp
 from hippocampus.storage.layout import Layout
+from hippocampus.storage.stored_index import StoredIndex
 from hippocampus.storage.transaction import Transaction
 
 _REPAIRS_SHOWN = 20
@@ -84,7 +85,9 @@ def _check_notes(transaction: Transaction) -> None:
     layout = transaction.layout
     if ledger := notes.read_ledger(layout):
         stones = tombstones.Tombstones(transaction).of(tombstones.FATES)
-        fates = erasure_log.Fates(stones, erasure_log.lineage_of(layout, transaction.index))
+        # Not the transaction's index, since opening that rewrites an edited `index.json`.
+        index = StoredIndex(transaction.records, transaction.today, {})
+        fates = erasure_log.Fates(stones, erasure_log.lineage_of(layout, index))
         if any(map(fates.covers_note, ledger.values())):
             message = "The sealed notes had gone back to an older copy. Erased ones stay erased."
             old_copies.report(transaction, message)
