@@ -145,7 +145,7 @@ def _finder(context: Context, selection: Selection) -> Finder:
 def _within_grant(context: Context, selection: Selection) -> Selection:
     """Narrow another agent's selection to what it is shown. What states the same goes too."""
     context.require_write()
-    if not (view := context.view()).is_limited:
+    if not context.borrower or not (view := context.view()).is_limited:
         return selection
     found = erase.plan(Transaction(context.store, context.now(), context.today()), selection)
     memories = [memory for memory in found.memories if view.shows(memory)]
