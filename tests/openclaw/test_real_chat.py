@@ -253,6 +253,7 @@ def test_the_agent_forgets_only_when_the_owner_approves(chat):
         question = chat.send(OWNER, f"Drop the allergy ({decision})", until="/approve")
         approval = re.search(r"plugin:[\w-]+", question)[0]
         chat.send(OWNER, f"/approve {approval} {decision}", until=f"Done ({decision}).")
+        chat.message_with(f"submitted for {approval}")  # The host's receipt may come last.
         return question, last_result([r for r in chat.requests() if r.get("tools")][-1])
 
     question, _ = asked_and_answered("deny")

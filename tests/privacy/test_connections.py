@@ -97,8 +97,9 @@ def hub(models):
         server.asked, server.files = [], {}
         for name in (getattr(Settings(), setting) for setting in MODEL_SETTINGS):
             weights, tokenizer = model_files.locate(name, models)
-            server.files[f"/{name}/resolve/main/onnx/model_quantized.onnx"] = weights
-            server.files[f"/{name}/resolve/main/tokenizer.json"] = tokenizer
+            pinned = f"/{name}/resolve/{model_files.REVISIONS[name]}"
+            server.files[f"{pinned}/onnx/model_quantized.onnx"] = weights
+            server.files[f"{pinned}/tokenizer.json"] = tokenizer
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
         server.shutdown()

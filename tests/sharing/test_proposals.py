@@ -21,6 +21,7 @@ from tests.support.signing import Sender, audit_entries
 from tests.support.workspace import ROOT
 
 PAGE = (ROOT / "docs/guides/sharing.md").read_text("utf-8")
+PROPOSALS = PAGE.partition("## Proposals")[2]
 TOKEN = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
 
 
@@ -57,7 +58,7 @@ def test_the_five_line_script_in_the_docs_is_accepted(ws, hermes):
 
 
 def test_the_commands_in_the_docs_work_as_written(ws):
-    for line in re.findall(r"```sh\n(.*?)```", PAGE, re.DOTALL)[0].splitlines():
+    for line in re.findall(r"```sh\n(.*?)```", PROPOSALS, re.DOTALL)[0].splitlines():
         ws.run(*shlex.split(line.partition(" > ")[0])[1:])
     assert "User prefers window seats (reported by another agent)" in ws.run("load-core").out
 

@@ -38,6 +38,7 @@ from hippocampus.storage import (
     parsing,
     tombstones,
 )
+from hippocampus.storage.postgres import address
 from hippocampus.storage.state import State
 from hippocampus.transfer.formats import documents, formats
 from hippocampus.transfer.formats.background import Background
@@ -171,6 +172,9 @@ PARSERS = {
     ),
     "language.questions": of_text(lambda typed: questions.parse(f"what {typed}")),
     "language.timestamps": of_text(a_time),
+    "storage.postgres.address": of_text(
+        lambda typed: address.parse(f"postgresql://ann@localhost/{typed}", typed[:9])
+    ),
     "records.proposals": of_text(proposals.confidence_of),
     "language.requests": of_text(
         lambda typed: (requests.to_forget(typed), requests.to_seal(typed))

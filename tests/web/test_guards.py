@@ -212,7 +212,8 @@ def test_the_command_prints_a_link_listens_on_loopback_and_logs_nothing(ws):
 @pytest.mark.skipif(sys.platform != "linux", reason="needs setsid")
 def test_in_a_terminal_enter_prints_another_link_and_ctrl_c_ends_it_quietly(ws):
     keyboard, terminal = os.openpty()
-    command = ["setsid", "--ctty", *COMMAND, "ui", "--no-open"]
+    # A shell that starts the tests in the background has them ignore Ctrl-C.
+    command = ["env", "--default-signal=INT", "setsid", "--ctty", *COMMAND, "ui", "--no-open"]
     pipes = {"stdin": terminal, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
 
     with subprocess.Popen(command, text=True, **pipes) as running:
