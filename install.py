@@ -38,6 +38,7 @@ WINDOWS = os.name == "nt"
 OLDEST_PYTHON = (3, 11)
 # `.ci/run` adds these.
 QUICK_TIER = "not (host or node or browser or server or postgres or llm or packaging or slow)"
+IN_MEMORY = "/dev/shm"
 # What the package is built from.
 LOCK_FILES = ("pyproject.toml", "uv.lock")
 SOURCES = (*LOCK_FILES, "SKILL.md", "hippocampus", "agentdir", "memory", "scripts", "examples")
@@ -242,12 +243,21 @@ def set_up(environment: Path, options: list[str]) -> int:
     return subprocess.call([python, "-P", "-m", "hippocampus", "install", *options])
 
 
+def is_roomy(folder: str) -> bool:
+    """Say whether the tests could keep their files, and run their scripts, in a folder."""
+    if sys.platform != "linux" or not os.access(folder, os.W_OK):
+        return False
+    return shutil.disk_usage(folder).free > 2**31 and not os.statvfs(folder).f_flag & os.ST_NOEXEC
+
+
 def test(arguments: list[str]) -> int:
     say(f"Installing into {CHECKOUT_ENV}")
     found = shutil.which("uv", path=str(tool(CHECKOUT_ENV, "uv").parent)) or shutil.which("uv")
     with tempfile.TemporaryDirectory() as scratch:
         sync_checkout(found or fetch_uv(Path(scratch)), "--all-extras")
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Or each worker compiles every test.
+    if not arguments and is_roomy(IN_MEMORY):  # A tenth faster than on a disk.
+        os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", IN_MEMORY)
     pytest = [str(tool(CHECKOUT_ENV, "python")), "-m", "pytest", "-n", "auto", "-m", QUICK_TIER]
     return subprocess.call([*pytest, *arguments], cwd=ROOT)
 

@@ -11,7 +11,7 @@ from collections import Counter
 from contextlib import suppress
 
 import pytest
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -197,7 +197,7 @@ def test_forgetting_is_complete_and_harmless_after_any_history(bare, tmp_path_fa
     erasures = Counter()
     run_state_machine_as_test(
         lambda: Owner(tmp_path_factory.mktemp("owner"), monkeypatch, erasures),
-        settings=settings(max_examples=10, stateful_step_count=20),
+        settings=settings(max_examples=10, stateful_step_count=20, phases=[Phase.generate]),
     )
     assert erasures["held"] >= 10
     assert all(erasures[kind] for kind in ("by_id", "in_a_line", "in_a_cue"))
