@@ -6,6 +6,7 @@ One that a model wrote has cues instead, and is scored by those.
 """
 
 import math
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import date
@@ -32,7 +33,9 @@ class Weights:
     says_when: float = 0.25
     substance: float = 0.08
     stated_fact: float = 0.1
-    long_reply: float = -0.8
+    # What people tell of their lives, they tell in the first person. A memory always counts.
+    personal: float = 0.2
+    long_reply: float = -1.0
     only_asks: float = -0.6
     importance: float = 0.02
     # For a memory with cues, in place of all that its surroundings would add: its nearness, the
@@ -44,6 +47,7 @@ class Weights:
 
 
 WEIGHTS = Weights()
+_FIRST_PERSON = re.compile(r"\b(?:[Ii]m?|[Mm]y|[Ww]e|User)\b")
 _NEIGHBOUR_WEIGHTS = (*WEIGHTS.before, *WEIGHTS.after)
 # What a turn has from its neighbours: the weights of their terms, and their best cosine.
 _Nearby = tuple[dict[str, float], float]
@@ -162,12 +166,14 @@ def _metadata_score(
     """Score who said it, when, and whether it states anything."""
     document, query = candidate.document, pool.query
     is_fact = document.kind == "memory" or document.id in around.made_of
+    is_personal = is_fact or (document.voice != "agent" and _FIRST_PERSON.search(document.content))
     return (
         WEIGHTS.speaker * (document.speaker in query.speakers)
         + WEIGHTS.date * date_fit(document, pool)
         + WEIGHTS.says_when * (query.asks_when and document.about is not None)
         + WEIGHTS.substance * math.log(min((turn or candidate).length, 30) + 3)
         + WEIGHTS.stated_fact * is_fact
+        + WEIGHTS.personal * bool(is_personal)
         + WEIGHTS.long_reply * _long_reply(candidate)
         + WEIGHTS.only_asks * document.only_asks
     )

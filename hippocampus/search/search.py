@@ -28,6 +28,7 @@ _RERANKED = 50
 _RERANK_WEIGHT = 0.14
 # Less than this in common, in words or meaning, is noise.
 _MIN_COSINE = 0.08
+_CLEARLY_FURTHER = 0.05
 _LOOKED_UP, _TOP_WHEN_LIMITED = 30, 60
 # A memory this near brings the others of its topic, which move this far towards its score.
 _NAMES_A_TOPIC, _TOPIC_PULL, _OF_ONE_TOPIC = 0.4, 0.5, 20
@@ -257,7 +258,7 @@ def _distinct(ordered: list[Candidate], around: Surroundings, limit: int) -> lis
     eligible = {candidate.row for candidate in ordered}
     chosen: dict[tuple[str, str | None, str], Candidate] = {}
     shown_whole: set[str] = set()
-    cited: set[str] = set()
+    cited: dict[str, Candidate] = {}
     for candidate in ordered:
         if len(chosen) == limit:
             break
@@ -271,11 +272,22 @@ def _distinct(ordered: list[Candidate], around: Surroundings, limit: int) -> lis
         turns = set() if document.line else {source.turn for source in document.sources}
         if document.kind == "turn":
             shown_whole.add(document.id)
-        elif turns and turns <= shown_whole:
+        elif turns and (
+            turns <= shown_whole or all(_rides_along(candidate, cited.get(turn)) for turn in turns)
+        ):
             continue
-        cited |= turns
+        for turn in turns:
+            cited.setdefault(turn, candidate)
         chosen.setdefault((document.content, document.speaker, document.status), candidate)
     return list(chosen.values())
+
+
+def _rides_along(memory: Candidate, sibling: Candidate | None) -> bool:
+    """Say whether a memory ranks only because it was said in one breath with a better one."""
+    if not sibling or memory.document.cues or sibling.document.status != "active":
+        return False
+    has_fewer_words = not memory.matches or memory.matches.keys() < sibling.matches.keys()
+    return has_fewer_words and memory.cosine < sibling.cosine - _CLEARLY_FURTHER
 
 
 def _says_as_much(memory: Candidate, turn: Candidate) -> bool:

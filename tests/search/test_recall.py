@@ -218,3 +218,12 @@ def test_the_core_is_the_same_byte_for_byte_until_a_memory_enters_or_leaves(ws):
     ws.run("recall", "jazz")
     ws.chat("I live in Bath.")
     assert ws.run("load-core").out == before != ""
+
+
+@pytest.mark.embeddings
+def test_a_memory_is_not_found_only_for_being_said_with_the_answer(ws):
+    ws.chat("I work as a nurse. My cat is called Pretzel.", days_ago=3)
+    ws.chat("I am allergic to latex. I am allergic to kiwi.", days_ago=2)
+
+    assert not any("nurse" in found for found in contents(ws, "what is my cat called?"))
+    assert sum("allergic" in found for found in contents(ws, "what am I allergic to?")) == 2

@@ -28,4 +28,4 @@ def test_every_behaviour_case_passes(bare, shared):
 
 def test_recall_keeps_its_standard(bare, shared):
     scores = json.loads(tool(shared / "tools/judge.py", "recall", shared / "data/locomo"))
-    assert scores["locomo"] >= 0.79
+    assert scores["locomo"] >= 0.82
