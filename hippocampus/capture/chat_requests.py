@@ -9,7 +9,7 @@ from hippocampus.erasure import preview as erasure_preview
 from hippocampus.erasure.facts import Fact, Verdict
 from hippocampus.erasure.records import Plan, Records
 from hippocampus.erasure.restatements import Finder, Match, Target
-from hippocampus.language.matching import content_words
+from hippocampus.language.matching import all_words, content_words
 from hippocampus.language.requests import ForgetRequest
 from hippocampus.language.terms import terms
 from hippocampus.language.text import count
@@ -84,7 +84,10 @@ def forget(
         )
     if not found:
         near = finder.closest(request.topic, memories, floor=_NEAR)
-        others = [*offered, *notes, *(m.id for m in near), *(m.id for m in preview.doubtful)]
+        # "My therapist" is not the subject of "I see a therapist", but may well be what is meant.
+        worded = [turn.ref for turn in reversed(own_turns) if all_words(request.topic)(turn.text)]
+        others = [*offered, *notes, *(worded or (m.id for m in near))]
+        others += (match.id for match in preview.doubtful)
         if others:
             return _question(asked_in, others, "asks to forget something, but nothing fits exactly")
     left = [*preview.left(), *(Match.of(turn) for turn in mentions if turn.ref not in gone)]

@@ -148,6 +148,12 @@ def _as_text(shown: Preview, keep: Collection[str]) -> str:
     if offered := _offered(shown, keep):
         lines.append("These go too, as they probably say the same (`--keep ID` leaves one out):")
         lines += (f"  {n}. {one.id}  {_short(one.text)}" for n, one in enumerate(offered, 1))
+        listed = shown.certain.ids() | {match.id for match in offered}
+        if more := [turn for turn in shown.plan(keep).turns if turn.ref not in listed]:
+            lines.append("With them go the turns that they came from, and the replies:")
+            lines += (f"  {turn.ref}  {_short(turn.text)}" for turn in more[:_PREVIEWED])
+            if len(more) > _PREVIEWED:
+                lines.append(f"  and {len(more) - _PREVIEWED:,} more")
     lines = lines or ["Nothing matches."]
     if left := shown.left(keep):
         lines.append("These stay, though they may be related (give an id to erase it):")

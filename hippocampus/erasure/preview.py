@@ -10,6 +10,7 @@ from hippocampus.erasure.records import Plan, Records, Rest
 from hippocampus.erasure.restatements import Finder, Match, Target
 from hippocampus.language import requests
 from hippocampus.language.matching import whole_words
+from hippocampus.language.terms import terms
 from hippocampus.privacy import sensitive
 from hippocampus.records.errors import BadInputError
 from hippocampus.records.memory import Memory
@@ -111,13 +112,15 @@ def make(records: Records, selection: Selection, finder: Finder) -> Preview:
         certain.lines = records.lines_lost(selection, certain)
     if selection.kind == "about":
         verdicts |= _on_the_topic(selection, rest.memories, finder)
+        verdicts |= _in_other_forms(selection, rest.turns, finder)
+        verdicts |= _confided_with(selection, certain.turns, rest.turns)
     if selection.phrases and not verdicts and (not certain or preview.is_only_requests):
         records.widen(Reach.of_ids([*chain(*map(finder.nearest, selection.phrases))]))
         rest = records.without(certain, until=selection.until)
         verdicts = _suggestions(selection, rest.memories, finder)
     rest = records.without(certain, until=selection.until)  # Judging may have read more.
     judged: list[Memory | Note | Turn] = [*rest.memories, *rest.notes]
-    judged += rest.turns if preview.targets else []
+    judged += rest.turns if preview.targets or selection.kind == "about" else []
     for match in map(Match.of, judged if verdicts else ()):
         if verdict := verdicts.get(match.id):
             (preview.probable if verdict is Verdict.PROBABLE else preview.doubtful).append(match)
@@ -177,13 +180,41 @@ def _on_the_topic(
     found = {}
     for topic in selection.phrases:
         # "Health" is far from "has diabetes" as a vector, so sensitive memories get a lower bar.
-        is_broad = sensitive.names_a_sensitive_topic(topic)
+        is_broad = sensitive.names_a_whole_field(topic.strip())
+        is_private = is_broad or sensitive.by_vocabulary(topic)
         cosines = finder.judge.closeness(topic, [memory.content for memory in memories])
         for memory, cosine in zip(memories, cosines, strict=True):
-            bar = _BROAD_COSINE if is_broad and sensitive.is_sensitive(memory) else _ABOUT_COSINE
-            if cosine >= bar:
+            is_in_the_field = cosine >= _BROAD_COSINE and sensitive.is_sensitive(memory)
+            if cosine >= _ABOUT_COSINE or (is_broad and is_in_the_field):
                 found[memory.id] = Verdict.PROBABLE
+            elif is_private and is_in_the_field:  # An allergy is not about "my therapist".
+                found.setdefault(memory.id, Verdict.DOUBTFUL)
     return found
+
+
+def _in_other_forms(selection: Selection, turns: list[Turn], finder: Finder) -> dict[str, Verdict]:
+    """Name the turns near a topic that have its stems, such as "divorced" for "divorce"."""
+    found = {}
+    for topic in selection.phrases:
+        stems = set(terms(topic))
+        alike = [turn for turn in turns if stems and stems.issubset(terms(turn.text))]
+        cosines = finder.judge.closeness(topic, [turn.text for turn in alike])
+        for turn, cosine in zip(alike, cosines, strict=True):
+            if cosine >= _SUGGESTED_COSINE or not finder.judge.knows_meaning:
+                found[turn.ref] = Verdict.DOUBTFUL
+    return found
+
+
+def _confided_with(selection: Selection, gone: list[Turn], turns: list[Turn]) -> dict[str, Verdict]:
+    """Name the sensitive turns of the conversations in which a sensitive topic came up."""
+    if not any(map(sensitive.by_vocabulary, selection.phrases)):
+        return {}
+    told = {(turn.session, turn.day) for turn in gone}
+    return {
+        turn.ref: Verdict.DOUBTFUL
+        for turn in turns
+        if (turn.session, turn.day) in told and sensitive.by_vocabulary(turn.text)
+    }
 
 
 def _suggestions(

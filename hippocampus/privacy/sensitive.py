@@ -61,9 +61,10 @@ def by_vocabulary(text: str) -> bool:
     return bool(_VOCABULARY.search(fold(text)))
 
 
-def names_a_sensitive_topic(topic: str) -> bool:
-    broad = r"\b(?:health|medic\w+|money|financ\w+|faith|beliefs?|politic\w+)\b"
-    return bool(re.search(broad, topic, re.IGNORECASE)) or by_vocabulary(topic)
+def names_a_whole_field(topic: str) -> bool:
+    """Say whether a topic is all of health, money or belief, and not one thing within them."""
+    field = r"health|medical|money|financ\w+|faith|beliefs?|religio\w+|politic\w+"
+    return bool(re.fullmatch(rf"(?i)(?:all )?(?:my )?(?:{field})(?: \w+s| history| stuff)?", topic))
 
 
 def is_sensitive(memory: Memory) -> bool:

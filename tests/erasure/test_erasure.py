@@ -199,3 +199,29 @@ def test_a_broad_topic_reaches_the_sensitive_memories_under_it(ws):
     ws.chat("I have diabetes.", "I keep bees.")
     ws.run("forget", "--about", "health", "--yes")
     assert ws.contents() == ["User keeps bees"]
+
+
+@pytest.mark.embeddings
+def test_a_narrow_sensitive_topic_only_names_what_else_is_sensitive(ws):
+    ws.chat("I am allergic to penicillin.", days_ago=2)
+    ws.chat("I see a therapist on Mondays.", "> How is it?", "ok, she has me on sertraline 50mg")
+
+    receipt = ws.json("forget", "--about", "my therapist", "--yes")
+
+    assert ws.holding("Mondays") == [] and "User is allergic to penicillin" in ws.contents()
+    assert any("sertraline" in left["text"] for left in receipt["left"])
+
+
+@pytest.mark.embeddings
+def test_a_topic_names_the_turns_that_have_its_word_in_another_form(ws):
+    ws.chat("so wenna is getting divorced, its messy", "> Sorry.", "the kettle broke")
+
+    [left] = ws.json("forget", "--about", "divorce", "--dry-run")["left"]
+
+    assert "divorced" in left["text"]
+
+
+@pytest.mark.embeddings
+def test_the_preview_lists_the_turns_that_go_with_a_probable_memory(ws):
+    ws.chat("I have diabetes.", "> That takes care.")
+    assert "That takes care" in ws.run("forget", "--about", "health", "--dry-run").out

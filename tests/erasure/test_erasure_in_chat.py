@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from tests.support import stored
@@ -173,3 +175,14 @@ def test_an_old_version_can_be_asked_for_in_the_past_tense(ws):
     ws.chat("I work at Spotify.", days_ago=5)
     ws.chat("please forget that i used to work at nokia")
     assert (ws.holding("Nokia"), ws.contents()) == ([], ["User works at Spotify"])
+
+
+@pytest.mark.embeddings
+def test_a_request_that_fits_no_memory_offers_the_message_that_has_its_words(ws):
+    told = "I've been seeing a therapist, Dr Quill, for panic attacks"
+    ws.chat("My name is Marit.", told, days_ago=3)
+
+    said = ws.run("import", ws.write_chat("forget what i told you about my therapist")).err
+
+    [offered] = re.findall(r"whether they meant (\S+);", said)
+    assert told in ws.run("forget", offered, "--dry-run").out
