@@ -2,6 +2,8 @@
 
 import re
 from datetime import date
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from hippocampus.language import dates, lexicon, sentence_kinds
 from hippocampus.language.terms import terms
@@ -9,6 +11,7 @@ from hippocampus.language.text import sentences, words
 from hippocampus.search.candidates import Candidate
 from hippocampus.search.search import Search
 from hippocampus.storage.search_index.documents import Document, in_first_person
+from hippocampus.storage.search_index.protocol import Window
 
 _READ_CHARS, _CHANGES_READ = 2_000, 200
 # A model retires the plan itself, in any language. These serve the turns that none has read.
@@ -16,12 +19,23 @@ _CALLED_OFF = re.compile(
     r"(?i)\b(?:cancell?ed|called off|(?:is|are)(?: all)? off\W*$|['’]s off\W*$)"
 )
 _PUT_OFF = re.compile(r"(?i)\b(?:postponed|rescheduled|(?:moved|pushed) (?:\w+ ){0,4}?to)\b")
+_MAY_CHANGE = re.compile(r"(?i)\b(?:cancel|off\b|postponed|rescheduled|moved|pushed)")
 _TAKES_BACK = re.compile(r"(?i)\W*(?:no|sorry|oops|wait|correction|i meant?)\b")
 _CHANGE_TERMS = terms("cancelled canceled called postponed rescheduled moved pushed off")
-_CLAUSE_END = re.compile(r"[,;，；]\s*(?!\d)|\s[-–—]\s")
+# In a chat, a smiley often stands for the full stop.
+_CLAUSE_END = re.compile(r"[,;，；]\s*(?!\d)|\s[-–—]\s|\s:['-]?[()/|]+|[☀-➿🌀-🫿]+")
 _NO_SUBJECT = frozenset(
     [*terms(" ".join(lexicon.CALENDAR)), *_CHANGE_TERMS, *terms("next today tomorrow got")]
 )
+
+
+class Change(NamedTuple):
+    turn: Candidate
+    clause: str
+
+
+# Each plan's change, by its row, is looked up once for each question.
+_CHANGES: WeakKeyDictionary[Search, dict[int, Change | None]] = WeakKeyDictionary()
 
 
 def upcoming(search: Search, today: date, *, limit: int) -> list[Candidate]:
@@ -34,20 +48,48 @@ def upcoming(search: Search, today: date, *, limit: int) -> list[Candidate]:
         if _is_a_plan(one, search)
         and ((search.around.turn_of(one) or one).document.id, one.document.due) not in wrong
     ]
-    rows = search.scope.index.by_all_words((), _CHANGE_TERMS, limit=_CHANGES_READ) if found else []
-    changes = [
-        (turn.document, clause)
-        for turn in search.fetch(rows)
-        if turn.session is not None and turn.document.voice == "owner"
-        for clause in _changes_in(turn.document.content)
-    ]
     kept: list[Candidate] = []
     # Of two that tell the same plan, a memory is better than a turn, and the later one is truer.
     for one in sorted(found, key=lambda c: (c.session is None, c.document.said), reverse=True):
-        is_changed = any(_undoes(turn, clause, one.document) for turn, clause in changes)
+        # One that was moved to a day that we cannot read stays, with the words that moved it.
+        change = change_to(one, search)
+        is_changed = change and (change.turn.document.due or _CALLED_OFF.search(change.clause))
         if not is_changed and not any(_repeats(one.document, other.document) for other in kept):
             kept.append(one)
     return sorted(kept, key=lambda c: (max(first_day(c.document), today), c.document.said))
+
+
+def change_to(plan: Candidate, search: Search) -> Change | None:
+    """Return the owner's latest words that called a plan off or moved it, if it is still ahead."""
+    if not _is_ahead(plan, search):
+        return None
+    known = _CHANGES.setdefault(search, {})
+    if plan.row not in known:  # All at once, since the index may be across a network.
+        ahead = [one for one in search.pool.candidates.values() if _is_ahead(one, search)]
+        changes = _changes_about([plan, *ahead], search)
+        for one in (plan, *ahead):
+            found = (c for c in changes if _undoes(c.turn.document, c.clause, one.document))
+            known[one.row] = max(found, key=lambda c: c.turn.document.said, default=None)
+    return known[plan.row]
+
+
+def _is_ahead(plan: Candidate, search: Search) -> bool:
+    return plan.document.due is not None and plan.document.due >= search.scope.today
+
+
+def _changes_about(plans: list[Candidate], search: Search) -> list[Change]:
+    """Look also among the turns that name a plan, since "is off" has no word to search for."""
+    index, since = search.scope.index, min(plan.document.said for plan in plans)
+    subjects = sorted({term for plan in plans for term in _subject(dated_part(plan.document))})
+    rows = index.by_all_words((), _CHANGE_TERMS, limit=_CHANGES_READ)
+    rows += index.by_words(subjects, Window(since).of("turns"), limit=_CHANGES_READ)
+    clauses = {
+        row: _changes_in(said.content)
+        for row, said, *_ in index.entries(rows)
+        if (said.kind, said.voice) == ("turn", "owner") and said.said > since
+    }
+    turns = search.fetch([row for row in clauses if clauses[row]])
+    return [Change(turn, clause) for turn in turns for clause in clauses[turn.row]]
 
 
 def corrected_by(turn: Candidate, search: Search) -> Candidate | None:
@@ -103,6 +145,8 @@ def _looks_back(text: str, said: date) -> bool:
 
 def _changes_in(text: str) -> list[str]:
     """Return the clauses which state that something was called off or put off."""
+    if not _MAY_CHANGE.search(text):
+        return []
     stated = (one for one in sentences(text[:_READ_CHARS]) if not sentence_kinds.asks(one))
     return [
         clause

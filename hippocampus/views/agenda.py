@@ -37,6 +37,7 @@ def plan_of(candidate: Candidate, search: Search) -> Plan:
         asked = [quote.text for quote in entries.plan_context(candidate, search)]
         said = text if len(text) <= _TURN_CHARS else plans.dated_part(document)
         text = " / ".join([*asked, shorten(said, _TURN_CHARS)])
+    text = " / ".join([text, *(quote.text for quote in entries.later_change(candidate, search))])
     first = plans.first_day(document)
     until = document.due or first
     return Plan(first, until, one_line(text), document.kind, document.id, document.said)

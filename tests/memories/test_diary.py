@@ -175,6 +175,8 @@ def test_the_agenda_has_each_plan_that_stands_once_and_soonest_first(ws):
         ("ugh, the dentist is cancelled", []),
         ("dentist on {0} got cancelled", []),
         ("dentist moved to {1}", ["dentist moved to {1}"]),
+        ("dentist is off :( she is ill", []),
+        ("dentist moved to the 7th", ["dentist on {0} / dentist moved to the 7th"]),
         ("the dentist is not cancelled", ["dentist on {0}"]),
         ("is the dentist cancelled?", ["dentist on {0}"]),
         ("I cancelled Netflix", ["dentist on {0}"]),

@@ -255,3 +255,22 @@ def test_what_a_message_states(text, stated):
 )
 def test_the_day_that_a_plan_is_due(text, due):
     assert dates.next_due(text, date(2026, 3, 1)) == due
+
+
+def test_a_plan_is_never_shown_without_the_words_that_called_it_off(ws):
+    ws.chat(f"We are flying to Porto on {datetime.now(UTC).date() + timedelta(30)}", days_ago=5)
+    ws.chat("porto is off :( ben cant get leave", days_ago=1)
+
+    ws.run("config", "inject_results", 1)
+
+    shown = block(ws, "when are we flying?")
+
+    assert "flying to Porto" in shown and "porto is off" in shown
+    assert "flying" not in ws.run("agenda").out
+
+
+def test_a_sensitive_memory_is_not_used_to_fill_the_budget(bare):
+    given(bare, "User takes sertraline 50mg", "User's plumber is Dave Rourke")
+
+    assert "sertraline" not in block(bare, "what is my plumber called?")
+    assert "sertraline" in block(bare, "can I drink wine with my pills?")

@@ -14,6 +14,7 @@ from hippocampus.language.dates import Span
 from hippocampus.language.matching import content_words
 from hippocampus.language.terms import terms
 from hippocampus.language.text import is_unspaced, words
+from hippocampus.privacy import sensitive
 from hippocampus.search import conversations, links, plans, turn_kinds
 from hippocampus.search.block import entries
 from hippocampus.search.block.entries import Entry
@@ -150,8 +151,17 @@ def _knowledge(ranked: list[Candidate], search: Search) -> Iterator[Entry]:
             is_same = candidate.cosine >= _SAME_QUESTION or not search.pool.has_vectors
             if is_same or candidate.document.voice == "agent":
                 entry = entries.answer_to(candidate, search)
-        if entry:
+        if entry and not _is_needless_risk(entry, search):
             yield entry
+
+
+def _is_needless_risk(entry: Entry, search: Search) -> bool:
+    """Say whether it is about health or the like, and would only be there to fill the budget."""
+    candidate = entry.candidate
+    is_tied = candidate.matches or candidate.via or candidate.cue_words
+    if is_tied or entry.relevance >= _NEAR or not search.pool.has_vectors:
+        return False
+    return candidate.document.sensitive or sensitive.by_vocabulary(entry.text)
 
 
 def _is_near(relevant: list[Entry], turn: Turn, search: Search) -> bool:

@@ -95,8 +95,10 @@ def of(candidate: Candidate, search: Search) -> Entry | None:
         entry = of(later, search) if later and later.document.status == "active" else None
         return entry and replace(entry, led_by=candidate.nearness)
     if document.kind != "turn":
-        return Entry(candidate, [Quote.of(document, shorten(document.content, _RECORD_CHARS))])
-    entry = statement(candidate, search)
+        quote = Quote.of(document, shorten(document.content, _RECORD_CHARS))
+        return Entry(candidate, [*later_change(candidate, search), quote])
+    if entry := statement(candidate, search):
+        entry.quotes[:0] = later_change(candidate, search)
     if not entry or len(entry.quotes) > 1 or candidate.matches or candidate.cosine > _ALIKE:
         return entry
     return None if is_chatter(entry.text) else entry
@@ -126,7 +128,14 @@ def plan(candidate: Candidate, search: Search) -> Entry | None:
         return None
     quote = Quote.of(document, _best_part(document.content[:_READ_CHARS], search, _TURN_CHARS))
     quotes = [*plan_context(candidate, search), quote]
+    quotes = [*later_change(candidate, search), *quotes]
     return Entry(candidate, [replace(one, due=plans.first_day(document)) for one in quotes])
+
+
+def later_change(plan: Candidate, search: Search) -> list[Quote]:
+    """Return the words that moved a plan or called it off, without which it would mislead."""
+    change = plans.change_to(plan, search)
+    return [Quote.of(change.turn.document, shorten(change.clause, _TURN_CHARS))] if change else []
 
 
 def plan_context(plan: Candidate, search: Search) -> list[Quote]:
