@@ -11,6 +11,7 @@ from hippocampus.capture.extractors.rules import RuleExtractor
 from hippocampus.capture.reconcile import Changes, Reconciler
 from hippocampus.capture.rules import decider as rules
 from hippocampus.capture.signals import for_rules
+from hippocampus.records import tags
 from hippocampus.records.filters import MemoryFilter
 from hippocampus.search import indexing
 from hippocampus.storage.transaction import Transaction
@@ -102,12 +103,22 @@ def by_rules(context: Context, signals: Sequence[Signal], outcome: Outcome) -> N
                 if outcome.is_outdated(transaction):
                     return
                 waiting = transaction.state.waiting  # Another run may have got there first.
-                store(
-                    context, transaction, [d for d in decisions if d.turn.ref in waiting], outcome
-                )
+                due = [decision for decision in decisions if decision.turn.ref in waiting]
+                store(context, transaction, _unread_by_a_model(transaction, due), outcome)
                 settle(transaction, batch, outcome)
                 transaction.state.unreadable += unreadable
             outcome.unreadable += unreadable
+
+
+def _unread_by_a_model(transaction: Transaction, decisions: list[Decision]) -> list[Decision]:
+    """Drop guesses about turns that a model's memory cites, as when a clone imports them again."""
+    if not decisions:
+        return []
+    citing = MemoryFilter(tagged=tags.citing({decision.turn.ref for decision in decisions}))
+    read = {
+        s.turn for memory in transaction.index.find(citing) if memory.cues for s in memory.sources
+    }
+    return [decision for decision in decisions if decision.turn.ref not in read]
 
 
 def keep_from_model(context: Context, signals: Sequence[Signal], outcome: Outcome) -> list[Signal]:

@@ -111,8 +111,11 @@ def apply_answer(context: Context, answer: str) -> Encoded:
     for line in outcome.dropped:
         context.console.notify(f"Left out {line}")
     if outcome.refusals:  # The agent wrote these words, so it may be shown them.
-        retry = "Those signals still wait: `hippocampus summarize-pending` shows them again."
-        report.errors = [*(f"Refused {one}" for one in outcome.refusals), retry]
+        retry = (
+            "The rest was kept. Those signals still wait: `hippocampus summarize-pending` shows "
+            "them again, as a new batch."
+        )
+        report.errors = [*(f"Refused: {one}" for one in outcome.refusals), retry]
     return report
 
 

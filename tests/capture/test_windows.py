@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 
 import pytest
 
@@ -279,3 +280,16 @@ def test_doctor_offers_rereading_only_where_a_model_decides(ws):
     ws.run("config", "decider", "agent")
 
     assert "hippocampus reread" in ws.run("doctor", code=None).out
+
+
+def test_the_rules_do_not_decide_again_what_a_model_read_before_a_clone(ws):
+    chat = ws.write_chat("I drive a Kia.")
+    ws.run("import", chat)
+    shown(ws)
+    apply(ws, fact("User's car is made by Kia", "I drive a Kia", cues=["which car is mine"]))
+    shutil.rmtree(Layout(ws.root).database.parent)  # A clone has only `index.json`.
+
+    ws.run("import", chat)
+
+    assert ws.json("encode", "--no-llm")["signals_decided"] == 1
+    assert ws.contents() == ["User's car is made by Kia"]
