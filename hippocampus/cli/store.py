@@ -82,6 +82,8 @@ def disconnect(
         f"Disconnected, with {count(memories, 'memory', 'memories')}. The server keeps its own "
         "copy, which `forget` here no longer reaches."
     )
+    if offline:
+        text += " The others wait for it until one runs `store disconnect --machine NAME`."
     report({"memories": memories}, text, as_json=as_json)
 
 

@@ -11,8 +11,10 @@ from hippocampus.capture.rules.meaning import Meaning
 from hippocampus.erasure import erase, reapply_erasures
 from hippocampus.erasure.derived import Loss
 from hippocampus.erasure.reapply_erasures import Reburied
+from hippocampus.language.text import count
 from hippocampus.privacy import consent, consent_merge
-from hippocampus.privacy.sensitive import Sensitivity
+from hippocampus.privacy.sensitive import Sensitivity, is_sensitive
+from hippocampus.records.errors import RefusedError
 from hippocampus.records.filters import EpisodeFilter
 from hippocampus.records.index import Index
 from hippocampus.records.lineage import ORIGINS, Lineage
@@ -45,6 +47,9 @@ class Joined:
 def merge(context: Context, shared: Transaction) -> Joined:
     """Add the workspace's records, erasures and consent to a transaction on the shared store."""
     report, layout, ours = Joined(), context.layout, context.store.index(context.today())
+    agreed = consent_merge.merged(consent.read(shared.layout), context.consent())
+    if agreed.is_revoked("sensitive") and not context.consent().is_revoked("sensitive"):
+        _require_nothing_sensitive(ours, shared.index)
     lineage, stones = erasure_log.lineage_of(layout, ours), Tombstones(shared)
     known = Fates(stones.of(FATES), lineage)
     for group in tombstones.groups(layout):
@@ -67,9 +72,19 @@ def merge(context: Context, shared: Transaction) -> Joined:
         shared.index.header = foreign | shared.index.header
     _queue(context, shared, new)
     _log_sealed_notes(context, shared)
-    consent.write(shared, consent_merge.merged(consent.read(shared.layout), context.consent()))
+    consent.write(shared, agreed)
     shared.mark(WITHDRAWAL, *([ERASURE] if report.erased else []))
     return report
+
+
+def _require_nothing_sensitive(ours: Index, shared: Index) -> None:
+    there = {memory.content for memory in shared.memories}
+    if held := [m for m in ours.memories if is_sensitive(m) and m.content not in there]:
+        raise RefusedError(
+            f"The shared store has revoked `sensitive`, and this one would add "
+            f"{count(len(held), 'such memory', 'such memories')}, so nothing was sent. Run "
+            "`hippocampus consent revoke sensitive` here, or grant it on a connected machine."
+        )
 
 
 def _add_turns(

@@ -133,6 +133,56 @@ def test_joining_undoes_no_withdrawal_and_says_what_then_holds(apart, owner):
     assert said in first.run("consent", "show").out
 
 
+@pytest.mark.parametrize("by_the_leaver", [False, True])
+@pytest.mark.parametrize(
+    ("begin", "end"),
+    [("rest", "wake"), ("consent revoke sensitive --keep", "consent grant sensitive --yes")],
+)
+def test_a_withdrawal_that_has_ended_stays_ended(pair, owner, begin, end, by_the_leaver):
+    first, second = pair
+    first.run("remember", "I keep bees.")
+    first.run(*begin.split())
+    second.run("store", "disconnect", "--yes")
+    (second if by_the_leaver else first).run(*end.split())
+    second.run("pin", "mem_001")
+
+    connect(second, owner)
+
+    first.run("remember", "I have asthma.")
+    assert "User has asthma" in second.contents()
+
+
+def test_sensitive_memories_are_not_merged_into_a_store_that_revoked_them(apart, owner):
+    first, second = apart
+    first.run("consent", "revoke", "sensitive", "--yes")
+    second.run("remember", "I have asthma.")
+    connect(first, owner)
+
+    refused = second.run("store", "connect", owner.url(), "--yes", code=3)
+
+    assert "consent revoke sensitive" in refused.err and b"asthma" not in owner.rows()
+    second.run("consent", "revoke", "sensitive", "--yes")
+    connect(second, owner)
+    assert b"asthma" not in owner.rows()
+
+
+def test_doctor_names_a_restore_without_vectors_and_its_remedy_works(pair, owner):
+    first, second = pair
+    first.run("remember", "I keep bees.")
+    [(schema,)] = owner.sql(
+        "select schemaname from pg_tables where tablename = 'passages' and tableowner = user"
+    )
+    owner.sql(f"drop table {schema}.passages cascade")
+
+    assert "Have the schema dropped" in first.run("doctor", code=1).out
+
+    owner.sql(f"drop schema {schema} cascade")
+    owner.sql(f"create schema {schema}")
+    for machine in pair:
+        connect(machine, owner)
+    assert second.json("doctor")["healthy"] and second.contents() == ["User keeps bees"]
+
+
 class Killed(BaseException):
     pass
 

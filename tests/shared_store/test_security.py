@@ -32,7 +32,7 @@ def test_a_wrong_password_changes_nothing_and_is_not_shown(ws, owner, monkeypatc
 
     failed = ws.run("store", "connect", owner.url(), "--yes", code=1)
 
-    assert "password authentication failed" in failed.err and "gooseberry" not in failed.err
+    assert "refused the sign-in" in failed.err and "gooseberry" not in failed.err
     assert ws.json("status")["shared"] is None
 
 

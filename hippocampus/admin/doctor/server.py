@@ -4,8 +4,9 @@ from contextlib import closing
 
 from hippocampus.admin.doctor.base import Finding, Observations, Subject
 from hippocampus.memories import shared_store
+from hippocampus.records.errors import ServerError
 from hippocampus.search import indexing
-from hippocampus.storage.search_index.protocol import MODEL
+from hippocampus.storage.search_index.protocol import MODEL, SearchIndexError
 
 
 def check(subject: Subject) -> Observations:
@@ -26,9 +27,15 @@ def check(subject: Subject) -> Observations:
             "Run any command there. If it is lost, run `hippocampus store disconnect --machine "
             "NAME` here.",
         )
-    with closing(index):
-        summary = index.summary()
-        embedder = indexing.embedder_for(context, index, summary)
+    try:
+        with closing(index):
+            summary = index.summary()
+            index.similarity(1, 1)  # A restore without pgvector leaves out only the vectors' table.
+            embedder = indexing.embedder_for(context, index, summary)
+    except (ServerError, SearchIndexError) as error:
+        fix = "Have the schema dropped, and run `hippocampus store connect` on each machine."
+        yield Finding("server-index", "availability", str(error), fix, is_fault=True)
+        return
     if embedder and (model := summary.marks.get(MODEL)) not in (None, embedder.identity):
         yield Finding(
             "other-embedding-model",

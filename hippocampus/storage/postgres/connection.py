@@ -90,7 +90,12 @@ class Connection:
             self._session, self._is_silent = attempt.result(), False
         except psycopg.Error as error:
             self._is_silent |= isinstance(error, psycopg.errors.ConnectionTimeout)
-            raise self._away(_cause(error)) from error
+            if "password" in (cause := _cause(error)):
+                raise ServerError(
+                    f"The server ({self.address}) refused the sign-in: {cause}. Run `hippocampus "
+                    "store connect` in a terminal, or with the password in PGPASSWORD."
+                ) from error
+            raise self._away(cause) from error
         return self._session
 
     def close(self) -> None:
