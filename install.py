@@ -247,7 +247,7 @@ def is_roomy(folder: str) -> bool:
     """Say whether the tests could keep their files, and run their scripts, in a folder."""
     if sys.platform != "linux" or not os.access(folder, os.W_OK):
         return False
-    return shutil.disk_usage(folder).free > 2**31 and not os.statvfs(folder).f_flag & os.ST_NOEXEC
+    return shutil.disk_usage(folder).free > 2**33 and not os.statvfs(folder).f_flag & os.ST_NOEXEC
 
 
 def test(arguments: list[str]) -> int:
@@ -256,7 +256,7 @@ def test(arguments: list[str]) -> int:
     with tempfile.TemporaryDirectory() as scratch:
         sync_checkout(found or fetch_uv(Path(scratch)), "--all-extras")
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Or each worker compiles every test.
-    if not arguments and is_roomy(IN_MEMORY):  # A tenth faster than on a disk.
+    if is_roomy(IN_MEMORY):  # A tenth faster than on a disk.
         os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", IN_MEMORY)
     pytest = [str(tool(CHECKOUT_ENV, "python")), "-m", "pytest", "-n", "auto", "-m", QUICK_TIER]
     return subprocess.call([*pytest, *arguments], cwd=ROOT)

@@ -255,12 +255,8 @@ class Context:
 
     def view(self) -> View:
         """Return what the agent that is asking is shown."""
-        return View(
-            self.consent(),
-            lambda: self.store.index(self.today()),
-            lambda: self.borrower or self.settings().agent,
-            self.access(),
-        )
+        agent = self.borrower or self.settings().agent
+        return View(self.consent(), lambda: self.store.index(self.today()), agent, self.access())
 
     def may_read(self, places: Iterable[str] = ()) -> bool:
         """Say whether the agent that is asking is given any memory in these places."""

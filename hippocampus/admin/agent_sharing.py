@@ -228,7 +228,7 @@ def _what_it_gets(context: Context, agent: str) -> list[str]:
     consent, index = context.consent(), context.store.index(context.today())
     access = client_grants.agent_access(consent, agent)
     assert access
-    view, active = View(consent, lambda: index, lambda: agent, access), index.active()
+    view, active = View(consent, lambda: index, agent, access), index.active()
     lines = [
         f"The agent {agent!r} now knows {sum(map(view.shows, active)):,} of "
         f"{count(len(active), 'memory', 'memories')}: {client_grants.describe(access)}.",

@@ -8,8 +8,10 @@ from hippocampus.cli.options import Json, MemoryId
 from hippocampus.cli.terminal import context, report
 from hippocampus.language.text import one_line
 from hippocampus.memories import attribution, editing, topics
+from hippocampus.records.errors import BadInputError
 from hippocampus.records.memory import Domain, Memory
 from hippocampus.records.scores import band
+from hippocampus.workspace import Context
 
 _PROMOTIONS = {"owner": "accepted", "corroboration": "corroborated"}
 
@@ -30,14 +32,23 @@ def list_memories(
 ) -> None:
     """List the active memories."""
     current = context()
-    found, own = editing.listing(current, every_status=every), attribution.own_agent(current)
+    found, own = editing.listing(current, every_status=every), _own_agent(current)
     report_memories(found, as_json=as_json, with_cues=True, own=own)
+
+
+def _own_agent(current: Context) -> str:
+    """Name the store's agent. Damaged settings must not keep the owner from their memories."""
+    try:
+        return attribution.own_agent(current)
+    except BadInputError as error:
+        current.console.notify(str(error))
+        return ""
 
 
 def show(memory_id: MemoryId, as_json: Json = False) -> None:
     """Show a memory with its sources."""
     current = context()
-    memory, own = editing.get(current, memory_id), attribution.own_agent(current)
+    memory, own = editing.get(current, memory_id), _own_agent(current)
     lines = [
         line(memory),
         f"  {memory.domain}, {memory.category}; {band(memory.importance)} band; said "

@@ -47,11 +47,11 @@ class View:
         self,
         consent: Consent,
         open_index: Callable[[], Index],
-        agent: Callable[[], str] = str,
+        agent: str = "",
         access: Access | None = None,
     ) -> None:
         self._consent, self._open_index = consent, open_index
-        self._name_agent, self._access = agent, access
+        self._agent, self._access = agent, access
         self._admitted: dict[str, bool] = {}
 
     @property
@@ -110,11 +110,6 @@ class View:
     def is_own(self, label: str) -> bool:
         """Tell whether a record with this label is the reader's. No label means the store's."""
         return agent_in(label) == self._agent if label else not self._access
-
-    @cached_property
-    def _agent(self) -> str:
-        """Asked for late, so that damaged settings stop only what depends on them."""
-        return self._name_agent()
 
     @cached_property
     def _index(self) -> Index:

@@ -125,7 +125,7 @@ def _render(
 ) -> Core:
     """Render the core of the store's own agent or, given its `access`, that of the borrower."""
     consent, today, own = context.consent(), context.today(), context.settings().agent
-    view = context.view() if access else View(consent, lambda: index, lambda: own)
+    view = context.view() if access else View(consent, lambda: index, own)
 
     def showable(found: Iterable[Memory]) -> list[Memory]:
         return [m for m in view.memories(found) if not (for_others and sensitive.is_sensitive(m))]

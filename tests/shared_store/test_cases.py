@@ -25,7 +25,5 @@ def test_the_cases_on_forgetting_pass(bare, shared, owner):
     )
 
     assert done.returncode == 0, done.stdout + done.stderr
-    assert (
-        len(owner.sql("select from pg_tables where tablename = 'records' and tableowner = user"))
-        == 2
-    )
+    stores = "select count(*) from pg_tables where tablename = 'records' and tableowner = user"
+    assert owner.sql(stores) == [(2,)]

@@ -40,7 +40,7 @@ class GrantView:
         self._context = context
         self._access = access
         self._view = View(
-            context.consent(), lambda: context.store.index(context.today()), access=access
+            context.consent(), lambda: context.store.index(context.today()), "", access
         )
         self._sensitivity = _sensitivity_by(context.embedder())
 
