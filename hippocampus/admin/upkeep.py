@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 import msgspec
@@ -44,6 +45,7 @@ class Status:
     shared: shared_store.Standing | None
     # The terms of each other agent that uses the store.
     shared_with: dict[str, str]
+    resting_since: datetime | None = None
 
     def summary(self) -> str:
         held = ", ".join(f"{number:,} {status}" for status, number in self.memories.items())
@@ -56,6 +58,11 @@ class Status:
             f"Model calls today: {self.model_calls_today.calls} "
             f"({self.model_calls_today.failed} failed)",
         ]
+        if self.resting_since:
+            lines.append(
+                f"Resting since {self.resting_since:%Y-%m-%d}: nothing new is kept until "
+                "`hippocampus wake`."
+            )
         lines += (f"Shared with {agent}: {terms}" for agent, terms in self.shared_with.items())
         for name, run in self.jobs.items():
             lines.append(f"Last {name}: {run.at:%Y-%m-%d %H:%M} UTC, {run.error or 'ok'}")
@@ -87,6 +94,7 @@ def status(context: Context) -> Status:
         limited=context.limited(),
         shared=shared_store.standing(context),
         shared_with=agent_sharing.describe(context),
+        resting_since=context.consent().resting_since,
     )
 
 

@@ -83,7 +83,9 @@ def adopt(transaction: Transaction, data: bytes) -> None:
         reworded = [memory.id for memory in outdated if memory.content != ours[memory.id].content]
         if (reworded or found.repairs) and not (left_out or age.erased_since):
             transaction.back_up(data, "before-merge")
-        old_copies.report(transaction, _explanation(saved, left_out, reworded))
+        # The file that we last wrote is no old copy, though another machine has since moved on.
+        if left_out or reworded or revisions[:1] != [known.revision]:
+            old_copies.report(transaction, _explanation(saved, left_out, reworded))
     if left_out:
         old_copies.erase_again(transaction)
     if age.base != published.edited_from:

@@ -304,3 +304,10 @@ def test_no_client_is_given_sensitive_memories_while_that_scope_is_revoked(ws):
     ws.run("consent", "grant", "share", "--client", "editor", "--sensitive", code=3)
 
     assert ws.json("consent", "show")["clients"] == {}
+
+
+def test_status_says_that_memory_is_resting(ws):
+    ws.run("rest")
+    assert "hippocampus wake" in ws.run("status").out
+    ws.run("wake")
+    assert "Resting" not in ws.run("status").out

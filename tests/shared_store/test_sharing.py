@@ -108,7 +108,7 @@ def test_an_edit_to_one_index_file_reaches_the_other_and_keeps_what_that_added(p
     second.run("remember", KAYAK)
 
     first.edit_index(lambda index: index["memories"][0].update(content="Likes figs."))
-    first.run("status")
+    assert "older copy" not in first.run("status").err
 
     assert first.contents() == second.contents()
     assert second.contents()[0] == "Likes figs." and "Petrel" in second.contents()[1]

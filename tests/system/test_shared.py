@@ -20,8 +20,9 @@ def tool(*args):
     return done.stdout.splitlines()[-1]
 
 
-def test_every_behaviour_case_passes(bare, shared):
-    cases = [*shared.glob("cases/*.toml"), *shared.glob("reports/*.toml")]
+def test_the_cases_on_privacy_and_erasure_pass(bare, shared):
+    """`benchmarks/quality.sh` runs the others too, which takes minutes."""
+    cases = [shared / "cases/privacy.toml", shared / "reports/erasure.toml"]
     passed, _, total, *_ = tool(shared / "tools/cases.py", *cases).split()
     assert passed == total
 
