@@ -34,14 +34,17 @@ def make_folder(folder: Path) -> None:
         folder.mkdir(mode=0o700, exist_ok=True)
 
 
-def write_temp(folder: Path, pieces: Iterable[bytes | memoryview], label: str = "") -> Path:
+def write_temp(
+    folder: Path, pieces: Iterable[bytes | memoryview], label: str = "", *, sync: bool = True
+) -> Path:
     make_folder(folder)
     descriptor, name = tempfile.mkstemp(prefix=TEMP_PREFIX + label[:_LABEL_CHARS], dir=folder)
     try:
         with open(descriptor, "wb") as file:
             file.writelines(pieces)
             file.flush()
-            platforms.sync(file.fileno())
+            if sync:
+                platforms.sync(file.fileno())
     except BaseException:
         Path(name).unlink(missing_ok=True)
         raise
@@ -61,14 +64,16 @@ def sync_folder(folder: Path) -> None:
         os.close(descriptor)
 
 
-def save(path: Path, data: bytes) -> None:
+def save(path: Path, data: bytes, *, sync: bool = True) -> None:
+    """Replace a file atomically. Without `sync`, a power cut may lose it."""
     if read_bytes(path) == data:
         return
     path = followed(path)  # A file that the owner made a link stays one.
     drop_abandoned(path.parent, path.name)
-    while not _renamed(write_temp(path.parent, [data], path.name), path):
+    while not _renamed(write_temp(path.parent, [data], path.name, sync=sync), path):
         pass  # Another process took our temp file for an abandoned one.
-    sync_folder(path.parent)
+    if sync:
+        sync_folder(path.parent)
 
 
 def save_streamed(path: Path, pieces: Iterable[bytes | memoryview], staging: Path) -> None:

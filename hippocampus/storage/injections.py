@@ -17,4 +17,5 @@ def read(layout: Layout, now: datetime, borrower: str | None = None) -> Injectio
 
 
 def save(layout: Layout, record: Injections, borrower: str | None = None) -> None:
-    files.save(layout.last_injection_of(borrower), msgspec.json.encode(record))
+    """Save it without waiting for the disk, since a reply waits for this."""
+    files.save(layout.last_injection_of(borrower), msgspec.json.encode(record), sync=False)

@@ -71,15 +71,18 @@ class _Recalled:
 
 
 def choose(scope: Scope, turn: Turn, budget: Budget) -> Block:
+    if _needs_nothing(turn):
+        return Block()
     context = " ".join(turn.before)
     if context and scope.embedder:
         scope.embedder.prefetch(context)
-    kind = turn_kinds.classify(turn.prompt, scope.embedder, scope.today)
-    if kind in ("thanks", "why") or _needs_nothing(turn):
-        return Block()
     search = Search(scope, turn.prompt, context=context)
     seen = "\n".join([turn.conversation, *turn.before, turn.core])
     filling, ranked = Filling(search, budget, prompt=turn.prompt, seen=seen), _ranked(search)
+    # After the search, which reads the index while the model makes the message's vector.
+    kind = turn_kinds.classify(turn.prompt, scope.embedder, scope.today)
+    if kind in ("thanks", "why"):
+        return Block()
     relevant = [entry for entry in _knowledge(ranked, search) if not filling.is_known(entry)]
     if not _is_near(relevant, turn, search):
         relevant = []
@@ -212,6 +215,8 @@ def _conversation(
 
 def _likeliest_line(ranked: list[Candidate], search: Search, filling: Filling) -> Candidate | None:
     """Return the line that sums up the nearest conversation, unless a later fact outdates it."""
+    if "episodes" not in search.scope.summary.sizes:
+        return None
     for hit in _best_turns(ranked, search, filling)[:1]:
         lines = [hit] if hit.document.line else conversations.episode_of(search, hit)
         return next((line for line in lines[:1] if line.document.status == "active"), None)

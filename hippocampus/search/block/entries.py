@@ -153,8 +153,8 @@ def episode_line(line: Candidate) -> Entry:
 
 def answer_to(question: Candidate, search: Search) -> Entry | None:
     """Return the reply to a turn that only asks, if the reply tells anything."""
-    reply = search.after(question)
-    if not reply or not sentence_kinds.asks(question.document.content[-_READ_CHARS:]):
+    is_asked = sentence_kinds.asks(question.document.content[-_READ_CHARS:])
+    if not (reply := search.after(question) if is_asked else None):
         return None
     document = reply.document
     if document.voice != "agent":
