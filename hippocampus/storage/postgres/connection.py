@@ -15,6 +15,7 @@ from hippocampus.records.errors import BusyError, ServerError
 from hippocampus.storage import hurry
 from hippocampus.storage.postgres import address, schema
 from hippocampus.storage.postgres.address import Address
+from hippocampus.storage.statements import Statements
 
 T = TypeVar("T")
 
@@ -58,7 +59,7 @@ class _Session(psycopg.Connection[Any]):
         self.pgconn.finish()
 
 
-class Connection:
+class Connection(Statements):
     """For one thread at a time. Whatever goes wrong is raised as a `ServerError`."""
 
     def __init__(self, where: Address, *, may_create: bool = False) -> None:
@@ -114,15 +115,6 @@ class Connection:
             if not (is_reused and is_lost):
                 raise
         return self.rows(query, *parameters)
-
-    def column(self, query: str, *parameters: object) -> list[Any]:
-        return [value for (value,) in self.rows(query, *parameters)]
-
-    def value(self, query: str, *parameters: object) -> Any:
-        return next(iter(self.column(query, *parameters)), None)
-
-    def run(self, statement: str, *parameters: object) -> None:
-        self.rows(statement, *parameters)
 
     def stream(self, query: str, *parameters: object) -> Iterator[Any]:
         with self._cursor() as cursor:

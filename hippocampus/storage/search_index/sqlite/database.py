@@ -15,6 +15,7 @@ from hippocampus.storage.search_index.protocol import (
     SearchIndexError,
     UnwritableIndexError,
 )
+from hippocampus.storage.statements import Statements
 
 # Raise it when the tables, terms or passages change: the index is then built again.
 _VERSION = 7
@@ -76,7 +77,7 @@ create table if not exists codes (
 LIST = "(select value from json_each(?))"
 
 
-class Database:
+class Database(Statements):
     def __init__(self, path: Path) -> None:
         self.path = path
         self._open()
@@ -86,15 +87,6 @@ class Database:
             return self._db.execute(query, parameters).fetchall()
         except sqlite3.DatabaseError as error:
             raise self._ours(error) from error
-
-    def column(self, query: str, *parameters: object) -> list[Any]:
-        return [value for (value,) in self.rows(query, *parameters)]
-
-    def value(self, query: str, *parameters: object) -> Any:
-        return next(iter(self.column(query, *parameters)), None)
-
-    def run(self, statement: str, *parameters: object) -> None:
-        self.rows(statement, *parameters)
 
     def run_each(self, statement: str, rows: Iterable[Sequence[object]]) -> None:
         with self._reported():
