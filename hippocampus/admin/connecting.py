@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 
+from hippocampus.capture.merging import describe_clashes
 from hippocampus.language.text import count
 from hippocampus.memories import attribution, consent_changes
 from hippocampus.privacy import consent, consent_merge, vault_holds
@@ -55,10 +56,7 @@ class Connected:
         ]
         ours = {"Memories": joined.memories, "Turns": joined.turns, "Diary": joined.episode_lines}
         lines += [f"{name} from here: {tally}." for name, tally in ours.items() if tally]
-        if joined.renumbered:
-            lines.append(f"New ids, since theirs were taken: {joined.renumbered:,}.")
-        if joined.superseded:
-            lines.append(f"Superseded by what was said later: {joined.superseded:,}.")
+        lines += describe_clashes(joined.renumbered, joined.superseded)
         if joined.erased:
             lines.append(f"Erased there, as they were here: {joined.erased.summary()}.")
         if self.consent:

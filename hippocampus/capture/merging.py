@@ -212,3 +212,13 @@ class Merger:
 def _statement(memory: Memory) -> object:
     said = " ".join(words(memory.content)) or memory.content
     return said, memory.speaker, memory.voice, memory.event_date, memory.is_fact
+
+
+def describe_clashes(renumbered: int, superseded: int) -> list[str]:
+    """Return the lines of a report that say how a merge settled ids and facts that clashed."""
+    lines = []
+    if renumbered:
+        lines.append(f"New ids, since theirs were taken: {renumbered:,}.")
+    if superseded:
+        lines.append(f"Superseded by what was said later: {superseded:,}.")
+    return lines

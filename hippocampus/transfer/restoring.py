@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from hippocampus.capture.merging import Arrival, Merger
+from hippocampus.capture.merging import Arrival, Merger, describe_clashes
 from hippocampus.capture.rules.meaning import Meaning
 from hippocampus.erasure import erase, reapply_erasures
 from hippocampus.erasure.derived import Loss
@@ -65,10 +65,7 @@ class Restored:
         }
         lines = ["Nothing was changed. An import would give:"] if self.dry_run else []
         lines += [f"{name}: {tally}." for name, tally in tallies.items() if tally]
-        if self.renumbered:
-            lines.append(f"New ids, since theirs were taken: {self.renumbered:,}.")
-        if self.superseded:
-            lines.append(f"Superseded by what was said later: {self.superseded:,}.")
+        lines += describe_clashes(self.renumbered, self.superseded)
         if self.erased:
             lines.append(f"Erased here, as on the other machine: {self.erased.summary()}.")
         reasons = sum((tally.left_out for tally in tallies.values()), Counter[str]())
