@@ -180,12 +180,14 @@ def _keep_both(context: Context, earlier: str, later: str) -> None:
     with changing(context) as transaction:
         transaction.index.get(later).kept_beside.append(earlier)
         transaction.index.get(earlier).kept_beside.append(later)
+    writing.refresh(context)
 
 
 def _uphold(context: Context, memory_id: str) -> None:
     with changing(context) as transaction:
         if lesson := transaction.index.get(memory_id).lesson:
             lesson.reviewed = transaction.now
+    writing.refresh(context)
 
 
 def _retire(context: Context, memory_id: str) -> None:

@@ -8,7 +8,6 @@ from hippocampus.admin import review
 from hippocampus.memories import browsing
 from hippocampus.privacy import visibility
 from hippocampus.records.errors import ChangedError
-from hippocampus.views.dashboard import writing
 from hippocampus.web.visit import Visit
 
 _ASKED = 20
@@ -83,6 +82,5 @@ def answer(visit: Visit) -> Response:
             if given == "forget":  # Never without showing what else would go.
                 return visit.done(to=visit.url("/forget", id=item.ids))
             item.answers[given]()
-            writing.refresh(visit.context)
             return visit.done(_ANSWERS[given][1])
     raise ChangedError("That was settled or changed elsewhere, so nothing was done.")
