@@ -85,7 +85,8 @@ def forget(
     if not found:
         near = finder.closest(request.topic, memories, floor=_NEAR)
         # "My therapist" is not the subject of "I see a therapist", but may well be what is meant.
-        worded = [turn.ref for turn in reversed(own_turns) if all_words(request.topic)(turn.text)]
+        has_its_words = all_words(request.topic)
+        worded = [turn.ref for turn in reversed(own_turns) if has_its_words(turn.text)]
         others = [*offered, *notes, *(worded or (m.id for m in near))]
         others += (match.id for match in preview.doubtful)
         if others:

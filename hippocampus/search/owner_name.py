@@ -4,7 +4,7 @@ import re
 
 from hippocampus.language.terms import terms
 from hippocampus.language.text import words
-from hippocampus.search.query import in_first_person
+from hippocampus.search.query import names_as_i
 from hippocampus.search.search import Search
 
 _STATES_IT = re.compile(r"User(?:'s (?:first |full )?name is| is called) (\w+(?: \w+)?)\b")
@@ -25,6 +25,6 @@ def reworded(search: Search) -> str | None:
         first, *surname = map(re.escape, name.split())
         has_other_surname = re.search(rf"(?i:\b{first} (?!{''.join(surname) or '$'}\b))[A-Z]", text)
         asks_more = set(search.query.terms) - set(terms(name))
-        if asks_more and not has_other_surname and (new := in_first_person(text, [name])) != text:
+        if asks_more and not has_other_surname and (new := names_as_i(text, [name])) != text:
             return new
     return None

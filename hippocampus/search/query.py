@@ -65,11 +65,11 @@ def parse(text: str, today: date, speakers: Iterable[str]) -> Query:
         span=mention.span if mention else None,
         asks_when=bool(_ASKS_WHEN.search(text)),
         asks_only_when=not named and _CONVERSATION_WORDS.issuperset(terms(undated)),
-        in_first_person=in_first_person(text, named),
+        in_first_person=names_as_i(text, named),
     )
 
 
-def in_first_person(text: str, speakers: list[str]) -> str:
+def names_as_i(text: str, speakers: list[str]) -> str:
     """Replace these people's names with "I" and "my"."""
     if not speakers:
         return text
