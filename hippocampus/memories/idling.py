@@ -36,7 +36,7 @@ def encode(context: Context, run: Callable[[], Encoded]) -> Encoded:
 
 
 def _may_idle(context: Context) -> bool:
-    """Say whether no work can come from a deadline, a followed folder or another agent."""
+    """Say whether no work can come from a deadline, a followed folder or another writer."""
     config = files.read_bytes(context.host().path) if context.has_host() else b""
     return (
         context.is_capturing()
@@ -44,6 +44,7 @@ def _may_idle(context: Context) -> bool:
         and not vault_holds.has_vault(context.layout)
         and not context.settings().sources
         and not context.writers()
+        and not context.store.shared()
         and b"$include" not in (config or b"")
     )
 
